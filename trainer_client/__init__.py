@@ -1,0 +1,27 @@
+"""What a training rank imports. Everything public is listed here, or is in `verl` or `swift` beside this file.
+
+A completion's way to its verdict: `trl` → `client` → `items` → `connection` → rewardd.server.rpc →
+rewardd.server.scoring → rewardd.sandbox.pool → rewardd.sandbox.child → rewardd.programs → rewardd.rewards.
+"""
+
+from .client import Client
+from .errors import AccessError, ColumnError, RewarddError, SpecError, UnavailableError
+from .results import Result, Status
+from .trl import accuracy_reward, async_reward, countdown_reward, format_reward, reward, sandboxed
+
+__all__ = [
+    "AccessError",
+    "Client",
+    "ColumnError",
+    "Result",
+    "RewarddError",
+    "SpecError",
+    "Status",
+    "UnavailableError",
+    "accuracy_reward",
+    "async_reward",
+    "countdown_reward",
+    "format_reward",
+    "reward",
+    "sandboxed",
+]
