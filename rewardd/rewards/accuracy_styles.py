@@ -1,0 +1,55 @@
+"""Other scorers' verdicts, faults included. These are frozen: people compare runs by them."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, Literal
+
+from .reply import Reply, Unusable, Verdict, first_one_line_block
+
+Style = Literal["trl", "verl", "open-r1", "r1-v"]
+
+
+def styled(style: Style, reply: Reply, solution: Any) -> Verdict:
+    from .answers.symbolic import extract, verified  # only a keeper loads math-verify
+
+    if not isinstance(solution, str | int | float):
+        raise Unusable(f"with a style, the gold must be text or a number, not a {type(solution).__name__}")
+    text, gold_text = reply.content, str(solution)
+    if style == "r1-v":
+        answer = extract(text)
+        sides = [(first_one_line_block(side, reply.tags), side) for side in (text, gold_text)]
+        said, wanted = ((whole if block is None else block).strip() for block, whole in sides)
+        right = verified(answer, extract(gold_text)) or said == wanted
+    elif style == "verl":
+        answer = extract(text, _configs()["expressions"] + _configs()["latex"])
+        right = verified(extract(f"\\boxed{{{gold_text}}}", _configs()["latex"]), answer)
+    else:
+        if not (gold := extract(gold_text, first_only=style == "open-r1")):
+            raise Unusable(f"style={style} cannot parse the gold. Put it between $ signs, or drop the style")
+        answer = extract(text, _configs()[style], first_only=True)
+        right = verified(gold, answer)
+    # The source text, since str() of a sympy value can raise or hang.
+    read = next((entry for entry in answer if isinstance(entry, str)), "")
+    return Verdict(float(right), read, "" if right else "differs from the gold" if answer else "no answer was found")
+
+
+@functools.cache
+def _configs() -> dict[str, tuple[Any, ...]]:
+    from latex2sympy2_extended import NormalizationConfig
+    from math_verify import ExprExtractionConfig, LatexExtractionConfig
+
+    def anchored(**normalisation: bool) -> tuple[Any, ...]:
+        config = NormalizationConfig(units=True, **normalisation)
+        return (
+            LatexExtractionConfig(
+                try_extract_without_anchor=False, boxed_match_priority=0, normalization_config=config
+            ),
+        )
+
+    return {
+        "latex": (LatexExtractionConfig(),),
+        "expressions": (ExprExtractionConfig(),),
+        "trl": anchored(),
+        "open-r1": anchored(equations=True),
+    }
