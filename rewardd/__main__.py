@@ -1,0 +1,9 @@
+def main() -> None:
+    # Imported late: every keeper process loads this module again, and has no use for the command line.
+    from .cli.app import run
+
+    run()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""The commands and their flags. Each command's work is in its own module, which is imported only when it runs."""
+
+import dataclasses
+import functools
+import inspect
+import logging
+import os
+import signal
+import sys
+import typing
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from trainer_client.errors import RewarddError
+
+from ..settings import Settings, SettingsError, split_plugins
+
+app = typer.Typer(
+    help="A sandboxed reward service for RL training of language models.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+
+File = Annotated[Path, typer.Argument(help="JSON Lines, a JSON array, CSV, TSV or Parquet, gzipped or not.")]
+Rewards = Annotated[list[str] | None, typer.Option("--reward", "-r", help="A reward's spec. May be repeated.")]
+MoreRewards = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="[SPEC]...")]  # --reward a b
+Address = Annotated[str | None, typer.Option(help="Use the service at this address, and do not start one.")]
+Ray = Annotated[str | None, typer.Option(envvar="REWARDD_RAY", help="Start a server on each node of this Ray cluster.")]
+Nodes = Annotated[int | None, typer.Option(envvar="REWARDD_NODES", min=1, help="How many Ray nodes to use.")]
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command a flag for each of the service's settings, in place of its first parameter."""
+    hints = typing.get_type_hints(Settings)
+    flags = []
+    for field in dataclasses.fields(Settings):
+        # Typer would split a variable at every space, and a plugin may hold some.
+        variable = None if field.name == "plugin" else f"REWARDD_{field.name.upper()}"
+        option = typer.Option("--" + field.name.replace("_", "-"), envvar=variable, **field.metadata)
+        annotation = Annotated[hints[field.name], option]  # type: ignore[valid-type,name-defined]
+        flags.append(
+            inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation)
+        )
+
+    @functools.wraps(command, assigned=("__name__", "__doc__"))
+    def wrapper(**arguments: Any) -> None:
+        arguments["plugin"] = arguments["plugin"] or split_plugins(os.environ.get("REWARDD_PLUGIN", ""))
+        command(Settings(**{flag.name: arguments.pop(flag.name) for flag in flags}), **arguments)
+
+    _, *own = inspect.signature(command).parameters.values()
+    wrapper.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *flags)}
+    del wrapper.__wrapped__
+    return wrapper
+
+
+@app.command()
+@with_settings
+def serve(
+    settings: Settings,
+    ray: Ray = None,
+    nodes: Nodes = None,
+    embedded: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    report: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    parent_pipe: Annotated[int | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Run the service."""
+    from . import serving
+
+    if embedded:
+        serving.serve_embedded(settings, embedded)
+    elif not report and (cluster := _cluster(ray, nodes)):
+        serving.serve_on_ray(settings, *cluster)
+    else:
+        serving.serve_here(settings, report, parent_pipe)
+
+
+@app.command()
+@with_settings
+def score(
+    settings: Settings,
+    file: File,
+    more: MoreRewards = None,
+    reward: Rewards = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the scored rows as JSON Lines. - is standard output.")
+    ] = None,
+    group_by: Annotated[str | None, typer.Option(help="The column that names each row's prompt, for pass@k.")] = None,
+    address: Address = None,
+) -> None:
+    """Score saved completions, or replay failure records."""
+    from .score import score_file
+
+    score_file(settings, address, file, [*(reward or ()), *(more or ())], output, group_by)
+
+
+@app.command()
+@with_settings
+def check(
+    settings: Settings,
+    file: File,
+    more: MoreRewards = None,
+    reward: Rewards = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the problems as JSON.")] = False,
+    address: Address = None,
+) -> None:
+    """Audit a dataset and its rewards before a run. Exits 1 if any row cannot be graded."""
+    from .check import check_file
+
+    raise typer.Exit(check_file(settings, address, file, [*(reward or ()), *(more or ())], as_json))
+
+
+@app.command("run", context_settings={"allow_interspersed_args": False})
+@with_settings
+def run_command(
+    settings: Settings,
+    command: Annotated[list[str], typer.Argument(help="The command, after --.")],
+    ray: Ray = None,
+    nodes: Nodes = None,
+) -> None:
+    """Serve while a command runs, with REWARDD_ADDRESS set."""
+    from .run import run_with_service
+
+    raise typer.Exit(run_with_service(settings, command, _cluster(ray, nodes)))
+
+
+def _cluster(ray: str | None, nodes: int | None) -> tuple[str, int] | None:
+    if bool(ray) != bool(nodes):
+        raise SettingsError(
+            "--ray and --nodes go together. Give the cluster's address, and how many nodes it should have."
+        )
+    return (ray, nodes) if ray and nodes else None
+
+
+def run() -> None:
+    logging.basicConfig(format="%(asctime)s rewardd: %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("rewardd").setLevel(logging.INFO)
+    signal.signal(
+        signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM)
+    )  # so that files and services are cleared up
+    try:
+        app(prog_name="rewardd")
+    except RewarddError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,48 @@
+"""`rewardd serve`: by itself, as an embedded sidecar, or on a Ray cluster."""
+
+from __future__ import annotations
+
+import dataclasses
+import signal
+from pathlib import Path
+
+from trainer_client.sidecar import MAX_WORKERS
+
+from ..server.embedding import Embedding
+from ..settings import Settings, usable_cpus
+
+
+def serve_here(settings: Settings, report: Path | None, parent_pipe: int | None) -> None:
+    from ..server.service import Starter, serve
+
+    serve(settings, Starter(report, parent_pipe))
+
+
+def serve_embedded(settings: Settings, stem: Path) -> None:
+    embedding = Embedding(stem)
+    if not embedding.claim():
+        return
+    from ..server.service import Starter, serve
+
+    settings = dataclasses.replace(
+        settings,
+        listen=f"unix:{embedding.socket}",
+        http=settings.http or "127.0.0.1:0",
+        workers=settings.workers or min(usable_cpus(), MAX_WORKERS),
+        failures=settings.failures or stem.with_suffix(".failures.jsonl"),
+    )
+    serve(settings, Starter(embedding.report, embedding=embedding))
+    embedding.clear_up()
+
+
+def serve_on_ray(settings: Settings, address: str, nodes: int) -> None:
+    from ..cluster import on_ray
+
+    with on_ray(settings, address, nodes, own_token=False) as cluster:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put its own handler there
+        print(f"REWARDD_ADDRESS={cluster.address}", flush=True)
+        try:
+            while True:
+                signal.pause()
+        except KeyboardInterrupt:
+            pass

@@ -1,0 +1,90 @@
+"""Failure records: the items that timed out, crashed or raised, as JSON Lines that `rewardd score` reads as they are.
+
+A record is the item's own columns, and two more keys:
+
+    "format_version": 1, "failure": {"time": ..., "reward": SPEC, "status": ..., "detail": ..., "seconds": ...}
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import os
+import re
+from collections.abc import Mapping
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from trainer_client.columns import MESSAGES
+from trainer_client.errors import RewarddError
+from trainer_client.items import Item
+from trainer_client.results import Description, Result
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+
+
+class FailureLog:
+    """Keeps the newest records within `most_bytes`: half in the file, and half in its predecessor, NAME.1."""
+
+    def __init__(self, path: Path, most_bytes: int) -> None:
+        self.path = path.absolute()
+        self._file_bytes = most_bytes // 2
+        self._complained = False
+        if most_bytes and (self.path.is_dir() or not os.access(self.path.parent, os.W_OK)):
+            raise RewarddError(f"Cannot keep failure records in {path}. Give --failures a file in a writable folder.")
+
+    def write(self, description: Description, item: Item, result: Result) -> None:
+        if item.refusal or not self._file_bytes:
+            return  # its text never arrived
+        line = (json.dumps(_record(description, item, result)) + "\n").encode()
+        if len(line) > self._file_bytes:
+            return
+        try:
+            with contextlib.suppress(FileNotFoundError):
+                if self.path.stat().st_size + len(line) > self._file_bytes:
+                    self.path.replace(f"{self.path}.1")
+            self._append(line)
+        except OSError as error:  # a full disk must not cost a score
+            if not self._complained:
+                log.error("Cannot write a failure record: %s", error)
+            self._complained = True
+
+    def _append(self, line: bytes) -> None:
+        with open(self.path, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            size = file.tell()
+            if file.write(line) < len(line):
+                file.truncate(size)  # half a line would make the file unreadable
+                raise OSError("the disk is full")
+
+
+def spec_of(row: Mapping[str, Any]) -> str | None:
+    """The spec that a failure record failed under, or None for any other row."""
+    failure = row.get("failure")
+    if "format_version" not in row or not isinstance(failure, Mapping):
+        return None
+    if row["format_version"] != VERSION:
+        raise RewarddError(f"This failure record has format {row['format_version']!r}. Upgrade rewardd to read it.")
+    return str(failure.get("reward"))
+
+
+def _record(description: Description, item: Item, result: Result) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        columns |= json.loads(item.fields_json)
+    completion: Any = item.completion
+    if item.reasoning is not None:
+        completion = [{"role": "assistant", "content": item.completion, "reasoning_content": item.reasoning}]
+    completion = columns.pop(MESSAGES, completion)
+    failure = {
+        "time": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        # A shipped function is replayed as a plugin of the same name.
+        "reward": re.sub(r"^([\w.-]+)@[0-9a-f]+", r"\1", description.spec.text),
+        "status": result.status.value,
+        "detail": result.detail,
+        "seconds": result.seconds,
+    }
+    return {**columns, description.completion_column: completion, "format_version": VERSION, "failure": failure}

@@ -1,0 +1,74 @@
+"""Tells people what the service has scored: metrics, the status page's data, warnings and failure records."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from trainer_client.items import Item
+from trainer_client.monitor import Monitor
+from trainer_client.results import FAULTS, Description, Result, Status
+
+from ..files.failures import FailureLog
+from ..throttle import Throttle
+from .history import History
+from .metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+_RECENT = 20
+_TAIL_CHARS = 300
+
+
+@dataclass(frozen=True)
+class Sample:
+    time: float
+    reward: str
+    result: Result
+    tail: str  # of the completion
+
+
+class Observer:
+    def __init__(self, metrics: Metrics, failures: FailureLog) -> None:
+        self.metrics = metrics
+        self.started = time.time()
+        self.histories: defaultdict[str, History] = defaultdict(History)
+        self.warnings: deque[tuple[float, str]] = deque(maxlen=_RECENT)
+        self.faults: deque[Sample] = deque(maxlen=_RECENT)
+        self.unpaid: deque[Sample] = deque(maxlen=_RECENT)
+        self._failures = failures
+        # Over HTTP a call is one item, and with many ranks a step is many calls.
+        self._monitor = Monitor(self._warn, first_items=256)
+        self._log = Throttle(lambda line: log.warning("%s", line))
+
+    def call(
+        self, descriptions: Sequence[Description], items: Sequence[Item], columns: list[list[Result]], seconds: float
+    ) -> None:
+        self.metrics.calls.observe(seconds)
+        for description, results in zip(descriptions, columns, strict=True):
+            label = self.metrics.label(description.name)
+            self.metrics.observe(label, results)
+            self.histories[label].add(results)
+            self._monitor.observe(description, results)
+            unpaid = None
+            for item, result in zip(items, results, strict=True):
+                if result.status is Status.OK:
+                    unpaid = (item, result) if result.reward == description.floor else unpaid
+                elif result.status is not Status.UNAVAILABLE:
+                    self.faults.append(_sample(description, item, result))
+                    if result.status in FAULTS:
+                        self._log.line(f"{label}: {result.status}: {result.detail}")
+                        self._failures.write(description, item, result)
+            if unpaid:
+                self.unpaid.append(_sample(description, *unpaid))
+
+    def _warn(self, message: str) -> None:
+        self.warnings.append((time.time(), message))
+        self._log.line(message)
+
+
+def _sample(description: Description, item: Item, result: Result) -> Sample:
+    return Sample(time.time(), description.spec.label[:64], result, item.completion[-_TAIL_CHARS:])

@@ -1,0 +1,122 @@
+"""The gRPC service."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from trainer_client import limits, wire
+from trainer_client._proto import rewardd_pb2 as pb
+from trainer_client._proto import rewardd_pb2_grpc
+from trainer_client.errors import SpecError
+from trainer_client.shipping import Shipment
+
+from ..sandbox.pool import Overloaded
+from ..settings import Endpoint, SettingsError
+from .access import NEEDS_TOKEN, Access
+from .catalog import NotLoaded
+from .scoring import Scorer, Stopping
+
+SERVICE = "rewardd.v1.Rewards"
+
+_Code = grpc.StatusCode
+_CODES: dict[type[Exception], grpc.StatusCode] = {
+    SpecError: _Code.INVALID_ARGUMENT,
+    NotLoaded: _Code.NOT_FOUND,
+    Overloaded: _Code.RESOURCE_EXHAUSTED,
+    Stopping: _Code.UNAVAILABLE,
+}
+_OPTIONS = {
+    "grpc.max_receive_message_length": limits.REQUEST_BYTES,
+    "grpc.so_reuseport": 0,  # or a second service would quietly share the port
+    "grpc.http2.min_ping_interval_without_data_ms": 200,  # clients ping to notice a frozen server
+    "grpc.http2.max_ping_strikes": 0,
+}
+
+
+class _Rewards(rewardd_pb2_grpc.RewardsServicer):
+    def __init__(self, scorer: Scorer, access: Access) -> None:
+        self._scorer, self._access = scorer, access
+
+    async def Describe(self, request: pb.DescribeRequest, context: Any) -> pb.DescribeResponse:
+        async with self._guard(context):
+            rewards = await self._scorer.describe(request.rewards)
+        return pb.DescribeResponse(descriptions=[wire.encode_description(reward.description) for reward in rewards])
+
+    async def Score(self, request: pb.ScoreRequest, context: Any) -> pb.ScoreResponse:
+        # It answers before the caller's deadline, so that finished items keep their scores.
+        allowed = min(context.time_remaining() or limits.CALL_SECONDS, limits.CALL_SECONDS)
+        seconds = allowed - min(3, allowed / 4)
+        async with self._guard(context):
+            columns = await self._scorer.score(wire.decode_request(request), request.caller or context.peer(), seconds)
+        return wire.encode_results(columns)
+
+    async def Load(self, request: pb.LoadRequest, context: Any) -> pb.LoadResponse:
+        async with self._guard(context):
+            if not self._access.is_private:
+                await context.abort(
+                    _Code.PERMISSION_DENIED,
+                    "Code is accepted only over a Unix socket that is private to the service's user. "
+                    "Use the embedded sidecar, or start the service with the function as a --plugin.",
+                )
+            paths, writable = list(request.sys_path), list(request.writable)
+            await self._scorer.catalog.load(
+                Shipment(
+                    request.handle, request.code, paths, request.folder, dict(request.env), writable, request.network
+                )
+            )
+        return pb.LoadResponse()
+
+    @contextlib.asynccontextmanager
+    async def _guard(self, context: Any) -> AsyncIterator[None]:
+        """Checks the token, and turns refusals into status codes."""
+        offered = dict(context.invocation_metadata() or ()).get("authorization", "")
+        if not self._access.accepts(offered.removeprefix("Bearer ")):
+            await context.abort(_Code.UNAUTHENTICATED, NEEDS_TOKEN)
+        try:
+            yield
+        except tuple(_CODES) as error:
+            await context.abort(_CODES[type(error)], str(error)[:2000])  # it travels in a header
+
+
+class RpcServer:
+    def __init__(self, scorer: Scorer, access: Access) -> None:
+        self._server = grpc.aio.server(options=list(_OPTIONS.items()))
+        self._health = health.aio.HealthServicer()
+        rewardd_pb2_grpc.add_RewardsServicer_to_server(_Rewards(scorer, access), self._server)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
+
+    async def start(self, where: Endpoint | Path, tls: tuple[bytes, bytes] | None) -> str:
+        """Returns the address. `tls` is the key and the certificate chain."""
+        mask = os.umask(0o177)  # a Unix socket is private from its first moment
+        try:
+            if isinstance(where, Path):
+                self._server.add_insecure_port(address := f"unix:{where}")
+            elif tls:
+                port = self._server.add_secure_port(str(where), grpc.ssl_server_credentials([tls]))
+                address = str(dataclasses.replace(where, port=port))
+            else:
+                address = str(dataclasses.replace(where, port=self._server.add_insecure_port(str(where))))
+        except RuntimeError:
+            raise SettingsError(f"Cannot listen on {where}. Choose another address with --listen.") from None
+        finally:
+            os.umask(mask)
+        for name in ("", SERVICE):
+            await self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
+        await self._server.start()
+        return address
+
+    async def report_stopping(self) -> None:
+        await self._health.enter_graceful_shutdown()
+
+    async def stop(self, grace: float) -> None:
+        await self._server.stop(grace)

@@ -1,0 +1,142 @@
+"""The HTTP routes: metrics, health, the status page, and rewards for OpenRLHF and slime."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+import prometheus_client
+from aiohttp import web
+
+from trainer_client import limits
+from trainer_client.columns import label_columns
+from trainer_client.errors import ColumnError, SpecError
+from trainer_client.items import Row, plan
+from trainer_client.results import Result, Status, Total, total
+
+from ..sandbox.pool import Overloaded, Pool
+from . import page
+from .access import Access
+from .catalog import NotLoaded
+from .observer import Observer
+from .openrlhf import response_in
+from .scoring import Scorer, Stopping
+
+_OPEN_ROUTES = ("/metrics", "/healthz")
+_CALL_SECONDS = 170  # OpenRLHF gives up at 180
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+class Routes:
+    """With `open_routes_only`, the address faces other hosts and there is no token to ask for."""
+
+    def __init__(self, scorer: Scorer, observer: Observer, pool: Pool, access: Access, open_routes_only: bool) -> None:
+        self._scorer, self._observer, self._pool, self._access = scorer, observer, pool, access
+        self._open_routes_only = open_routes_only
+
+    def application(self) -> web.Application:
+        application = web.Application(middlewares=[self._guard], client_max_size=limits.REQUEST_BYTES)
+        application.router.add_get("/", self._page)
+        application.router.add_get("/metrics", self._metrics)
+        application.router.add_get("/healthz", self._health)
+        application.router.add_post("/openrlhf", self._openrlhf)
+        application.router.add_post("/slime", self._slime)
+        return application
+
+    @web.middleware
+    async def _guard(
+        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+    ) -> web.StreamResponse:
+        if request.path not in _OPEN_ROUTES:
+            if self._open_routes_only:
+                return _refuse(403, "Only /metrics and /healthz are open here. Start the service with --token-file.")
+            if not self._access.accepts(_offered_token(request)):
+                how = "Send it as 'Authorization: Bearer TOKEN', as the password, or as token=TOKEN in the URL."
+                challenge = {"WWW-Authenticate": 'Basic realm="rewardd"'}
+                return _refuse(401, f"The token is missing or wrong. {how}", challenge)
+        try:
+            return await handler(request)
+        except (SpecError, ColumnError, NotLoaded) as error:
+            return _refuse(400, str(error))
+        except Stopping as error:
+            return _refuse(503, str(error), {"Retry-After": "1"})
+        except Overloaded as error:
+            return _refuse(429, str(error), {"Retry-After": "1"})
+
+    async def _page(self, request: web.Request) -> web.Response:
+        html = page.render(self._observer, self._pool).encode(errors="replace")
+        return web.Response(body=html, content_type="text/html", charset="utf-8", headers=_PAGE_HEADERS)
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        body = prometheus_client.generate_latest(self._observer.metrics.registry)
+        return web.Response(body=body, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
+
+    async def _health(self, request: web.Request) -> web.Response:
+        return web.Response(text="ok\n") if self._scorer.serving else web.Response(status=503, text="not serving\n")
+
+    async def _openrlhf(self, request: web.Request) -> web.Response:
+        body = await _read_body(request, "query", '{"query": [...], "prompts": [...], "labels": [...]}')
+        queries = body["query"]
+        count = len(queries) if isinstance(queries, list) else 0
+        prompts, labels = (body.get(key) or [None] * count for key in ("prompts", "labels"))
+        if not count or not all(isinstance(column, list) and len(column) == count for column in (prompts, labels)):
+            raise ColumnError('"query", "prompts" and "labels" must be lists of one length, and not empty.')
+        rows = []
+        for query, prompt, label in zip(queries, prompts, labels, strict=True):
+            completion = response_in(query, prompt) if isinstance(query, str) and isinstance(prompt, str) else query
+            rows.append(
+                {**(label_columns(label) if "labels" in body else {}), "completion": completion, "prompt": prompt}
+            )
+        totals = await self._score(request, rows)
+
+        def shaped(values: list[float]) -> float | list[float]:
+            return values[0] if count == 1 else values
+
+        scores = shaped([summed.score for summed in totals])
+        logs = {label: shaped([summed.terms[label] for summed in totals]) for label in totals[0].terms}
+        logs["rewardd_not_ok"] = shaped([float(summed.status is not Status.OK) for summed in totals])
+        return web.json_response({"rewards": scores, "scores": scores, "extra_logs": logs})
+
+    async def _slime(self, request: web.Request) -> web.Response:
+        body = await _read_body(request, "response", '{"prompt": ..., "response": ..., "label": ...}')
+        row = {**body, **(label_columns(body["label"]) if "label" in body else {}), "completion": body["response"]}
+        [summed] = await self._score(request, [row])
+        return web.json_response(summed.score)
+
+    async def _score(self, request: web.Request, rows: Sequence[Row]) -> list[Total]:
+        specs = list(dict.fromkeys(request.query.getall("reward", ["accuracy"])))
+        deadline = time.monotonic() + _CALL_SECONDS
+        descriptions = [reward.description for reward in await self._scorer.describe(specs)]
+        columns: dict[str, list[Result]] = {spec: [] for spec in specs}
+        for part in plan(rows, descriptions, None, trial=False):
+            scored = await self._scorer.score(part, f"http:{request.remote}", deadline - time.monotonic())
+            for spec, results in zip(part.specs, scored, strict=True):
+                columns[spec] += results
+        return [total(descriptions, results) for results in zip(*columns.values(), strict=True)]
+
+
+async def _read_body(request: web.Request, key: str, shape: str) -> dict[str, Any]:
+    with contextlib.suppress(ValueError, RecursionError, LookupError):
+        if isinstance(body := await request.json(), dict) and key in body:
+            return body
+    raise ColumnError(f"The body is not what {request.path} takes. Post JSON such as {shape}.")
+
+
+def _offered_token(request: web.Request) -> str:
+    """These trainers can be given only a URL, so the token may be in it."""
+    scheme, _, value = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        with contextlib.suppress(ValueError):
+            return base64.b64decode(value).decode().partition(":")[2]
+    return value or request.query.get("token", "")
+
+
+def _refuse(status: int, message: str, headers: dict[str, str] | None = None) -> web.Response:
+    return web.json_response({"error": message}, status=status, headers=headers)

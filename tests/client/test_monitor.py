@@ -1,0 +1,61 @@
+"""Broken training signals are reported in the rank's log within 50 steps, and a healthy run stays quiet."""
+
+import random
+import subprocess
+import sys
+
+from trainer_client import reward
+
+
+def run(client, caplog, completion, gold=lambda: "1", steps=50):
+    """Two prompts a step, with four completions each."""
+    functions = [reward("accuracy", client), reward("format", client)]
+    random.seed(0)
+    for step in range(steps):
+        call = {"prompts": [f"{step}a"] * 4 + [f"{step}b"] * 4, "solution": [gold() for _ in range(8)]}
+        call["completions"] = [completion() for _ in range(8)]
+        for function in functions:
+            function(**call)
+    return [record.getMessage() for record in caplog.records]
+
+
+def laid_out(answer):
+    return f"<think>hm</think><answer>{answer}</answer>"
+
+
+def test_a_healthy_run_is_quiet_even_on_hard_data_with_a_rare_bad_gold(client, caplog):
+    gold = lambda: "" if random.random() < 0.01 else "1"  # noqa: E731
+    assert run(client, caplog, lambda: laid_out(random.randrange(12)), gold, steps=130) == []
+
+
+def test_a_format_reward_stuck_at_zero_is_reported_once_with_the_remedy(client, caplog):
+    [warning] = run(client, caplog, lambda: f"hm</think><answer>{random.randrange(3)}</answer>", steps=130)
+    assert "format is stuck" in warning
+    assert "try format:prefilled=true" in warning
+
+
+def test_reward_from_format_alone_is_reported_with_an_answer_that_was_read(client, caplog):
+    [warning, *_] = warnings = run(client, caplog, lambda: laid_out("7"))
+    assert "format alone" in warning
+    assert "read: '7'" in warning
+    assert len(warnings) == 1
+
+
+def test_no_spread_within_any_group(client, caplog):
+    [warning] = run(client, caplog, lambda: laid_out(1))
+    assert "no spread within any group" in warning
+
+
+def test_many_bad_golds(client, caplog):
+    [warning] = run(client, caplog, lambda: laid_out(random.randrange(3)), lambda: random.choice(["1", "1", ""]))
+    assert "bad_input" in warning
+    assert "rewardd check" in warning
+
+
+def test_many_faults_reach_stderr_where_logging_is_not_configured(server):
+    script = f"""
+from trainer_client import Client, reward
+function = reward("act", Client({server.address!r}))
+for _ in range(20): function(["1", "raise"])"""
+    [warning] = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr.splitlines()
+    assert "ZeroDivisionError" in warning

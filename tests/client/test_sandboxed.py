@@ -1,0 +1,171 @@
+"""Moving a function into the sandbox must never change its numbers silently."""
+
+import functools
+import os
+import pickle
+import socket
+import sys
+import threading
+from pathlib import Path
+from types import SimpleNamespace
+
+import cloudpickle
+import numpy as np
+import pytest
+
+from tests.harness import Server, wait_until
+from trainer_client import AccessError, ColumnError, SpecError, sandboxed
+
+cloudpickle.register_pickle_by_value(sys.modules[__name__])  # as for a function in a training script
+
+
+@pytest.fixture(scope="module")
+def private(tmp_path_factory):
+    with Server(f"--listen=unix:{tmp_path_factory.mktemp('s')}/socket") as server:
+        yield server
+
+
+@pytest.fixture
+def box(private):
+    with private.client() as client:
+        yield functools.partial(sandboxed, client=client)
+
+
+def relative_length(completions, **kwargs):
+    longest = max(map(len, completions))
+    return [len(completion) / longest for completion in completions]
+
+
+def test_it_keeps_its_name_and_its_closure_and_pickles(box, caplog):
+    factor = 3
+
+    async def tripled(completions, **kwargs):
+        return np.array([factor * len(completion) for completion in completions])
+
+    function = pickle.loads(pickle.dumps(box(tripled)))
+    assert (function.__name__, function(completions=["a", "bb"])) == ("tripled", [3, 6])
+    assert not caplog.text
+
+
+def test_a_function_that_compares_completions_is_found_out_once_and_batch_restores_it(box, caplog):
+    function = box(relative_length)
+    assert [function(completions=["a", "bb"]) for _ in range(2)] == [[1, 1]] * 2
+    assert caplog.text.count("batch=true") == 1
+    assert box(relative_length, batch=True)(completions=["a", "bb"] * 2500) == [0.5, 1] * 2500
+
+
+def test_a_negative_value_warns_unless_on_failure_is_set(box, caplog):
+    def penalty(completions):
+        return [-1 / len(completion) for completion in completions]
+
+    assert box(penalty, on_failure=-1)(completions=["a", ""]) == [-1, -1]
+    assert not caplog.text
+    assert box(penalty)(completions=["a", ""]) == [-1, 0]
+    assert "on_failure" in caplog.text
+
+
+def test_logging_samples_to_a_relative_path_works_and_prints_reach_the_log(box, private, tmp_path, monkeypatch):
+    def logs_samples(completions, **kwargs):
+        try:
+            os.makedirs("completion_samples", exist_ok=True)
+            with open("completion_samples/samples.txt", "a") as file:
+                file.write(completions[0])
+            print("saw", completions[0])
+            return [1.0]
+        except Exception:
+            return [0.0]
+
+    monkeypatch.chdir(tmp_path)
+    assert box(logs_samples)(completions=["sample one"]) == [1]
+    assert not list(tmp_path.iterdir())
+    wait_until(lambda: "saw sample one" in private.log)
+
+
+def test_a_variable_a_folder_and_the_network_are_granted_with_the_ranks_values(box, tmp_path, monkeypatch):
+    def judge(completions, port):
+        socket.create_connection(("127.0.0.1", port[0])).close()
+        return [Path(tmp_path, "log").write_text(os.environ["JUDGE_KEY"])]
+
+    monkeypatch.setenv("JUDGE_KEY", "four")
+    grants = {"env": ["JUDGE_KEY"], "writable": [tmp_path], "network": True}
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        call = {"completions": ["a"], "port": [listener.getsockname()[1]]}
+        assert box(judge, **grants)(**call) == [4]
+        for withheld in grants:
+            assert box(judge, **{key: value for key, value in grants.items() if key != withheld})(**call) == [0]
+
+
+def test_it_gets_the_trainers_arguments_and_hooks(box):
+    def reads(prompts, completions, completion_ids, trainer_state, log_metric, log_extra, level, **kwargs):
+        assert prompts == [[{"role": "user", "content": [{"type": "image"}]}]]
+        assert completions == [[{"role": "assistant", "content": "a", "thinking": "b"}]]
+        assert (completion_ids, level, kwargs) == ([[1, 2]], [None], {"meta": [{"big": 2**70}]})
+        log_metric("seen", 2)
+        log_extra("note", ["fine"])
+        return [trainer_state.global_step + trainer_state.log_history[0]["loss"]]
+
+    logged = {}
+    rewards = box(reads)(
+        prompts=[[{"role": "user", "content": [{"type": "image", "image": threading.Lock()}]}]],
+        completions=[[{"role": "assistant", "content": "a", "thinking": "b"}]],
+        completion_ids=[[1, 2]],
+        trainer_state=SimpleNamespace(global_step=7, log_history=[{"loss": 0.5}, {"loss": 0.1}]),
+        level=[None],
+        meta=[{"big": 2**70}],
+        image=[threading.Lock()],
+        log_metric=logged.__setitem__,
+        log_extra=logged.__setitem__,
+    )
+    assert (rewards, logged["seen"], logged["note"]) == ([7.5], 2, ["fine"])
+
+
+def test_naming_a_column_that_cannot_be_sent_raises(box):
+    with pytest.raises(ColumnError, match="'image', which cannot be sent"):
+        box(lambda completions, image: [1])(completions=["a"], image=[object()])
+
+
+def test_none_stays_none_and_random_numbers_differ_between_calls(box):
+    assert box(lambda completions: [None])(completions=["a"]) == [None]
+    draw = np.random.random
+    function = box(lambda completions: [draw and np.random.random()])
+    assert len({function(completions=["a"])[0] for _ in range(4)}) == 4
+
+
+def test_a_module_on_the_ranks_path_is_found_and_an_edit_is_picked_up(box, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    for value in (1, 22):
+        (tmp_path / "team_rewards.py").write_text(f"def score(completions): return [{value}]")
+        monkeypatch.delitem(sys.modules, "team_rewards", raising=False)
+        assert box(__import__("team_rewards").score)(completions=["a"]) == [value]
+
+
+def test_code_that_cannot_be_shipped_or_loaded_raises(box):
+    lock = threading.Lock()
+    with pytest.raises(SpecError, match="cannot be pickled"):
+        box(lambda completions: [lock.locked()])(completions=["a"])
+
+    class Aborts:
+        def __call__(self, completions):
+            return [1]
+
+        def __reduce__(self):
+            return os.abort, ()
+
+    with pytest.raises(SpecError, match="SIGABRT"):
+        box(Aborts())(completions=["a"])
+
+
+def test_code_never_goes_over_tcp(server):
+    with server.client() as client:
+        assert sandboxed(lambda completions: [5], client=client)(completions=["a"]) == [5]
+    assert "Loading" not in server.log
+
+
+def test_a_socket_that_others_can_reach_refuses_code(serve, tmp_path):
+    server = serve(f"--listen=unix:{tmp_path}/socket")
+    assert (tmp_path / "socket").stat().st_mode & 0o777 == 0o600
+    for path in (tmp_path, tmp_path / "socket"):
+        path.chmod(0o777)
+    with pytest.raises(AccessError, match="private"):
+        sandboxed(relative_length, client=server.client())(completions=["a"])

@@ -1,0 +1,127 @@
+"""The life of the embedded sidecar. Each rank is a real process that runs the lines it is sent."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.harness import PLUGINS, alive, fetch, kill, wait_until
+
+RANK = r"""
+import os, sys, time
+from trainer_client import *
+def score():
+    return accuracy_reward([r"\boxed{1}", "2"], solution=["1", "1"])
+def fork():
+    if not (pid := os.fork()):
+        os.closerange(0, 3)
+        time.sleep(100)
+    return pid
+for line in sys.stdin:
+    try:
+        print(repr(eval(line)), flush=True)
+    except RewarddError as error:
+        print(repr(error), flush=True)
+"""
+SCORES = "[1.0, 0.0]"
+
+
+class Job:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.ranks = []
+
+    def rank(self, **variables):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        environment = {**os.environ, "TMPDIR": str(self.folder), **variables}
+        self.ranks.append(psutil.Popen([sys.executable, "-c", RANK], env=environment, text=True, bufsize=1, **pipes))
+        return self.ranks[-1]
+
+    def reports(self):
+        return [json.loads(path.read_text()) for path in self.folder.glob("*/*.json")]
+
+    def sidecars(self):
+        return alive(psutil.Process(report["pid"]) for report in self.reports() if psutil.pid_exists(report["pid"]))
+
+
+def ask(rank, line="score()"):
+    print(line, file=rank.stdin)
+    return rank.stdout.readline().strip()
+
+
+@pytest.fixture
+def job():
+    with tempfile.TemporaryDirectory(prefix="rd") as folder:
+        job = Job(folder)
+        yield job
+        family = [member for sidecar in job.sidecars() for member in (sidecar, *sidecar.children(recursive=True))]
+        kill(job.ranks)
+        wait_until(lambda: not alive(family), 10)
+
+
+def test_eight_ranks_that_start_at_once_share_one_sidecar(job):
+    ranks = [job.rank() for _ in range(8)]
+    for rank in ranks:
+        print("score()", file=rank.stdin)
+    assert [rank.stdout.readline().strip() for rank in ranks] == [SCORES] * 8
+    [report] = job.reports()
+    assert 'rewardd_scores_total{reward="accuracy",status="ok"} 16.0' in fetch(f"{report['http']}/metrics")[1]
+    [log] = job.folder.glob("*/*.log")
+    assert log.read_text().count("Serving on") == 1
+    assert ask(ranks[0]) == SCORES
+    [notice] = ranks[0].communicate()[1].splitlines()
+    assert report["http"] in notice
+    assert str(log) in notice
+
+
+def test_it_outlives_the_rank_that_started_it_and_is_started_again_if_it_dies(job):
+    first, second = job.rank(), job.rank()
+    assert [ask(first), ask(second)] == [SCORES] * 2
+    [sidecar] = job.sidecars()
+    first.kill()
+    first.wait()
+    assert ask(second, "time.sleep(1.5) or score()") == SCORES
+    assert job.sidecars() == [sidecar]
+    assert ask(second, "(own := sandboxed(lambda completions: [7] * len(completions)))(['a'])") == "[7.0]"
+    sidecar.kill()
+    assert [ask(second), ask(second, "own(['a'])")] == [SCORES, "[7.0]"]
+    assert job.sidecars() not in ([], [sidecar])
+
+
+def test_a_data_loaders_fork_does_not_keep_it_alive(job):
+    rank = job.rank()
+    assert ask(rank) == SCORES
+    loader = psutil.Process(int(ask(rank, "fork()")))
+    try:
+        assert ask(rank) == SCORES
+        sidecars = job.sidecars()
+        rank.kill()
+        wait_until(lambda: not alive(sidecars), 10)
+    finally:
+        loader.kill()
+
+
+def test_it_goes_when_the_last_client_closes_and_comes_back_for_the_next(job):
+    rank = job.rank()
+    call = "(client := Client()).score([{'completion': 'a'}], ['format'])[0]['format'].reward"
+    assert ask(rank, call) == "0.0"
+    sidecars = job.sidecars()
+    ask(rank, "client.close()")
+    wait_until(lambda: not alive(sidecars), 10)
+    assert ask(rank, call) == "0.0"
+
+
+def test_jobs_with_other_settings_get_their_own(job):
+    plain, other = job.rank(), job.rank(REWARDD_PLUGIN=f"act={PLUGINS}:act", REWARDD_TIMEOUT="0.3")
+    assert ask(plain) == SCORES
+    assert ask(other, "reward('act')(['3', 'spin'])") == "[3.0, 0.0]"
+    assert len(job.sidecars()) == 2
+
+
+def test_a_sidecar_that_cannot_start_raises_with_its_reason(job):
+    assert "there is no file" in ask(job.rank(REWARDD_PLUGIN="mine=nowhere.py:f"))

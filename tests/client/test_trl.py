@@ -1,0 +1,89 @@
+"""The reward functions, called as TRL calls them."""
+
+import asyncio
+import pickle
+
+import pytest
+
+from tests.harness import TOWER
+from trainer_client import SpecError, accuracy_reward, async_reward, countdown_reward, format_reward, reward
+
+
+class Image:
+    def __repr__(self):
+        return "an image"
+
+    def __reduce__(self):
+        raise AssertionError("an image must not be sent")
+
+
+def test_names_keep_users_charts_and_tell_specs_apart():
+    assert [f.__name__ for f in (accuracy_reward, format_reward, countdown_reward)] == [
+        "accuracy_reward",
+        "format_reward",
+        "countdown_reward",
+    ]
+    specs = ["format", "format:wrong=-1", "format:wrong=1", "format:think_tags=<a> </a>", "format:think_tags=[a] [/a]"]
+    assert len({reward(spec).__name__ for spec in specs}) == len(specs)
+    assert reward("format", name="layout").__name__ == "layout"
+
+
+def test_weight_is_refused():
+    with pytest.raises(SpecError, match="reward_weights"):
+        reward("format:weight=2")
+
+
+def test_plain_and_conversational_completions(client):
+    with_tools = [
+        {"role": "assistant", "content": r"\boxed{1}", "tool_calls": []},
+        {"role": "assistant", "content": [{"type": "text", "text": r"\boxed{2}"}]},
+        {"role": "tool", "content": r"\boxed{3}"},
+    ]
+    completions = [
+        r"\boxed{2}",
+        [{"role": "assistant", "content": r"\boxed{2}"}],
+        with_tools,
+        [{"role": "assistant", "content": None}],
+    ]
+    assert reward("accuracy", client)(completions=completions, solution=["2"] * 4, image=[Image()] * 4) == [1, 1, 1, 0]
+
+
+@pytest.mark.parametrize("key", ["reasoning_content", "thinking"])
+@pytest.mark.parametrize("spec", ["format", "format:prefilled=true", "format:think_tags=reasoning"])
+def test_a_think_block_that_the_template_moved_out_still_counts(client, key, spec):
+    assert reward(spec, client)([[{"role": "assistant", key: "hm", "content": "<answer>1</answer>"}]]) == [1]
+
+
+def test_prefilled_follows_the_prompt_unless_it_is_set(client):
+    call = {"prompts": ["x" * 1000 + "<think>\n", "Go."], "completions": ["hm</think><answer>1</answer>"] * 2}
+    assert [
+        reward("format", client, **options)(**call) for options in ({}, {"prefilled": True}, {"prefilled": False})
+    ] == [[1, 0], [1, 1], [0, 0]]
+
+
+def test_failure_rates_and_answers_go_to_the_trainers_hooks(client):
+    metrics, columns = {}, {}
+    function = reward("accuracy:style=trl,timeout=1,name=accuracy_reward", client)
+    hooks = {"log_metric": metrics.__setitem__, "log_extra": columns.__setitem__}
+    rewards = function(completions=[r"\boxed{1}", r"\boxed{2}", TOWER, "a"], solution=["$1$"] * 3 + [None], **hooks)
+    assert rewards == [1, 0, 0, None]
+    assert metrics == {
+        f"rewardd/accuracy_reward/{kind}": share
+        for kind, share in (("failed", 0.25), ("bad_input", 0.25), ("unavailable", 0))
+    }
+    assert columns["accuracy_reward_answer"] == ["1", "2", "", ""]
+    assert columns["accuracy_reward_status"] == ["ok", "ok", "timeout", "bad_input"]
+    assert columns["solution"][:3] == ["$1$"] * 3
+
+
+def test_cosine_counts_the_trainers_tokens(client):
+    function = reward("cosine", client, max_len=100)
+    rewards = function(completions=[r"\boxed{1}", r"\boxed{2}"], solution=["1"] * 2, completion_ids=[[7] * 50] * 2)
+    assert rewards == pytest.approx([0.75, -0.75])
+
+
+def test_functions_pickle_and_the_asynchronous_one_runs_in_any_event_loop(client):
+    plain, asynchronous = pickle.loads(pickle.dumps([reward("accuracy", client), async_reward("accuracy", client)]))
+    call = {"completions": ["3"], "solution": [3]}
+    assert [plain(**call), asyncio.run(asynchronous(**call)), asyncio.run(asynchronous(**call))] == [[1]] * 3
+    assert asynchronous.__name__ == "accuracy_reward"

@@ -1,0 +1,42 @@
+import contextlib
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.harness import Server, plugin
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("REWARDD_")]:
+    del os.environ[name]
+
+
+@pytest.fixture
+def serve():
+    """Starts servers that last for one test."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *flags, **options: stack.enter_context(Server(*flags, **options))
+
+
+@pytest.fixture(scope="session")
+def gates(tmp_path_factory):
+    """A folder that the `act` plugin may write to, so that a test can see an item start and let it finish."""
+    return tmp_path_factory.mktemp("gates")
+
+
+@pytest.fixture(scope="session")
+def server(gates):
+    """A server that the tests share."""
+    flags = ("--memory-mb=200", plugin("act", f",writable={gates}"))
+    with Server(*flags, env={"CLOUD_SECRET": "hunter2"}) as running:
+        yield running
+
+
+@pytest.fixture
+def client(server):
+    with server.client() as connected:
+        yield connected

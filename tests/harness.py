@@ -1,0 +1,136 @@
+"""Real services and real processes, for the tests and the benchmarks."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+from trainer_client import Client
+
+ROOT = Path(__file__).parent.parent
+PLUGINS = Path(__file__).with_name("plugins.py")
+REWARDD = [sys.executable, "-m", "rewardd"]
+TOWER = r"\boxed{9^{9^{9^{9}}}}"  # hangs sympy, and so style=trl
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition did not come true in time"
+        time.sleep(0.01)
+    return value
+
+
+def alive(processes):
+    found = []
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def kill(processes):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def plugin(function, words=""):
+    return f"--plugin={function}={PLUGINS}:{function}{words}"
+
+
+def rewardd(*arguments, **options):
+    return subprocess.run([*REWARDD, *map(str, arguments)], capture_output=True, text=True, timeout=100, **options)
+
+
+def items(*completions, **columns):
+    return [{"completion": completion, **columns} for completion in completions]
+
+
+def column(client, rows, spec):
+    return [results[spec] for results in client.score(rows, [spec])]
+
+
+def fetch(url, body=None, headers=None, context=None):
+    """The status and the text of an HTTP response."""
+    data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+    request = urllib.request.Request(url, data, {"Content-Type": "application/json", **(headers or {})})
+    try:
+        with urllib.request.urlopen(request, timeout=60, context=context) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+
+
+class Server:
+    """`rewardd serve` with two workers on free loopback ports, unless the flags say otherwise."""
+
+    def __init__(self, *flags, env=None, command=REWARDD):
+        self._folder = tempfile.TemporaryDirectory(prefix="rd")
+        self.folder = Path(self._folder.name)
+        self._command = [*command, "serve", "--workers=2", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", *flags]
+        self._env = {**os.environ, "TMPDIR": str(self.folder), **(env or {})}
+        self.start()
+
+    def start(self):
+        report = self.folder / "ready.json"
+        report.unlink(missing_ok=True)
+        with (self.folder / "log").open("ab") as log:
+            self.process = psutil.Popen([*self._command, f"--report={report}"], env=self._env, stderr=log, cwd=ROOT)
+
+        def ready():
+            assert self.process.poll() is None, self.log
+            return report.exists() and (found := json.loads(report.read_text()))["address"] and found
+
+        found = wait_until(ready, 60)
+        self.address, self.http = found["address"], found["http"]
+        self._command += [f"--listen={self.address}", f"--http={self.http.partition('//')[2]}"]  # for a restart
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def client(self, **options):
+        return Client(self.address, **options)
+
+    def descendants(self):
+        return alive(self.process.children(recursive=True))
+
+    def children(self):
+        """The confined processes, busy or waiting."""
+        direct = self.process.children()
+        return [process for process in self.descendants() if process not in direct]
+
+    def scratch_folders(self):
+        return list(self.folder.glob("rewardd-*/scratch-*/*"))
+
+    def samples(self):
+        families = text_string_to_metric_families(fetch(f"{self.http}/metrics")[1])
+        return [sample for family in families for sample in family.samples]
+
+    def metric(self, name, **labels):
+        return sum(s.value for s in self.samples() if s.name == name and labels.items() <= s.labels.items())
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        if self.process.poll() is None:
+            descendants = self.descendants()
+            self.kill()
+            wait_until(lambda: not alive(descendants))
+        self._folder.cleanup()

@@ -1,0 +1,173 @@
+"""Users' rewards for the tests. `act` does what its completion names, and scores a number as that number."""
+
+import asyncio
+import ctypes
+import mmap
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+kept = []
+
+
+def recurse():
+    return recurse()
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+def raise_badly():
+    class Unprintable(Exception):
+        def __str__(self):
+            raise RuntimeError
+
+    raise Unprintable
+
+
+def spin():
+    while True:
+        pass
+
+
+def sleep_through_sigterm():
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    time.sleep(1000)
+
+
+def eat():
+    while True:
+        kept.append(bytearray(2**24))
+
+
+def eat_shared():
+    for _ in range(40):
+        kept.append(block := mmap.mmap(-1, 2**24))
+        block.write(b"x" * 2**24)
+    time.sleep(1000)
+
+
+def hold():
+    kept.append(bytearray(120 * 2**20))
+    return 1
+
+
+def flood():
+    for _ in range(20_000):
+        print("\x1b[2J" + "x" * 1000)
+    return 1
+
+
+def fork_and_return():
+    if pid := os.fork():
+        os.waitpid(pid, 0)
+    return 1
+
+
+def spoil_descriptors():
+    for descriptor in range(3, 64):
+        try:  # noqa: SIM105
+            os.write(descriptor, b"\x80\x04garbage\n")
+        except OSError:
+            pass
+    return 1
+
+
+def leave_a_daemon():
+    return subprocess.Popen(["sleep", "1000"], start_new_session=True).pid
+
+
+def count():
+    kept.append(None)
+    return len(kept)
+
+
+def gate(path):
+    """Says that it has started, and waits for leave to finish."""
+    with open(f"{path}.started", "a") as file:
+        file.write(f"{os.getpid()}\n")
+    while not os.path.exists(path):
+        time.sleep(0.005)
+    return 1
+
+
+def kill_itself(path):
+    with open(path, "a") as file:
+        file.write("run\n")
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def time_out_a_subprocess():
+    try:
+        subprocess.run(["sleep", "100"], timeout=0.05)
+    except subprocess.TimeoutExpired:
+        return 1
+
+
+def use_scratch():
+    fresh = not os.listdir()
+    os.makedirs("samples")
+    return fresh and Path("samples/log.txt").write_text("a") == 1
+
+
+ACTS = {
+    "raise": lambda: 1 / 0,
+    "nan": lambda: float("nan"),
+    "text": lambda: "1.0",
+    "exit": lambda: sys.exit(3),
+    "hard_exit": lambda: os._exit(3),
+    "segv": lambda: ctypes.string_at(0),
+    "fpe": lambda: signal.raise_signal(signal.SIGFPE),
+    "abort": os.abort,
+    "spin_in_c": lambda: 9 ** (9**9),
+    "stop": lambda: signal.raise_signal(signal.SIGSTOP),
+    "close_descriptors": lambda: os.closerange(3, 1024),
+    "sleep": lambda seconds: time.sleep(float(seconds)) or 1,
+    "pid": os.getpid,
+    "write": lambda path: Path(path).write_text("changed"),
+    "read": lambda path: len(Path(path).read_bytes()),
+    "remove": os.remove,
+    "truncate": lambda path: os.truncate(path, 0),
+    "chmod": lambda path: os.chmod(path, 0o777),
+    "touch": os.utime,
+    "signal": lambda pid: os.kill(int(pid), signal.SIGTERM),
+    "connect": lambda port: socket.socket().connect((b"127.0.0.1", int(port))) or 1,
+    "connect_unix": lambda path: socket.socket(socket.AF_UNIX).connect(path),
+    "shell": lambda command: subprocess.run(command, shell=True, capture_output=True).returncode,
+    "variable": lambda name: name in os.environ or name.encode() in Path("/proc/self/environ").read_bytes(),
+}
+
+
+def act(completion):
+    name, _, argument = completion.partition(" ")
+    action = ACTS.get(name) or globals().get(name)
+    return float(completion) if action is None else action(argument) if argument else action()
+
+
+def exact(completion, solution, strict=False, bonus=0):
+    """A plugin with a field, options and extras."""
+    same = completion == solution if strict else completion.strip() == solution
+    return {"score": same + bonus, "length": len(completion)}
+
+
+async def easy_r1(response, ground_truth):
+    await asyncio.sleep(0)
+    return {"overall": float(response == ground_truth), "format": 0.5}
+
+
+def for_verl(data_source, solution_str, ground_truth, extra_info=None):
+    return {"score": float(solution_str == ground_truth), "pred": f"{data_source}:{solution_str}"}
+
+
+def for_trl(completions, solution, **kwargs):
+    return [float(completion[0]["content"] == gold) for completion, gold in zip(completions, solution, strict=True)]
+
+
+def contains(completion, solution):
+    """It pays for any text that holds the gold."""
+    return solution in completion

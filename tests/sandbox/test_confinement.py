@@ -1,0 +1,133 @@
+"""What a reward, and a subprocess of it, cannot do. Every target here is made by the test."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.harness import Server, column, items, plugin
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the layers are Linux's")
+
+# The interpreter may lie in root's home, so the ordinary user keeps the one capability that lets it read there.
+AS_NOBODY = """
+import ctypes, os, sys
+libc = ctypes.CDLL(None)
+os.chown(os.environ["TMPDIR"], 65534, 65534)
+libc.prctl(8, 1, 0, 0, 0)  # keep capabilities
+os.setgid(65534), os.setuid(65534)
+assert not libc.capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)(4, 4, 4))
+assert not libc.prctl(47, 2, 2, 0, 0)  # make CAP_DAC_READ_SEARCH ambient
+os.execv(sys.executable, [sys.executable, "-m", "rewardd", *sys.argv[1:]])
+"""
+# As in a container whose profile refuses Landlock and seccomp.
+WITHOUT = """
+import os, sys, pyseccomp as seccomp
+calls = seccomp.SyscallFilter(seccomp.ALLOW)
+{rules}
+calls.load()
+os.execv(sys.executable, [sys.executable, "-m", "rewardd", *sys.argv[1:]])
+"""
+
+
+@pytest.fixture(scope="module", params=["this user", "nobody"] if os.getuid() == 0 else ["this user"])
+def confined(request):
+    options = {"command": [sys.executable, "-c", AS_NOBODY]} if request.param == "nobody" else {}
+    with Server(plugin("act"), env={"CLOUD_SECRET": "hunter2"}, **options) as server:
+        yield server
+
+
+def act(server, completion):
+    with server.client(token="opensesame") as client:
+        return column(client, items(completion), "act")[0]
+
+
+@pytest.fixture
+def victim(confined):
+    """A file that the service's user owns."""
+    path = confined.folder / "checkpoint"
+    path.write_text("weights")
+    os.chown(path, confined.process.uids().real, -1)
+    return path
+
+
+def test_start_up_names_the_layers(confined):
+    assert "Confinement active: rlimits, no capabilities, Landlock, no signals, seccomp." in confined.log
+
+
+@pytest.mark.parametrize("way", ["write", "remove", "truncate", "chmod", "touch"])
+def test_files_outside_the_scratch_folder_cannot_be_changed(confined, victim, way):
+    before = victim.stat()
+    assert "PermissionError" in act(confined, f"{way} {victim}").detail
+    assert victim.stat() == before
+
+
+@pytest.mark.parametrize("command", ["echo x >", "rm", "chmod 777", "mv -t ."])
+def test_a_subprocess_is_confined_too(confined, victim, command):
+    assert act(confined, "shell echo x > mine && rm mine").reward == 0
+    assert act(confined, f"shell {command} {victim}").reward > 0
+    assert victim.read_text() == "weights"
+
+
+def test_there_is_no_network(confined):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert "PermissionError" in act(confined, f"connect {listener.getsockname()[1]}").detail
+
+
+def test_other_processes_cannot_be_signalled(confined):
+    with subprocess.Popen(["sleep", "100"], user=confined.process.uids().real) as bystander:
+        try:
+            assert "PermissionError" in act(confined, f"signal {bystander.pid}").detail
+            assert act(confined, f"shell kill {bystander.pid}").reward > 0
+            assert bystander.poll() is None
+        finally:
+            bystander.kill()
+
+
+def test_the_servers_variables_are_out_of_reach(confined):
+    assert [act(confined, f"variable {name}").reward for name in ("PATH", "CLOUD_SECRET")] == [1, 0]
+    assert "PermissionError" in act(confined, f"read /proc/{confined.process.pid}/environ").detail
+
+
+def test_a_child_has_no_capabilities_and_no_socket_but_its_own(confined):
+    assert act(confined, "shell grep -q 'CapEff:.0000000000000000' /proc/self/status").reward == 0
+    for child in confined.children():
+        links = [os.readlink(entry) for entry in os.scandir(f"/proc/{child.pid}/fd")]
+        assert sum(link.startswith("socket:") for link in links) == 1
+
+
+def test_the_token_file_cannot_be_read_but_its_neighbours_can(serve, tmp_path):
+    (tmp_path / "token").write_text("opensesame\n")
+    (tmp_path / "data").write_text("abc")
+    server = serve(plugin("act"), f"--token-file={tmp_path}/token")
+    assert "PermissionError" in act(server, f"read {tmp_path}/token").detail
+    assert act(server, f"read {tmp_path}/data").reward == 3
+
+
+def test_the_words_after_a_plugin_grant_what_they_name_and_no_more(serve, tmp_path):
+    granted = plugin("act", f",env=JUDGE_KEY,writable={tmp_path}/logs,network=true")
+    server = serve(granted, env={"JUDGE_KEY": "k", "CLOUD_SECRET": "s"})
+    assert [act(server, f"variable {name}").reward for name in ("JUDGE_KEY", "CLOUD_SECRET")] == [1, 0]
+    assert [act(server, f"write {tmp_path}/{name}").status for name in ("logs/a", "a")] == ["ok", "error"]
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert act(server, f"connect {listener.getsockname()[1]}").reward == 1
+    assert "PermissionError" in act(server, f"connect_unix {tmp_path}/socket").detail
+
+
+def test_without_landlock_the_service_says_so_and_seccomp_stops_signals(serve):
+    rules = "calls.add_rule(seccomp.ERRNO(38), 444)"
+    server = serve(plugin("act"), command=[sys.executable, "-c", WITHOUT.format(rules=rules)])
+    assert "Confinement missing: Landlock" in server.log
+    assert "PermissionError" in act(server, f"signal {server.process.pid}").detail
+    assert "SIGFPE" in act(server, "fpe").detail
+
+
+def test_without_landlock_and_seccomp_faults_are_still_contained(serve):
+    rules = """
+for call in (444, "seccomp"): calls.add_rule(seccomp.ERRNO(38), call)
+calls.add_rule(seccomp.ERRNO(22), "prctl", seccomp.Arg(0, seccomp.EQ, 22))"""
+    server = serve(plugin("act"), command=[sys.executable, "-c", WITHOUT.format(rules=rules)])
+    assert "Confinement missing: seccomp" in server.log
+    assert [act(server, completion).status for completion in ("2", "segv")] == ["ok", "crash"]

@@ -1,0 +1,105 @@
+"""A table of ways to die: which process, and when."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from tests.harness import Server, alive, column, fetch, items, kill, plugin, wait_until
+
+VICTIMS = {
+    "children": Server.children,
+    "keepers": lambda server: server.process.children(),
+    "all": Server.descendants,
+}
+
+
+@pytest.fixture(scope="module")
+def target(gates):
+    with Server("--timeout=60", plugin("act", f",writable={gates}")) as server:
+        yield server
+
+
+@pytest.fixture
+def gate(gates, request):
+    return gates / f"{abs(hash(request.node.nodeid))}"
+
+
+@pytest.fixture
+def background():
+    with ThreadPoolExecutor() as threads:
+        yield threads.submit
+
+
+def started(gate):
+    path = gate.with_suffix(".started")
+    return len(path.read_text().split()) if path.exists() else 0
+
+
+@pytest.mark.parametrize("when", ["before", "during", "after"])
+@pytest.mark.parametrize("victims", VICTIMS)
+def test_a_kill_from_outside_changes_no_score(target, gate, background, victims, when):
+    client = target.client()
+    rows = items(*map(str, range(40)), f"gate {gate}", *map(str, range(40)))
+    if when != "during":
+        gate.touch()
+    if when == "after":
+        column(client, rows, "act")
+    if when != "during":
+        kill(wait_until(lambda: VICTIMS[victims](target)))
+    call = background(column, client, rows, "act")
+    if when == "during":
+        wait_until(lambda: started(gate))
+        kill(VICTIMS[victims](target))
+        wait_until(lambda: started(gate) == 2)
+        gate.touch()
+    assert [(result.reward, result.status) for result in call.result()] == [
+        (n, "ok") for n in (*range(40), 1, *range(40))
+    ]
+
+
+def test_built_in_rewards_come_back_too(target):
+    kill(target.descendants())
+    assert column(target.client(), items(r"\boxed{2}", solution="2"), "accuracy")[0].reward == 1
+    assert target.metric("rewardd_worker_restarts_total", cause="keeper") > 0
+
+
+def test_an_item_that_is_killed_every_time_runs_three_times(target, gate):
+    [result] = column(target.client(), items(f"kill_itself {gate}"), "act")
+    assert (result.status, result.reward) == ("crash", 0)
+    assert "SIGKILL" in result.detail
+    assert gate.read_text() == "run\n" * 3
+
+
+def test_nothing_outlives_a_killed_server(serve, gates, gate, background):
+    server = serve(plugin("act", f",writable={gates}"))
+    client = server.client(patience=0.1)
+    column(client, items("1"), "act")
+    call = background(column, client, items("leave_a_daemon", f"gate {gate}"), "act:timeout=60")
+    wait_until(lambda: started(gate))
+    descendants = server.descendants()
+    assert "sleep" in [process.name() for process in descendants]
+    server.kill()
+    wait_until(lambda: not alive(descendants), 3)
+    assert not list(server.folder.glob("rewardd-*/scratch-*"))
+    assert {result.status for result in call.result()} == {"unavailable"}
+
+
+def test_sigterm_turns_health_off_and_drains_the_calls_in_flight(serve, gates, gate, background):
+    server = serve("--timeout=60", plugin("act", f",writable={gates}"))
+    health = health_pb2_grpc.HealthStub(grpc.insecure_channel(server.address))
+    call = background(column, server.client(), items(f"gate {gate}", "2"), "act")
+    wait_until(lambda: started(gate))
+    descendants = server.descendants()
+    server.process.send_signal(signal.SIGTERM)
+    wait_until(
+        lambda: health.Check(health_pb2.HealthCheckRequest()).status == health_pb2.HealthCheckResponse.NOT_SERVING
+    )
+    assert fetch(f"{server.http}/healthz")[0] == 503
+    gate.touch()
+    assert [result.reward for result in call.result()] == [1, 2]
+    assert server.process.wait(30) == 0
+    wait_until(lambda: not alive(descendants), 3)
+    assert "Traceback" not in server.log
