@@ -32,7 +32,8 @@ log = logging.getLogger(__name__)
 
 LOAD_SECONDS = 120.0
 _FAILED_STARTS = 10
-_REFILL_SECONDS = 0.004  # a fork competes for the CPU, so it waits for a small call to end
+# A fork competes for the CPU, so a spare is replaced just after its work ends, unless that work is long.
+_REFILL_AFTER_DISCARD, _REFILL_AFTER_TAKE = 0.002, 0.1
 
 # Spawned, since a process that has started gRPC must not fork. Not a daemon, since a reward may start processes.
 _spawn = functools.partial(pebble.concurrent.process, daemon=False, context=multiprocessing.get_context("spawn"))
@@ -130,7 +131,7 @@ class Keeper:
     async def take(self) -> Child:
         """A fresh child, for the caller to discard."""
         await self.ready()
-        asyncio.get_running_loop().call_later(_REFILL_SECONDS, self._refill)
+        asyncio.get_running_loop().call_later(_REFILL_AFTER_TAKE, self._refill)
         while self._spares:
             if (child := self._spares.popleft()).exit_code is None:
                 return child
@@ -242,8 +243,12 @@ class Keeper:
             ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**20)
             journal = _anonymous_file()
             self._command(FORK, number, [theirs.fileno(), journal])
-        child = self._children[number] = Child(ours, journal, lambda: self._command(KILL, number, []))
+        child = self._children[number] = Child(ours, journal, functools.partial(self._retire, number))
         return child
+
+    def _retire(self, number: int) -> None:
+        self._command(KILL, number, [])
+        asyncio.get_running_loop().call_later(_REFILL_AFTER_DISCARD, self._refill)
 
     def _command(self, command: bytes, number: int, descriptors: list[int]) -> None:
         try:

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import bisect
+import math
 from collections import Counter as Tally
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.utils import floatToGoString
 
 from trainer_client import limits
 from trainer_client.results import Result, Status
@@ -21,24 +26,44 @@ def latency_buckets(longest: float) -> list[float]:
     return [*(step for step in steps if step < longest), longest, round(longest * 1.1, 6)]
 
 
+class _BatchHistogram:
+    """A histogram by reward that takes a batch at once. The library's costs about as much per item as scoring does."""
+
+    def __init__(self, name: str, documentation: str, buckets: Sequence[float], registry: CollectorRegistry) -> None:
+        self._name, self._documentation, self._bounds = name, documentation, [*buckets, math.inf]
+        self._counts: dict[str, list[int]] = {}
+        self.sums: defaultdict[str, float] = defaultdict(float)
+        registry.register(self)
+
+    def observe(self, label: str, values: list[float]) -> None:
+        values.sort()
+        counts = self._counts.setdefault(label, [0] * len(self._bounds))
+        for index, bound in enumerate(self._bounds):
+            counts[index] += bisect.bisect_right(values, bound)
+        self.sums[label] += sum(values)
+
+    def collect(self) -> Iterator[HistogramMetricFamily]:
+        family = HistogramMetricFamily(self._name, self._documentation, labels=["reward"])
+        for label, counts in self._counts.items():
+            family.add_metric(
+                [label], list(zip(map(floatToGoString, self._bounds), counts, strict=True)), self.sums[label]
+            )
+            if self._bounds[0] < 0:  # the library then leaves both out, since such a sum can go down
+                family.add_sample(f"{self._name}_count", {"reward": label}, counts[-1])
+        yield family
+
+
 class Metrics:
     def __init__(self, timeout: float, names: Sequence[str]) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        per_item, per_call = latency_buckets(timeout), latency_buckets(limits.CALL_SECONDS)
-        self._durations = Histogram(
-            "rewardd_reward_duration_seconds",
-            "Time to score one item.",
-            ["reward"],
-            buckets=per_item,
-            registry=registry,
+        self._durations = _BatchHistogram(
+            "rewardd_reward_duration_seconds", "Time to score one item.", latency_buckets(timeout), registry
         )
         self._scores = Counter("rewardd_scores_total", "Items scored.", ["reward", "status"], registry=registry)
-        self._values = Histogram(
-            "rewardd_reward_value", "Rewards given.", ["reward"], buckets=_VALUE_BUCKETS, registry=registry
-        )
-        # A histogram with negative buckets exports no sum, and a counter cannot go down.
-        self._value_sums = Gauge("rewardd_reward_summed", "The sum of rewards given.", ["reward"], registry=registry)
+        self._values = _BatchHistogram("rewardd_reward_value", "Rewards given.", _VALUE_BUCKETS, registry)
+        self._summed = Gauge("rewardd_reward_summed", "The sum of the rewards given.", ["reward"], registry=registry)
+        per_call = latency_buckets(limits.CALL_SECONDS)
         self.calls = Histogram(
             "rewardd_call_duration_seconds", "Time to answer a call.", buckets=per_call, registry=registry
         )
@@ -49,13 +74,15 @@ class Metrics:
         self.workers = Gauge("rewardd_workers", "Workers.", registry=registry)
         self.busy_workers = Gauge("rewardd_busy_workers", "Workers that are scoring.", registry=registry)
         self.restarts = Counter("rewardd_worker_restarts_total", "Processes replaced.", ["cause"], registry=registry)
+        # All at 0 from the start, or rate() would miss the first of each.
         for cause in RESTART_CAUSES:
             self.restarts.labels(cause)
-        self._names = set(names)
-        self._most_names = len(names) + _SHIPPED_NAMES
-        for name in names:  # at 0 from the start, or rate() would miss the first of each
+        for name in names:
+            self.observe(name, [])
             for status in Status:
                 self._scores.labels(name, status.value)
+        self._names = set(names)
+        self._most_names = len(names) + _SHIPPED_NAMES
 
     def label(self, name: str) -> str:
         """Callers choose the names of shipped functions, so only so many get their own."""
@@ -64,12 +91,8 @@ class Metrics:
         return name[:64] if name[:64] in self._names else "other"
 
     def observe(self, label: str, results: Sequence[Result]) -> None:
-        duration, value = self._durations.labels(label).observe, self._values.labels(label).observe
-        for result in results:
-            duration(result.seconds)
-        rewards = [result.reward for result in results if result.reward is not None]
-        for reward in rewards:
-            value(reward)
-        self._value_sums.labels(label).inc(sum(rewards))
+        self._durations.observe(label, [result.seconds for result in results])
+        self._values.observe(label, [result.reward for result in results if result.reward is not None])
+        self._summed.labels(label).set(self._values.sums[label])
         for status, count in Tally([result.status for result in results]).items():
             self._scores.labels(label, status.value).inc(count)

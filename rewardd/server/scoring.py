@@ -71,17 +71,19 @@ class Scorer:
         self, rewards: list[Reward], items: list[Item], shared_json: str, caller: str, deadline: float
     ) -> list[list[Result]]:
         sendable = [index for index, item in enumerate(items) if not item.refusal]
+        sent = [item[:3] for item in items]
+        sizes = [len(item.completion) + len(item.fields_json) for item in items]
         # The rewards of one keeper share a job, and so their children.
-        by_keeper: dict[Keeper, tuple[list[Task], list[tuple[int, list[int]]]]] = {}
+        by_keeper: dict[Keeper, tuple[list[Task], list[tuple[int, Sequence[int]]]]] = {}
         for position, reward in enumerate(rewards if sendable else ()):
             tasks, places = by_keeper.setdefault(reward.keeper, ([], []))
             timeout = reward.description.spec.timeout or self._timeout
-            whole = reward.description.takes_lists and reward.binding.options.get("batch")
-            for indexes in [sendable] if whole else ([index] for index in sendable):
-                sent = [items[index][:3] for index in indexes]
-                size = sum([len(completion) + len(fields_json) for completion, fields_json, _ in sent])
-                tasks.append(Task((position, sent), timeout, size))
-                places.append((position, indexes))
+            if reward.description.takes_lists and reward.binding.options.get("batch"):
+                tasks.append(Task((position, [sent[index] for index in sendable]), timeout, sum(sizes)))
+                places.append((position, sendable))
+            else:
+                tasks += [Task((position, (sent[index],)), timeout, sizes[index]) for index in sendable]
+                places += [(position, (index,)) for index in sendable]
         setup = ([reward.binding for reward in rewards], shared_json)
         jobs = [Job(keeper, setup, tasks, _JOURNAL) for keeper, (tasks, _) in by_keeper.items()]
         await self._pool.run(caller, jobs, deadline)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import dataclasses
+import gc
 import json
 import logging
 import os
@@ -67,6 +68,9 @@ def serve(settings: Settings, starter: Starter) -> None:
         raise SettingsError("Two plugins have one name. Give each its own.")
     check_free(where)
     scrub_environment()
+    # A large call makes thousands of small objects, and each would bring the collector round to all that is loaded.
+    gc.freeze()
+    gc.set_threshold(50_000)
     asyncio.run(_run(settings, starter, where, access, plugins))
 
 

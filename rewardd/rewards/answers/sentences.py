@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from . import units
@@ -64,7 +65,7 @@ def opening(text: str) -> str:
     window = text[:_WINDOW]
     if bullets := _BULLETS.match(window):
         return ", ".join(line[2:] for line in bullets[0].splitlines() if line)
-    end = next(iter(_breaks(window)), len(window))
+    end = next(_breaks(window), len(window))
     if end == _WINDOW:
         return text.partition("\n")[0].strip()
     return _STRAY_BOLD.sub(r"\1", window[:end]).strip().rstrip(".!。")
@@ -146,17 +147,15 @@ def _mask(text: str) -> str:
     return _SPAN.sub(lambda span: _MATH * len(span[0]), text)
 
 
-def _breaks(text: str) -> list[int]:
+def _breaks(text: str) -> Iterator[int]:
     masked = _mask(text)
-    ends = []
     for mark in _BREAK.finditer(masked):
         before = masked[max(mark.start() - 20, 0) : mark.start()]
         if mark[0] == "\n" and _RUNS_ON.search(before):
             continue
         if mark[0] == "." and re.search(r"\b(?:Mrs?|Ms|Dr|approx|sq|i\.e|e\.g)\Z|^\(?[A-H]\Z", before):
             continue
-        ends.append(mark.end())
-    return ends
+        yield mark.end()
 
 
 def _runs(sentence: str, masked: str, kind: Kind) -> list[_Run]:

@@ -1,0 +1,43 @@
+"""Measuring time and memory."""
+
+import contextlib
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+
+import psutil
+
+
+def megabytes(process: psutil.Process, *, descendants: bool = True) -> float:
+    """The proportional set size, so that pages which forks share count once."""
+    size = 0
+    with contextlib.suppress(psutil.Error):
+        for member in [process, *(process.children(recursive=True) if descendants else ())]:
+            with contextlib.suppress(psutil.Error):
+                info = member.memory_full_info()
+                size += getattr(info, "pss", info.uss)
+    return size / 1e6
+
+
+def peak_megabytes(command: Sequence[str]) -> float:
+    """Runs a command, and samples its processes' memory four times a second."""
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    peak = 0.0
+    while process.poll() is None:
+        peak = max(peak, megabytes(process))
+        time.sleep(0.25)
+    if process.returncode:
+        raise SystemExit(f"This failed. Run it to see why: {' '.join(command)}")
+    return peak
+
+
+def median_seconds(action: Callable[[], object], repeats: int, pause: float = 0.0) -> float:
+    action()
+    times = []
+    for _ in range(repeats):
+        time.sleep(pause)
+        began = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - began)
+    return statistics.median(times)
