@@ -5,6 +5,7 @@ import json
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ Run = dict[str, Any]
 def run(python: str, name: str, rows: Path) -> Run:
     result = rows.with_name("result.json")
     peak = peak_megabytes([python, str(Path(__file__).with_name("scorer.py")), name, str(rows), str(result)])
+    time.sleep(3)  # for a sidecar to exit, or the next run would share it
     found: Run = json.loads(result.read_text())
     return found | {"peak": peak, "rate": found["timed"] / sum(found["seconds"])}
 

@@ -96,7 +96,7 @@ class Connection:
                 # A connection that broke under the request had been up: patience starts afresh.
                 reconnecting = "failed to connect" in reason or time.monotonic() - started < 1
                 lost_at = lost_at if lost_at and reconnecting else time.monotonic()
-                if self._sidecar and self._sidecar.revive(deadline, self._patience):
+                if self._sidecar and self._sidecar.revive(deadline):
                     lost_at = time.monotonic()
                 elif time.monotonic() - lost_at >= self._patience:
                     raise Outage(reason)

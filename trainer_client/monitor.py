@@ -15,6 +15,7 @@ from .results import FAULTS, JUDGES, LAYOUTS, Description, Result, Status
 # since a long run with small batches has unlucky stretches.
 WINDOW_CALLS = 40
 LATER_WINDOW_ITEMS = 512
+SMALL_CALLS = 256  # the items of a first window, for callers whose calls are much less than a step
 _EARLY_CALLS = 10  # faults need no long wait
 _MANY = 0.05
 _STUCK = 0.002
@@ -71,12 +72,10 @@ class _Track:
 
 
 class Monitor:
-    """`first_items` is the least that a first window holds, for callers whose calls are much less than a step."""
-
     def __init__(self, warn: Callable[[str], None], first_items: int = 0) -> None:
         self.lock = threading.Lock()
         self._warn = warn
-        self._first_items = first_items
+        self.first_items = first_items
         self._tracks: dict[str, _Track] = {}
         self._said: set[tuple[str, str]] = set()
 
@@ -91,7 +90,7 @@ class Monitor:
             if window.calls >= _EARLY_CALLS:
                 self._check_troubles(track)
             if window.calls >= WINDOW_CALLS and window.items >= max(
-                self._first_items, LATER_WINDOW_ITEMS if track.closed else 0
+                self.first_items, LATER_WINDOW_ITEMS if track.closed else 0
             ):
                 track.closed, track.window = window, _Window()
                 self._check_signal(track, window)

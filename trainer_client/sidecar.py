@@ -69,7 +69,6 @@ class Sidecar:
         self._settings = settings
         self._folder = os.getcwd()
         self._starting = threading.Lock()
-        self._revivals: list[float] = []
         self._announced = False
         self.address = f"unix:{self._file('sock')}"
         self.users = 0
@@ -89,22 +88,21 @@ class Sidecar:
                 del _held[self._stem]
                 self._hold.close()
 
-    def revive(self, deadline: float, patience: float) -> bool:
-        """Starts the sidecar unless it runs. Returns whether that is news, and so a reason to go on waiting."""
+    def revive(self, deadline: float) -> bool:
+        """Starts the sidecar unless it runs. Returns whether it has just come up."""
+        if is_listening(self._file("sock")):
+            return False
         with self._starting, self._file("start").open("a") as turn:
             fcntl.lockf(turn, fcntl.LOCK_EX)
-            if is_listening(self._file("sock")):
-                return False
-            now = time.monotonic()
-            self._revivals = [moment for moment in self._revivals if now - moment < max(patience, 60)] + [now]
             try:
-                self._start(min(deadline, now + _START_SECONDS))
+                if not is_listening(self._file("sock")):
+                    self._start(min(deadline, time.monotonic() + _START_SECONDS))
             except UnavailableError as error:
                 if not self._announced:
                     raise
                 log.debug("%s", error)  # it has worked before, so this is an outage and not a mistake in set-up
                 return False
-            return len(self._revivals) <= 5
+        return True
 
     def announce(self) -> None:
         """Logs where to look, once."""
@@ -114,7 +112,10 @@ class Sidecar:
                 page = json.loads(self._file("json").read_text())["http"]
                 notice = f"rewardd: status page and metrics at {page}, log in {self._file('log')}"
                 # A notice is not a warning, but should be seen where logging is not set up to show it.
-                log.info(notice) if log.isEnabledFor(logging.INFO) else print(notice, file=sys.stderr)
+                if log.isEnabledFor(logging.INFO):
+                    log.info("%s", notice)
+                else:
+                    print(notice, file=sys.stderr)
 
     def _start(self, deadline: float) -> None:
         environment = {key: value for key, value in os.environ.items() if not key.startswith("REWARDD_")}

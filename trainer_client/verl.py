@@ -9,9 +9,10 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from .client import Client, default_client
+from .client import Client
 from .columns import label_columns
 from .errors import SpecError
+from .monitor import SMALL_CALLS
 from .results import Total, total
 from .spec import parse_spec
 
@@ -81,4 +82,6 @@ def _distinct(specs: str | Sequence[str]) -> tuple[str, ...]:
 
 @functools.cache
 def _client(address: str | None) -> Client:
-    return Client(address) if address else default_client
+    client = Client(address)
+    client._monitor.first_items = SMALL_CALLS  # rollouts that finish one by one make batches of one
+    return client

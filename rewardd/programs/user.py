@@ -43,18 +43,18 @@ def load_shipment(shipment: Shipment) -> UserProgram:
     sys.path[:0] = shipment.sys_path
     with contextlib.suppress(OSError):
         os.chdir(shipment.folder)
-    return UserProgram(pickle.loads(shipment.code), None)
+    return UserProgram(pickle.loads(shipment.code), None, otherwise="trl")
 
 
 class UserProgram:
-    def __init__(self, function: Callable[..., Any], kind: str | None) -> None:
+    def __init__(self, function: Callable[..., Any], kind: str | None, otherwise: str = "plain") -> None:
         if not callable(function):
             raise LoadError(f"it is a {type(function).__name__}, not a function")
         self._function = function
         every = inspect.signature(function).parameters.values()
         self._named = {p.name: p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
         self._takes_any = any(p.kind is p.VAR_KEYWORD for p in every)
-        self._kind = kind or self._guess_kind()
+        self._kind = kind or self._guess_kind(otherwise)
         # A plain function gets the completion by that name, or else as its first parameter.
         self._text_parameter = "completion" if "completion" in self._named else next(iter(self._named), "")
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -78,12 +78,12 @@ class UserProgram:
 
         return grade
 
-    def _guess_kind(self) -> str:
-        if {"completions", "completion_ids", "prompts"} & self._named.keys() and "completion" not in self._named:
+    def _guess_kind(self, otherwise: str) -> str:
+        if "completion" in self._named:
+            return "plain"
+        if {"completions", "completion_ids", "prompts"} & self._named.keys() or not self._named:
             return "trl"
-        if "solution_str" in self._named:
-            return "verl"
-        return "plain" if self._named else "trl"
+        return "verl" if "solution_str" in self._named else otherwise
 
     def _signature(self) -> Signature:
         try:

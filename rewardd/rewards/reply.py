@@ -6,8 +6,8 @@ import re
 from typing import NamedTuple
 
 _END_OF_TEXT = re.compile(
-    r"<(?:\|(?:endoftext|end_of_text|im_end|eot_id|eom_id|eot|eos|end|return|pad|end_of_turn|finetune_right_pad_id)\|"
-    r"|｜end▁of▁sentence｜|/s|eos|eoa|pad|end_of_turn)>"
+    r"<(?:\|(?:endoftext|end_of_text|im_end|eot_id|eom_id|eot|EOT|eos|end|endofturn|return|pad|end_of_turn|finetune_right_pad_id)\|"
+    r"|｜(?:end▁of▁sentence|▁pad▁)｜|/s|eos|eoa|pad|end_of_turn)>"
 )
 
 

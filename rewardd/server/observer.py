@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trainer_client.items import Item
-from trainer_client.monitor import Monitor
+from trainer_client.monitor import SMALL_CALLS, Monitor
 from trainer_client.results import FAULTS, Description, Result, Status
 
 from ..files.failures import FailureLog
@@ -41,7 +41,7 @@ class Observer:
         self.unpaid: deque[Sample] = deque(maxlen=_RECENT)
         self._failures = failures
         # Over HTTP a call is one item, and with many ranks a step is many calls.
-        self._monitor = Monitor(self._warn, first_items=256)
+        self._monitor = Monitor(self._warn, first_items=SMALL_CALLS)
         self._log = Throttle(lambda line: log.warning("%s", line))
 
     def call(

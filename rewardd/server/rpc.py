@@ -39,6 +39,8 @@ _OPTIONS = {
     "grpc.so_reuseport": 0,  # or a second service would quietly share the port
     "grpc.http2.min_ping_interval_without_data_ms": 200,  # clients ping to notice a frozen server
     "grpc.http2.max_ping_strikes": 0,
+    # A client looks its DNS name up again only when a connection ends, and so finds a pool's new servers.
+    "grpc.max_connection_age_ms": 300_000,
 }
 
 

@@ -119,6 +119,11 @@ def test_it_gets_the_trainers_arguments_and_hooks(box):
     assert (rewards, logged["seen"], logged["note"]) == ([7.5], 2, ["fine"])
 
 
+def test_a_function_that_leaves_the_completions_in_kwargs_is_still_trls(box):
+    function = box(lambda solution, **kwargs: [float(kwargs["completions"] == solution)])
+    assert function(completions=["a", "b"], solution=["a", "c"]) == [1, 0]
+
+
 def test_naming_a_column_that_cannot_be_sent_raises(box):
     with pytest.raises(ColumnError, match="'image', which cannot be sent"):
         box(lambda completions, image: [1])(completions=["a"], image=[object()])

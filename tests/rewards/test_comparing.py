@@ -81,6 +81,7 @@ e^{-1000} ~ \frac{1}{e^{1000}}
 5 \text{ cm}^2 ~ 5 \text{ square centimeters}
 5 \text{ mph} ~ 5 \text{ miles per hour}
 5 \text{ m} ~ 5m
+2gh ~ 2\,g\,h
 12 m ~ 12 \text{ meters}
 \$5 ~ 5 \text{ dollars}
 30^\circ ~ 30 \text{ degrees}
@@ -150,6 +151,8 @@ $1$,$234$ ~ 234, 1
 \begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix} ~ \begin{bmatrix} 1 & 2 \\ 3 & 8/2 \end{bmatrix}
 \begin{pmatrix} 1 \\ 2 \end{pmatrix} ~ (1, 2)
 \begin{pmatrix} 1 \\ 2 \end{pmatrix} ~ \frac12 \begin{pmatrix} 2 \\ 4 \end{pmatrix}
+\begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix} ~ [[1, 2], [3, 4]]
+(1, 2, 3) ~ [1, 2, 3]
 [1, 2) ~ 1 \le x < 2
 [1, 2) ~ \{x \mid 2 > x \geq 1\}
 (1, 2) ~ 1 < x < 2
@@ -166,6 +169,7 @@ x \neq 2 ~ \mathbb{R} \setminus \{2\}
 a < b < c ~ c > b > a
 \infty ~ +\infty
 C ~ c
+A ~ A 12
 C ~ \text{(C) } 12
 C ~ C. \text{Paris}
 (B) ~ \textbf{B}

@@ -81,7 +81,7 @@ class Comparison:
                 )
             )
         if len(ops) == 1 and gold.op in ("tuple", "interval", "matrix", "builder"):
-            return gold.value == answer.value and self._in_order(gold.args, answer.args)
+            return (gold.op == "tuple" or gold.value == answer.value) and self._in_order(gold.args, answer.args)
         if ops == {"setop"} and set(gold.value + answer.value) == {"∪"}:
             return self._in_any_order(gold.args, answer.args)
         if ops == {"matrix", "tuple"}:

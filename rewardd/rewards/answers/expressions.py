@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import re
 from fractions import Fraction
 
@@ -29,13 +30,20 @@ class Unsupported(Unreadable):
     """It holds LaTeX that the small parser does not know, but math-verify may."""
 
 
-class ExpressionParser:
-    """`loose` is the least gap before a single letter that makes it a unit, as in `5 m`."""
+class Units(enum.IntEnum):
+    """Which lone letters after a number are units. The value is the least gap that a token must have."""
 
-    def __init__(self, tokens: list[Token], loose: int) -> None:
+    ANY = 0  # 5m
+    SPACED = 1  # 5 m
+    SET_APART = 2  # 5\,m and 5\text{m}
+    NONE = 3
+
+
+class ExpressionParser:
+    def __init__(self, tokens: list[Token], letters: Units) -> None:
         self._tokens = [*tokens, *[END] * 4]
         self._at = 0
-        self._loose = loose
+        self._letters = letters
         self._depth = 0
         self._in_bars = 0
         self._in_function = 0
@@ -87,7 +95,7 @@ class ExpressionParser:
         if token.gap and following.text == "/" and self.peek(2).text in ("s", "h", "min", "sec"):  # m/s
             return units.canonical(token.text) is not None
         spelled = token.text + following.text if following.kind == "letter" and not following.gap else token.text
-        return token.gap >= self._loose and units.canonical(spelled) is not None
+        return token.gap >= self._letters and units.canonical(spelled) is not None
 
     def _product(self) -> Node:
         sign = self.accept("+", "-", "±", "∓")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from . import words
 from .compare import Comparison
 from .evaluate import TooMuchWork
-from .expressions import Unsupported
+from .expressions import Units, Unsupported
 from .gold import Gold
 from .locate import Answer
 from .reading import Kind, Reading, read
@@ -19,12 +19,15 @@ def difference(gold: Gold, answer: Answer, rel_tol: float, *, same_form: bool) -
     wanted, given = gold.reading, read(answer.text)
     if wanted.spelling == given.spelling:
         return ""
-    if wanted.tree and given.tree and wanted.tree.op == given.tree.op == "num":
-        reason = _by_trees(wanted.tree, given.tree, rel_tol, same_form)
-    elif (reason := _as_words(gold, answer.text)) is None:  # type: ignore[assignment]
-        wanted, given = _with_units(wanted, read(words.without_letter(answer.text)), plain=not answer.boxed)
+    numbers = wanted.tree and given.tree and wanted.tree.op == given.tree.op == "num"
+    reason = None if numbers else _as_words(gold, answer.text)
+    if reason is None:
+        given = given if numbers else read(words.without_letter(answer.text))
         if wanted.tree and given.tree:
-            reason = _by_trees(wanted.tree, given.tree, rel_tol, same_form)
+            reasons = [
+                _by_trees(*pair, rel_tol, same_form) for pair in _readings(wanted, given, plain=not answer.boxed)
+            ]
+            reason = reasons[0] if all(reasons) else ""
         else:
             reason = _by_sympy(wanted, given, gold.kind)
     return f"{reason} ({wanted.text[:80]})" if reason == _DIFFERS else reason
@@ -44,18 +47,19 @@ def _as_words(gold: Gold, answer: str) -> str | None:
     return "" if is_phrase and words.phrase(text) == words.phrase(answer) else None
 
 
-def _with_units(gold: Reading, answer: Reading, *, plain: bool) -> tuple[Reading, Reading]:
-    """A bare `m` is a variable, unless the other side has a unit, or it stands apart in plain text, as in "5 m"."""
-    if not (gold.tree and answer.tree):
-        return gold, answer
-    if _has_unit(answer.tree) and variables(gold.tree) and not variables(answer.tree):
-        return read(gold.text, 0), answer
-    if variables(answer.tree) and not variables(gold.tree):
+def _readings(gold: Reading, answer: Reading, *, plain: bool) -> list[tuple[Node, Node]]:
+    """A lone letter may be a unit or a variable, and the other side shows which: `5m` is five metres beside a unit."""
+    assert gold.tree and answer.tree
+    pairs = [(gold, answer)]
+    if variables(gold.tree):
+        if _has_unit(answer.tree):
+            pairs += [(read(gold.text, Units.ANY), answer), (gold, read(answer.text, Units.NONE))]
+    elif variables(answer.tree):
         if _has_unit(gold.tree):
-            return gold, read(answer.text, 0)
-        if plain and "$" not in answer.text and "\\" not in answer.text:
-            return gold, read(answer.text, 1)
-    return gold, answer
+            pairs += [(gold, read(answer.text, Units.ANY)), (read(gold.text, Units.NONE), answer)]
+        elif plain and "$" not in answer.text and "\\" not in answer.text:
+            pairs += [(gold, read(answer.text, Units.SPACED))]
+    return [(wanted.tree, given.tree) for wanted, given in pairs if wanted.tree and given.tree]
 
 
 def _has_unit(tree: Node) -> bool:

@@ -6,7 +6,7 @@ import itertools
 import re
 
 from . import units
-from .expressions import END, ExpressionParser, Unreadable, Unsupported
+from .expressions import END, ExpressionParser, Units, Unreadable, Unsupported
 from .tokens import NUMBER_WORDS, Token
 from .tree import Node, scaled, walk
 
@@ -19,9 +19,9 @@ _SENTENCE_WORDS = frozenset("so thus hence therefore then is are we get gives no
 _MOST_SIGNS = 4  # of ± in one element
 
 
-def parse(tokens: list[Token], loose: int = 2) -> Node:
+def parse(tokens: list[Token], letters: Units) -> Node:
     """Raises Unreadable unless every token has its place."""
-    parser = _Parser(tokens, loose)
+    parser = _Parser(tokens, letters)
     elements, separators = parser.elements()
     if parser.peek() is not END:
         raise parser.unexpected()
@@ -54,11 +54,14 @@ class _Parser(ExpressionParser):
             self.expect("}" if opening == "{" else "\\}")
             return elements[0] if opening == "{" and len(elements) == 1 else Node("set", tuple(_expand_signs(elements)))
         brackets = opening + self.expect(")", "]")
+        rows = {(row.op, row.value, len(row.args)) for row in elements}
+        if brackets == "[]" and len(elements) > 1 and len(rows) == 1 and elements[0].value == "[]":  # Python's spelling
+            return Node("matrix", tuple(entry for row in elements for entry in row.args), len(elements[0].args))
         if len(elements) == 2 and brackets != "()":
             return Node("interval", tuple(elements), brackets)
         if brackets not in ("()", "[]"):
             raise Unreadable("its brackets do not match")
-        return elements[0] if len(elements) == 1 else Node("tuple", tuple(elements))
+        return elements[0] if len(elements) == 1 else Node("tuple", tuple(elements), brackets)
 
     def _relation(self) -> Node:
         sides, signs = [self._ratio()], []

@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from . import words
-from .expressions import Unreadable, Unsupported
+from .expressions import Units, Unreadable, Unsupported
 from .parse import parse
 from .tokens import tokenise
 from .tree import Node, number, variables, walk
@@ -39,7 +39,7 @@ class Reading(NamedTuple):
 
 # A child serves one call, so this cache cannot carry anything from one call to the next.
 @functools.lru_cache(maxsize=2048)
-def read(text: str, loose: int = 2) -> Reading:
+def read(text: str, letters: Units = Units.SET_APART) -> Reading:
     if integer := _INTEGER.fullmatch(text):
         return Reading(text, (integer[1],), number(int(integer[1])))
     if len(text) > MAX_CHARS and len(text := " ".join(text.split())) > MAX_CHARS:
@@ -48,7 +48,7 @@ def read(text: str, loose: int = 2) -> Reading:
     tokens = tokenise(text)
     spelling = tuple(token.text for token in tokens)
     try:
-        return Reading(text, spelling, parse(tokens, loose))
+        return Reading(text, spelling, parse(tokens, letters))
     except Unreadable as problem:
         return Reading(text, spelling, None, problem.with_traceback(None))
 

@@ -82,7 +82,7 @@ class _Line:
         if node.op == "reals" or node == Node("var", (), "R"):
             return self._all
         if node.op in ("interval", "tuple") and len(node.args) == 2:
-            opening, closing = node.value or "()"
+            opening, closing = node.value
             low, high = (
                 self._side(">" if opening == "(" else "≥", node.args[0]),
                 self._side("<" if closing == ")" else "≤", node.args[1]),

@@ -9,7 +9,7 @@ from .tokens import FUNCTIONS, is_word
 _WRAPPING = re.compile(r"\\(?:text[a-z]*|math[a-z]+|mbox|boxed|left|right|q?quad)|\\[()\[\],;: ]|[${}*~\"“”`]")
 _CHOICE = re.compile(
     r"(?:(?:[Oo]ption|[Cc]hoice) )?(?:[(\[（] ?([A-Ja-j]) ?[)\]）][.:]?|([A-Ja-j])(?:[).:](?!\d)|$)"
-    r"|([B-H]) (?![-+/^=<>] ?\d|[+/^=<>\\]))"
+    r"|([B-H]|A(?= [\dA-Z])) (?![-+/^=<>] ?\d|[+/^=<>\\]))"
     r" ?(.*)"
 )
 _ANOTHER_CHOICE = re.compile(r"(?<![\w°\\'])[A-E](?![\w(])|\([a-e]\)|\b(?:or|and) [a-e]\b|^(?:or|and|[,/+])")

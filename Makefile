@@ -1,0 +1,85 @@
+# Each target sets up what it needs, in .venv* and .tools. It takes Python 3.10 or later, and the trainers 3.11 or 3.12.
+PYTHON ?= python3
+DATA ?= ../shared/data
+FILES ?= $(addprefix $(DATA)/,math.jsonl.gz think_answer.jsonl.gz labelled.jsonl.gz)
+
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet
+# Without cached bytecode, every process that the tests start would compile sympy or torch again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint stubs test-integration example bench bench-costs soak fuzz clean
+
+demo: .venv/.base
+	$(BIN)/python examples/demo.py
+
+test: lint
+	$(BIN)/pytest -q
+
+lint: .venv/.dev .venv-protoc/.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	proto/generate.sh .venv-protoc/bin/python build/stubs
+	diff -r -x __pycache__ build/stubs trainer_client/_proto || { echo "The stubs are stale. Run: make stubs"; exit 1; }
+
+stubs: .venv-protoc/.done
+	proto/generate.sh .venv-protoc/bin/python trainer_client/_proto
+
+test-integration: .venv/.dev .venv-trl/.done .venv-verl/.done .venv-swift/.done .tools/.done
+	$(BIN)/pytest -q --timeout=600 --durations=10 tests/integration/test_*.py
+
+example: .venv-trl/.done
+	OMP_NUM_THREADS=1 .venv-trl/bin/python examples/quickstart.py
+
+bench: .venv/.dev .venv-trl/.done .venv-verl/.done
+	$(BIN)/python -m benchmarks.peers $(FILES) $(FLAGS) --trl .venv-trl/bin/python --verl .venv-verl/bin/python \
+		--chart docs/images/speed.png
+
+bench-costs: .venv/.dev
+	$(BIN)/python -m benchmarks.costs
+
+soak: .venv/.dev
+	$(BIN)/python -m benchmarks.soak
+
+fuzz: .venv/.dev
+	$(BIN)/python -m tests.fuzz 600
+
+clean:
+	rm -rf .venv .venv-* .tools build outputs
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) -p .venv -c constraints.txt -e .
+	touch $@
+
+.venv/.dev: .venv/.base
+	$(INSTALL) -p .venv -c constraints.txt -e '.[dev]'
+	touch $@
+
+# Stubs refuse a protobuf older than their generator's, so the generator is old, and kept apart.
+.venv-protoc/.done: | $(BIN)/uv
+	$(PYTHON) -m venv --without-pip .venv-protoc
+	$(INSTALL) -p .venv-protoc grpcio-tools==1.71.0
+	touch $@
+
+# The trainers need different versions of trl and transformers. torch comes through pip, whose settings choose its build.
+PACKAGES_trl := -c constraints.txt -e '.[trl,deepspeed,ray]'
+PACKAGES_verl := -e '.[ray]' verl==0.9.1 ray==2.61.0
+PACKAGES_swift := -e . ms-swift==4.6.0
+# Only OpenRLHF's calling code is needed, and its dependencies need CUDA.
+AFTER_verl := $(INSTALL) -p .venv-verl --no-deps openrlhf==0.11.2
+
+.venv-%/.done: pyproject.toml constraints.txt | $(BIN)/uv
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/pip install --quiet --no-compile --no-deps torch==2.13.0
+	$(INSTALL) -p .venv-$* torch==2.13.0 $(PACKAGES_$*)
+	$(AFTER_$*)
+	touch $@
+
+.tools/.done: tests/integration/install-tools.sh
+	tests/integration/install-tools.sh .tools
+	touch $@

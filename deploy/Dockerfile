@@ -1,0 +1,16 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t rewardd .
+FROM python:3.12-slim
+WORKDIR /src
+COPY pyproject.toml README.md constraints.txt ./
+COPY rewardd rewardd
+COPY trainer_client trainer_client
+RUN python3 -m venv /opt/rewardd && /opt/rewardd/bin/pip install --no-cache-dir -c constraints.txt .
+RUN useradd --uid 10001 --create-home rewardd
+USER 10001
+WORKDIR /home/rewardd
+# Other hosts can reach these addresses, so the service starts only with REWARDD_TOKEN or REWARDD_TOKEN_FILE.
+ENV PATH=/opt/rewardd/bin:$PATH REWARDD_LISTEN=0.0.0.0:7433 REWARDD_HTTP=0.0.0.0:7434
+EXPOSE 7433 7434
+HEALTHCHECK CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:7434/healthz')"]
+ENTRYPOINT ["rewardd"]
+CMD ["serve"]

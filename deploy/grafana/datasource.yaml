@@ -1,0 +1,3 @@
+apiVersion: 1
+datasources:
+  - {name: Prometheus, type: prometheus, url: "http://rewardd:9090", isDefault: true}

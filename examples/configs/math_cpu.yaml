@@ -1,0 +1,15 @@
+# DS_ACCELERATOR=cpu rewardd run -- torchrun --nproc-per-node 2 examples/solve_math.py --config examples/configs/math_cpu.yaml
+rewards: ["accuracy:solution=answer,name=accuracy_reward", format]
+output_dir: outputs/math
+deepspeed: examples/configs/zero3.json
+max_steps: 40
+per_device_train_batch_size: 8
+num_generations: 8
+use_cpu: true
+bf16: false
+gradient_checkpointing: false
+learning_rate: 1.0e-3
+max_completion_length: 2
+logging_steps: 10
+save_strategy: "no"
+report_to: none

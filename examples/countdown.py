@@ -1,0 +1,19 @@
+"""Countdown, as in mini-R1: reach a target from a few numbers."""
+
+import recipe
+import tiny
+
+TASKS = {"2+3": ([2, 3], 5), "2*3": ([2, 3], 6), "7-3": ([3, 7], 4), "8/2": ([2, 8], 4)}
+
+
+def prompted(row: recipe.Row) -> recipe.Row:
+    task = f"Write an expression that uses each of {row['nums']} once, with only + - * /, and equals {row['target']}"
+    return {"prompt": [{"role": "user", "content": f"{recipe.INSTRUCTION} {task}"}]}
+
+
+if __name__ == "__main__":
+    recipe.train(
+        prompted,
+        tiny_rows=lambda: [{"nums": nums, "target": target} for nums, target in TASKS.values()] * 50,
+        tiny_model=lambda: tiny.language_model([*"456", "[2,", "[3,", *map(tiny.answer, TASKS)]),
+    )

@@ -1,0 +1,59 @@
+"""What the TRL recipes share: a YAML file names the model, dataset and rewards, and holds GRPOConfig's values."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from datasets import Dataset, load_dataset
+from transformers import set_seed
+from trl import GRPOConfig, GRPOTrainer, TrlParser
+
+from trainer_client import reward
+
+INSTRUCTION = "Think inside <think> </think> tags. Then give only the final answer inside <answer> </answer> tags."
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Recipe:
+    model: str = "tiny"  # a name on the Hugging Face Hub, a folder, or "tiny"
+    dataset: str = "tiny"
+    rewards: list[str] = field(default_factory=list)
+
+
+def train(
+    prompted: Callable[[Row], Row],
+    tiny_rows: Callable[[], list[Row]],
+    tiny_model: Callable[[], tuple[Any, Any]],
+    more_rewards: Sequence[Any] = (),
+) -> Any:
+    """`prompted` adds the prompt, and what the rewards need, to a row of either dataset."""
+    recipe, config = TrlParser((Recipe, GRPOConfig)).parse_args_and_config()
+    set_seed(config.seed)
+    data = Dataset.from_list(tiny_rows()) if recipe.dataset == "tiny" else load_dataset(recipe.dataset, split="train")
+    model, processor = _saved(tiny_model, config) if recipe.model == "tiny" else (recipe.model, None)
+    trainer = GRPOTrainer(
+        model=model,
+        processing_class=processor,
+        reward_funcs=[*map(reward, recipe.rewards), *more_rewards],
+        train_dataset=data.map(prompted),
+        args=config,
+    )
+    trainer.train()
+    trainer.save_model()
+    stage = trainer.accelerator.state.deepspeed_plugin.zero_stage if trainer.is_deepspeed_enabled else None
+    trainer.accelerator.print(
+        f"Trained {trainer.state.global_step} steps. World size {config.world_size}, ZeRO stage {stage}."
+    )
+    trainer.save_state()
+    return trainer
+
+
+def _saved(tiny_model: Callable[[], tuple[Any, Any]], config: Any) -> tuple[str, Any]:
+    """From a folder, the tiny model loads as a real one does, which ZeRO-3 needs in order to shard it."""
+    model, processor = tiny_model()
+    folder = os.path.join(config.output_dir, f"tiny-{config.process_index}")
+    model.save_pretrained(folder)
+    return folder, processor

@@ -1,0 +1,80 @@
+"""GRPO on GSM8K with verl, on two Ray nodes. `rewardd run` first checks that both nodes are there:
+
+    rewardd run --ray HEAD:6379 --nodes 2 -- python examples/verl_two_nodes.py examples/configs/verl_gpu.yaml
+
+verl cannot generate without a GPU, so the CPU configuration runs only its reward loop, on made-up rollouts.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_module
+
+
+def overrides(recipe: dict[str, Any]) -> list[str]:
+    """verl passes no variables on to its actors, so the address and the token go in its configuration."""
+    token = os.environ.get("REWARDD_TOKEN")
+    return [
+        *recipe["overrides"],
+        "reward.custom_reward_function.path=pkg://trainer_client.verl",
+        "reward.custom_reward_function.name=compute_score",
+        f"+reward.custom_reward_function.reward_kwargs.address='{os.environ['REWARDD_ADDRESS']}'",
+        *([f"+ray_kwargs.ray_init.runtime_env.env_vars.REWARDD_TOKEN='{token}'"] if token else []),
+    ]
+
+
+def configured(recipe: dict[str, Any]) -> Any:
+    with initialize_config_module("verl.trainer.config", version_base=None):
+        return compose("ppo_trainer", overrides(recipe))
+
+
+def train(recipe: dict[str, Any]) -> None:
+    from datasets import load_dataset
+
+    def converted(row: dict[str, str]) -> dict[str, Any]:
+        prompt = [{"role": "user", "content": row["question"] + " Put the final answer in \\boxed{}."}]
+        return {
+            "data_source": "gsm8k",
+            "prompt": prompt,
+            "reward_model": {"style": "rule", "ground_truth": row["answer"]},
+        }
+
+    data = configured(recipe).data
+    for split, path in (("train", data.train_files), ("test", data.val_files)):
+        load_dataset(recipe["dataset"], "main", split=split).map(converted).to_parquet(path)
+    subprocess.run([sys.executable, "-m", "verl.trainer.main_ppo", *overrides(recipe)], check=True)
+
+
+def score_made_up_rollouts(recipe: dict[str, Any]) -> None:
+    import numpy as np
+    import ray
+    import tiny
+    import torch
+    from omegaconf import OmegaConf
+    from verl import DataProto
+    from verl.experimental.reward_loop import RewardLoopManager
+
+    config = configured(recipe)
+    tokenizer = tiny.tokenizer(map(tiny.answer, range(4)))
+    config.actor_rollout_ref.model.path = os.path.abspath(config.actor_rollout_ref.model.path)
+    tokenizer.save_pretrained(config.actor_rollout_ref.model.path)
+    # Every second answer is right.
+    responses = torch.tensor(tokenizer([f"{tiny.THOUGHT} {tiny.answer(n % 4)}" for n in range(64)])["input_ids"])
+    golds = [{"ground_truth": f"Some working.\n#### {n % 4 - n % 2}"} for n in range(64)]
+    batch = DataProto.from_dict(
+        {"prompts": responses[:, :1], "responses": responses, "attention_mask": torch.ones(64, 3, dtype=torch.long)},
+        {"data_source": np.array(["tiny"] * 64, dtype=object), "reward_model": np.array(golds, dtype=object)},
+    )
+    ray.init(**OmegaConf.to_container(config.ray_kwargs.ray_init))
+    scored = RewardLoopManager(config).compute_rm_score(batch)
+    print("scores:", scored.batch["rm_scores"].sum(-1).tolist())
+    print("acc:", scored.non_tensor_batch["acc"].tolist())
+
+
+if __name__ == "__main__":
+    chosen = yaml.safe_load(Path(sys.argv[1]).read_text())
+    (score_made_up_rollouts if chosen["dataset"] == "tiny" else train)(chosen)

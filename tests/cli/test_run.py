@@ -1,0 +1,47 @@
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+
+from tests.harness import REWARDD, ROOT, alive, rewardd, wait_until
+
+RANK = """
+import os, signal, sys
+from trainer_client import accuracy_reward
+signal.signal(signal.SIGUSR1, lambda *_: sys.exit(40 + int(accuracy_reward(["1"], solution=["1"])[0])))
+print(os.environ["REWARDD_ADDRESS"], accuracy_reward(["1"], solution=["1"]), flush=True)
+signal.pause()
+"""
+
+
+def test_it_serves_restarts_its_service_passes_on_signals_and_the_exit_code_and_stops():
+    process = psutil.Popen(
+        [*REWARDD, "run", "--workers=1", "--", sys.executable, "-c", RANK], stdout=subprocess.PIPE, text=True
+    )
+    address, score = process.stdout.readline().split()
+    assert (address[:5], score) == ("unix:", "[1.0]")
+
+    def services():
+        return [child for child in alive(process.children()) if "serve" in child.cmdline()]
+
+    [first] = services()
+    first.kill()
+    second = wait_until(lambda: [service for service in services() if service != first])
+    process.send_signal(signal.SIGUSR1)
+    assert process.wait(60) == 41
+    assert not alive(second)
+    assert not os.path.exists(address[5:])
+
+
+def test_a_command_that_dies_of_a_signal_or_does_not_exist():
+    assert rewardd("run", "--", "sh", "-c", "kill -SEGV $$").returncode == 128 + signal.SIGSEGV
+    done = rewardd("run", "--", "no-such-launcher")
+    assert done.returncode == 127
+    assert "Cannot run 'no-such-launcher'" in done.stderr
+
+
+def test_the_demo_shows_each_status():
+    table = subprocess.check_output([sys.executable, ROOT / "examples/demo.py"], text=True)
+    assert [line.split()[-1] for line in table.splitlines()[1:]] == ["ok"] * 4 + ["bad_input", "timeout"]

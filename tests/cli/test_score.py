@@ -1,0 +1,123 @@
+import json
+import re
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from tests.harness import REWARDD, ROOT, alive, column, items, plugin, rewardd, wait_until
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(rows, tail=""):
+        (tmp_path / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows) + tail)
+        return tmp_path / "in.jsonl"
+
+    return save
+
+
+def scored(done):
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_it_starts_its_own_service_and_writes_each_row_with_its_rewards(saved):
+    rows = [{"id": n, "completion": str(n), "solution": n - n % 2, "rewards": {"old": 1}} for n in range(1200)]
+    rows += [{"completion": "spin"}] + [{"completion": "1"}] * 600
+    done = rewardd("score", saved(rows), "--reward", "accuracy", "act", plugin("act"), "--timeout=0.5", "--output=-")
+    output = scored(done)
+    assert [row["rewards"]["accuracy"]["reward"] for row in output] == [1, 0] * 600 + [None] * 601
+    assert list(output[3]["rewards"]["act"]) == ["reward", "status", "answer", "detail", "seconds", "extras"]
+    assert output[3]["rewards"]["old"] == 1
+    assert output[3] | {"rewards": {"old": 1}} == rows[3]
+    assert re.search(r"accuracy +0.5000 +1,200 +601 +0\b", done.stderr)
+    assert "first timeout, row 1200" in done.stderr
+
+
+def test_two_specs_of_one_reward_are_compared_each_way(server, saved):
+    rows = items(r"\boxed{2}", r"\boxed{2\sqrt3}", r"[bold]\boxed{2\sqrt{3}}", r"\boxed{5}", solution=r"2\sqrt{3}")
+    summary = rewardd(
+        "score", saved(rows), "-r", "accuracy", "-r", "accuracy:style=trl", f"--address={server.address}"
+    ).stderr
+    assert "with accuracy higher, on 2 rows (50.00%)\n  row 1:" in summary
+    assert "with accuracy:style=trl higher, on 1 rows (25.00%)\n  row 0:" in summary
+
+
+def test_group_by_gives_pass_at_k_and_the_prompts_that_teach_nothing(server, saved):
+    tries = {"a": "1111", "b": "0000", "c": "1000", "d": "0000"}
+    rows = [
+        {"id": name, "completion": answers[n], "solution": "1"} for n in range(4) for name, answers in tries.items()
+    ]
+    summary = rewardd("score", saved(rows), "-r", "accuracy", "--group-by=id", f"--address={server.address}").stderr
+    assert re.search(
+        r"always solved +never solved +pass@1 +pass@2 +pass@4\n.*\naccuracy +4 +25.0% +50.0% +31.2% +37.5% +50.0%",
+        summary,
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "tail", "message"),
+    [
+        (["-r", "acuracy"], "", "Did you mean 'accuracy'"),
+        (["-r", "accuracy:solution=gold"], "", "The columns are: completion, solution"),
+        (["-r", "accuracy"], "{oops\n", "line 601, is not JSON"),
+        (["-r", "accuracy", "--group-by=id"], "", "--group-by names 'id'"),
+        ([], "", "--reward accuracy"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_the_old_output(server, saved, tmp_path, flags, tail, message):
+    (tmp_path / "out.jsonl").write_text("good\n")
+    done = rewardd(
+        "score",
+        saved(items(*"1" * 600, solution="1"), tail),
+        *flags,
+        f"--address={server.address}",
+        "-o",
+        tmp_path / "out.jsonl",
+    )
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, message in line) == (2, True), line
+    assert (tmp_path / "out.jsonl").read_text() == "good\n"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_keeps_the_old_output_and_leaves_no_process(saved, tmp_path, number):
+    (tmp_path / "out.jsonl").write_text("good\n")
+    rows = saved(items(f"gate {tmp_path}/gate"))
+    flags = ["-r", "act:timeout=100", plugin("act", f",writable={tmp_path}"), "-o", tmp_path / "out.jsonl"]
+    process = psutil.Popen([*REWARDD, "score", rows, *flags], stderr=subprocess.PIPE, text=True)
+    wait_until((tmp_path / "gate.started").exists)
+    descendants = process.children(recursive=True)
+    process.send_signal(number)
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    wait_until(lambda: not alive(descendants))
+    assert (tmp_path / "out.jsonl").read_text() == "good\n"
+
+
+def test_failure_records_are_capped_and_replay_as_they_are(serve, tmp_path):
+    server = serve(plugin("act"), f"--failures={tmp_path}/failures.jsonl", "--failures-mb=1")
+    column(server.client(), items(*["x" * 100_000] * 30, "1", "segv"), "act:timeout=4")
+    assert 0 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 2**20
+    *_, last = scored(rewardd("score", tmp_path / "failures.jsonl", "-o", "-", f"--address={server.address}"))
+    assert (last["format_version"], last["failure"]["status"], last["rewards"]["act:timeout=4"]["status"]) == (
+        1,
+        "crash",
+        "crash",
+    )
+
+
+def test_failure_records_of_format_1_open(server):
+    rows = scored(rewardd("score", ROOT / "tests/data/failures-v1.jsonl", "-o", "-", f"--address={server.address}"))
+    assert [[(result["reward"], result["status"]) for result in row["rewards"].values()] for row in rows] == [
+        [(0, "timeout")],
+        [(0, "crash")],
+    ]
+
+
+def test_failure_records_of_a_later_format_are_refused(server, saved):
+    done = rewardd(
+        "score", saved(items("1", format_version=2, failure={})), "-r", "format", f"--address={server.address}"
+    )
+    assert "Upgrade rewardd" in done.stderr

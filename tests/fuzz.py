@@ -1,0 +1,86 @@
+"""Throws random and mutated answers at the rewards, and reports what raises or stalls. Usage: fuzz.py SECONDS [SEED]"""
+
+import contextlib
+import random
+import signal
+import sys
+import time
+import traceback
+
+from rewardd.rewards.accuracy import accuracy
+from rewardd.rewards.countdown import countdown
+from rewardd.rewards.format import format_
+from rewardd.rewards.reply import Reply, Unusable
+from tests.rewards.test_comparing import DIFFERENT, SAME
+from tests.rewards.test_finding import PAID, REFUSED
+
+PIECES = [
+    *r"""
+    0 1 2 7 10 99 1000 65536 999999999 0.5 .3 1e9 1e-3999 4E999999999 1,000 x y n f e i m C a_1 + - * / ^ ** !
+    !! _ ' = < \le > \ne \approx \in \cup \cap \setminus , : ; . ... ( ) [ ] { } \{ \} | $ \( \) \[ \] & \\ % \%
+    \$ ^\circ \pm \mp \pi \infty \frac \frac{ }{ \sqrt \sqrt[ \sqrt{ \binom \choose \log \log_ \ln \exp \sin
+    \tan \cot \coth \arcsin asech \lfloor \rfloor \lceil \rceil \overline \text{ \mathrm{ \boxed{ \left( \right)
+    \begin{pmatrix} \end{pmatrix} \begin{array} \sum_{k=1}^{ \prod_{k=1}^{ \int_0^ \lim_{x\to dx \Gamma( \bmod
+    \angle \dot \emptyset \mathbb{R} gcd( lcm( max( abs( Integral( binomial( factorial( or and not is cm million
+    squared per twenty for all pm ² ½ √ ∞ π − × ٣ ① 万 和 <think> </think> <answer> </answer> #### A: Answer:
+    """.split(),
+    *(" ", "\n", "\x00", "\ud800", "The answer is "),
+]
+SEEDS = [text for pair in (*SAME, *DIFFERENT, *PAID, *REFUSED) for text in pair]
+STALL_SECONDS = 2
+
+
+def mutated(chance, text):
+    for _ in range(chance.choice([0, 1, 1, 2, 3, 8])):
+        at = chance.randint(0, len(text))
+        piece = chance.choice(chance.choice([PIECES, PIECES, SEEDS])) * chance.choice([1] * 12 + [2, 5, 25, 300])
+        text = text[:at] + piece + text[at + chance.choice([0, 0, 1, 3]) :]
+    return text
+
+
+def case(chance):
+    gold, answer = chance.choice(SAME + DIFFERENT) if chance.random() < 0.7 else chance.sample(SEEDS, 2)
+    frame = chance.choice(
+        ["\\boxed{%s}", "\\boxed{%s}", "<answer>%s</answer>", "The answer is %s.", "So we get %s here."]
+    )
+    return frame % mutated(chance, answer), mutated(chance, gold) if chance.random() < 0.4 else gold
+
+
+def score_every_way(completion, gold):
+    reply = Reply(completion)
+    verdicts = [format_(reply, layout="boxed"), *(countdown(reply, [1, 2, 7], 9, style=s) for s in (None, "mini-r1"))]
+    with contextlib.suppress(Unusable):
+        verdicts += [accuracy(reply, gold), accuracy(reply, gold, rel_tol=0.01, form="same")]
+    return {verdict.reward for verdict in verdicts}
+
+
+class Stalled(BaseException):
+    pass
+
+
+def main(seconds, seed=0):
+    def stalled(*_):
+        raise Stalled
+
+    import rewardd.rewards.answers.symbolic  # noqa: F401
+
+    signal.signal(signal.SIGVTALRM, stalled)
+    chance, deadline, count, found = random.Random(seed), time.monotonic() + seconds, 0, set()
+    while time.monotonic() < deadline:
+        count += 1
+        completion, gold = case(chance)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 2 * STALL_SECONDS)  # accuracy runs twice
+        try:
+            score_every_way(completion, gold)
+        except (Exception, Stalled) as error:
+            frame = [frame for frame in traceback.extract_tb(error.__traceback__) if "rewardd" in frame.filename][-1]
+            if (place := f"{type(error).__name__} at {frame.name}:{frame.lineno}") not in found:
+                found.add(place)
+                print(place, ascii(completion[:300]), ascii(gold[:300]), flush=True)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    print(f"{count:,} cases, {len(found)} faults")
+    sys.exit(bool(found))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

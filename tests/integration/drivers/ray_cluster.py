@@ -1,0 +1,84 @@
+"""Two Ray nodes on loopback. Usage: ray_cluster.py verl|nodes. Run it in a namespace that has no other network."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+from ray.cluster_utils import Cluster
+
+from tests.harness import REWARDD, ROOT, column, fetch, items, plugin, wait_until
+from trainer_client import Client
+
+
+def verl(cluster):
+    recipe = [sys.executable, ROOT / "examples/verl_two_nodes.py", ROOT / "examples/configs/verl_cpu.yaml"]
+    command = [*REWARDD, "run", "--ray", cluster.address, "--nodes=2", "--workers=1", "--", *recipe]
+    output = subprocess.check_output(command, env=os.environ | {"RAY_ADDRESS": cluster.address}, text=True)
+    return {
+        line.partition(":")[0]: json.loads(line.partition(":")[2])
+        for line in output.splitlines()
+        if line.startswith(("scores:", "acc:"))
+    }
+
+
+def nodes(cluster):
+    serve = [*REWARDD, "serve", "--ray", cluster.address, "--workers=1", plugin("act")]
+    began = time.monotonic()
+    too_many = subprocess.run([*serve, "--nodes=3"], capture_output=True, text=True)
+    found = {"refusal": too_many.stderr, "refused_in": time.monotonic() - began}
+
+    log = Path("serve.log")
+    process = subprocess.Popen(
+        [*serve, "--nodes=2"],
+        stdout=subprocess.PIPE,
+        stderr=log.open("w"),
+        text=True,
+        env=os.environ | {"REWARDD_TOKEN": "t"},
+    )
+    try:
+        address = next(line for line in process.stdout if line.startswith("REWARDD_ADDRESS=")).strip().partition("=")[2]
+        client = Client(address, token="t")
+        pages = [line.split()[-1] for line in log.read_text().splitlines() if "Status page, on" in line]
+
+        def batch(start):
+            return [
+                result.reward
+                for result in column(client, items("sleep 0.02", *map(str, range(start, start + 9))), "act")[1:]
+            ]
+
+        scores = [score for start in range(0, 180, 9) for score in batch(start)]
+        found["both_scored"] = ['reward="act",status="ok"} 0.0' not in fetch(f"{page}/metrics")[1] for page in pages]
+
+        # Ray restarts an actor that dies, and its server is back on the same port.
+        first = address.split(",")[0]
+        listener = next(
+            c.pid for c in psutil.net_connections() if c.status == "LISTEN" and c.laddr.port == int(first.split(":")[1])
+        )
+        server = psutil.Process(listener)
+        server.parent().kill()
+        wait_until(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
+        found["after_restart"] = column(Client(first, token="t"), items("7"), "act")[0].reward
+
+        with ThreadPoolExecutor(2) as threads:
+            batches = threads.map(batch, range(180, 1800, 9))
+            cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
+            scores += [score for scored in batches for score in scored]
+        return found | {"scores": scores}
+    finally:
+        process.terminate()
+        assert process.wait(60) == 0, log.read_text()
+
+
+if __name__ == "__main__":
+    small = {"num_cpus": 2, "object_store_memory": 100 * 2**20, "node_ip_address": "127.0.0.1"}
+    two_nodes = Cluster(initialize_head=True, head_node_args={"include_dashboard": False, **small})
+    try:
+        two_nodes.add_node(**small)
+        print("RESULT", json.dumps(globals()[sys.argv[1]](two_nodes)))
+    finally:
+        two_nodes.shutdown()

@@ -1,0 +1,106 @@
+"""deploy/, in the programs that read it."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import ssl
+import subprocess
+
+import pytest
+import trustme
+
+from tests.harness import ROOT, Server, column, fetch, items, wait_until
+from tests.integration.tools import DEPLOY, DRIVERS, EXAMPLES, OFFLINE, TOOLS, daemon, free_port, run
+
+
+def output_of(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_promtool_checks_the_configuration_and_tests_the_alerts():
+    assert "5 rules found" in output_of("promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml")
+    assert "SUCCESS" in output_of("promtool", "test", "rules", DEPLOY / "prometheus/alerts_test.yml")
+
+
+def test_grpcurl_finds_the_service_by_reflection_and_scores(server):
+    grpcurl = [TOOLS / "grpcurl", "-plaintext"]
+    assert "rewardd.v1.Rewards" in output_of(*grpcurl, server.address, "list")
+    assert "SERVING" in output_of(*grpcurl, server.address, "grpc.health.v1.Health/Check")
+    request = {"rewards": ["accuracy"], "items": [{"completion": "1/2", "fields_json": '{"solution": 0.5}'}]}
+    response = json.loads(output_of(*grpcurl, "-d", json.dumps(request), server.address, "rewardd.v1.Rewards/Score"))
+    assert response["rewards"][0]["items"][0]["reward"] == 1
+
+
+def test_the_compose_file_passes_config_and_its_mounts_exist():
+    command = [TOOLS / "docker-compose", "-f", DEPLOY / "compose.yaml", "config", "--format=json"]
+    services = json.loads(output_of(*command, env=os.environ | {"REWARDD_TOKEN": "t"}))["services"]
+    mounts = [volume["source"] for service in services.values() for volume in service.get("volumes", ())]
+    assert len(mounts) == 4
+    assert all(map(os.path.exists, mounts))
+
+
+@pytest.fixture
+def kubectl(tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "server.pem")
+    authority.private_key_pem.write_to_path(tmp_path / "key.pem")
+    (tmp_path / "tokens.csv").write_text("secret,admin,admin,system:masters\n")
+    store, peer, port = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}", free_port()
+    etcd = [f"--listen-client-urls={store}", f"--advertise-client-urls={store}", f"--listen-peer-urls={peer}"]
+    api = f"""--etcd-servers={store} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port}
+        --endpoint-reconciler-type=none --tls-cert-file=server.pem --tls-private-key-file=server.pem
+        --token-auth-file=tokens.csv --service-account-key-file=key.pem --service-account-signing-key-file=key.pem
+        --service-account-issuer=test --service-cluster-ip-range=10.0.0.0/24""".split()
+    context = ssl.create_default_context(cafile=tmp_path / "ca.pem")
+
+    def ready():
+        with contextlib.suppress(OSError):
+            return (
+                fetch(
+                    f"https://127.0.0.1:{port}/api/v1/namespaces/default",
+                    None,
+                    {"Authorization": "Bearer secret"},
+                    context,
+                )[0]
+                == 200
+            )
+
+    options = {"log": tmp_path / "log", "cwd": tmp_path}
+    with daemon(TOOLS / "etcd", *etcd, **options), daemon(TOOLS / "kube-apiserver", *api, **options):
+        wait_until(ready, 90)
+        flags = [f"--server=https://127.0.0.1:{port}", f"--certificate-authority={tmp_path}/ca.pem", "--token=secret"]
+        yield [TOOLS / "kubectl", *flags, f"--cache-dir={tmp_path}/cache", "--kubeconfig=/dev/null"]
+
+
+def test_the_manifests_pass_a_real_api_servers_dry_run(kubectl):
+    applied = output_of(*kubectl, "apply", "--dry-run=server", "--validate=strict", "-f", DEPLOY / "kubernetes")
+    assert applied.count("created (server dry run)") == 5
+
+
+def test_the_slurm_script_trains(tmp_path):
+    training = [EXAMPLES / "count_objects.py", "--config", EXAMPLES / "configs/count_objects_cpu.yaml", "--max_steps=2"]
+    script = [DEPLOY / "slurm/train.sbatch", *training]
+    run("trl", *OFFLINE, DRIVERS / "slurm_job.sh", *script, cwd=tmp_path, RANKS_PER_NODE="1", GLOO_SOCKET_IFNAME="lo")
+    log = (tmp_path / "job.log").read_text()
+    assert "rewardd: Serving on unix:" in log
+    assert "Trained 2 steps" in log
+
+
+def test_the_dockerfiles_install_steps_make_a_working_service(tmp_path):
+    """With no Docker engine, its COPY and pip steps run here, from only the files that it copies."""
+    dockerfile = (DEPLOY / "Dockerfile").read_text()
+    for *sources, _ in map(str.split, re.findall(r"^COPY (.*)", dockerfile, re.MULTILINE)):
+        for source in sources:
+            (tmp_path / "src").mkdir(exist_ok=True)
+            (shutil.copytree if (ROOT / source).is_dir() else shutil.copy)(ROOT / source, tmp_path / "src" / source)
+    [install] = re.findall(r"^RUN (.*pip install.*)", dockerfile, re.MULTILINE)
+    output_of("sh", "-c", install.replace("/opt/rewardd", f"{tmp_path}/opt"), cwd=tmp_path / "src")
+    shutil.rmtree(tmp_path / "src")
+    with Server(command=[f"{tmp_path}/opt/bin/rewardd"], env={"REWARDD_TOKEN": "t"}) as server:
+        assert column(server.client(token="t"), items("2", solution="2"), "accuracy")[0].reward == 1
+        assert fetch(f"{server.http}/?token=t")[0] == 200

@@ -1,0 +1,107 @@
+"""The routes for OpenRLHF and slime, the metrics and the page."""
+
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rewardd.server.metrics import Metrics
+from rewardd.server.openrlhf import response_in
+from rewardd.settings import usable_cpus
+from tests.harness import column, fetch, items
+
+PROMPT = r"<|im_start|>user Answer like \boxed{7}. What is 3 + 4?<|im_end|><|im_start|>assistant "
+
+
+def post(server, path, body):
+    status, text = fetch(server.http + path, body)
+    return status, json.loads(text)
+
+
+def test_openrlhf_gets_numbers_for_one_item_and_lists_for_several_and_never_null(server):
+    path = "/openrlhf?reward=accuracy:wrong=-1%2Cname=acc&reward=format:weight=0.5"
+    one = {"query": [PROMPT + "<think>a</think><answer>7</answer><|im_end|>"], "prompts": [PROMPT], "labels": ["7"]}
+    logs = {"acc": 1, "format_weight_0.5": 1, "rewardd_not_ok": 0}
+    assert post(server, path, one) == (200, {"rewards": 1.5, "scores": 1.5, "extra_logs": logs})
+    several = {
+        "query": [PROMPT + "No idea.", PROMPT + "7", PROMPT + "7"],
+        "prompts": [PROMPT] * 3,
+        "labels": ["7", 7, None],
+    }
+    assert post(server, path, several)[1]["rewards"] == [-1, 1, -1]
+
+
+@pytest.mark.parametrize("response", ["No idea.", PROMPT, ""])
+@pytest.mark.parametrize(
+    "kept", [PROMPT, "<s> " + PROMPT, PROMPT[20:], "\ufffd" + PROMPT[20:], PROMPT.replace("|>", "|> ")]
+)
+def test_the_prompt_is_cut_off_however_decoding_changed_it(kept, response):
+    assert response_in(kept + response, PROMPT).strip() == response.strip()
+
+
+@given(st.text(), st.text())
+def test_a_response_is_always_an_end_of_its_query(query, prompt):
+    assert query.endswith(response_in(query, prompt))
+    assert response_in(prompt + query, prompt) == query
+
+
+def test_slime_gets_a_bare_number(server):
+    assert post(
+        server, "/slime", {"prompt": [{"role": "user", "content": "?"}], "response": "\ud83d\\boxed{7}", "label": "7"}
+    ) == (200, 1)
+    task = {"prompt": "?", "response": "<answer>3+4</answer>", "label": '{"numbers": [3, 4], "target": 7}'}
+    assert post(server, "/slime?reward=countdown", task) == (200, 1)
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "message"),
+    [
+        ("/slime?reward=acuracy", {"response": "1", "label": "1"}, "Did you mean"),
+        ("/slime", {"response": "1"}, "'solution'"),
+        ("/slime", b"{not json", "Post JSON"),
+        ("/openrlhf", {"query": ["a"], "labels": [1, 2]}, "one length"),
+    ],
+)
+def test_a_bad_request_gets_400_and_the_remedy(server, path, body, message):
+    status, answer = post(server, path, body)
+    assert status == 400
+    assert message in answer["error"]
+
+
+def test_the_metrics_names_and_buckets(server, client):
+    before = server.metric("rewardd_scores_total", reward="act", status="crash")
+    column(client, items("segv", "1"), "act:name=mine")
+    samples = server.samples()
+    assert {
+        re.sub("_(bucket|count|sum|created|total)$", "", s.name) for s in samples if s.name.startswith("rewardd")
+    } == {
+        *("rewardd_reward_duration_seconds", "rewardd_scores", "rewardd_reward_value", "rewardd_reward_summed"),
+        *("rewardd_call_duration_seconds", "rewardd_queue_wait_seconds", "rewardd_queue_depth"),
+        *("rewardd_workers", "rewardd_busy_workers", "rewardd_worker_restarts"),
+    }
+    assert {"0.0001", "5.0"} <= {s.labels["le"] for s in samples if s.name == "rewardd_reward_duration_seconds_bucket"}
+    assert server.metric("rewardd_scores_total", reward="act", status="crash") == before + 1
+    assert server.metric("rewardd_worker_restarts_total", cause="crash") > 0
+
+
+def test_callers_cannot_grow_the_labels_without_bound():
+    metrics = Metrics(5, ["accuracy"])
+    assert len({metrics.label(f"function{n}") for n in range(1000)}) == 33
+    assert metrics.label("accuracy") == "accuracy"
+
+
+def test_a_completion_stays_text_on_the_page(server, client):
+    column(client, items("<script>alert(1)</script>"), "act")
+    page = fetch(server.http)[1]
+    assert "&lt;script&gt;alert(1)" in page
+    assert "<script" not in page
+
+
+def test_the_default_number_of_workers_follows_the_cgroups_quota(tmp_path):
+    (tmp_path / "job/step").mkdir(parents=True)
+    (tmp_path / "job/step/cpu.max").write_text("max 100000\n")
+    (tmp_path / "job/cpu.max").write_text("50000 100000\n")
+    (tmp_path / "membership").write_text("0::/job/step\n")
+    assert usable_cpus(tmp_path, tmp_path / "membership") == 1
