@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from accelerate import PartialState
 from datasets import Dataset, load_dataset
 from transformers import set_seed
 from trl import GRPOConfig, GRPOTrainer, TrlParser
@@ -30,6 +31,10 @@ def train(
     more_rewards: Sequence[Any] = (),
 ) -> Any:
     """`prompted` adds the prompt, and what the rewards need, to a row of either dataset."""
+    if os.environ.get("DS_ACCELERATOR") == "cpu":
+        # Left to itself, accelerate finds no backend for DeepSpeed on a CPU, and each rank believes that it is alone.
+        os.environ["ACCELERATE_USE_DEEPSPEED"] = "true"
+        PartialState(backend="gloo")
     recipe, config = TrlParser((Recipe, GRPOConfig)).parse_args_and_config()
     set_seed(config.seed)
     data = Dataset.from_list(tiny_rows()) if recipe.dataset == "tiny" else load_dataset(recipe.dataset, split="train")
@@ -54,6 +59,7 @@ def train(
 def _saved(tiny_model: Callable[[], tuple[Any, Any]], config: Any) -> tuple[str, Any]:
     """From a folder, the tiny model loads as a real one does, which ZeRO-3 needs in order to shard it."""
     model, processor = tiny_model()
-    folder = os.path.join(config.output_dir, f"tiny-{config.process_index}")
-    model.save_pretrained(folder)
+    folder = os.path.join(config.output_dir, "tiny")
+    with config.main_process_first():
+        model.save_pretrained(folder)
     return folder, processor

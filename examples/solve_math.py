@@ -14,7 +14,7 @@ def tiny_rows() -> list[recipe.Row]:
     return [{"problem": f"Halve {2 * n}", "answer": str(n)} for n in range(1, 5)] * 50
 
 
-def tiny_model() -> tuple[Any, Any]:
+def tiny_model() -> Any:
     return tiny.language_model([*"2468", *map(tiny.answer, "1234")])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from .spec import as_flag
 Row = Mapping[str, Any]
 
 _TAIL_CHARS = 200
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _UNSENDABLE = (TypeError, ValueError, RecursionError)
 
 
@@ -96,14 +98,15 @@ def prepare(rows: Sequence[Row], descriptions: Sequence[Description]) -> list[It
             fields = {key: value for key, value in row.items() if key != source} | fields
         if keep_messages and not isinstance(completion, str):
             fields[MESSAGES] = completion
-        items.append(within_limits(Item(texts[0], _encode(fields, strict) if fields else "", texts[1])))
+        text, reasoning = _sendable(texts[0]), texts[1] and _sendable(texts[1])
+        items.append(within_limits(Item(text, _encode(fields, strict) if fields else "", reasoning)))
     return items
 
 
 def within_limits(item: Item) -> Item:
     """The item, or a refusal in its place."""
     text = item.completion + item.reasoning if item.reasoning else item.completion
-    size = len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+    size = len(text) if text.isascii() else len(text.encode())
     if size > limits.COMPLETION_BYTES:
         return _refused(Status.ERROR, f"the completion has {size:,} bytes, and the limit is 4 MiB")
     if len(item.fields_json) > limits.FIELDS_BYTES:
@@ -120,6 +123,11 @@ def _split(items: list[Item]) -> Iterator[list[Item]]:
             start, size = index, 0
         size += item.size
     yield items[start:]
+
+
+def _sendable(text: str) -> str:
+    """Decoded tokens can hold lone surrogates, which are not UTF-8."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def _refused(status: Status, detail: str) -> Item:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,7 +14,6 @@ from .spec import parse_spec
 
 _STATUSES = dict(enumerate(Status, start=1))
 _NUMBERS: dict[Status, Any] = {status: number for number, status in _STATUSES.items()}
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def encode_request(planned: Request, caller: str) -> pb.ScoreRequest:
@@ -24,9 +22,7 @@ def encode_request(planned: Request, caller: str) -> pb.ScoreRequest:
     )
     add = request.items.add
     for item in planned.items:
-        message = add(completion=_sendable(item.completion), fields_json=item.fields_json)
-        if item.reasoning is not None:
-            message.reasoning = _sendable(item.reasoning)
+        message = add(completion=item.completion, fields_json=item.fields_json, reasoning=item.reasoning)
         if item.refusal:
             message.refusal.status = _NUMBERS[item.refusal.status]
             message.refusal.detail = item.refusal.detail
@@ -92,8 +88,3 @@ def _decode_score(score: pb.Score) -> Result:
         score.seconds,
         json.loads(extras) if (extras := score.extras_json) else {},
     )
-
-
-def _sendable(text: str) -> str:
-    """Decoded tokens can hold lone surrogates, which protobuf refuses."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

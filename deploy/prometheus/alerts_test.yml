@@ -2,6 +2,7 @@
 rule_files: [alerts.yml]
 tests:
   - name: a broken service raises every alert
+    interval: 1m
     input_series:
       - {series: 'up{job="rewardd"}', values: 0x30}
       - {series: 'rewardd_scores_total{reward="accuracy",status="ok"}', values: 0+80x30}
@@ -11,16 +12,39 @@ tests:
       - {series: 'rewardd_reward_value_count{reward="format"}', values: 0+100x30}
       - {series: 'rewardd_queue_wait_seconds_bucket{le="10.0"}', values: 0x30}
       - {series: 'rewardd_queue_wait_seconds_bucket{le="+Inf"}', values: 0+10x30}
-    promql_expr_test:
-      - expr: count by (alertname, reward) (ALERTS{alertstate="firing"})
+    alert_rule_test:
+      - alertname: RewarddDown
         eval_time: 25m
-        exp_samples:
-          - {labels: '{alertname="RewarddDown"}', value: 1}
-          - {labels: '{alertname="RewarddManyFaults",reward="accuracy"}', value: 1}
-          - {labels: '{alertname="RewarddManyUngraded",reward="accuracy"}', value: 1}
-          - {labels: '{alertname="RewarddRewardStuck",reward="format"}', value: 1}
-          - {labels: '{alertname="RewarddQueueSlow"}', value: 1}
+        exp_alerts:
+          - exp_labels: {job: rewardd}
+            exp_annotations:
+              summary: rewardd does not answer. After three outages in a row, ranks raise.
+      - alertname: RewarddManyFaults
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {reward: accuracy}
+            exp_annotations:
+              summary: Over 5% of items time out, crash or raise. Replay the failure records.
+      - alertname: RewarddManyUngraded
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {reward: accuracy}
+            exp_annotations:
+              summary: Over 5% of items get no reward. Run rewardd check on the dataset, or add workers.
+      - alertname: RewarddRewardStuck
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {reward: format}
+            exp_annotations:
+              summary: A reward pays nothing above 0. The status page shows the answers read.
+      - alertname: RewarddQueueSlow
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {}
+            exp_annotations:
+              summary: Calls wait over 5 s for a worker while GPUs idle. Add workers.
   - name: a healthy one, with a reward that nobody uses, raises none
+    interval: 1m
     input_series:
       - {series: 'up{job="rewardd"}', values: 1x30}
       - {series: 'rewardd_scores_total{reward="accuracy",status="ok"}', values: 0+98x30}
@@ -32,5 +56,9 @@ tests:
       - {series: 'rewardd_reward_value_count{reward="cosine"}', values: 0x30}
       - {series: 'rewardd_queue_wait_seconds_bucket{le="0.1"}', values: 0+10x30}
       - {series: 'rewardd_queue_wait_seconds_bucket{le="+Inf"}', values: 0+10x30}
-    promql_expr_test:
-      - {expr: ALERTS, eval_time: 25m, exp_samples: []}
+    alert_rule_test:
+      - {alertname: RewarddDown, eval_time: 25m, exp_alerts: []}
+      - {alertname: RewarddManyFaults, eval_time: 25m, exp_alerts: []}
+      - {alertname: RewarddManyUngraded, eval_time: 25m, exp_alerts: []}
+      - {alertname: RewarddRewardStuck, eval_time: 25m, exp_alerts: []}
+      - {alertname: RewarddQueueSlow, eval_time: 25m, exp_alerts: []}

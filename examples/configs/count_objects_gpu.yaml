@@ -9,7 +9,7 @@ bf16: true
 learning_rate: 1.0e-6
 max_steps: 100
 per_device_train_batch_size: 2
-gradient_accumulation_steps: 2
+gradient_accumulation_steps: 4
 num_generations: 8
 max_completion_length: 512
 logging_steps: 1

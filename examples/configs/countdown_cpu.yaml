@@ -2,10 +2,10 @@
 rewards: [countdown, format]
 output_dir: outputs/countdown
 deepspeed: examples/configs/zero3.json
+accelerator_config: {use_configured_state: true}
 max_steps: 40
 per_device_train_batch_size: 8
 num_generations: 8
-use_cpu: true
 bf16: false
 gradient_checkpointing: false
 learning_rate: 1.0e-3

@@ -63,6 +63,10 @@ def bind(spec: Spec, name: str, signature: Signature) -> Binding:
     for key, option in signature.options.items():
         if option.required and key not in options:
             raise SpecError(f"{name} needs the option {key}. Write '{name}:{key}=VALUE'.")
+    try:
+        msgspec.msgpack.encode((options, dict(spec.options)))
+    except (OverflowError, UnicodeError) as error:
+        raise SpecError(f"An option of {name} cannot be passed on: {error}. Give it a plainer value.") from None
     fields = tuple(
         Field(field.name, spec.options[field.name], False, field.part) if field.name in spec.options else field
         for field in signature.fields

@@ -59,6 +59,7 @@ def test_results_are_keyed_by_the_spec_as_given(client):
         ("accuracy:memory_mb=5", "reserved"),
         ("format:think_tags=a b c", "pair of tags"),
         ("accuracy:boxed", "key=value"),
+        (r'format:think_tags="\ud800 b"', "plainer value"),
         ("cosine", "needs the option max_len"),
         ("act:network=true", "Unknown option of act"),
     ],

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A one-node Slurm cluster in the working folder, which runs one job. Run it in a namespace that has no other network.
 set -euo pipefail
+ip address add 127.0.0.2/8 dev lo # Slurm resolves no name on a host whose only address is 127.0.0.1
 mkdir state spool
 export SLURM_CONF=$PWD/slurm.conf
 cat >slurm.conf <<CONF
