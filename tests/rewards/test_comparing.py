@@ -14,6 +14,15 @@ SAME = table(r"""
 2\sqrt{3} ~ \sqrt{12}
 2\sqrt{3} ~ 2√3
 0.5 ~ \frac12
+0.5 ~ {1 \over 2}
+\pi ~ \approx 3.14159
+5 ~ \text{The answer is } 5
+5 ~ \color{red}{5}
+5 ~ x^* = 5
+5 ~ \text{Area}_{ABC} = 5
+2i ~ 2\sqrt{-1}
+3, 4 ~ 3.5 \pm 0.5
+x = 1, y = 2 ~ \begin{cases} x = 1 \\ y = 2 \end{cases}
 \frac{3}{4} ~ \frac{6}{8}
 \frac{3}{4} ~ ¾
 -\frac{3}{4} ~ \frac{-3}{4}
@@ -232,6 +241,8 @@ e^{-1000} ~ e^{-1001}
 5 ~ 5 \text{ thousand}
 5 ~ 5 \text{ hundredths}
 5 ~ 5!
+5 ~ 5 \text{ times two}
+5 ~ 5 \text{ less}
 5 ~ > 5
 5 ~ x > 5
 5 ~ x \neq 5

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+from collections.abc import Iterator
 
 _BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
@@ -18,12 +20,10 @@ def last_boxes(text: str, *, labelled_lists: bool = False) -> list[str] | None:
 
     With `labelled_lists`, `a = [1], b = [2]` is a run too, and not only `x = [1] or x = [2]`.
     """
-    openings = list(_BOX.finditer(text)) if "box" in text else []
-    if not openings:
-        return None
     run: list[str] = []
     following = len(text)  # where the earliest box of the run starts
-    for opening in reversed(openings[-_MOST:]):
+    opening = None
+    for opening in itertools.islice(_openings_backwards(text), _MOST):
         content, end = _content(text, opening.end(), following)
         if content is None and run:
             # It holds the boxes found so far, or else it was abandoned.
@@ -37,7 +37,15 @@ def last_boxes(text: str, *, labelled_lists: bool = False) -> list[str] | None:
             break
         run.append(content.strip())
         following = opening.start()
-    return list(dict.fromkeys(reversed(run)))
+    return list(dict.fromkeys(reversed(run))) if opening else None
+
+
+def _openings_backwards(text: str) -> Iterator[re.Match[str]]:
+    starts = {command: text.rfind(command) for command in ("\\boxed", "\\fbox")}
+    while starts[command := max(starts, key=starts.__getitem__)] >= 0:
+        if opening := _BOX.match(text, starts[command]):
+            yield opening
+        starts[command] = text.rfind(command, 0, starts[command])
 
 
 def _content(text: str, start: int, limit: int) -> tuple[str | None, int]:

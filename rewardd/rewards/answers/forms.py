@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .tree import Node, scaled, variables, walk
+from .tree import IMPLIED, Node, scaled, variables, walk
 from .values import Values
 
 _I = Node("var", (), "i")
@@ -14,7 +14,7 @@ def is_unfinished(gold: Node, answer: Node) -> bool:
     """Whether the gold is a plain number and the answer arithmetic still to be done, as the question itself may be."""
     if answer.op == "num" or not _is_plain(gold) or _is_plain(answer) or variables(answer):
         return False
-    if answer.value == "entry":  # of a matrix with a factor in front
+    if answer.value == IMPLIED or (_I in walk(gold) and _I not in walk(answer)):  # 2i as twice the root of -1
         return False
     return any(node.op in ("add", "mul") or (node.op == "div" and node.value) for node in _outside_functions(answer))
 

@@ -22,6 +22,7 @@ _AFTER_ANSWER = (
 _MARKERS = tuple(map(re.compile, ("nswer" + _AFTER_ANSWER, "NSWER" + _AFTER_ANSWER, r"答案(?:】|[*\s]{0,3}[是为:：])")))
 _LINE_MARKERS = (re.compile(r"####(?<![^\n]####)(?!#)"), re.compile(r"A:(?<![^\n]A:)(?![^\n]{0,200}\n+B:)"))
 _LINE_MARKERS_TRIED = 10
+_TAIL_CHARS = 2000
 _SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>")
 
 
@@ -58,14 +59,14 @@ def locate(reply: Reply, kind: Kind, require: Require | Literal["marked"] | None
     sentence, before = sentences.closing(text)
     if not (closed or reply.ended or sentences.is_whole(sentence, kind)):
         raise NoAnswer("no answer is marked, and the closing sentence was cut off")
-    if not (found := sentences.answer_in(sentence, kind, before, stated=False)):
+    if not (found := sentences.answer_in(sentences.with_rivals(sentence, before), kind, before, stated=False)):
         raise NoAnswer("no answer is marked, and the closing sentence holds none")
     return Answer(found)
 
 
 def stated_answer(text: str, kind: Kind) -> str | None:
     """What follows the last "The answer is" or its like. None if there is no such statement."""
-    start = max((match.end() for marker in _MARKERS for match in marker.finditer(text)), default=-1)
+    start = max(_last_end(marker, text) for marker in _MARKERS)
     lines = [match.end() for marker in _LINE_MARKERS for match in deque(marker.finditer(text), _LINE_MARKERS_TRIED)]
     for position in sorted(lines, reverse=True):
         if position < start:
@@ -78,6 +79,14 @@ def stated_answer(text: str, kind: Kind) -> str | None:
         return None
     sentence = sentences.opening(text[start:])
     return sentence if is_bare(sentence, kind) else sentences.answer_in(sentence, kind, text[:start], stated=True)
+
+
+def _last_end(marker: re.Pattern[str], text: str) -> int:
+    """Where its last match ends, or -1. The end of the text goes first, as a looping text has a match in every line."""
+    for start in dict.fromkeys((max(len(text) - _TAIL_CHARS, 0), 0)):
+        if last := deque(marker.finditer(text, start), 1):
+            return last[0].end()
+    return -1
 
 
 def _final_part(text: str, tags: Tags) -> tuple[str, bool, bool]:

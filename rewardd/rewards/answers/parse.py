@@ -8,7 +8,7 @@ import re
 from . import units
 from .expressions import END, ExpressionParser, Units, Unreadable, Unsupported
 from .tokens import NUMBER_WORDS, Token
-from .tree import Node, scaled, walk
+from .tree import IMPLIED, Node, scaled, walk
 
 _RELATIONS = ("=", "≈", "<", "≤", ">", "≥", "≠", "∈")
 _SEPARATORS = (",", "or", "and")
@@ -40,6 +40,8 @@ class _Parser(ExpressionParser):
     def bracketed(self, opening: str) -> Node:
         if opening in ("∅", "ℝ"):
             return Node("set" if opening == "∅" else "reals")
+        if opening == "\\begin{cases}":
+            return self._system()
         if opening.startswith("\\begin"):
             return self._matrix(opening)
         if opening == "\\{" and self.accept("\\}"):
@@ -51,6 +53,8 @@ class _Parser(ExpressionParser):
         if opening in ("{", "\\{"):
             if opening == "{" and self.accept("\\choose"):
                 elements = [Node("func", (elements[0], self.sum()), "binomial")]
+            elif opening == "{" and self.accept("\\over"):
+                elements = [Node("div", (elements[0], self.sum()), False)]
             self.expect("}" if opening == "{" else "\\}")
             return elements[0] if opening == "{" and len(elements) == 1 else Node("set", tuple(_expand_signs(elements)))
         brackets = opening + self.expect(")", "]")
@@ -107,7 +111,7 @@ class _Parser(ExpressionParser):
         node = scaled(self.sum(), -1) if minus else self.sum()
         if node.op == "mul" and (matrix := node.args[-1]).op == "matrix":
             factor = node.args[0] if len(node.args) == 2 else Node("mul", node.args[:-1])
-            return matrix._replace(args=tuple(Node("mul", (factor, entry), "entry") for entry in matrix.args))
+            return matrix._replace(args=tuple(Node("mul", (factor, entry), IMPLIED) for entry in matrix.args))
         if node.op == "num" and (base := self._subscript()):
             return Node("unit", (node,), units.Unit("base" + base))
         while self.peek().text.lower() in units.SCALES:
@@ -115,7 +119,8 @@ class _Parser(ExpressionParser):
         suffix = self._suffix() if (self.at_unit() and self.peek().text != "for") or self.peek().text == "/" else []
         if not (suffix or currency):
             return node
-        if (unit := units.read_unit(suffix) if suffix else units.Unit()) is None:
+        unit = units.read_unit(suffix) if suffix else units.Unit()
+        if unit is None or not NUMBER_WORDS.keys().isdisjoint(suffix):
             raise Unreadable(f"{' '.join(suffix)[:40]!r} is not a unit")
         return Node("unit", (node,), unit._replace(measure=units.canonical(currency) or "") if currency else unit)
 
@@ -136,6 +141,7 @@ class _Parser(ExpressionParser):
         words = []
         while self.peek().kind in ("word", "letter") or self.peek().text in ("'", "-"):
             words.append(self.take().text.casefold())
+        words[-1] += self._subscript()
         if self.peek().text == ":" and self.peek(1).kind != "word":
             self._tokens[self._at] = Token("sign", "=")
         is_label = self.peek().text in ("=", "≈") and _SENTENCE_WORDS.isdisjoint(words)
@@ -153,6 +159,14 @@ class _Parser(ExpressionParser):
         self._at += bar + 1
         conditions, separators = self.elements()
         return Node("builder", (variable, Node("list", tuple(conditions), separators)))
+
+    def _system(self) -> Node:
+        equations = [self._relation()]
+        while self.accept(",", "\\\\"):
+            if self.peek().text not in ("\\\\", "\\end{cases}"):
+                equations.append(self._relation())
+        self.expect("\\end{cases}")
+        return Node("list", tuple(equations), ("and",) * (len(equations) - 1))
 
     def _matrix(self, opening: str) -> Node:
         if not re.search(r"\{([pbB]?matrix|array)\}", opening):
@@ -186,5 +200,5 @@ def _expand_signs(elements: list[Node]) -> list[Node]:
 def _with_signs(node: Node, choice: list[int]) -> Node:
     node = node._replace(args=tuple(_with_signs(argument, choice) for argument in node.args))
     if node.op != "pm":
-        return node
+        return node._replace(value=IMPLIED) if node.op == "add" else node
     return node.args[0] if (choice.pop() > 0) == (node.value == "±") else scaled(node.args[0], -1)

@@ -43,6 +43,7 @@ _CIRCUMSTANCE = re.compile(
 _OUTCOME = re.compile(
     r"\b(?:is|are|was|be|equals?|gives?|gets?|leaves?|leaving|makes?|making|yields?|totals?|total of)(?: us)?\s*\Z"
 )
+_RETRACTION = re.compile(r"\s*(?:is|was)(?:n['’]t| not the answer| not correct| not right| wrong| incorrect)\b")
 _DIGITS = re.compile(r"\d+(?:,\d{3})*(?:\.\d*[1-9])?")
 _NAME = re.compile(
     r"\b(?!(?:Therefore|Thus|So|Hence|The|An?|In|It|This|That|We|I|Then|Finally|After|From|[A-Z][a-z]+ing)\b)"
@@ -79,6 +80,13 @@ def closing(text: str) -> tuple[str, str]:
         if not _SIGN_OFF.match(window[start:end]):
             return "" if not start and len(text) > _WINDOW else window[start:end].strip(), window[:start]
     return "", ""
+
+
+def with_rivals(sentence: str, before: str) -> str:
+    """A bare answer under another bare answer is a list, one to a line, and not the last step of some working."""
+    lines = [line.lstrip("-• ") for line in (before.rstrip().rpartition("\n")[2], sentence)]
+    listed = before.endswith("\n") and all("=" not in line and is_bare(line, Kind.NUMBER) for line in lines)
+    return ", ".join(lines) if listed else sentence
 
 
 def is_whole(sentence: str, kind: Kind) -> bool:
@@ -127,6 +135,8 @@ def answer_in(sentence: str, kind: Kind, before: str, *, stated: bool) -> str:
     run = chosen[-1]
     if denial := _DENIAL.search(masked, max(run.start - 30, 0), run.start):
         return sentence[denial.start() : run.end]
+    if _RETRACTION.match(masked, run.end):
+        return sentence[run.start :]
     text = sentence[run.start : run.end]
     return (
         text if kind is Kind.CHOICE else _result(text + units.following(sentence[run.end :]), kind, masked[run.end :])

@@ -12,6 +12,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 VALUES = frozenset({"num", "var", "const", "add", "neg", "mul", "div", "pow", "func", "call", "pm"})
+IMPLIED = "implied"  # the value of a sum or product that notation asks for: 3 ± 1, or a factor before a matrix
 
 
 class Node(NamedTuple):

@@ -34,7 +34,8 @@ _NOT_NOUNS = frozenset(
     negative negated reciprocal half halves third thirds quarter fourth fourths fifth fifths sixths eighths tenths
     hundredths thousandths hundreds thousands millions billions dozens lakh crore pi tau theta alpha beta phi infinity
     imaginary not no never nor neither except excluded wrong false incorrect impossible invalid maybe perhaps possibly
-    least most than above below greater higher lower larger smaller onwards is are was were be has have can will would
+    least most less fewer than above below greater higher lower larger smaller onwards
+    is are was were be has have can will would
     but so then if because since which that the we it to by with let wait etc""".split()
 )
 
