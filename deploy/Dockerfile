@@ -8,9 +8,9 @@ RUN python3 -m venv /opt/rewardd && /opt/rewardd/bin/pip install --no-cache-dir 
 RUN useradd --uid 10001 --create-home rewardd
 USER 10001
 WORKDIR /home/rewardd
-# Other hosts can reach these addresses, so the service starts only with REWARDD_TOKEN or REWARDD_TOKEN_FILE.
-ENV PATH=/opt/rewardd/bin:$PATH REWARDD_LISTEN=0.0.0.0:7433 REWARDD_HTTP=0.0.0.0:7434
+ENV PATH=/opt/rewardd/bin:$PATH
 EXPOSE 7433 7434
 HEALTHCHECK CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:7434/healthz')"]
 ENTRYPOINT ["rewardd"]
-CMD ["serve"]
+# Other hosts can reach these addresses, so the service starts only with REWARDD_TOKEN or REWARDD_TOKEN_FILE.
+CMD ["serve", "--listen=0.0.0.0:7433", "--http=0.0.0.0:7434"]

@@ -143,7 +143,6 @@ class Monitor:
     def _check_signal(self, track: _Track, window: _Window) -> None:
         if window.graded < window.items / 2:
             return  # the troubles say it
-        name = track.description.name
         layout = next(
             (
                 other.description.spec.label
@@ -153,7 +152,7 @@ class Monitor:
             ),
             None,
         )
-        if layout and (name in JUDGES or "accuracy" in name) and window.share_earned <= _NEAR_ZERO:
+        if layout and _is_judge(track) and window.share_earned <= _NEAR_ZERO:
             self._say(
                 track,
                 "stuck",
@@ -187,8 +186,12 @@ class Monitor:
 
 
 def _is_flat(track: _Track) -> bool:
-    """A reward at its floor has no spread either, but it has its own warning."""
-    return not track.latest.spread and bool(track.latest.earned or track.negative)
+    """An accuracy at its floor has no spread either, but its own warning says more."""
+    return not track.latest.spread and (track.latest.earned > 0 or not _is_judge(track))
+
+
+def _is_judge(track: _Track) -> bool:
+    return track.description.name in JUDGES or "accuracy" in track.description.name
 
 
 def _key(prompt: Any) -> Any:

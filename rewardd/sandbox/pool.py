@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import functools
 import logging
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -27,8 +26,6 @@ log = logging.getLogger(__name__)
 QUEUE_BYTES = 512 * 2**20
 _TURN_SECONDS = 0.1
 _HALF_LIFE_SECONDS = 20.0
-_INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "VIRTUAL_ENV")
-_INHERITED_FAMILIES = ("LC_", "PYTHON", "GRPC_VERBOSITY", "GRPC_TRACE", "OPENBLAS_CORETYPE")
 
 
 class Overloaded(Exception):
@@ -55,18 +52,6 @@ class _Caller:
 
     def _decayed(self, now: float) -> float:
         return float(self._used * 0.5 ** ((now - self._served) / _HALF_LIFE_SECONDS))
-
-
-def scrub_environment() -> None:
-    """Leaves this process only the variables that a keeper may see. Call it before any thread starts.
-
-    Clearing them in the keeper would leave them in its /proc/PID/environ, and `spawn` takes no environment.
-    """
-    for name in list(os.environ):
-        if name not in _INHERITED and not name.startswith(_INHERITED_FAMILIES):
-            del os.environ[name]
-    # One hash seed, since sympy's answers can follow the order of a set. One thread, since forks lose the others.
-    os.environ.update(PYTHONHASHSEED="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
 
 
 class Pool:

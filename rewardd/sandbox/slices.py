@@ -69,7 +69,7 @@ class SliceRun:
 
     @property
     def _late(self) -> str:
-        return f"timeout: no result within {self._timeout:g} s"
+        return f"no result within {self._timeout:g} s"
 
     def _read_journal(self) -> str | None:
         for line in self._child.read().splitlines():

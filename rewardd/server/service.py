@@ -9,6 +9,7 @@ import gc
 import json
 import logging
 import os
+import resource
 import signal
 import ssl
 from dataclasses import dataclass
@@ -22,8 +23,9 @@ from trainer_client.sidecar import runtime_folder
 from ..files.failures import FailureLog
 from ..programs.plugin import Plugin, parse_plugin
 from ..rewards.table import REWARDS
+from ..sandbox.environment import scrub_environment
 from ..sandbox.messages import Rules
-from ..sandbox.pool import Pool, scrub_environment
+from ..sandbox.pool import Pool
 from ..settings import Endpoint, Isolation, Settings, SettingsError, usable_cpus
 from .access import Access
 from .catalog import Catalog
@@ -68,6 +70,8 @@ def serve(settings: Settings, starter: Starter) -> None:
         raise SettingsError("Two plugins have one name. Give each its own.")
     check_free(where)
     scrub_environment()
+    with contextlib.suppress(ValueError, OSError):  # an HTTP trainer opens a connection per sample, thousands at once
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     # A large call makes thousands of small objects, and each would bring the collector round to all that is loaded.
     gc.freeze()
     gc.set_threshold(50_000)

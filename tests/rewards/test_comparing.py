@@ -324,6 +324,7 @@ yes ~ \text{yes or no}
 1:2 ~ 0:0
 9^{9^{9^9}} ~ 9^{9^{9^8}}
 \sum_{k=1}^{n} k^2 ~ \sum_{k=1}^{n} k^3
+\int_0^1 x \, 2So the total is 4234, 1dx ~ \frac12
 """)
 
 

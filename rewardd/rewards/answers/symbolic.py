@@ -15,7 +15,7 @@ from latex2sympy2_extended import NormalizationConfig, latex2sympy
 T = TypeVar("T")
 
 MAX_CHARS = 200
-MAX_CALLS = 1_500_000
+MAX_CALLS = 800_000
 
 # What math-verify's grammar has and the small parser lacks. Any other command would only be read as a letter.
 _KNOWN = re.compile(r"\\(?:sum|prod|i?int|lim|det|partial|Gamma|bmod|mod|begin\{vmatrix\})(?![a-zA-Z])")

@@ -1,0 +1,18 @@
+"""The variables that keepers, and so rewards, may see."""
+
+import os
+
+_INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "VIRTUAL_ENV")
+_INHERITED_FAMILIES = ("LC_", "PYTHON", "GRPC_VERBOSITY", "GRPC_TRACE", "OPENBLAS_CORETYPE")
+
+
+def scrub_environment() -> None:
+    """Leaves this process only the variables that a keeper may see. Call it before any thread starts.
+
+    Clearing them in the keeper would leave them in its /proc/PID/environ, and `spawn` takes no environment.
+    """
+    for name in list(os.environ):
+        if name not in _INHERITED and not name.startswith(_INHERITED_FAMILIES):
+            del os.environ[name]
+    # One hash seed, since sympy's answers can follow the order of a set. One thread, since forks lose the others.
+    os.environ.update(PYTHONHASHSEED="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
