@@ -32,7 +32,7 @@ def trainer(logged_only: Sequence[Any] = (), steps: int = 250) -> Any:
             per_device_train_batch_size=48,
             num_generations=8,
             max_completion_length=2,
-            reward_weights=[1, 0.3, *[0] * len(logged_only)],
+            reward_weights=[1, 1, *[0] * len(logged_only)],
             logging_steps=10,
             save_strategy="no",
             report_to="none",
