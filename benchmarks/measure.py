@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 import psutil
 
 
-def megabytes(process: psutil.Process, *, descendants: bool = True) -> float:
+def megabytes(process: psutil.Process) -> float:
     """The proportional set size, so that pages which forks share count once."""
     size = 0
     with contextlib.suppress(psutil.Error):
-        for member in [process, *(process.children(recursive=True) if descendants else ())]:
+        for member in [process, *process.children(recursive=True)]:
             with contextlib.suppress(psutil.Error):
                 info = member.memory_full_info()
                 size += getattr(info, "pss", info.uss)

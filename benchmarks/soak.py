@@ -11,7 +11,6 @@ from typing import Any
 
 import psutil
 
-from benchmarks.measure import megabytes
 from tests.harness import Server, kill, plugin, wait_until
 from trainer_client import Client
 
@@ -43,8 +42,9 @@ def footprint(server: Server) -> dict[str, float]:
     wait_until(lambda: not server.metric("rewardd_busy_workers") + server.metric("rewardd_queue_depth"), 60)
     time.sleep(4)  # for a killed keeper to be back
     return {
-        "MB": round(megabytes(server.process, descendants=False), 1),
-        "MB with its descendants": round(megabytes(server.process), 1),
+        # Resident, not proportional: that would grow when the clients exit and stop sharing libraries with it.
+        "MB": round(server.process.memory_info().rss / 1e6, 1),
+        "MB of its descendants": round(sum(process.memory_info().rss for process in server.descendants()) / 1e6, 1),
         "descriptors": server.process.num_fds() - len(server.process.net_connections("tcp")),
         "processes": len(server.descendants()),
         "scratch folders": len(server.scratch_folders()),
