@@ -41,35 +41,42 @@ def plain(count: int) -> Rows:
 
 
 @contextlib.contextmanager
-def echoing() -> Iterator[Callable[[Rows], object]]:
+def echoing() -> Iterator[Callable[[bytes], bytes]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     with subprocess.Popen([sys.executable, "-m", "benchmarks.echo", address]) as process:
-        call = grpc.insecure_channel(address).unary_unary(
-            "/bench/Echo", pb.ScoreRequest.SerializeToString, pb.ScoreRequest.FromString
-        )
-
-        def echo(rows: Rows) -> object:
-            sent = [pb.Item(completion=row["completion"], fields_json=row.get("solution", "")) for row in rows]
-            return [item.completion for item in call(pb.ScoreRequest(items=sent), wait_for_ready=True).items]
-
         try:
-            yield echo
+            yield functools.partial(grpc.insecure_channel(address).unary_unary("/bench/Echo"), wait_for_ready=True)
         finally:
             process.kill()
 
 
+def encoded(rows: Rows) -> bytes:
+    sent = [pb.Item(completion=row["completion"], fields_json=row.get("solution", "")) for row in rows]
+    return pb.ScoreRequest(items=sent).SerializeToString()
+
+
 def overhead() -> None:
     laid_out = items(*(f"<think>{'We go on. ' * 200}</think><answer>{n}</answer>" for n in range(1024)))
-    with Server() as server, echoing() as echo:
+    with Server() as server, echoing() as send:
         client = server.client()
+
+        def echo(rows: Rows) -> list[str]:
+            """From Python's values to Python's values, as a call to the client is."""
+            return [item.completion for item in pb.ScoreRequest.FromString(send(encoded(rows))).items]
+
         for what, rows, spec, pause, most in (
             ("format on 1,024 items of 2 kB", laid_out, "format", 0.0, 4),
             ("8 plain items after a pause", plain(8), "accuracy", 0.1, 10),
         ):
             ours = median_seconds(functools.partial(client.score, rows, [spec]), 40, pause)
-            floor = median_seconds(functools.partial(echo, rows), 40, pause)
-            show(f"{what}, times an echo", ours / floor, most, f"[{ours * 1000:.1f} ms and {floor * 1000:.2f} ms]")
+            echoes = {
+                "an echo": functools.partial(echo, rows),
+                "an echo of ready bytes": functools.partial(send, encoded(rows)),
+            }
+            for name, action in echoes.items():
+                floor = median_seconds(action, 40, pause)
+                show(f"{what}, times {name}", ours / floor, most, f"[{ours * 1000:.1f} ms and {floor * 1000:.2f} ms]")
 
 
 def scaling() -> None:

@@ -106,8 +106,9 @@ def prepare(rows: Sequence[Row], descriptions: Sequence[Description]) -> list[It
 def within_limits(item: Item) -> Item:
     """The item, or a refusal in its place."""
     text = item.completion + item.reasoning if item.reasoning else item.completion
-    size = len(text) if text.isascii() else len(text.encode())
-    if size > limits.COMPLETION_BYTES:
+    if 4 * len(text) + len(item.fields_json) <= limits.COMPLETION_BYTES:
+        return item
+    if (size := len(text.encode())) > limits.COMPLETION_BYTES:
         return _refused(Status.ERROR, f"the completion has {size:,} bytes, and the limit is 4 MiB")
     if len(item.fields_json) > limits.FIELDS_BYTES:
         return _refused(Status.BAD_INPUT, f"the item's columns take {len(item.fields_json):,} bytes, over 16 MiB")
