@@ -70,7 +70,7 @@ def overhead() -> None:
             ("8 plain items after a pause", plain(8), "accuracy", 0.1, 10),
         ):
             ours = median_seconds(functools.partial(client.score, rows, [spec]), 40, pause)
-            echoes = {
+            echoes: dict[str, Callable[[], object]] = {
                 "an echo": functools.partial(echo, rows),
                 "an echo of ready bytes": functools.partial(send, encoded(rows)),
             }
