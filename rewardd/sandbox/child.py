@@ -14,6 +14,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from time import monotonic
 from typing import Any, NoReturn
 
@@ -33,6 +34,7 @@ def main(
     program: Program, rules: Rules, layers: Sequence[Layer], scratch: str, link: int, journal: int, output: int
 ) -> NoReturn:
     try:
+        _link_granted_folders(rules, scratch)
         _detach(scratch, output)
         for layer in layers:
             layer(rules, scratch)
@@ -44,6 +46,16 @@ def main(
         traceback.print_exc()
     finally:
         os._exit(1)
+
+
+def _link_granted_folders(rules: Rules, scratch: str) -> None:
+    """A folder that was granted as `logs` is still at `logs` once the working folder is the scratch folder."""
+    for folder in sorted(rules.grants.writable):
+        with contextlib.suppress(OSError, ValueError):  # it is not below the working folder, or is linked already
+            link = Path(scratch, Path(folder).relative_to(Path.cwd()))
+            if not link.exists():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(folder)
 
 
 def _detach(scratch: str, output: int) -> None:

@@ -71,7 +71,8 @@ def serve(settings: Settings, starter: Starter) -> None:
     check_free(where)
     scrub_environment()
     with contextlib.suppress(ValueError, OSError):  # an HTTP trainer opens a connection per sample, thousands at once
-        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 2**16)), hard))
     # A large call makes thousands of small objects, and each would bring the collector round to all that is loaded.
     gc.freeze()
     gc.set_threshold(50_000)
@@ -81,7 +82,7 @@ def serve(settings: Settings, starter: Starter) -> None:
 async def _run(
     settings: Settings, starter: Starter, where: Endpoint | Path, access: Access, plugins: list[Plugin]
 ) -> None:
-    stop = _stop_event(starter)
+    stop, signalled = _stop_events(starter)
     http = Endpoint.parse("--http", settings.http or HTTP)
     tls = _tls_context(settings)
     folder = runtime_folder()
@@ -130,21 +131,29 @@ async def _run(
         _report(starter, address, url)
 
         await stopping
+        if not signalled.is_set():  # those it served have gone, though a fork of theirs may hold a call open
+            return
         log.info("Stopping, once the calls in flight have ended.")
         draining = asyncio.create_task(scorer.drain())
         await rpc.report_stopping()
         await draining
 
 
-def _stop_event(starter: Starter) -> asyncio.Event:
-    stop = asyncio.Event()
+def _stop_events(starter: Starter) -> tuple[asyncio.Event, asyncio.Event]:
+    """The first is set when the service should stop, and the second too if a signal asked for that."""
+    stop, signalled = asyncio.Event(), asyncio.Event()
+
+    def on_signal() -> None:
+        signalled.set()
+        stop.set()
+
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        asyncio.get_running_loop().add_signal_handler(number, on_signal)
     if starter.parent_pipe is not None:
         watch_parent(starter.parent_pipe, stop)
     if starter.embedding:
         starter.embedding.watch(stop)
-    return stop
+    return stop, signalled
 
 
 def _pool(settings: Settings, folder: Path, metrics: Metrics) -> Pool:

@@ -95,6 +95,13 @@ def test_a_variable_a_folder_and_the_network_are_granted_with_the_ranks_values(b
             assert box(judge, **{key: value for key, value in grants.items() if key != withheld})(**call) == [0]
 
 
+def test_a_folder_granted_by_a_relative_path_is_reached_by_it(box, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    function = box(lambda completions: [Path("run/logs/a").write_text("kept")], writable=["run/logs"])
+    assert function(completions=["a"]) == [4]
+    assert (tmp_path / "run/logs/a").read_text() == "kept"
+
+
 def test_it_gets_the_trainers_arguments_and_hooks(box):
     def reads(prompts, completions, completion_ids, trainer_state, log_metric, log_extra, level, **kwargs):
         assert prompts == [[{"role": "user", "content": [{"type": "image"}]}]]

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.harness import PLUGINS, alive, fetch, kill, wait_until
+from tests.harness import PLUGINS, TOWER, alive, fetch, kill, wait_until
 
 RANK = r"""
 import os, sys, time
@@ -100,6 +100,9 @@ def test_a_data_loaders_fork_does_not_keep_it_alive(job):
     try:
         assert ask(rank) == SCORES
         sidecars = job.sidecars()
+        # The fork holds the rank's connection open, and with it a call that would go on for minutes.
+        print(f"reward('accuracy:style=trl,timeout=100')([{TOWER!r}], solution=['1'])", file=rank.stdin)
+        wait_until(lambda: "rewardd_busy_workers 1.0" in fetch(f"{job.reports()[0]['http']}/metrics")[1])
         rank.kill()
         wait_until(lambda: not alive(sidecars), 10)
     finally:
