@@ -14,7 +14,7 @@ demo: .venv/.base
 	$(BIN)/python examples/demo.py
 
 test: lint
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile
 
 lint: .venv/.dev .venv-protoc/.done
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import logging
 import re
@@ -57,6 +58,7 @@ def equivalent(gold: str, answer: str) -> bool:
         return False
     if _KNOWN.search(texts[1]) and not _KNOWN.search(texts[0]):
         return False  # an integral or a sum that is left to be done is the question, not its answer
+    warm()  # or first imports would count as work
     calls = itertools.count()
 
     def count(*_: object) -> None:
@@ -77,6 +79,7 @@ def equivalent(gold: str, answer: str) -> bool:
         sys.settrace(previous)
 
 
+@functools.cache
 def warm() -> None:
     """ANTLR builds its tables, and sympy its caches, on first use. Done before a fork, that is paid for once."""
     for gold, answer in ((r"$\frac{\sqrt{3}}{2} + x^2$", r"\boxed{(1, 2\pi)}"), ("$2(x + 1)$", r"\boxed{2x - 0.5}")):
