@@ -30,7 +30,8 @@ def main(control: socket.socket, scratch_root: str) -> None:
     os.dup2(2, 1)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(line_buffering=True, errors="backslashreplace")
+            # Whole lines, even under PYTHONUNBUFFERED: children share one pipe.
+            stream.reconfigure(line_buffering=True, write_through=False, errors="backslashreplace")
     faulthandler.enable()
 
     control.setblocking(True)
