@@ -82,6 +82,17 @@ def leave_a_daemon():
     return subprocess.Popen(["sleep", "1000"], start_new_session=True).pid
 
 
+def gate_beside_a_daemon(path):
+    leave_a_daemon()
+    return gate(path)
+
+
+def sockets():
+    """How many sockets its process holds."""
+    with os.scandir("/proc/self/fd") as entries:
+        return sum(os.readlink(entry).startswith("socket:") for entry in entries)
+
+
 def count():
     kept.append(None)
     return len(kept)

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import subprocess
@@ -24,7 +25,9 @@ def test_it_serves_restarts_its_service_passes_on_signals_and_the_exit_code_and_
     assert (address[:5], score) == ("unix:", "[1.0]")
 
     def services():
-        return [child for child in alive(process.children()) if "serve" in child.cmdline()]
+        with contextlib.suppress(psutil.NoSuchProcess):  # it died while it was looked at
+            return [child for child in process.children() if "serve" in child.cmdline()]
+        return []
 
     [first] = services()
     first.kill()

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import trainer_client
-from tests.harness import column, items, plugin
+from tests.harness import column, items, plugin, wait_until
 from trainer_client import Client, ColumnError, RewarddError, SpecError, UnavailableError
 
 RIGHT = items(r"\boxed{42}", solution="42")
@@ -157,8 +157,12 @@ def test_a_slow_server_is_waited_for_and_a_frozen_one_is_an_outage(serve):
 def test_a_list_of_addresses_spreads_the_calls_and_survives_losing_one(serve):
     servers = [serve(), serve()]
     client = Client(f"{servers[0].address},{servers[1].address.replace('127.0.0.1', 'localhost')}")
-    assert {column(client, RIGHT, "accuracy")[0].reward for _ in range(30)} == {1}
-    assert all(server.metric("rewardd_scores_total", status="ok") for server in servers)
+
+    def both_have_scored():
+        assert column(client, RIGHT, "accuracy")[0].reward == 1
+        return all(server.metric("rewardd_scores_total", status="ok") for server in servers)
+
+    wait_until(both_have_scored)
     servers[0].kill()
     assert {column(client, RIGHT, "accuracy")[0].reward for _ in range(10)} == {1}
 

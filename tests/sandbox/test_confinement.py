@@ -93,9 +93,8 @@ def test_the_servers_variables_are_out_of_reach(confined):
 
 def test_a_child_has_no_capabilities_and_no_socket_but_its_own(confined):
     assert act(confined, "shell grep -q 'CapEff:.0000000000000000' /proc/self/status").reward == 0
-    for child in confined.children():
-        links = [os.readlink(entry) for entry in os.scandir(f"/proc/{child.pid}/fd")]
-        assert sum(link.startswith("socket:") for link in links) == 1
+    # The reward counts them: seen from outside, a spare that was just forked may not have confined itself yet.
+    assert act(confined, "sockets").reward == 1
 
 
 def test_the_token_file_cannot_be_read_but_its_neighbours_can(serve, tmp_path):

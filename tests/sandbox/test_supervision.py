@@ -77,7 +77,7 @@ def test_nothing_outlives_a_killed_server(serve, gates, gate, background):
     server = serve(plugin("act", f",writable={gates}"))
     client = server.client(patience=0.1)
     column(client, items("1"), "act")
-    call = background(column, client, items("leave_a_daemon", f"gate {gate}"), "act:timeout=60")
+    call = background(column, client, items(f"gate_beside_a_daemon {gate}"), "act:timeout=60")
     wait_until(lambda: started(gate))
     descendants = server.descendants()
     assert "sleep" in [process.name() for process in descendants]
