@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import json
 import time
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -14,6 +16,7 @@ from trainer_client.errors import RewarddError, SpecError
 from trainer_client.items import Item, Request, within_limits
 from trainer_client.results import FAULTS, Description, Result, Status
 
+from ..programs.binding import Binding
 from ..programs.grades import Grade, clip
 from ..sandbox.handles import Keeper
 from ..sandbox.job import Job, Task
@@ -28,6 +31,15 @@ _OUT_OF_TIME = "the call's time ran out before this item"
 
 class Stopping(RewarddError):
     """The service takes no new calls."""
+
+
+@dataclass
+class _Share:
+    """One keeper's part of a request. It gets only its own bindings: it could not make sense of another's."""
+
+    bindings: list[Binding] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)
+    places: list[tuple[int, Sequence[int]]] = field(default_factory=list)  # by task: its reward, and its items
 
 
 class Scorer:
@@ -74,26 +86,27 @@ class Scorer:
         sent = [item[:3] for item in items]
         sizes = [len(item.completion) + len(item.fields_json) for item in items]
         # The rewards of one keeper share a job, and so their children.
-        by_keeper: dict[Keeper, tuple[list[Task], list[tuple[int, Sequence[int]]]]] = {}
+        shares: defaultdict[Keeper, _Share] = defaultdict(_Share)
         for position, reward in enumerate(rewards if sendable else ()):
-            tasks, places = by_keeper.setdefault(reward.keeper, ([], []))
+            share = shares[reward.keeper]
+            number = len(share.bindings)
+            share.bindings.append(reward.binding)
             timeout = reward.description.spec.timeout or self._timeout
             if reward.description.takes_lists and reward.binding.options.get("batch"):
-                tasks.append(Task((position, [sent[index] for index in sendable]), timeout, sum(sizes)))
-                places.append((position, sendable))
+                share.tasks.append(Task((number, [sent[index] for index in sendable]), timeout, sum(sizes)))
+                share.places.append((position, sendable))
             else:
-                tasks += [Task((position, (sent[index],)), timeout, sizes[index]) for index in sendable]
-                places += [(position, (index,)) for index in sendable]
-        setup = ([reward.binding for reward in rewards], shared_json)
-        jobs = [Job(keeper, setup, tasks, _JOURNAL) for keeper, (tasks, _) in by_keeper.items()]
+                share.tasks += [Task((number, (sent[index],)), timeout, sizes[index]) for index in sendable]
+                share.places += [(position, (index,)) for index in sendable]
+        jobs = [Job(keeper, (share.bindings, shared_json), share.tasks, _JOURNAL) for keeper, share in shares.items()]
         await self._pool.run(caller, jobs, deadline)
 
         columns = []
         for reward in rewards:
             missed = _result(reward.description, Grade(Status.UNAVAILABLE, detail=_OUT_OF_TIME), 0.0)
             columns.append([_refusal(reward.description, item.refusal) if item.refusal else missed for item in items])
-        for job, (_, places) in zip(jobs, by_keeper.values(), strict=True):
-            for outcome, (position, indexes) in zip(job.outcomes, places, strict=True):
+        for job, share in zip(jobs, shares.values(), strict=True):
+            for outcome, (position, indexes) in zip(job.outcomes, share.places, strict=True):
                 if outcome and outcome.status:
                     description, seconds = rewards[position].description, outcome.seconds / len(indexes)
                     grades = outcome.value or [Grade(outcome.status, detail=clip(outcome.detail))] * len(indexes)

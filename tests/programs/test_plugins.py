@@ -40,6 +40,20 @@ def test_a_function_written_for_trl(client):
     assert column(client, items("a", solution="a"), "for_trl:messages=true")[0].reward == 1
 
 
+def test_rewards_of_every_kind_give_in_one_call_what_they_give_alone(client):
+    specs = [
+        *("exact", "accuracy", "for_verl", "format", "for_trl:messages=true", "cosine:max_len=4", "easy_r1"),
+        *("for_trl:messages=true,batch=true", "exact:bonus=2", "accuracy:completion=solution"),
+    ]
+    columns = {"solution": "1", "ground_truth": "1", "prompt": "Go. " * 100 + "<think>", "completion_ids": [5, 6]}
+    rows = items("1", "hm</think><answer>1</answer>", "2", **columns)
+    alone = {spec: [(result.reward, result.status) for result in column(client, rows, spec)] for spec in specs}
+    assert {status for results in alone.values() for _, status in results} == {"ok"}
+    for order in (specs, specs[::-1]):
+        together = client.score(rows, order)
+        assert {spec: [(row[spec].reward, row[spec].status) for row in together] for spec in specs} == alone
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
