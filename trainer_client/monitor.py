@@ -64,7 +64,7 @@ class _Track:
     description: Description
     window: _Window = field(default_factory=_Window)
     closed: _Window | None = None
-    negative: bool = False
+    floor: float = 0.0  # a user's function states none, so there it is the lowest value seen, and at most 0
 
     @property
     def latest(self) -> _Window:
@@ -84,7 +84,7 @@ class Monitor:
         with self.lock:
             if description.spec.text not in self._tracks and len(self._tracks) >= _MAX_SPECS:
                 return
-            track = self._tracks.setdefault(description.spec.text, _Track(description))
+            track = self._tracks.setdefault(description.spec.text, _Track(description, floor=description.floor))
             self._count(track, results, prompts)
             window = track.window
             if window.calls >= _EARLY_CALLS:
@@ -96,7 +96,9 @@ class Monitor:
                 self._check_signal(track, window)
 
     def _count(self, track: _Track, results: Sequence[Result], prompts: Sequence[Any]) -> None:
-        window, floor = track.window, track.description.floor
+        window = track.window
+        if not track.description.builtin:
+            self._lower_floor(track, results)
         window.calls += 1
         window.items += len(results)
         for result in results:
@@ -105,10 +107,8 @@ class Monitor:
                 window.examples[result.status] = result
             elif result.reward is not None:
                 window.graded += 1
-                if result.reward != floor:
+                if result.reward != track.floor:
                     window.earned += 1
-                    if result.reward < 0 and not track.negative:
-                        self._saw_negative(track, result.reward)
                 elif len(window.details) < _MAX_DETAILS or result.detail in window.details:
                     window.details[result.detail] += 1
                     window.examples[Status.OK] = result
@@ -117,13 +117,16 @@ class Monitor:
                 window.groups += 1
                 window.spread += len(set(rewards)) > 1
 
-    def _saw_negative(self, track: _Track, value: float) -> None:
-        track.negative = True
-        if not track.description.builtin and track.description.spec.on_failure is None:
+    def _lower_floor(self, track: _Track, results: Sequence[Result]) -> None:
+        lowest = min((result.reward or 0 for result in results if result.status is Status.OK), default=0)
+        if lowest >= track.floor:
+            return
+        track.floor, track.window.earned = lowest, track.window.graded  # all before it earned more
+        if track.description.spec.on_failure is None:
             self._say(
                 track,
                 "negative",
-                f"returned {value:g}, but a timeout or crash in it is worth 0, so a fault would pay. "
+                f"returned {lowest:g}, but a timeout or crash in it is worth 0, so a fault would pay. "
                 "Set on_failure to its lowest value.",
             )
 
@@ -160,11 +163,11 @@ class Monitor:
                 f"the reward comes from format alone. {_evidence(window)} If the answers read are not the model's, "
                 "check the gold's column, the tags and the prompt. If they are, the task is too hard.",
             )
-        elif window.share_earned <= _STUCK and not (track.negative and not track.description.builtin):
+        elif window.share_earned <= _STUCK and not _is_idle_penalty(track):
             self._say(
                 track,
                 "stuck",
-                f"is stuck at its floor of {track.description.floor:g} ({window.earned} of {window.graded} items "
+                f"is stuck at its floor of {track.floor:g} ({window.earned} of {window.graded} items "
                 f"earned more), so it teaches nothing. {_evidence(window)} Check that the prompt asks for what this "
                 "reward pays for, and that completions are not cut off.",
             )
@@ -192,6 +195,11 @@ def _is_flat(track: _Track) -> bool:
 
 def _is_judge(track: _Track) -> bool:
     return track.description.name in JUDGES or "accuracy" in track.description.name
+
+
+def _is_idle_penalty(track: _Track) -> bool:
+    """A penalty is 0 for as long as the policy behaves."""
+    return track.floor == 0 and any(word in track.description.name.lower() for word in ("penal", "punish"))
 
 
 def _key(prompt: Any) -> Any:

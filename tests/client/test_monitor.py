@@ -4,7 +4,12 @@ import random
 import subprocess
 import sys
 
-from trainer_client import reward
+import pytest
+
+from trainer_client import Result, Status, reward
+from trainer_client.monitor import Monitor
+from trainer_client.results import Description
+from trainer_client.spec import parse_spec
 
 
 def run(client, caplog, completion, gold=lambda: "1", steps=50):
@@ -50,6 +55,25 @@ def test_many_bad_golds(client, caplog):
     [warning] = run(client, caplog, lambda: laid_out(random.randrange(3)), lambda: random.choice(["1", "1", ""]))
     assert "bad_input" in warning
     assert "rewardd check" in warning
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "stuck"),
+    [
+        ("judge", [0, 0], "judge is stuck at its floor of 0"),
+        ("judge", [-1, -1], "judge is stuck at its floor of -1"),
+        ("judge", [-1, 0], None),
+        ("repetition_penalty", [0, 0], None),
+        ("repetition_penalty", [-1, -1], "repetition_penalty is stuck at its floor of -1"),
+    ],
+)
+def test_a_users_function_is_stuck_at_its_lowest_value_but_a_penalty_may_rest_at_zero(name, values, stuck):
+    warnings = []
+    monitor = Monitor(warnings.append)
+    description = Description.assumed(parse_spec(f"{name}:on_failure=-1,name={name}"))
+    for _ in range(50):
+        monitor.observe(description, [Result(value, Status.OK) for value in values])
+    assert [warning.partition(" (")[0] for warning in warnings] == [stuck] * bool(stuck)
 
 
 def test_many_faults_reach_stderr_where_logging_is_not_configured(server):
