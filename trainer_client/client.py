@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from . import limits
 from .batch_check import compare_with_batch
 from .errors import ColumnError, SpecError, UnavailableError
-from .items import Row, plan
+from .items import Row, plan, require_columns
 from .monitor import Monitor
 from .results import Description, Result, Status
 from .shipping import Shipment
@@ -90,6 +90,7 @@ class Client:
         shared: Row | None = None,
         shipment: Shipment | None = None,
         trial: bool = False,
+        check_columns: bool = True,
     ) -> list[Scored]:
         """The results by spec. A trial raises no warnings and leaves no trace in the service's metrics."""
         from .connection import Outage, OutOfTime  # gRPC loads on first use, which is after most forks
@@ -108,6 +109,8 @@ class Client:
             descriptions = connection.describe(specs, deadline)
             self._described.update(zip(specs, descriptions, strict=True))
             self._reached.add(address)
+            if check_columns:
+                require_columns(rows, descriptions)
             for request in plan(rows, descriptions, shared, trial):
                 for spec, results in zip(request.specs, connection.score(request, deadline), strict=True):
                     columns[spec] += results

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import limits
@@ -43,7 +43,6 @@ def plan(rows: Sequence[Row], descriptions: Sequence[Description], shared: Row |
     """Which specs and items go in each request of a call. A mistake raises here, before anything is sent."""
     groups: dict[tuple[str, bool], list[Description]] = {}
     for description in descriptions if rows else ():
-        require_columns(rows, description)
         whole = description.takes_lists and as_flag("batch", description.spec.options.get("batch", "false"))
         groups.setdefault((description.completion_column, whole), []).append(description)
     requests = []
@@ -60,16 +59,17 @@ def plan(rows: Sequence[Row], descriptions: Sequence[Description], shared: Row |
     return requests
 
 
-def require_columns(rows: Sequence[Row], description: Description) -> None:
-    """Raises if a column that the reward needs is in none of the rows."""
-    needed = {field.name: field.column for field in description.fields if not field.optional}
-    for name, column in {"completion": description.completion_column, **needed}.items():
-        if all(lookup(row, column) is ABSENT for row in rows):
-            present = ", ".join(sorted({str(key) for row in rows[:100] for key in row}))
-            raise ColumnError(
-                f"{description.name} needs the column {column!r}, which no item has. The columns are: {present}. "
-                f"Name the right one with the option {name}=COLUMN, as in '{description.name}:{name}=COLUMN'."
-            )
+def require_columns(rows: Sequence[Row], descriptions: Iterable[Description]) -> None:
+    """Raises if a column that a reward needs is in none of the rows."""
+    for description in descriptions if rows else ():
+        needed = {field.name: field.column for field in description.fields if not field.optional}
+        for name, column in {"completion": description.completion_column, **needed}.items():
+            if all(lookup(row, column) is ABSENT for row in rows):
+                present = ", ".join(sorted({str(key) for row in rows[:100] for key in row}))
+                raise ColumnError(
+                    f"{description.name} needs the column {column!r}, which no item has. The columns are: {present}. "
+                    f"Name the right one with the option {name}=COLUMN, as in '{description.name}:{name}=COLUMN'."
+                )
 
 
 def prepare(rows: Sequence[Row], descriptions: Sequence[Description]) -> list[Item]:

@@ -141,9 +141,8 @@ def _cluster(ray: str | None, nodes: int | None) -> tuple[str, int] | None:
 def run() -> None:
     logging.basicConfig(format="%(asctime)s rewardd: %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("rewardd").setLevel(logging.INFO)
-    signal.signal(
-        signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM)
-    )  # so that files and services are cleared up
+    # An exit, so that files and services are cleared up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
         app(prog_name="rewardd")
     except RewarddError as error:

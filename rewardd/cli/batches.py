@@ -12,7 +12,6 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
 from trainer_client import Client
-from trainer_client.columns import ABSENT, lookup
 from trainer_client.credentials import find_token
 from trainer_client.results import Description, Result, Status
 
@@ -67,20 +66,26 @@ def in_batches(table: Table, rows: Iterable[Row], work: Callable[[list[Row]], T]
         threads.shutdown(wait=False, cancel_futures=True)
 
 
-def score_all(client: Client, items: Sequence[Row], description: Description, *, trial: bool) -> list[Result]:
-    """A file is not bound by the time of one call, so what a call left over is sent again."""
-    needed = [description.completion_column, *(field.column for field in description.fields if not field.optional)]
-    # Whether a column is in the file at all is the caller's question. In one batch, its absence is bad input.
-    nulls = {column: None for column in needed if all(lookup(item, column) is ABSENT for item in items)}
-    results: dict[int, Result] = {}
-    waiting = list(range(len(items)))
-    for _ in range(len(items) + _OUTAGES):
-        batch = [items[index] | nulls if nulls else items[index] for index in waiting]
-        [(_, scored)] = client._score(batch, [description.spec.text], trial=trial)
-        results.update(zip(waiting, scored, strict=True))
-        if not (waiting := [index for index in waiting if results[index].status is Status.UNAVAILABLE]):
-            break
-    return list(results.values())
+def score_all(client: Client, items: Sequence[Row], specs: Sequence[str], *, trial: bool) -> list[dict[str, Result]]:
+    """A file is not bound by the time of one call, so what a call left over is sent again.
+
+    Whether a column is in the file at all is the caller's question. In one batch, its absence is bad input.
+    """
+    scored: list[dict[str, Result]] = [{} for _ in items]
+
+    def send(indexes: Sequence[int], some: Sequence[str]) -> None:
+        columns = client._score([items[index] for index in indexes], some, trial=trial, check_columns=False)
+        for spec, (_, results) in zip(some, columns, strict=True):
+            for index, result in zip(indexes, results, strict=True):
+                scored[index][spec] = result
+
+    send(range(len(items)), specs)
+    for spec in specs:
+        for _ in range(len(items) + _OUTAGES):
+            if not (left := [index for index, row in enumerate(scored) if row[spec].status is Status.UNAVAILABLE]):
+                break
+            send(left, [spec])
+    return scored
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:

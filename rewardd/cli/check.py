@@ -15,7 +15,7 @@ from trainer_client.columns import ABSENT, lookup
 from trainer_client.errors import SpecError
 from trainer_client.results import FAULTS, JUDGES, LAYOUTS, Description, Result, Status
 
-from ..files.reading import FileError, Row, Table, as_item
+from ..files.reading import Row, Table, as_item
 from ..settings import Settings
 from ..throttle import printable
 from . import probes
@@ -52,8 +52,6 @@ def check_file(settings: Settings, address: str | None, path: Path, specs: list[
         for batch, found in in_batches(table, table.rows(columns), work):
             problems += sorted(problem._replace(row=count + problem.row) for problem in found)
             count += len(batch)
-    if not count:
-        raise FileError(f"{path} has no rows. Check that it is the file that you meant.")
     ungradable = [problem for problem in problems if not problem.kind.startswith(_PAYS)]
     exploits = [problem for problem in problems if problem.kind.startswith(_PAYS)]
     if as_json:
@@ -68,7 +66,8 @@ def _audit(client: Client, description: Description, items: list[Row]) -> Iterat
 
     def score(completions: dict[int, str]) -> dict[int, Result]:
         made = [probes.with_completion(items[row], description, text) for row, text in completions.items()]
-        return dict(zip(completions, score_all(client, made, description, trial=True), strict=True)) if made else {}
+        scored = score_all(client, made, [spec], trial=True)
+        return {row: results[spec] for row, results in zip(completions, scored, strict=True)}
 
     answers = {}
     for row, item in enumerate(items):

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from trainer_client import Client
 from trainer_client.columns import ABSENT, lookup
 from trainer_client.errors import ColumnError, SpecError
 from trainer_client.items import require_columns
@@ -15,13 +16,11 @@ from trainer_client.results import Description, Result
 from trainer_client.spec import parse_spec
 
 from ..files import failures
-from ..files.reading import FileError, Row, Table, as_item
+from ..files.reading import Row, Table, as_item
 from ..files.writing import json_lines
 from ..settings import Settings
 from .batches import BATCH_ROWS, columns_of, connected, in_batches, score_all
 from .summary import Summary
-
-_NO_REWARD = "No reward was given. Name one, as in --reward accuracy."
 
 
 def score_file(
@@ -35,25 +34,12 @@ def score_file(
         columns = columns_of(list(described.values())) | ({group_by} if group_by else set())
         rows = table.rows(columns)
         first = list(itertools.islice(rows, BATCH_ROWS))
-        _check_columns([as_item(row, columns) for row in first], described, group_by, path)
+        _check_columns([as_item(row, columns) for row in first], described, group_by)
 
         def work(batch: list[Row]) -> list[dict[str, Result]]:
             items = [as_item(row, columns) for row in batch]
-            by_spec = defaultdict(list)
-            for index, row in enumerate(batch):
-                own = failures.spec_of(row)
-                if not (specs or own):
-                    raise SpecError(_NO_REWARD)
-                for spec in specs or [str(own)]:
-                    by_spec[spec].append(index)
-            scored: list[dict[str, Result]] = [{} for _ in batch]
-            for spec, indexes in by_spec.items():
-                if spec not in described:
-                    [described[spec]] = client._describe([spec])
-                results = score_all(client, [items[index] for index in indexes], described[spec], trial=False)
-                for index, result in zip(indexes, results, strict=True):
-                    scored[index][spec] = result
-            return scored
+            own = [failures.spec_of(row) for row in batch]  # it refuses a later format, whoever names the reward
+            return score_all(client, items, specs, trial=False) if specs else _replay(client, items, own, described)
 
         summary = Summary(described)
         rows = itertools.chain(first, rows)
@@ -66,11 +52,25 @@ def score_file(
     summary.show(group_by)
 
 
-def _check_columns(items: list[Row], described: Mapping[str, Description], group_by: str | None, path: Path) -> None:
-    if not items:
-        raise FileError(f"{path} has no rows. Check that it is the file that you meant.")
-    for description in described.values():
-        require_columns(items, description)
+def _replay(
+    client: Client, records: list[Row], specs: list[str | None], described: dict[str, Description]
+) -> list[dict[str, Result]]:
+    """Scores each failure record with its own spec, which it adds to `described`."""
+    by_spec = defaultdict(list)
+    for index, spec in enumerate(specs):
+        if not spec:
+            raise SpecError("No reward was given. Name one, as in --reward accuracy.")
+        by_spec[spec].append(index)
+    scored: dict[int, dict[str, Result]] = {}
+    for spec, indexes in by_spec.items():
+        [described[spec]] = client._describe([spec])
+        results = score_all(client, [records[index] for index in indexes], [spec], trial=False)
+        scored.update(zip(indexes, results, strict=True))
+    return [scored[index] for index in range(len(records))]
+
+
+def _check_columns(items: list[Row], described: Mapping[str, Description], group_by: str | None) -> None:
+    require_columns(items, described.values())
     if group_by and all(lookup(item, group_by) is ABSENT for item in items):
         raise ColumnError(f"--group-by names {group_by!r}, which no row has. Choose one of: {', '.join(items[0])}.")
 

@@ -60,6 +60,14 @@ class Table:
         return 1.0 if self._raw.closed else self._raw.tell() / self.size
 
     def rows(self, columns: Collection[str] = ()) -> Iterator[Row]:
+        """Raises if there is none."""
+        rows = self._read(columns)
+        if (first := next(rows, None)) is None:
+            raise FileError(f"{self.path} has no rows. Check that it is the file that you meant.")
+        yield first
+        yield from rows
+
+    def _read(self, columns: Collection[str]) -> Iterator[Row]:
         try:
             with contextlib.ExitStack() as stack:
                 self._raw = sys.stdin.buffer if str(self.path) == "-" else stack.enter_context(self.path.open("rb"))

@@ -48,6 +48,10 @@ def bind_builtin(spec: Spec) -> tuple[Binding, float]:
         reward.check(options)
     except ValueError as error:
         raise SpecError(f"{spec.text!r}: {error}") from None
+    if "style" in options and (ignored := next((key for key in reward.not_with_style if key in options), None)):
+        raise SpecError(
+            f"{spec.text!r}: a style copies another scorer, so {ignored} would have no effect. Remove one of the two."
+        )
     unread = reward.unread(options) | ({"prompt"} if {"prefilled", "style"} & options.keys() else set())
     fields = tuple(field for field in binding.fields if field.name not in unread)
     return Binding(spec.reward, fields, options), reward.floor(options)

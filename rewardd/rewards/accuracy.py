@@ -37,5 +37,3 @@ def accuracy(
 def check_accuracy(options: Mapping[str, Any]) -> None:
     if not 0 <= options.get("rel_tol", 0) < 1:
         raise ValueError("rel_tol must be at least 0 and below 1. For one percent, write rel_tol=0.01.")
-    if "style" in options and (own := sorted({"require", "rel_tol", "form"} & options.keys())):
-        raise ValueError(f"a style copies another scorer, so {own[0]} would have no effect. Remove one of the two.")

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from .answers.boxes import last_boxes
 from .reply import Reply, Tags, Verdict
@@ -30,11 +29,6 @@ def format_(
         rest = text.partition(reply.tags.think_close)[2].lstrip()
         problem = _box_problem(rest) if layout == "boxed" else _answer_problem(text, rest, reply.tags, stop is not None)
     return Verdict(0.0, "", problem) if problem else _PASS
-
-
-def check_format(options: Mapping[str, Any]) -> None:
-    if "style" in options and (own := sorted({"layout", "stop"} & options.keys())):
-        raise ValueError(f"a style copies another scorer, so {own[0]} would have no effect. Remove one of the two.")
 
 
 def _think_problem(text: str, reply: Reply) -> str:

@@ -14,7 +14,7 @@ from aiohttp import web
 from trainer_client import limits
 from trainer_client.columns import label_columns
 from trainer_client.errors import ColumnError, SpecError
-from trainer_client.items import Row, plan
+from trainer_client.items import Row, plan, require_columns
 from trainer_client.results import Result, Status, Total, total
 
 from ..sandbox.pool import Overloaded, Pool
@@ -115,6 +115,7 @@ class Routes:
         deadline = time.monotonic() + _CALL_SECONDS
         descriptions = [reward.description for reward in await self._scorer.describe(specs)]
         columns: dict[str, list[Result]] = {spec: [] for spec in specs}
+        require_columns(rows, descriptions)
         for part in plan(rows, descriptions, None, trial=False):
             scored = await self._scorer.score(part, f"http:{request.remote}", deadline - time.monotonic())
             for spec, results in zip(part.specs, scored, strict=True):

@@ -36,6 +36,18 @@ def test_it_starts_its_own_service_and_writes_each_row_with_its_rewards(saved):
     assert "first timeout, row 1200" in done.stderr
 
 
+def test_specs_share_a_call(server, saved):
+    calls = server.metric("rewardd_call_duration_seconds_count")
+    scored(rewardd("score", saved(items("1", solution="1")), "-r", "accuracy", "format", f"--address={server.address}"))
+    assert server.metric("rewardd_call_duration_seconds_count") == calls + 1
+
+
+def test_a_column_that_a_whole_batch_lacks_is_bad_input_to_a_trainers_function_too(saved):
+    rows = items("a", solution="a") + items(*"a" * 600)
+    output = scored(rewardd("score", saved(rows), "-r", "for_verl", plugin("for_verl"), "--output=-"))
+    assert [row["rewards"]["for_verl"]["status"] for row in output] == ["ok"] + ["bad_input"] * 600
+
+
 def test_two_specs_of_one_reward_are_compared_each_way(server, saved):
     rows = items(r"\boxed{2}", r"\boxed{2\sqrt3}", r"[bold]\boxed{2\sqrt{3}}", r"\boxed{5}", solution=r"2\sqrt{3}")
     summary = rewardd(

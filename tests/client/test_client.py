@@ -55,6 +55,8 @@ def test_results_are_keyed_by_the_spec_as_given(client):
         ("format:prefilled=maybe", "true or false"),
         ("accuracy:style=tlr", "open-r1, r1-v, trl, verl"),
         ("accuracy:style=trl,rel_tol=0.1", "no effect"),
+        ("format:style=trl,stop=answer", "stop would have no effect"),
+        ("cosine:max_len=9,style=trl,form=same", "form would have no effect"),
         ("accuracy:timeout=0", "above 0"),
         ("accuracy:memory_mb=5", "reserved"),
         ("format:think_tags=a b c", "pair of tags"),

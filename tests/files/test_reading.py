@@ -80,6 +80,14 @@ def test_a_broken_file_gets_its_cause(tmp_path, name):
         read(tmp_path, name, BROKEN[name][0])
 
 
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.jsonl", "\n"), ("a.json", "[]"), ("a.csv", ""), ("a.csv", "completion,solution\n")]
+)
+def test_a_file_with_no_rows_is_refused(tmp_path, name, text):
+    with pytest.raises(FileError, match="has no rows"):
+        read(tmp_path, name, text)
+
+
 def test_large_integers_stay_exact_in_an_array(tmp_path):
     assert read(tmp_path, "a.json", json.dumps([{"solution": [10**30 + 1, 0.5]}]))[0]["solution"] == [10**30 + 1, 0.5]
 
@@ -88,7 +96,7 @@ cells = st.text(st.sampled_from('a1,;\t"\n\r \\é\u2028'), max_size=12)
 
 
 @given(
-    st.lists(st.fixed_dictionaries({"completion": cells.map("x".__add__), "solution": cells}), max_size=4),
+    st.lists(st.fixed_dictionaries({"completion": cells.map("x".__add__), "solution": cells}), min_size=1, max_size=4),
     st.sampled_from(",;\t"),
 )
 def test_any_cells_survive_a_csv_file(tmp_path, rows, delimiter):
