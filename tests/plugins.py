@@ -3,12 +3,14 @@
 import asyncio
 import ctypes
 import mmap
+import multiprocessing
 import os
 import signal
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 kept = []
@@ -118,6 +120,23 @@ def time_out_a_subprocess():
         subprocess.run(["sleep", "100"], timeout=0.05)
     except subprocess.TimeoutExpired:
         return 1
+
+
+def use_a_process_pool(method):
+    with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
+        return sum(pool.map(abs, [-0.25, 0.75]))
+
+
+def use_a_queue_and_a_shared_value():
+    """The target is a closure, which Linux's usual start method allows."""
+    queue, value = multiprocessing.Queue(), multiprocessing.Value("d", 0)
+
+    def work():
+        value.value = 0.25
+        queue.put(0.75)
+
+    multiprocessing.Process(target=work).start()
+    return queue.get() + value.value
 
 
 def use_scratch():

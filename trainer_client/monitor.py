@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .results import FAULTS, JUDGES, LAYOUTS, Description, Result, Status
+from .results import FAULTS, JUDGES, LAYOUTS, REFUSED, Description, Result, Status
 
 # A reward is judged over windows of calls. The first is short, to speak within 50 steps. Later ones need more items,
 # since a long run with small batches has unlucky stretches.
@@ -99,6 +99,8 @@ class Monitor:
         window = track.window
         if not track.description.builtin:
             self._lower_floor(track, results)
+            if refusal := next((result.detail for result in results if result.detail.startswith(REFUSED)), None):
+                self._say(track, "refused", f"may give other numbers than it did outside the sandbox: {refusal!r}")
         window.calls += 1
         window.items += len(results)
         for result in results:

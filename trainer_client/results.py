@@ -11,6 +11,7 @@ from .spec import Spec
 
 JUDGES = ("accuracy", "countdown", "cosine")  # the built-in rewards that say whether an answer is right
 LAYOUTS = ("format", "tag_count")  # and those that look only at its wrapping
+REFUSED = "the sandbox refused it"  # how a detail starts if the reward asked for what was not granted
 
 
 class Status(str, Enum):

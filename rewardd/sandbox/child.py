@@ -25,6 +25,7 @@ from trainer_client.results import Status
 from .confine import Layer
 from .messages import Outcome, Program, Rules, Slice, receive
 from .processes import adopt_orphans, die_with_parent
+from .refusals import Refusals
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Slice).decode
@@ -39,7 +40,7 @@ def main(
         for layer in layers:
             layer(rules, scratch)
         _shed_descriptors(keep={0, 1, 2, link, journal})
-        _work(program, socket.socket(fileno=link), journal)
+        _work(program, socket.socket(fileno=link), journal, Refusals(rules, layers, scratch))
     except (BrokenPipeError, ConnectionResetError):
         pass  # the server is done with this child
     except BaseException:
@@ -96,7 +97,7 @@ def _shed_descriptors(keep: set[int]) -> None:
             os.close(replacement)
 
 
-def _work(program: Program, link: socket.socket, journal: int) -> None:
+def _work(program: Program, link: socket.socket, journal: int, refusals: Refusals) -> None:
     pid = os.getpid()
     if not select.select([link], [], [], 0)[0]:
         program.rehearse()
@@ -111,6 +112,8 @@ def _work(program: Program, link: socket.socket, journal: int) -> None:
             outcome = _attempt(function, payload)
             if os.getpid() != pid:  # the task forked, and its fork came back here
                 os._exit(0)
+            if refusal := refusals.take():
+                outcome.detail = f"{refusal}. {outcome.detail}".strip()
             os.write(journal, _encode(outcome) + b"\n")
             if outcome.at - began >= work.seconds or outcome.status is Status.MEMORY:
                 break

@@ -18,6 +18,7 @@ import msgspec
 
 from ..throttle import Throttle
 from . import child, confine
+from .forking import keep_multiprocessing_in_memory
 from .messages import COMMAND, FORK, Exited, Forked, LoadError, Program, Ready, Rules, framed, receive
 from .processes import adopt_orphans, die_with_parent, kill_group, kill_orphans, remove_folder
 
@@ -37,6 +38,7 @@ def main(control: socket.socket, scratch_root: str) -> None:
     control.setblocking(True)
     load, rules = pickle.loads(receive(control))  # from the server, which is trusted
     os.environ.update(rules.grants.env)
+    keep_multiprocessing_in_memory()
     try:
         layers, report = confine.probe(rules, scratch_root)
         program: Program = load()

@@ -47,6 +47,7 @@ class Rules:
     memory_mb: int
     secrets: tuple[str, ...] = ()  # files that cannot be read
     grants: Grants = field(default_factory=Grants)
+    notes_refusals: bool = False  # it costs a little, and the built-in rewards ask for nothing
 
 
 class LoadError(Exception):

@@ -43,10 +43,10 @@ class Reward:
 
 class Catalog:
     def __init__(self, pool: Pool, rules: Rules, plugins: Sequence[Plugin]) -> None:
-        self._pool, self._rules = pool, rules
+        self._pool, self._rules = pool, replace(rules, notes_refusals=True)
         self._builtins = pool.keep(Builtins, rules, pool.workers)
         self._plugins = {
-            plugin.name: pool.keep(plugin.load, replace(rules, grants=plugin.grants), _USER_SPARES)
+            plugin.name: pool.keep(plugin.load, replace(self._rules, grants=plugin.grants), _USER_SPARES)
             for plugin in plugins
         }
         self._shipped: dict[str, Keeper] = {}

@@ -109,8 +109,9 @@ class Scorer:
             for outcome, (position, indexes) in zip(job.outcomes, share.places, strict=True):
                 if outcome and outcome.status:
                     description, seconds = rewards[position].description, outcome.seconds / len(indexes)
-                    grades = outcome.value or [Grade(outcome.status, detail=clip(outcome.detail))] * len(indexes)
+                    grades = outcome.value or [Grade(outcome.status)] * len(indexes)
                     for index, grade in zip(indexes, grades, strict=False):
+                        grade.detail = grade.detail or clip(outcome.detail)
                         columns[position][index] = _result(description, grade, seconds)
         return columns
 

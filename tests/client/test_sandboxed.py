@@ -95,6 +95,32 @@ def test_a_variable_a_folder_and_the_network_are_granted_with_the_ranks_values(b
             assert box(judge, **{key: value for key, value in grants.items() if key != withheld})(**call) == [0]
 
 
+@pytest.mark.parametrize(
+    ("need", "remedy"), [("network", "network=true"), ("file", "with writable"), ("folder", "with writable")]
+)
+def test_a_refusal_that_the_function_catches_is_reported_at_the_first_call(box, tmp_path, caplog, need, remedy):
+    def careful(completions, port):
+        try:
+            match need:
+                case "network":
+                    socket.create_connection(("127.0.0.1", port[0])).close()
+                case "file":
+                    (tmp_path / "samples").write_text(completions[0])
+                case "folder":
+                    os.makedirs(tmp_path / "logs", exist_ok=True)
+            return [1.0]
+        except Exception:
+            return [0.0]
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        call = {"completions": ["a"], "port": [listener.getsockname()[1]]}
+        assert box(careful)(**call) == [0]
+        assert box(careful, network=True, writable=tmp_path, name="granted")(**call) == [1]
+    [warning] = caplog.messages
+    assert warning.startswith("rewardd: careful may give other numbers")
+    assert remedy in warning
+
+
 def test_a_folder_granted_by_a_relative_path_is_reached_by_it(box, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     function = box(lambda completions: [Path("run/logs/a").write_text("kept")], writable=["run/logs"])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import column
+from tests.harness import ROOT, Server, column
 from tests.integration.rows import ROWS
 from tests.integration.tools import DRIVERS, EXAMPLES, OFFLINE, result_of, run
 
@@ -42,13 +42,18 @@ def test_asking_for_three_nodes_fails_within_a_minute_and_says_how_many_there_ar
     assert nodes["refused_in"] < 60
 
 
-def test_verls_gpu_configuration_loads_and_the_style_gives_its_scorers_numbers(client, tmp_path):
+def test_verls_gpu_configuration_loads_and_its_scorer_keeps_its_numbers_as_a_style_and_as_a_plugin(client, tmp_path):
     command = ["python", DRIVERS / "verl_itself.py", EXAMPLES / "configs/verl_gpu.yaml", json.dumps(ROWS)]
     count, module, theirs = result_of(
         run("verl", *OFFLINE, *command, cwd=tmp_path, REWARDD_ADDRESS="a:1,b:2", REWARDD_TOKEN="t")
     )
     assert (count, module) == (2, "trainer_client.verl")
     assert [result.reward for result in column(client, ROWS, "accuracy:style=verl")] == theirs
+
+    # It uses a process pool, and returns 0 if that fails.
+    scorer = "--plugin=verl=verl.utils.reward_score.math_verify:compute_score"
+    with Server(scorer, "--timeout=60", command=[ROOT / ".venv-verl/bin/rewardd"]) as server:
+        assert [result.reward for result in column(server.client(), ROWS, "verl:ground_truth=solution")] == theirs
 
 
 def test_openrlhfs_executor_with_a_whole_and_a_truncated_prompt(server, tmp_path):

@@ -42,9 +42,16 @@ def test_a_fault_is_named_and_costs_no_other_item_its_score(client, act, status,
     assert cause in results[0].detail
 
 
-@pytest.mark.parametrize("act", ["fork_and_return", "time_out_a_subprocess", "use_scratch"])
+@pytest.mark.parametrize(
+    "act",
+    [
+        *("fork_and_return", "time_out_a_subprocess", "use_scratch", "use_a_queue_and_a_shared_value"),
+        *(f"use_a_process_pool {method}" for method in ("fork", "spawn", "forkserver")),
+    ],
+)
 def test_an_unusual_reward_is_scored_as_usual(client, act):
-    assert [result.reward for result in column(client, items("2", act, "3"), "act")] == [2, 1, 3]
+    results = column(client, items("2", act, "3"), "act")
+    assert [(result.reward, result.detail) for result in results] == [(2, ""), (1, ""), (3, "")]
 
 
 def test_a_flood_of_output_is_scored_and_reaches_the_log_throttled_and_escaped(serve):
