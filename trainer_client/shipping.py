@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import logging
 import os
 import re
 import sys
@@ -14,6 +15,9 @@ from typing import Any
 
 from . import limits
 from .errors import SpecError
+from .variables import variables_read
+
+log = logging.getLogger("rewardd")
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,11 @@ def pack(function: Callable[..., Any], env: Sequence[str], writable: Sequence[st
         raise SpecError(
             f"sandboxed({name}) holds {len(code) // limits.MIB} MiB of data, and the limit is 63 MiB. "
             "Move it to a module that loads the data when it is imported."
+        )
+    if withheld := sorted(variables_read(function) - set(env)):
+        log.warning(
+            "rewardd: %s seems to read %s, which it cannot see in the sandbox. Grant that with sandboxed(..., env=%s).",
+            *(name, ", ".join(withheld), [*env, *withheld]),
         )
     parts = (
         [os.path.abspath(entry) for entry in sys.path],

@@ -35,12 +35,15 @@ def main(
     program: Program, rules: Rules, layers: Sequence[Layer], scratch: str, link: int, journal: int, output: int
 ) -> NoReturn:
     try:
+        refusals = Refusals(rules, layers, scratch) if rules.notes_refusals else None
         _link_granted_folders(rules, scratch)
         _detach(scratch, output)
         for layer in layers:
             layer(rules, scratch)
         _shed_descriptors(keep={0, 1, 2, link, journal})
-        _work(program, socket.socket(fileno=link), journal, Refusals(rules, layers, scratch))
+        if refusals:
+            refusals.watch()
+        _work(program, socket.socket(fileno=link), journal, refusals)
     except (BrokenPipeError, ConnectionResetError):
         pass  # the server is done with this child
     except BaseException:
@@ -97,7 +100,7 @@ def _shed_descriptors(keep: set[int]) -> None:
             os.close(replacement)
 
 
-def _work(program: Program, link: socket.socket, journal: int, refusals: Refusals) -> None:
+def _work(program: Program, link: socket.socket, journal: int, refusals: Refusals | None) -> None:
     pid = os.getpid()
     if not select.select([link], [], [], 0)[0]:
         program.rehearse()
@@ -112,7 +115,7 @@ def _work(program: Program, link: socket.socket, journal: int, refusals: Refusal
             outcome = _attempt(function, payload)
             if os.getpid() != pid:  # the task forked, and its fork came back here
                 os._exit(0)
-            if refusal := refusals.take():
+            if refusals and (refusal := refusals.take()):
                 outcome.detail = f"{refusal}. {outcome.detail}".strip()
             os.write(journal, _encode(outcome) + b"\n")
             if outcome.at - began >= work.seconds or outcome.status is Status.MEMORY:

@@ -2,8 +2,7 @@
 
 import os
 
-_INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "VIRTUAL_ENV")
-_INHERITED_FAMILIES = ("LC_", "PYTHON", "GRPC_VERBOSITY", "GRPC_TRACE", "OPENBLAS_CORETYPE")
+from trainer_client.variables import is_inherited
 
 
 def scrub_environment() -> None:
@@ -12,7 +11,7 @@ def scrub_environment() -> None:
     Clearing them in the keeper would leave them in its /proc/PID/environ, and `spawn` takes no environment.
     """
     for name in list(os.environ):
-        if name not in _INHERITED and not name.startswith(_INHERITED_FAMILIES):
+        if not is_inherited(name):
             del os.environ[name]
     # One hash seed, since sympy's answers can follow the order of a set. One thread, since forks lose the others.
     os.environ.update(PYTHONHASHSEED="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")

@@ -121,6 +121,37 @@ def test_a_refusal_that_the_function_catches_is_reported_at_the_first_call(box, 
     assert remedy in warning
 
 
+def test_a_file_that_is_read_by_a_relative_path_is_reported(box, tmp_path, monkeypatch, caplog):
+    def careful(completions):
+        try:
+            return [float(Path("bonus.txt").read_text())]
+        except OSError:
+            return [0.0]
+
+    monkeypatch.chdir(tmp_path)
+    Path("bonus.txt").write_text("2")
+    assert box(careful)(completions=["a"]) == [0]
+    assert "'bonus.txt', as it runs in a scratch folder" in caplog.text
+
+
+def bonus():
+    return float(os.getenv("BONUS", "0")) + ("HOME" in os.environ) + len(os.getenv("NEVER_SET", ""))
+
+
+class Bonus:
+    def __call__(self, completions):
+        return [bonus() for _ in completions]
+
+
+@pytest.mark.parametrize("function", [Bonus(), functools.partial(lambda completions: [bonus()])])
+def test_a_variable_that_is_read_but_not_granted_is_reported(box, monkeypatch, caplog, function):
+    monkeypatch.setenv("BONUS", "2")
+    [granted] = box(function, env="BONUS")(completions=["a"])
+    assert not caplog.text
+    assert box(function)(completions=["a"]) == [granted - 2]
+    assert "env=['BONUS']" in caplog.text
+
+
 def test_a_folder_granted_by_a_relative_path_is_reached_by_it(box, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     function = box(lambda completions: [Path("run/logs/a").write_text("kept")], writable=["run/logs"])
