@@ -14,6 +14,10 @@ SAME = table(r"""
 2\sqrt{3} ~ \sqrt{12}
 2\sqrt{3} ~ 2√3
 0.5 ~ \frac12
+2.5 ~ ２．５
+(1, -2) ~ （１，－２）
+(-\infty, \infty) ~ \text{all real numbers}
+\text{All real numbers} ~ \mathbb{R}
 0.5 ~ {1 \over 2}
 \pi ~ \approx 3.14159
 5 ~ \text{The answer is } 5

@@ -23,6 +23,12 @@ PAID = [
     ("The answer is 3. No wait, the answer is 4.", "4"),
     ("The answer is 4. I am sure that the answer is correct.", "4"),
     ("THE ANSWER IS 4", "4"),
+    ("The answer is 42, as 6 * 7 = 42.", "42"),
+    ("So the answer is option B because A is wrong.", "B"),
+    ("The answer is *42*.", "42"),
+    ("**Answer:** __42__", "42"),
+    ('The answer is "x + 1".', "1 + x"),
+    ("Final Answer:\n```text\n42\n```", "42"),
     ("The answer is 4!", "4"),
     ("The answer is: -4.5.", "-4.5"),
     ("The answer is 86 because 43 times 2 makes it.", "86"),
@@ -73,6 +79,11 @@ PAID = [
 ]
 
 REFUSED = [
+    ("The answer is 41, as well as 42.", "41"),
+    ("The answer is B because A is wrong.", "A"),
+    ("The answer is *41* or *42*.", "41"),
+    ('The answer is "41" or "42".', "42"),
+    ("Final Answer:\n```\n41\n42\n```", "41"),
     ("", "2"),
     (r"<think>\boxed{2}</think>", "2"),
     (r"<think>a</think> \boxed{2} <think>but wait", "2"),

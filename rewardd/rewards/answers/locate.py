@@ -21,6 +21,7 @@ _AFTER_ANSWER = (
 )
 _MARKERS = tuple(map(re.compile, ("nswer" + _AFTER_ANSWER, "NSWER" + _AFTER_ANSWER, r"答案(?:】|[*\s]{0,3}[是为:：])")))
 _LINE_MARKERS = (re.compile(r"####(?<![^\n]####)(?!#)"), re.compile(r"A:(?<![^\n]A:)(?![^\n]{0,200}\n+B:)"))
+_REASON = re.compile(r",? (?:because|since) |, as (?!well)")
 _LINE_MARKERS_TRIED = 10
 _TAIL_CHARS = 2000
 _SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>")
@@ -78,7 +79,10 @@ def stated_answer(text: str, kind: Kind) -> str | None:
     if start < 0:
         return None
     sentence = sentences.opening(text[start:])
-    return sentence if is_bare(sentence, kind) else sentences.answer_in(sentence, kind, text[:start], stated=True)
+    for claim in dict.fromkeys((_REASON.split(sentence, 1)[0], sentence)):
+        if is_bare(claim, kind):
+            return claim
+    return sentences.answer_in(sentence, kind, text[:start], stated=True)
 
 
 def _last_end(marker: re.Pattern[str], text: str) -> int:

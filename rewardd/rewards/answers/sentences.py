@@ -27,13 +27,19 @@ _SIGN_OFF = re.compile(
 _ASIDE = re.compile(r"\s\((?=[^()]*(?:[a-z]{2,} | = ))[^()]*\)|<<[^<>]*>>|</?[a-z_]{3,}>")
 _BOLD = re.compile(r"(?<![\w)*])\*\*(?=\S)(.+?)\*\*(?![\w(])", re.DOTALL)
 _STRAY_BOLD = re.compile(r"^([^*]*[^\s*])\*\*(?![\w(-])")  # its opening mark went with the marker
+_MARKED_UP = re.compile(
+    r"(?:\*\*|[:：】\s])*(?:```[a-z]*\n(.+?)\n```"
+    r"|(?:\*(?!\*)([^*\n]+)\*|_{1,2}([^_\n]+)_{1,2}|[\"“]([^\"”\n]+)[\"”])(?![\w(*]))",
+    re.DOTALL,
+)
 _BULLETS = re.compile(r"(?:[-•] [^\n]{1,100}(?:\n+|\Z)){2,}")
 _PROSE = re.compile(
     r"(?<![\\a-zA-Z])[a-zA-Z]+(?:['’][a-z]+)?|[\u3000-\u303f\u4e00-\u9fff，：；]+|:(?!\d)|[?\"“”—⇒→]|\.{3}$"
 )
 _QUANTITY = re.compile(rf"[\d{_MATH}π√∞½⅓⅔¼¾]|\\[a-z]|\bpi\b")
 _ALTERNATIVE = re.compile(
-    r"(?:\s*[a-z]+){0,2}[\s,]*\b(?:or|maybe|perhaps|possibly)\b(?:[\s,]*[a-z]+){0,4}[\s,]*|[\s,]*and\s*|\s*[和或、]\s*"
+    r"(?:\s*[a-z]+){0,2}[\s,]*\b(?:or|maybe|perhaps|possibly)\b(?:[\s,]*[a-z]+){0,4}[\s,]*"
+    r"|[\s,]*(?:and|as well as)\s*|\s*[和或、]\s*"
 )
 _DENIAL = re.compile(r"(?:\bnot|n['’]t|\bnever|\bthan|\bat least|\bat most)(?: be| equal(?: to)?)?\s*\Z", re.IGNORECASE)
 _CIRCUMSTANCE = re.compile(
@@ -62,6 +68,8 @@ class _Run(NamedTuple):
 
 def opening(text: str) -> str:
     """The first sentence, after the punctuation that follows a marker."""
+    if marked := _MARKED_UP.match(text, 0, _WINDOW):  # a code block, italics or quotes
+        text = ", ".join(marked[marked.lastindex or 0].splitlines()) + text[marked.end() :]
     text = text.lstrip("*:：】} \t\r\n")
     window = text[:_WINDOW]
     if bullets := _BULLETS.match(window):

@@ -32,16 +32,16 @@ _GREEK = dict(
 _SIGNS = {
     "*": "\\times \\cdot \\ast × · ⋅ ∗",
     "÷": "\\div",
-    "-": "− – — －",
+    "-": "− – —",
     "^": "**",
     "±": "\\pm",
     "∓": "\\mp",
     "≤": "<= \\le \\leq \\leqslant \\leqq ⩽",
     "≥": ">= \\ge \\geq \\geqslant \\geqq ⩾",
-    "<": "\\lt ＜",
-    ">": "\\gt ＞",
+    "<": "\\lt",
+    ">": "\\gt",
     "≠": "\\ne \\neq",
-    "=": "== ＝",
+    "=": "==",
     "≈": "\\approx",
     "∀": "\\forall",
     "∈": "\\in",
@@ -56,13 +56,13 @@ _SIGNS = {
     "⌋": "\\rfloor",
     "⌈": "\\lceil",
     "⌉": "\\rceil",
-    "(": "\\langle ⟨ （",
-    ")": "\\rangle ⟩ ）",
+    "(": "\\langle ⟨",
+    ")": "\\rangle ⟩",
     "\\{": "\\lbrace",
     "\\}": "\\rbrace",
-    ",": "; ， 、 ；",
-    ":": "\\colon ：",
-    "%": "\\% ％",
+    ",": "; ， 、",
+    ":": "\\colon",
+    "%": "\\%",
     "'": "\\prime ′",
     "°": "\\degree \\circ",
     "or": "\\lor \\vee 或",
@@ -79,6 +79,8 @@ _DECORATION = frozenset(f"\\{name}" for name in "mathbf mathit mathsf boldsymbol
 _SPACING = frozenset(("\\,", "\\;", "\\:", "\\ ", "~", "\\quad", "\\qquad"))
 
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ₀₁₂₃₄₅₆₇₈₉", "0123456789+-n0123456789")
+# As typed with a Chinese or Japanese keyboard. Its comma is left out: that never separates thousands.
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"}
 _VULGAR = dict(zip("½⅓⅔¼¾⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞", "12 13 23 14 34 15 25 35 45 16 56 18 38 58 78".split(), strict=True))
 _UNICODE = re.compile(rf"([⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ]+)|([₀-₉]+)|([{''.join(_VULGAR)}])|[√∛]")
 _REWRITES = [
@@ -95,7 +97,7 @@ _REWRITES = [
         (r"^\s*(?:\\text\w*\{\s*)?(?i:(?:the )?(?:final )?answer is):?\s*\}?|^\s*(?:=|≈|\\approx)", ""),
         (r"(?<=[a-zA-Z])\^(?:\*(?!\*)|\{\*\})", "'"),
         ("根号", " sqrt "),
-        (r"\\mathbb\s*\{?\s*R\s*\}?", "ℝ"),
+        (r"\\mathbb\s*\{?\s*R\s*\}?|^\s*(?:\\text\{\s*)?[Aa]ll real numbers\s*\}?\s*$", "ℝ"),
     )
 ]
 _BOLD = re.compile(r"\*{1,2}([^*]+)\*{1,2}")
@@ -161,7 +163,7 @@ def _normalised(text: str) -> str:
     if bold := _BOLD.fullmatch(text.rstrip(".")):
         text = bold[1]
     if not text.isascii():
-        text = _UNICODE.sub(_from_unicode, text)
+        text = _UNICODE.sub(_from_unicode, text.translate(_FULL_WIDTH))
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return _GROUPED.sub(_ungrouped, text).strip()
