@@ -36,7 +36,7 @@ class RewardFunction:
             [columns["solution"]] = positional
         rows = [{"completion": completion} for completion in completions]
         shared = {"trainer_state": _plain_state(columns.pop("trainer_state", None))}
-        if prompts := columns.pop("prompts", None):
+        if (prompts := columns.pop("prompts", None)) is not None:
             columns["prompt"] = [_without_images(prompt) for prompt in prompts]
         for name, values in columns.items():
             if not isinstance(values, str | dict) and hasattr(values, "__len__") and len(values) == len(rows):

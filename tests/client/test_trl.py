@@ -3,6 +3,7 @@
 import asyncio
 import pickle
 
+import numpy as np
 import pytest
 
 from tests.harness import TOWER
@@ -59,6 +60,11 @@ def test_prefilled_follows_the_prompt_unless_it_is_set(client):
     assert [
         reward("format", client, **options)(**call) for options in ({}, {"prefilled": True}, {"prefilled": False})
     ] == [[1, 0], [1, 1], [0, 0]]
+
+
+def test_columns_may_be_arrays(client):
+    call = {"prompts": ["<think>"] * 2, "completions": ["hm</think>1", "1"], "solution": [1, 1]}
+    assert reward("accuracy", client)(**{name: np.array(values) for name, values in call.items()}) == [1, 0]
 
 
 def test_failure_rates_and_answers_go_to_the_trainers_hooks(client):
