@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import io
 import logging
 import os
 import signal
@@ -141,6 +142,8 @@ def _cluster(ray: str | None, nodes: int | None) -> tuple[str, int] | None:
 def run() -> None:
     logging.basicConfig(format="%(asctime)s rewardd: %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("rewardd").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as on standard error: a node's locale may be ASCII
     # An exit, so that files and services are cleared up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:

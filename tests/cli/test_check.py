@@ -1,11 +1,12 @@
 import json
+import os
 
 from tests.harness import plugin, rewardd
 
 
-def check(folder, rows, *flags):
+def check(folder, rows, *flags, **options):
     (folder / "data.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return rewardd("check", folder / "data.jsonl", *flags)
+    return rewardd("check", folder / "data.jsonl", *flags, **options)
 
 
 def test_bad_golds_are_reported_by_row(server, tmp_path):
@@ -19,6 +20,13 @@ def test_bad_golds_are_reported_by_row(server, tmp_path):
         (row, "accuracy") for row in range(540, 545)
     ]
     assert "accuracy:solution=COLUMN" in report["problems"][-1]["detail"]
+
+
+def test_the_report_is_whole_in_an_ascii_locale(server, tmp_path):
+    flags = ("-r", "accuracy", f"--address={server.address}")
+    done = check(tmp_path, [{"é": 1}], *flags, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert r"The row has: \xe9." in done.stdout
+    assert "1 cannot be graded" in done.stdout
 
 
 def test_a_gold_that_does_not_match_itself(server, tmp_path):
