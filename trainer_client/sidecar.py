@@ -19,6 +19,7 @@ import hashlib
 import json
 import logging
 import os
+import re
 import socket
 import stat
 import subprocess
@@ -136,8 +137,9 @@ class Sidecar:
                 if is_listening(self._file("sock")):
                     return
                 time.sleep(0.02)
-            if process.returncode and process.returncode > 0:
-                said = self._file("log").read_bytes()[offset:][-2000:].decode(errors="replace").strip()
+            said = self._file("log").read_bytes()[offset:][-2000:].decode(errors="replace").strip()
+            # A rank that ignores SIGCHLD sees every exit code as 0.
+            if (process.returncode or 0) > 0 or re.search("^Error: ", said, re.MULTILINE):
                 raise UnavailableError(f"The embedded rewardd did not start. Check the REWARDD_* variables.\n{said}")
         raise UnavailableError(f"The embedded rewardd did not start in time. See {self._file('log')}.")
 

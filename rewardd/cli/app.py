@@ -144,6 +144,9 @@ def run() -> None:
     logging.getLogger("rewardd").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as on standard error: a node's locale may be ASCII
+    # Both are inherited from a rank or a launcher, and either would hide how this process's children ended.
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     # An exit, so that files and services are cleared up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:

@@ -45,6 +45,11 @@ def test_a_command_that_dies_of_a_signal_or_does_not_exist():
     assert "Cannot run 'no-such-launcher'" in done.stderr
 
 
+def test_the_exit_code_is_passed_on_under_a_launcher_that_ignores_its_children():
+    done = rewardd("run", "--", "sh", "-c", "exit 7", preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+    assert done.returncode == 7
+
+
 def test_the_demo_shows_each_status():
     table = subprocess.check_output([sys.executable, ROOT / "examples/demo.py"], text=True)
     assert [line.split()[-1] for line in table.splitlines()[1:]] == ["ok"] * 4 + ["bad_input", "timeout"]

@@ -13,7 +13,7 @@ import pytest
 from tests.harness import PLUGINS, TOWER, alive, fetch, kill, wait_until
 
 RANK = r"""
-import os, sys, time
+import os, signal, sys, time
 from trainer_client import *
 def score():
     return accuracy_reward([r"\boxed{1}", "2"], solution=["1", "1"])
@@ -126,5 +126,22 @@ def test_jobs_with_other_settings_get_their_own(job):
     assert len(job.sidecars()) == 2
 
 
-def test_a_sidecar_that_cannot_start_raises_with_its_reason(job):
-    assert "there is no file" in ask(job.rank(REWARDD_PLUGIN="mine=nowhere.py:f"))
+@pytest.mark.parametrize(
+    "habit",
+    [
+        "signal.signal(signal.SIGCHLD, signal.SIG_IGN)",
+        "signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())",
+    ],
+)
+def test_it_does_not_take_on_the_ranks_way_with_signals(job, habit):
+    rank = job.rank(REWARDD_PLUGIN=f"act={PLUGINS}:act")
+    ask(rank, habit)
+    call = "[row['act'].status.value for row in Client(patience=30).score([{'completion': c} for c in %r], ['act'])]"
+    assert ask(rank, call % ["segv", "fpe", "1"]) == "['crash', 'crash', 'ok']"
+
+
+@pytest.mark.parametrize("children", ["SIG_DFL", "SIG_IGN"])
+def test_a_sidecar_that_cannot_start_raises_with_its_reason(job, children):
+    rank = job.rank(REWARDD_PLUGIN="mine=nowhere.py:f")
+    ask(rank, f"signal.signal(signal.SIGCHLD, signal.{children})")
+    assert "there is no file" in ask(rank)
