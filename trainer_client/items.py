@@ -106,9 +106,8 @@ def prepare(rows: Sequence[Row], descriptions: Sequence[Description]) -> list[It
 def within_limits(item: Item) -> Item:
     """The item, or a refusal in its place."""
     text = item.completion + item.reasoning if item.reasoning else item.completion
-    if 4 * len(text) + len(item.fields_json) <= limits.COMPLETION_BYTES:
-        return item
-    if (size := len(text.encode())) > limits.COMPLETION_BYTES:
+    # A character takes at most 4 bytes, so most texts need not be encoded to be measured.
+    if 4 * len(text) > limits.COMPLETION_BYTES and (size := len(text.encode())) > limits.COMPLETION_BYTES:
         return _refused(Status.ERROR, f"the completion has {size:,} bytes, and the limit is 4 MiB")
     if len(item.fields_json) > limits.FIELDS_BYTES:
         return _refused(Status.BAD_INPUT, f"the item's columns take {len(item.fields_json):,} bytes, over 16 MiB")
