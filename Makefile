@@ -60,10 +60,11 @@ $(BIN)/uv:
 	$(INSTALL) -p .venv -c constraints.txt -e '.[dev]'
 	touch $@
 
-# Stubs refuse a protobuf older than their generator's, so the generator is old, and kept apart.
-.venv-protoc/.done: | $(BIN)/uv
-	$(PYTHON) -m venv --without-pip .venv-protoc
-	$(INSTALL) -p .venv-protoc grpcio-tools==1.71.0
+# Stubs refuse a protobuf older than their generator's, so the generator is old (protobuf 4.25), and kept apart.
+# It has no build for Python 3.13.
+.venv-protoc/.done: proto/generate.sh | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python '>=3.10,<3.13' .venv-protoc
+	$(INSTALL) -p .venv-protoc grpcio-tools==1.62.3
 	touch $@
 
 # The trainers need different versions of trl and transformers. torch comes through pip, whose settings choose its build.

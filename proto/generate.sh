@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: generate.sh PYTHON FOLDER. Writes the stubs for rewardd.proto into FOLDER.
+# Usage: generate.sh PYTHON FOLDER. Writes all that is generated from the .proto files into FOLDER.
 set -eu
 python=$1 out=$2 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -9,3 +9,6 @@ trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$out"
 cp "$scratch"/trainer_client/_proto/* "$out"
 : >"$out/__init__.py"
+# Stubs for these would take the names that gRPC's own packages register, so only their descriptors are written.
+"$python" -m grpc_tools.protoc -Iproto --descriptor_set_out="$out/standard.binpb" \
+    proto/grpc/health/v1/health.proto proto/grpc/reflection/v1alpha/reflection.proto

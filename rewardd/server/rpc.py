@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from trainer_client import limits, wire
 from trainer_client._proto import rewardd_pb2 as pb
@@ -24,8 +22,7 @@ from ..settings import Endpoint, SettingsError
 from .access import NEEDS_TOKEN, Access
 from .catalog import NotLoaded
 from .scoring import Scorer, Stopping
-
-SERVICE = "rewardd.v1.Rewards"
+from .standard import Health, add_reflection
 
 _Code = grpc.StatusCode
 _CODES: dict[type[Exception], grpc.StatusCode] = {
@@ -92,10 +89,9 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
 class RpcServer:
     def __init__(self, scorer: Scorer, access: Access) -> None:
         self._server = grpc.aio.server(options=list(_OPTIONS.items()))
-        self._health = health.aio.HealthServicer()
+        self._health = Health(self._server)
         rewardd_pb2_grpc.add_RewardsServicer_to_server(_Rewards(scorer, access), self._server)
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
+        add_reflection(self._server)
 
     async def start(self, where: Endpoint | Path, tls: tuple[bytes, bytes] | None) -> str:
         """Returns the address. `tls` is the key and the certificate chain."""
@@ -112,13 +108,11 @@ class RpcServer:
             raise SettingsError(f"Cannot listen on {where}. Choose another address with --listen.") from None
         finally:
             os.umask(mask)
-        for name in ("", SERVICE):
-            await self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
         await self._server.start()
         return address
 
     async def report_stopping(self) -> None:
-        await self._health.enter_graceful_shutdown()
+        self._health.report(serving=False)
 
     async def stop(self, grace: float) -> None:
         await self._server.stop(grace)
