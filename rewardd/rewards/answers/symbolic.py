@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import itertools
 import logging
 import re
@@ -25,6 +26,8 @@ _HUGE = re.compile(
     r"\d{5}|\d[eE]\+?\d|\^\s*\{?\s*\d{3}|\^\s*\{[^{}]*[\^!]|!\s*[)}]*\s*[!^]|\*\*|(?:\^.*){5}|Gamma\W*\d+\s*\^"
 )
 _AS_WRITTEN = NormalizationConfig(basic_latex=True, units=False, malformed_operators=False, nits=False, boxed="none")
+# Before 0.8 math-verify has no such option. Its timers are turned off with 0, which every version takes.
+_RAISING = {"raise_on_error": True} if "raise_on_error" in inspect.signature(math_verify.parse).parameters else {}
 
 for _name in ("math_verify", "latex2sympy2_extended"):  # they warn at length that the timers are off
     logging.getLogger(_name).setLevel(logging.ERROR)
@@ -38,14 +41,14 @@ def extract(text: str, configs: Sequence[Any] | None = None, *, first_only: bool
     options: dict[str, Any] = {"extraction_config": configs} if configs else {}
     mode = "first_match" if first_only else "any_match"
     return _tolerating(
-        lambda: math_verify.parse(text, extraction_mode=mode, parsing_timeout=None, raise_on_error=True, **options), []
+        lambda: math_verify.parse(text, extraction_mode=mode, parsing_timeout=0, **_RAISING, **options), []
     )
 
 
-def verified(golds: list[Any], answers: list[Any], **options: Any) -> bool:
+def verified(golds: list[Any], answers: list[Any], decimals: int = 6) -> bool:
     def verify(gold: Any, answer: Any) -> bool:
         return _tolerating(
-            lambda: bool(math_verify.verify(gold, answer, timeout_seconds=None, raise_on_error=True, **options)), False
+            lambda: bool(math_verify.verify(gold, answer, decimals, timeout_seconds=0, **_RAISING)), False
         )
 
     return any(itertools.starmap(verify, itertools.product(golds, answers)))
@@ -67,7 +70,7 @@ def equivalent(gold: str, answer: str) -> bool:
 
     def compare() -> bool:
         wanted, given = (latex2sympy(text, is_real=True, normalization_config=_AS_WRITTEN) for text in texts)
-        return verified([wanted], [given], float_rounding=30)
+        return verified([wanted], [given], decimals=30)
 
     previous = sys.gettrace()
     sys.settrace(count)
