@@ -3,6 +3,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 FILES ?= $(addprefix $(DATA)/,math.jsonl.gz think_answer.jsonl.gz labelled.jsonl.gz)
 
+RELEASED := baa6f46
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet
 # Without cached bytecode, every process that the tests start would compile sympy or torch again.
@@ -13,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
 
-test: lint
+test: lint .venv-released/.done
 	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile
 
 lint: .venv/.dev .venv-protoc/.done
@@ -65,6 +66,13 @@ $(BIN)/uv:
 .venv-protoc/.done: proto/generate.sh | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python '>=3.10,<3.13' .venv-protoc
 	$(INSTALL) -p .venv-protoc grpcio-tools==1.62.3
+	touch $@
+
+# The last release, from this repository's history, for the tests in tests/released.
+.venv-released/.done: | $(BIN)/uv
+	$(PYTHON) -m venv --without-pip .venv-released
+	git archive --prefix=source/ $(RELEASED) | tar -x -C .venv-released
+	$(INSTALL) -p .venv-released -c .venv-released/source/constraints.txt .venv-released/source
 	touch $@
 
 # The trainers need different versions of trl and transformers. torch comes through pip, whose settings choose its build.

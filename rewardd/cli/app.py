@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import importlib.metadata
 import inspect
 import io
 import logging
@@ -20,7 +21,6 @@ from trainer_client.errors import RewarddError
 from ..settings import Settings, SettingsError, split_plugins
 
 app = typer.Typer(
-    help="A sandboxed reward service for RL training of language models.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -34,6 +34,21 @@ MoreRewards = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="[
 Address = Annotated[str | None, typer.Option(help="Use the service at this address, and do not start one.")]
 Ray = Annotated[str | None, typer.Option(envvar="REWARDD_RAY", help="Start a server on each node of this Ray cluster.")]
 Nodes = Annotated[int | None, typer.Option(envvar="REWARDD_NODES", min=1, help="How many Ray nodes to use.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"rewardd {importlib.metadata.version('rewardd')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """A sandboxed reward service for RL training of language models."""
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
