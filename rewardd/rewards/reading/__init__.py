@@ -1,0 +1,13 @@
+"""Finds what a reply says, and knows no mathematics. The text goes one way:
+
+turns    Whose text counts: the assistant's last turn, up to its end token.
+blocks   What of that is the answer's part: the text after the think block, and the answer block.
+marks    What is marked there as the final answer, by `boxes` and `statements`, which uses `sentences`.
+final    The one final answer, for rewards that take it as text.
+"""
+
+from .blocks import NoAnswer, Visible, visible
+from .final import FinalAnswer, final_answer, is_hedge
+from .turns import Turn, last_turn
+
+__all__ = ["FinalAnswer", "NoAnswer", "Turn", "Visible", "final_answer", "is_hedge", "last_turn", "visible"]

@@ -1,0 +1,96 @@
+"""Finds the last boxes of a text, in linear time. A box is `\\boxed{}`, `\\fbox{}`, or GLM's pair of tokens."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_GLM_OPEN, _GLM_CLOSE = "<|begin_of_box|>", "<|end_of_box|>"
+_OPENING = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*|<\|begin_of_box\|>")
+_BRACE = re.compile(r"\\[\\{}]|[{}]")
+_UNBRACED = re.compile(r"[^\s$]{0,100}")  # MATH has `\boxed 5`
+_WRAPPING = re.compile(r"\\(?:text\w*|mathrm|q?quad|displaystyle)|\\[\[\](),;! ]|[${}*~\s]")
+_JOINER = re.compile(r"(?:[,;/，、或和(]|and|or)+(?:maybe|perhaps|possibly)?(?:([a-z])(?:_?\w)?=)?", re.IGNORECASE)
+_LONGEST_JOINER = 60
+_LONGEST_OUTER_BOX = 5000
+_MOST_BOXES = 200
+
+
+class Box(NamedTuple):
+    content: str  # empty if the box is empty or cut off
+    start: int
+    end: int
+
+
+def boxes_backwards(text: str) -> Iterator[Box]:
+    """The outermost boxes, from the last to the first."""
+    held: Box | None = None
+    for opening in itertools.islice(_openings_backwards(text), _MOST_BOXES):
+        box = _box(text, opening, held.start if held else len(text))
+        if box is None and held:
+            # This one holds the box found before it, or else it was abandoned.
+            if outer := _box(text, opening, min(len(text), opening.end() + _LONGEST_OUTER_BOX)):
+                held = outer
+            continue
+        if held:
+            yield held
+        held = box or Box("", opening.start(), len(text))
+    if held:
+        yield held
+
+
+def last_run(text: str) -> list[Box]:
+    """The last box, after those that only a comma, "and" or "or" joins to it. Together they are one answer."""
+    run: list[Box] = []
+    for box in boxes_backwards(text):
+        if run and box.end > run[-1].start:  # it holds the boxes found so far
+            run.clear()
+        if run and not (box.content and run[-1].content and _joined(text, box, run[-1])):
+            break
+        run.append(box)
+    return run[::-1]
+
+
+def contents(boxes: list[Box]) -> list[str]:
+    """What the boxes hold, without repeats."""
+    return list(dict.fromkeys(box.content for box in boxes))
+
+
+def _openings_backwards(text: str) -> Iterator[re.Match[str]]:
+    starts = {command: text.rfind(command) for command in ("\\boxed", "\\fbox", _GLM_OPEN)}
+    while starts[command := max(starts, key=starts.__getitem__)] >= 0:
+        if opening := _OPENING.match(text, starts[command]):
+            yield opening
+        starts[command] = text.rfind(command, 0, starts[command])
+
+
+def _box(text: str, opening: re.Match[str], limit: int) -> Box | None:
+    """None if the box does not close before the limit."""
+    start = opening.end()
+    if opening[0] == _GLM_OPEN:
+        end = text.find(_GLM_CLOSE, start, limit)
+        return Box(text[start:end].strip(), opening.start(), end + len(_GLM_CLOSE)) if end >= 0 else None
+    if not text.startswith("{", start):
+        unbraced = _UNBRACED.match(text, start, limit)
+        return Box(unbraced[0].rstrip(".,"), opening.start(), unbraced.end()) if unbraced else None
+    depth = 0
+    for brace in _BRACE.finditer(text, start, limit):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if not depth:
+            return Box(text[start + 1 : brace.start()].strip(), opening.start(), brace.end())
+    return None
+
+
+def _joined(text: str, first: Box, second: Box) -> bool:
+    """`x = [1], x = [2]` are joined, but `a = [1], b = [2]` are two steps."""
+    if second.start - first.end > _LONGEST_JOINER:
+        return False
+    between = _WRAPPING.sub("", text[first.end : second.start])
+    if not (joiner := _JOINER.fullmatch(between)):
+        return False
+    if not joiner[1] or "or" in between:
+        return True
+    before = _WRAPPING.sub("", text[max(first.start - 20, 0) : first.start])
+    return re.search(rf"{joiner[1]}(?:_?\w)?=$", before) is not None

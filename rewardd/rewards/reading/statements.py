@@ -1,0 +1,141 @@
+"""Finds the last stated answer: after "The answer is" or its like, on a line of its own, or in a JSON object."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from . import sentences
+
+_MOST_TRIED = 12
+_SHORT_WORDS = 3
+
+# The words that can be a marker are looked for as literals, from the end, and only then is their context matched.
+_MARKER_WORDS = ("nswer", "NSWER", "option", "choice", "答案", "####", "\nA:")
+_MARKER = re.compile(
+    r"(?:nswer|option|choice)s?[* ]{0,4}(?:(?P<colon>[:：=])"
+    r"|(?:to (?:[\w']+ ){1,6}?)?(?:is|are|(?:would|should|must|will) be)\b"
+    r"(?! (?:\w+ly |indeed |also )?(?:correct|right|consistent|valid|reasonable|the same|asked|supposed|expected)\b))"
+    r"|nswer(?<=final answer)(?=[* ]{0,4}(?:\n|\Z|[-\d$\\]))|nswer(?= (?-i:\(?[A-J]\)?)[.*]*[ \t]*(?:\n|\Z))"
+    r"|答案(?:】|[*\s]{0,3}[是为:：])|(?P<line>####(?<![^\n]####)(?!#)|\nA:(?![^\n]{0,200}\n+B:))",
+    re.IGNORECASE,
+)
+# What may come before the noun. In "a wrong answer = -2" or "each answer is worth 5" it is no marker.
+_OWN = r"(?:final|correct|right|best|exact|numerical|simplified|short|only|true|actual|required|desired|likely|most)"
+_LEAD = re.compile(
+    rf"(?:(?:[^\w\s]|\n|\A|\d|\b(?:the|my|our|so|thus|hence|therefore|and|then|final))[\s_]*(?:{_OWN}[ _])*a"
+    r"|\b(?:correct|right|best) )\Z",
+    re.IGNORECASE,
+)
+_SUPPOSED = re.compile(
+    r"\b(?:if|whether|suppose|assume|unless|not|never|doubt)\b[^,.:;\n]*\Z|n['’]t [^,.:;\n]*\Z", re.I
+)
+_MARKED_UP = re.compile(
+    r"(?:\*\*|[:：】\s])*(?:```[a-z]*\n(.+?)\n```"
+    r"|(?:\*(?!\*)([^*\n]+)\*|_{1,2}([^_\n]+)_{1,2}|[\"“]([^\"”\n]+)[\"”]|['‘]([^'’\n]+)['’])(?![\w(*]))",
+    re.DOTALL,
+)
+_BULLETS = re.compile(r"(?:[-•] [^\n]{1,100}(?:\n+|\Z)){2,}")
+_STRAY_BOLD = re.compile(r"^([^*]*[^\s*])\*\*(?![\w(-])")  # its opening mark went with the marker
+_WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
+_CALCULATION = re.compile(r"\d *[-+*/×x] *\$?\d[^=\n]*=")
+_LABELLED = re.compile(r"\W*(?:option |choice )?[A-J][.):]", re.IGNORECASE)
+_JSON_KEYS = ("answer", "final_answer")
+_JSON_OBJECT = re.compile(r'\{\s*"')
+_JSON = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)  # numbers stay as they were written
+
+
+class Statement(NamedTuple):
+    text: str  # empty if it was cut off
+    # After "the answer is", the text names the answer. After "Answer:", it may be a sentence that holds it.
+    names_it: bool
+
+
+def last_statement(text: str, after: int = 0) -> Statement | None:
+    """The last answer that is stated past the given position, if there is one."""
+    in_json, after = _json_answer(text, after) if 'nswer"' in text else (None, after)
+    for position in itertools.islice(_marker_words_backwards(text, after), _MOST_TRIED):
+        if not (marker := _MARKER.match(text, position)):
+            continue
+        found = _on_a_line(text, marker) if marker["line"] else _in_a_sentence(text, marker)
+        if found:
+            return found
+    return in_json
+
+
+def _marker_words_backwards(text: str, after: int) -> Iterator[int]:
+    positions = {word: text.rfind(word, after) for word in _MARKER_WORDS}
+    while positions[word := max(positions, key=positions.__getitem__)] >= 0:
+        yield positions[word]
+        positions[word] = text.rfind(word, after, positions[word])
+
+
+def _on_a_line(text: str, marker: re.Match[str]) -> Statement | None:
+    """Headings start with #### too, so only the last line may have words, and few."""
+    line, _, rest = text[marker.end() :].partition("\n")
+    if rest.strip() and (not line.strip() or _word_count(line)):
+        return None
+    return Statement(line.strip(), names_it=True) if _word_count(line) <= _SHORT_WORDS else None
+
+
+def _in_a_sentence(text: str, marker: re.Match[str]) -> Statement | None:
+    lead = text[max(marker.start() - 60, 0) : marker.start()]
+    if marker[0].isascii() and (not _LEAD.search(lead) or _SUPPOSED.search(lead)):
+        return None
+    sentence, rest = _first_sentence(text[marker.end() :])
+    if sentences.asks(sentence):
+        return None
+    if marker["colon"] and "final" not in lead[-8:].lower() and _opens_working(sentence, rest, marker.start()):
+        return None
+    has_colon = marker["colon"] or not marker[0].endswith(("is", "are", "be", "是", "为"))
+    return Statement(sentence, names_it=not (has_colon or text.startswith(":", marker.end())))
+
+
+def _first_sentence(text: str) -> tuple[str, str]:
+    """The first sentence without the punctuation and markup that follow a marker, and the rest."""
+    if marked := _MARKED_UP.match(text, 0, sentences.WINDOW):  # a code block, italics or quotes
+        text = ", ".join(marked[marked.lastindex or 0].splitlines()) + text[marked.end() :]
+    text = text.lstrip("*:：】} \t\r\n")
+    if bullets := _BULLETS.match(text, 0, sentences.WINDOW):
+        return ", ".join(line[2:] for line in bullets[0].splitlines() if line), text[bullets.end() :]
+    sentence, rest = sentences.opening(text)
+    return _STRAY_BOLD.sub(r"\1", sentence).strip().rstrip(".!。"), rest
+
+
+def _opens_working(sentence: str, rest: str, length_before: int) -> bool:
+    """Whether "Answer:" is a heading: a sentence or a calculation follows it, and most of the work comes after that."""
+    claim = sentences.without_asides(sentence[: sentences.WINDOW])
+    is_a_step = _CALCULATION.search(claim) or (_word_count(claim) >= _SHORT_WORDS and not _LABELLED.match(claim))
+    if not (is_a_step and sentences.closing(rest).sentence):
+        return False
+    return len(rest) > length_before / 2 or not any(map(str.isdigit, claim))
+
+
+def _word_count(text: str) -> int:
+    return len(_WORD.findall(sentences.masked(text[: sentences.WINDOW])))
+
+
+def _json_answer(text: str, after: int) -> tuple[Statement | None, int]:
+    """The `answer` of the last JSON object that has one and ends past `after`, and where that object ends."""
+    found, position = None, 0
+    for _ in range(_MOST_TRIED):
+        if not (opening := _JSON_OBJECT.search(text, position)):
+            break
+        try:
+            members, position = _JSON.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            position = opening.end()
+            continue
+        values = [value for key, value in members.items() if key.lower() in _JSON_KEYS]
+        if values and position > after:
+            found, after = Statement(_spelled(values[-1]), names_it=False), position
+    return found, after
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, list) and all(isinstance(member, str) for member in value):
+        return ", ".join(value)
+    return value.strip() if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)

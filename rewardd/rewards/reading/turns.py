@@ -1,0 +1,97 @@
+"""Decides whose text counts. Trainers decode a whole rollout, with its end tokens, other turns and tools' output."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from ..reply import Reply, Tags
+
+# Every pattern starts with a literal, because the regex engine can skip ahead to one.
+_END_OF_TEXT = re.compile(r"<(?:\|(?:endoftext|end_of_text|eos|return)\||/s|eos|eoa)>")
+_PADDING = re.compile(r"<(?:\|(?:pad|finetune_right_pad_id)\||｜▁pad▁｜|pad)>")
+# The group `own` opens the assistant's turn, and `resumed` hands it back after a tool. Any other match ends the turn.
+_BOUNDARIES = (
+    re.compile(
+        r"<(?:(?P<own>(?:\|im_start\|>|seed:bos>)assistant\n?|\|start_header_id\|>assistant<\|end_header_id\|>"
+        r"|(?:start_of_turn|\|turn)>model\n?|(?:\|assistant\||｜Assistant｜|\|CHATBOT_TOKEN\|)>)"
+        r"|(?P<resumed>/tool_response>|｜tool▁outputs▁end｜>)"
+        r"|\|(?:im_end|eot_id|eom_id|eot|EOT|end|endofturn|end_of_turn|END_OF_TURN_TOKEN|user|observation)\|>"
+        r"|(?:\|im_start\|>|\|start_header_id\|>|start_of_turn>)(?:user|system|tool|ipython)"
+        r"|(?:｜(?:end▁of▁sentence|User)｜|end_of_turn|turn\||seed:eos|tool_response)>)"
+    ),
+    re.compile(r"\[(?:(?P<own>\|assistant\|\])|\|(?:endofturn|user|tool)\|\]|e~\[)"),
+    re.compile(r"\]~b\](?:(?P<own>ai\n?)|user|tool)"),
+)
+# Where special tokens were skipped in decoding, only the roles' names are left, each at the end of a line.
+_BARE_ROLES = re.compile(r"(?<![^\n>])(?:(?P<own>assistant)|user|tool)\n")
+_BARE_EXCHANGE = re.compile(r"(?<![^\n>])(?:user|tool)\n")
+_CHANNEL = re.compile(r"<\|channel\|>\s*(\w+)")
+
+
+class Turn(NamedTuple):
+    """The assistant's last turn."""
+
+    text: str  # with its think block in the reply's think tags, wherever the model or the template put it
+    ended: bool  # whether the model chose to stop, as opposed to running out of tokens
+
+
+def last_turn(reply: Reply) -> Turn:
+    text, ended = _before_the_end(reply.content, ())
+    tags = reply.tags
+    if "<|message|>" in text:
+        return Turn(_from_channels(text, tags), ended)
+    if text.startswith("analysis") and "assistantfinal" in text:  # gpt-oss, decoded without its special tokens
+        thought, _, final = text.removeprefix("analysis").rpartition("assistantfinal")
+        return Turn(tags.think_open + thought + tags.think_close + final, ended)
+    start, end = _own_span(text)
+    ended, text = ended or end < len(text), text[start:end]
+    if reply.reasoning is not None:
+        return Turn(tags.think_open + reply.reasoning + tags.think_close + text, ended)
+    return Turn(tags.think_open + text if reply.prefilled and not start else text, ended)
+
+
+def _before_the_end(text: str, end_tokens: tuple[str, ...]) -> tuple[str, bool]:
+    end = found.start() if (found := _END_OF_TEXT.search(text)) else len(text)
+    for token in end_tokens:
+        if 0 <= (position := text.find(token)) < end:
+            end = position
+    kept = _PADDING.sub("", text[:end])
+    return kept, len(kept) < len(text)
+
+
+def _own_span(text: str) -> tuple[int, int]:
+    """Where the assistant's last turn starts and ends. A completion starts inside its first."""
+    boundaries = [match for pattern in _BOUNDARIES for match in pattern.finditer(text)]
+    if ("user\n" in text or "tool\n" in text) and "assistant\n" in text and _BARE_EXCHANGE.search(text):
+        boundaries += _BARE_ROLES.finditer(text)
+    boundaries.sort(key=re.Match.start)
+    start, end = 0, len(text)
+    speaking = True
+    for index, boundary in enumerate(boundaries, 1):
+        following = boundaries[index].start() if index < len(boundaries) else len(text)
+        resumes = boundary.lastgroup == "resumed" and text[boundary.end() : following].strip()
+        if boundary.lastgroup == "own" or resumes:
+            start, end, speaking = boundary.end(), len(text), True
+        elif speaking:
+            end, speaking = boundary.start(), False
+    return start, end
+
+
+def _from_channels(text: str, tags: Tags) -> str:
+    """gpt-oss writes messages on channels: `analysis` is its think block, and only `final` is its reply."""
+    thoughts: list[str] = []
+    final = None
+    for message in re.split(r"<\|(?:end|call)\|>", text):
+        header, _, content = message.partition("<|message|>")
+        channel = _CHANNEL.search(header)
+        if not channel or re.search(r"<\|start\|>(?!assistant)", header):
+            continue
+        if channel[1] == "analysis":
+            thoughts.append(content.replace(tags.think_close, "").replace(tags.answer_open, ""))
+            final = None
+        elif channel[1] == "final":
+            final = content
+    if not thoughts:
+        return final or ""
+    return tags.think_open + "\n".join(thoughts) + ("" if final is None else tags.think_close + final)
