@@ -5,12 +5,13 @@ COPY pyproject.toml README.md constraints.txt ./
 COPY rewardd rewardd
 COPY trainer_client trainer_client
 RUN python3 -m venv /opt/rewardd && /opt/rewardd/bin/pip install --no-cache-dir -c constraints.txt .
+COPY deploy/healthcheck.py /opt/rewardd/
 RUN useradd --uid 10001 --create-home rewardd
 USER 10001
 WORKDIR /home/rewardd
 ENV PATH=/opt/rewardd/bin:$PATH
 EXPOSE 7433 7434
-HEALTHCHECK CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:7434/healthz')"]
+HEALTHCHECK CMD ["python", "/opt/rewardd/healthcheck.py"]
 ENTRYPOINT ["rewardd"]
 # Other hosts can reach these addresses, so the service starts only with REWARDD_TOKEN or REWARDD_TOKEN_FILE.
 CMD ["serve", "--listen=0.0.0.0:7433", "--http=0.0.0.0:7434"]

@@ -11,6 +11,7 @@ spec:
   template:
     metadata:
       labels: {app: rewardd}
+      # With TLS, add prometheus.io/scheme: https.
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "7434"}
     spec:
       enableServiceLinks: false
@@ -27,10 +28,11 @@ spec:
             - {name: grpc, containerPort: 7433}
             - {name: http, containerPort: 7434}
           readinessProbe:
-            grpc: {port: 7433}
+            exec: {command: [python, /opt/rewardd/healthcheck.py]}
             periodSeconds: 5
+            timeoutSeconds: 5
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            exec: {command: [python, /opt/rewardd/healthcheck.py]}
             initialDelaySeconds: 130 # a plugin has 120 s to load
             timeoutSeconds: 5
           resources:

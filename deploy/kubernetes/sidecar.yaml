@@ -17,8 +17,9 @@ spec:
           # Scoring stays on the pod's loopback. Without a token, port 7434 shows only /metrics and /healthz.
           args: [serve, --listen=127.0.0.1:7433, --http=0.0.0.0:7434]
           startupProbe:
-            httpGet: {path: /healthz, port: 7434}
+            exec: {command: [python, /opt/rewardd/healthcheck.py]}
             periodSeconds: 2
+            timeoutSeconds: 5
             failureThreshold: 90
           resources:
             requests: {cpu: "4", memory: 2Gi}

@@ -2,7 +2,10 @@ groups:
   - name: rewardd
     rules:
       - alert: RewarddDown
-        expr: up{job="rewardd"} == 0
+        # Under Kubernetes the job's name is the cluster's choice. So a target also counts if it has the label that the
+        # manifests give, or if it has served rewardd's metrics.
+        expr: >
+          up == 0 and (up{job="rewardd"} or up{app="rewardd"} or last_over_time(rewardd_workers[1d]))
         for: 1m
         annotations:
           summary: rewardd does not answer. After three outages in a row, ranks raise.
@@ -21,9 +24,15 @@ groups:
         annotations:
           summary: Over 5% of items get no reward. Run rewardd check on the dataset, or add workers.
       - alert: RewarddRewardStuck
+        # A healthy penalty pays nothing above 0 either. A function that states no role is taken for a penalty while its
+        # sum falls.
         expr: >
           sum by (reward) (increase(rewardd_reward_value_bucket{le=~"0(\\.0)?"}[15m]))
           / (sum by (reward) (increase(rewardd_reward_value_count[15m])) > 200) > 0.998
+          unless on (reward) rewardd_reward_role{role="shaping"}
+          unless on (reward) (
+            rewardd_reward_role{role="unstated"} and on (reward) delta(rewardd_reward_summed[15m]) < 0
+          )
         for: 5m
         annotations:
           summary: A reward pays nothing above 0. The status page shows the answers read.

@@ -1,4 +1,4 @@
-# Two nodes of eight GPUs. The data files must be in a folder that both nodes see.
+# Two nodes of eight GPUs. The data files and the checkpoints must be in a folder that both nodes see.
 dataset: openai/gsm8k
 overrides:
   - algorithm.adv_estimator=grpo
@@ -17,4 +17,8 @@ overrides:
   - trainer.nnodes=2
   - trainer.n_gpus_per_node=8
   - trainer.total_epochs=15
+  # verl saves nothing unless it is told how often. An epoch is 7 steps, and the last step is saved too.
+  - trainer.save_freq=7
+  - trainer.max_actor_ckpt_to_keep=2
+  - trainer.default_local_dir=${oc.env:HOME}/checkpoints/gsm8k
   - trainer.logger=[console]

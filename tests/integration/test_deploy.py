@@ -7,18 +7,14 @@ import re
 import shutil
 import ssl
 import subprocess
+import sys
 
 import pytest
 import trustme
+import yaml
 
 from tests.harness import ROOT, Server, column, fetch, items, wait_until
-from tests.integration.tools import DEPLOY, DRIVERS, EXAMPLES, OFFLINE, TOOLS, daemon, free_port, run
-
-
-def output_of(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from tests.integration.tools import DEPLOY, DRIVERS, EXAMPLES, OFFLINE, TOOLS, daemon, free_port, output_of, run
 
 
 def test_promtool_checks_the_configuration_and_tests_the_alerts():
@@ -82,6 +78,29 @@ def test_the_manifests_pass_a_real_api_servers_dry_run(kubectl):
     assert applied.count("created (server dry run)") == 5
 
 
+def test_the_image_and_every_probe_run_the_health_check_that_the_image_holds():
+    dockerfile = (DEPLOY / "Dockerfile").read_text()
+    [folder] = re.findall(r"^COPY deploy/healthcheck.py (.*)", dockerfile, re.MULTILINE)
+    commands = [json.loads(line) for line in re.findall(r"^HEALTHCHECK CMD (.*)", dockerfile, re.MULTILINE)]
+    for manifest in (DEPLOY / "kubernetes").iterdir():
+        pod = next(yaml.safe_load_all(manifest.read_text()))["spec"]["template"]["spec"]
+        for container in pod.get("initContainers", []) + pod["containers"]:
+            commands += [probe["exec"]["command"] for key, probe in container.items() if key.endswith("Probe")]
+    assert commands == [["python", f"{folder}healthcheck.py"]] * 4
+
+
+@pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])
+def test_the_health_check_passes_quietly_and_fails_once_the_service_has_gone(serve, tmp_path, tls):
+    pem = tmp_path / "server.pem"
+    trustme.CA().issue_cert("rewardd").private_key_and_cert_chain_pem.write_to_path(pem)
+    server = serve(*([f"--tls-cert={pem}", f"--tls-key={pem}"] if tls else []), env={"REWARDD_TOKEN": "t"})
+    check = [sys.executable, DEPLOY / "healthcheck.py", server.http.rpartition(":")[2]]
+    output_of(*check)
+    assert "Traceback" not in server.log
+    server.kill()
+    assert subprocess.run(check, capture_output=True).returncode == 1
+
+
 def test_the_slurm_script_trains(tmp_path):
     training = [EXAMPLES / "count_objects.py", "--config", EXAMPLES / "configs/count_objects_cpu.yaml", "--max_steps=2"]
     script = [DEPLOY / "slurm/train.sbatch", *training]
@@ -96,7 +115,8 @@ def test_the_dockerfiles_install_steps_make_a_working_service(tmp_path):
     dockerfile = (DEPLOY / "Dockerfile").read_text()
     for *sources, _ in map(str.split, re.findall(r"^COPY (.*)", dockerfile, re.MULTILINE)):
         for source in sources:
-            (tmp_path / "src").mkdir(exist_ok=True)
+            assert f"!{source}" in (DEPLOY / "Dockerfile.dockerignore").read_text().split()
+            (tmp_path / "src" / source).parent.mkdir(parents=True, exist_ok=True)
             (shutil.copytree if (ROOT / source).is_dir() else shutil.copy)(ROOT / source, tmp_path / "src" / source)
     [install] = re.findall(r"^RUN (.*pip install.*)", dockerfile, re.MULTILINE)
     output_of("sh", "-c", install.replace("/opt/rewardd", f"{tmp_path}/opt"), cwd=tmp_path / "src")

@@ -44,10 +44,10 @@ def test_asking_for_three_nodes_fails_within_a_minute_and_says_how_many_there_ar
 
 def test_verls_gpu_configuration_loads_and_its_scorer_keeps_its_numbers_as_a_style_and_as_a_plugin(client, tmp_path):
     command = ["python", DRIVERS / "verl_itself.py", EXAMPLES / "configs/verl_gpu.yaml", json.dumps(ROWS)]
-    count, module, theirs = result_of(
+    count, saves_every, module, theirs = result_of(
         run("verl", *OFFLINE, *command, cwd=tmp_path, REWARDD_ADDRESS="a:1,b:2", REWARDD_TOKEN="t")
     )
-    assert (count, module) == (2, "trainer_client.verl")
+    assert (count, saves_every, module) == (2, 7, "trainer_client.verl")
     assert [result.reward for result in column(client, ROWS, "accuracy:style=verl")] == theirs
 
     # It uses a process pool, and returns 0 if that fails.

@@ -41,6 +41,12 @@ def run(name, *command, cwd, **variables):
     return done.stdout
 
 
+def output_of(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
 def result_of(output):
     """What a driver printed after RESULT."""
     return json.loads(output.rpartition("RESULT ")[2].splitlines()[0])

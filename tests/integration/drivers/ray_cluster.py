@@ -1,5 +1,6 @@
 """Two Ray nodes on loopback. Usage: ray_cluster.py verl|nodes. Run it in a namespace that has no other network."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -24,6 +25,17 @@ def verl(cluster):
         for line in output.splitlines()
         if line.startswith(("scores:", "acc:"))
     }
+
+
+def own_listener(port):
+    """The parent of the process that listens on the port, and that process. Both descend from this one."""
+    descendants = psutil.Process().children(recursive=True)
+    for process in descendants:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            listens = any(c.status == "LISTEN" and c.laddr.port == port for c in process.net_connections())
+            if listens and (parent := process.parent()) in descendants:
+                return parent, process
+    raise AssertionError(f"No process that this test started listens on port {port}, so none is killed.")
 
 
 def nodes(cluster):
@@ -56,11 +68,8 @@ def nodes(cluster):
 
         # Ray restarts an actor that dies, and its server is back on the same port.
         first = address.split(",")[0]
-        listener = next(
-            c.pid for c in psutil.net_connections() if c.status == "LISTEN" and c.laddr.port == int(first.split(":")[1])
-        )
-        server = psutil.Process(listener)
-        server.parent().kill()
+        actor, server = own_listener(int(first.split(":")[1]))
+        actor.kill()
         wait_until(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
         found["after_restart"] = column(Client(first, token="t"), items("7"), "act")[0].reward
 

@@ -12,4 +12,5 @@ if __name__ == "__main__":
 
     config = verl_two_nodes.configured(yaml.safe_load(Path(sys.argv[1]).read_text()))
     scores = [compute_score(row["completion"], row["solution"]) for row in json.loads(sys.argv[2])]
-    print("RESULT", json.dumps([config.trainer.nnodes, get_custom_reward_fn(config).args[0].__module__, scores]))
+    module = get_custom_reward_fn(config).args[0].__module__
+    print("RESULT", json.dumps([config.trainer.nnodes, config.trainer.save_freq, module, scores]))
