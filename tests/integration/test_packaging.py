@@ -46,7 +46,7 @@ def interpreter(version, folder):
 
 
 def environment_with(folder, *requirements, python=sys.executable):
-    output_of(UV, "venv", "-p", python, folder / "venv")
+    output_of(UV, "venv", "--seed", "-p", python, folder / "venv")
     output_of(UV, "pip", "install", "-p", folder / "venv", *requirements)
     return folder / "venv"
 
@@ -84,7 +84,7 @@ def test_score_works_after_an_install_from_git(tmp_path):
 def test_pip_moves_none_of_a_trainers_packages(tmp_path, wheel, trainers):
     venv = environment_with(tmp_path, *trainers)
     before = set(output_of(UV, "pip", "freeze", "-p", venv).splitlines())
-    output_of(sys.executable, "-m", "pip", f"--python={venv}", "install", "--no-compile", wheel)
+    output_of(venv / "bin/pip", "install", "--no-compile", wheel)
     assert before < set(output_of(UV, "pip", "freeze", "-p", venv).splitlines())
     assert_it_scores(venv)
 
