@@ -1,5 +1,5 @@
 def main() -> None:
-    # Imported late: every keeper process loads this module again, and has no use for the command line.
+    # Imported late: every fork server process loads this module again, and has no use for the command line.
     from .cli.app import run
 
     run()

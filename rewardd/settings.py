@@ -13,7 +13,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from trainer_client.errors import RewarddError
+from trainer_client.contract.errors import RewarddError
 
 PLUGIN_WORDS = ("kind", "env", "writable", "network")
 

@@ -7,10 +7,9 @@ import sys
 import time
 import traceback
 
-from rewardd.rewards.accuracy import accuracy
-from rewardd.rewards.countdown import countdown
-from rewardd.rewards.format import format_
-from rewardd.rewards.reply import Reply, Unusable
+from rewardd.rewards.definition import Unusable
+from rewardd.rewards.reply import Reply
+from tests.rewards.calling import accuracy, countdown, format_
 from tests.rewards.test_comparing import DIFFERENT, SAME
 from tests.rewards.test_finding import PAID, REFUSED
 

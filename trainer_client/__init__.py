@@ -5,8 +5,8 @@ rewardd.server.scoring → rewardd.sandbox.pool → rewardd.sandbox.child → re
 """
 
 from .client import Client
-from .errors import AccessError, ColumnError, RewarddError, SpecError, UnavailableError
-from .results import Result, Status
+from .contract.errors import AccessError, ColumnError, RewarddError, SpecError, UnavailableError
+from .contract.results import Result, Status
 from .trl import accuracy_reward, async_reward, countdown_reward, format_reward, reward, sandboxed
 
 __all__ = [

@@ -5,10 +5,16 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from .items import Request, Row, plan
-from .results import Description, Result, Status
-from .spec import with_options
+from .contract.descriptions import Description
+from .contract.requests import Request, Row, plan
+from .contract.results import Result, Status
+from .contract.spec import with_options
+
+if TYPE_CHECKING:
+    from .contract.wire import Response
 
 log = logging.getLogger("rewardd")
 
@@ -18,7 +24,8 @@ def compare_with_batch(
     rows: Sequence[Row],
     shared: Row | None,
     alone: Sequence[Result],
-    send: Callable[[Request], list[list[Result]]],
+    send: Callable[[Request], Response],
+    shares_values: bool,
 ) -> bool:
     """Scores a few of the rows again, together, and warns of a difference. Returns whether that is now settled."""
     spec = description.spec
@@ -34,8 +41,10 @@ def compare_with_batch(
     sample = sorted({index for *_, index in graded[:3] + graded[-3:]})
     if len(sample) < 2:
         return False
-    request, *_ = plan([rows[index] for index in sample], [description], shared, trial=True)
-    [together] = send(request._replace(specs=[with_options(spec.text, {"batch": True})]))
+    request, *_ = plan(
+        [rows[index] for index in sample], [description], shared=shared, trial=True, shares_values=shares_values
+    )
+    [together] = send(replace(request, specs=[with_options(spec.text, {"batch": True})])).results
     for index, result in zip(sample, together, strict=False):
         one, many = description.number(alone[index]), description.number(result)
         if result.status is Status.OK and not math.isclose(one, many, abs_tol=1e-9):

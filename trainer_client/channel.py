@@ -10,9 +10,9 @@ import socket
 
 import grpc
 
-from . import limits
-from .credentials import read_named_file
-from .errors import RewarddError
+from .contract import limits
+from .contract.credentials import read_named_file
+from .contract.errors import RewarddError
 
 _BALANCING = json.dumps({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})
 

@@ -1,32 +1,39 @@
-"""The client: batches in, results out, and an exception only for a mistake in set-up or a lasting outage."""
+"""The client. Batches go in and results come out. It raises only for a mistake in set-up or a lasting outage."""
 
 from __future__ import annotations
 
 import functools
 import logging
-import math
 import os
 import threading
-import time
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import limits
 from .batch_check import compare_with_batch
-from .errors import ColumnError, SpecError, UnavailableError
-from .items import Row, plan, require_columns
-from .monitor import Monitor
-from .results import Description, Result, Status
-from .shipping import Shipment
-from .spec import parse_spec
+from .contract import clock, limits
+from .contract.descriptions import Description
+from .contract.errors import ColumnError, SpecError, UnavailableError
+from .contract.monitor import Monitor
+from .contract.requests import Row, groups_of, plan, require_columns
+from .contract.results import OUT_OF_TIME, Result, Status
+from .contract.shipment import Shipment
+from .contract.spec import parse_spec
+from .outages import Outages
 
 if TYPE_CHECKING:
     from .connection import Connection
 
 log = logging.getLogger("rewardd")
 
-Scored = tuple[Description, list[Result]]
+_SERVICE = ""  # Its key among the sources of outages. The others are remote services' names.
+
+
+class Scored(NamedTuple):
+    """One reward's results for a batch."""
+
+    description: Description
+    results: list[Result]
 
 
 class Client:
@@ -43,22 +50,103 @@ class Client:
         self._address, self._token, self._patience, self._max_outages = address, token, patience, max_outages
         self._lock = threading.Lock()
         self._connections: dict[str | None, Connection] = {}
-        self._reached: set[str | None] = set()
-        self._outages = 0
-        self._last_outage = -math.inf
+        self._reached: set[str] = set()
+        self._outages = Outages()
         self._described: dict[str, Description] = {}
         self._compared: set[str] = set()
+        self._noticed: set[str] = set()
         self._monitor = Monitor(lambda message: log.warning("rewardd: %s", message))
         _clients.add(self)
 
-    def score(self, items: Iterable[Mapping[str, Any]], rewards: Sequence[str] | str) -> list[dict[str, Result]]:
+    def score(
+        self, items: Iterable[Mapping[str, Any]], rewards: Sequence[str] | str, *, step: int | None = None
+    ) -> list[dict[str, Result]]:
         """Returns one mapping per item, in order, from each spec as given to its result."""
-        rows = list(items)
         specs = list(dict.fromkeys([rewards] if isinstance(rewards, str) else rewards))
         if not specs:
             raise SpecError("No reward was given. Pass a list of specs, such as ['accuracy', 'format'].")
-        columns = [results for _, results in self._score(rows, specs)]
+        columns = [scored.results for scored in self.score_by_reward(list(items), specs, step=step)]
         return [dict(zip(specs, results, strict=True)) for results in zip(*columns, strict=True)]
+
+    def describe(self, specs: Sequence[str]) -> list[Description]:
+        """What the service says of each spec: its columns, its floor, its role and its parts."""
+        return [scored.description for scored in self.score_by_reward([], specs, trial=True)]
+
+    def score_by_reward(
+        self,
+        rows: Sequence[Row],
+        specs: Sequence[str],
+        *,
+        step: int | None = None,
+        shared: Row | None = None,
+        shipment: Shipment | None = None,
+        trial: bool = False,
+        check_columns: bool = True,
+        part_of_step: bool = False,
+    ) -> list[Scored]:
+        """What adapters call. It returns each of the distinct specs' results, with its description.
+
+        `shared` holds what is the same for every row, and `shipment` the function that a spec names. A `trial` leaves
+        no trace in warnings or metrics. Without `check_columns`, a column that no row has is bad input and does not
+        raise. `part_of_step` says that the call is much less than a training step, so warnings wait for more items.
+        """
+        # gRPC loads on first use, which is after most forks.
+        from .connection import Outage, OutOfTime, Replaced
+
+        if len(specs) > limits.REQUEST_REWARDS:
+            raise SpecError(f"A call takes at most {limits.REQUEST_REWARDS} rewards. Make several calls.")
+        parsed = {spec: parse_spec(spec) for spec in specs}
+        if not all(isinstance(row, Mapping) for row in rows[:1]):
+            raise ColumnError("Each item must be a mapping, such as {'completion': text, 'solution': gold}.")
+        began = clock.now()
+        deadline = began + limits.CALL_SECONDS
+        connection = self._connect(shipment)
+        columns: dict[str, list[Result]] = {spec: [] for spec in specs}
+        remotes: dict[str, str] = {}
+
+        def send_all(descriptions: Sequence[Description]) -> None:
+            shares = connection.revision > 0
+            for request in plan(rows, descriptions, shared=shared, trial=trial, step=step, shares_values=shares):
+                response = connection.score(request, deadline)
+                self._outages.clear(_SERVICE)
+                for spec, results in zip(request.specs, response.results, strict=True):
+                    columns[spec] += results
+                # A remote service is down only if it answered in no part of the call.
+                remotes.update({name: remotes.get(name, why) and why for name, why in response.remotes.items()})
+
+        reason = detail = OUT_OF_TIME
+        try:
+            descriptions = self._describe(connection, specs, deadline)
+            if check_columns:
+                require_columns(rows, descriptions)
+            try:
+                send_all(descriptions)
+            except Replaced:
+                columns = {spec: [] for spec in specs}
+                send_all(descriptions)
+            for spec, description in zip(specs, descriptions, strict=True):
+                if description.takes_lists and not trial and spec not in self._compared:
+                    send = functools.partial(connection.score, deadline=deadline)
+                    if compare_with_batch(description, rows, shared, columns[spec], send, connection.revision > 0):
+                        self._compared.add(spec)
+        except (Outage, OutOfTime) as error:
+            if isinstance(error, Outage) or (error.args[0] and not any(columns.values())):
+                reason = "the service could not be reached"
+                detail = f"rewardd at {connection.address} could not be reached for {clock.now() - began:.0f} s"
+                self._count_outage(connection, began, detail, str(error) if isinstance(error, Outage) else reason)
+        self._count_remote_outages(began, remotes)
+
+        scored, groups = [], [] if trial else groups_of(rows)
+        for spec, results in columns.items():
+            description = self._described.get(spec) or Description.assumed(parsed[spec])
+            missed = Result(
+                parsed[spec].ungraded, Status.UNAVAILABLE, detail=detail[: limits.TEXT_CHARS], reason=reason
+            )
+            results += [missed] * (len(rows) - len(results))
+            scored.append(Scored(description, results))
+            if rows and not trial:
+                self._monitor.observe(description, results, groups, part_of_step=part_of_step)
+        return scored
 
     def close(self) -> None:
         """Lets go of the service. A later call connects again."""
@@ -79,90 +167,45 @@ class Client:
     def __setstate__(self, state: tuple[str | None, str | None, float, int]) -> None:
         self._address, self._token, self._patience, self._max_outages = state
 
-    def _describe(self, specs: Sequence[str]) -> list[Description]:
-        return [description for description, _ in self._score([], specs, trial=True)]
-
-    def _score(
-        self,
-        rows: Sequence[Row],
-        specs: Sequence[str],
-        *,
-        shared: Row | None = None,
-        shipment: Shipment | None = None,
-        trial: bool = False,
-        check_columns: bool = True,
-    ) -> list[Scored]:
-        """The results by spec. A trial raises no warnings and leaves no trace in the service's metrics."""
-        from .connection import Outage, OutOfTime  # gRPC loads on first use, which is after most forks
-
-        if len(specs) > limits.REQUEST_REWARDS:
-            raise SpecError(f"A call takes at most {limits.REQUEST_REWARDS} rewards. Make several calls.")
-        parsed = {spec: parse_spec(spec) for spec in specs}
-        if not all(isinstance(row, Mapping) for row in rows[:1]):
-            raise ColumnError("Each item must be a mapping, such as {'completion': text, 'solution': gold}.")
-        started = time.monotonic()
-        deadline = started + limits.CALL_SECONDS
-        address, connection = self._connect(shipment)
-        columns: dict[str, list[Result]] = {spec: [] for spec in specs}
-        detail = "the call's time ran out while the service's queue was full"
-        try:
-            descriptions = connection.describe(specs, deadline)
-            self._described.update(zip(specs, descriptions, strict=True))
-            self._reached.add(address)
-            if check_columns:
-                require_columns(rows, descriptions)
-            for request in plan(rows, descriptions, shared, trial):
-                for spec, results in zip(request.specs, connection.score(request, deadline), strict=True):
-                    columns[spec] += results
-                self._outages = 0
-            for spec, description in zip(specs, descriptions, strict=True):
-                if description.takes_lists and not trial and spec not in self._compared:
-                    send = functools.partial(connection.score, deadline=deadline)
-                    if compare_with_batch(description, rows, shared, columns[spec], send):
-                        self._compared.add(spec)
-        except OutOfTime:
-            pass
-        except Outage as outage:
-            detail = f"rewardd at {connection.address} could not be reached for {self._patience:g} s"
-            self._count_outage(started, detail, str(outage), reached=address in self._reached)
-
-        scored = []
-        for spec, results in columns.items():
-            description = self._described.get(spec) or Description.assumed(parsed[spec])
-            missed = Result(parsed[spec].ungraded, Status.UNAVAILABLE, detail=detail[: limits.TEXT_CHARS])
-            results += [missed] * (len(rows) - len(results))
-            scored.append((description, results))
-            if rows and not trial:
-                self._monitor.observe(description, results, [row.get("prompt") for row in rows])
-        return scored
-
-    def _connect(self, shipment: Shipment | None) -> tuple[str | None, Connection]:
+    def _connect(self, shipment: Shipment | None) -> Connection:
         from .connection import Connection
 
         address = self._address or os.environ.get("REWARDD_ADDRESS") or None
         if shipment and address and not address.startswith("unix:"):
-            address = None  # code is shipped only over a private socket
+            address = None  # Code is shipped only over a private socket, so it goes to the embedded sidecar.
         with self._lock:
             if address not in self._connections:
                 self._connections[address] = Connection(address, self._token, self._patience)
             connection = self._connections[address]
         if shipment:
             connection.shipments[shipment.handle] = shipment
-        return address, connection
+        return connection
 
-    def _count_outage(self, started: float, detail: str, reason: str, *, reached: bool) -> None:
-        remedy = "Check that `rewardd serve` runs there, or give no address to use the embedded sidecar."
-        if not reached:
-            raise UnavailableError(f"{detail}. {remedy} ({reason})") from None
+    def _describe(self, connection: Connection, specs: Sequence[str], deadline: float) -> list[Description]:
+        descriptions = connection.describe(specs, deadline)
         with self._lock:
-            if started > self._last_outage:  # calls that overlap saw one outage
-                self._outages += 1
-                self._last_outage = time.monotonic()
-                log.warning("rewardd: %s (outage %d of %d).", detail, self._outages, self._max_outages)
-            if self._outages >= self._max_outages:
-                raise UnavailableError(
-                    f"{detail}, {self._outages} calls in a row, so the run is learning nothing. {remedy} ({reason})"
-                ) from None
+            self._described.update(zip(specs, descriptions, strict=True))
+            self._reached.add(connection.address)
+            for notice in {notice for description in descriptions for notice in description.notices} - self._noticed:
+                self._noticed.add(notice)
+                log.warning("rewardd: %s", notice)
+        return descriptions
+
+    def _count_outage(self, connection: Connection, began: float, what: str, cause: str) -> None:
+        remedy = f"Check that `rewardd serve` runs there, or give no address to use the embedded sidecar. ({cause})"
+        if connection.address not in self._reached:
+            raise UnavailableError(f"{what}. {remedy}") from None
+        with self._lock:
+            self._outages.count(_SERVICE, began, what, remedy, self._max_outages)
+
+    def _count_remote_outages(self, began: float, remotes: Mapping[str, str]) -> None:
+        with self._lock:
+            for name, why in remotes.items():
+                if why:
+                    remedy = "Check that it is up, and its entry in the configuration."
+                    self._outages.count(name, began, f"{name} gave no answer: {why}", remedy, self._max_outages)
+                else:
+                    self._outages.clear(name)
 
 
 def _after_fork() -> None:
@@ -177,4 +220,4 @@ _clients: weakref.WeakSet[Client] = weakref.WeakSet()
 _inherited: list[object] = []
 os.register_at_fork(after_in_child=_after_fork)
 
-default_client = Client()  # shared by the ready-made rewards, so that its warnings can compare them
+default_client = Client()  # The ready-made rewards share it, so that its warnings can compare them.

@@ -1,28 +1,28 @@
-"""One process's link to one service: calls that wait out restarts and backpressure."""
+"""One process's link to one service, whose calls wait out restarts and backpressure."""
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import os
 import random
 import socket
 import threading
-import time
-from collections.abc import Sequence
+import uuid
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import grpc
 
-from . import sidecar, wire
+from . import sidecar
 from ._proto import rewardd_pb2 as pb
 from ._proto.rewardd_pb2_grpc import RewardsStub
 from .channel import open_channel
-from .credentials import find_token
-from .errors import AccessError, RewarddError, SpecError
-from .items import Request
-from .results import Description, Result
-from .shipping import Shipment
+from .contract import clock, wire
+from .contract.credentials import find_token
+from .contract.descriptions import Description
+from .contract.errors import AccessError, RewarddError, SpecError, UnavailableError
+from .contract.requests import Request
+from .contract.shipment import Shipment
 
 _Code = grpc.StatusCode
 _ERRORS = {
@@ -31,6 +31,14 @@ _ERRORS = {
     _Code.UNAUTHENTICATED: AccessError,
     _Code.PERMISSION_DENIED: AccessError,
 }
+# A breaking connection can give these codes too, and a pool may have a healthy server, so they are tried a few times.
+_SERVER_ERRORS = {
+    _Code.FAILED_PRECONDITION: UnavailableError,
+    _Code.INTERNAL: RewarddError,
+    _Code.UNKNOWN: RewarddError,
+}
+_TRIES = 3
+_OLD_SERVER = "The service runs rewardd 0.1, which lacks the newer rewards and options. If this is one, upgrade it."
 
 
 class Outage(Exception):
@@ -38,11 +46,15 @@ class Outage(Exception):
 
 
 class OutOfTime(Exception):
-    """The service answers, but had no room for the request in the call's time."""
+    """The call's time ran out. Its argument says whether the service was out of reach at that moment."""
+
+
+class Replaced(Exception):
+    """A server of an older revision has taken the address, so the request must be planned again."""
 
 
 class Connection:
-    """With no address, the link is to the embedded sidecar."""
+    """The link to the service at an address, or with no address to the embedded sidecar."""
 
     def __init__(self, address: str | None, token: str | None, patience: float) -> None:
         token = find_token(token)
@@ -55,19 +67,36 @@ class Connection:
         self._stub = RewardsStub(self._channel)
         self._closed = threading.Event()
         self._descriptions: dict[str, Description] = {}
-        self.shipments: dict[str, Shipment] = {}  # by handle
+        self.revision = wire.REVISION  # The oldest that a server at this address has shown.
+        self.shipments: dict[str, Shipment] = {}  # By handle.
 
     def describe(self, specs: Sequence[str], deadline: float) -> list[Description]:
         if new := [spec for spec in specs if spec not in self._descriptions]:
-            response = self._call("Describe", pb.DescribeRequest(rewards=new), deadline)
+            try:
+                response = self._describe(new, deadline)
+            except SpecError as error:
+                if self._describe(["format"], deadline).revision:
+                    raise
+                raise SpecError(f"{error} {_OLD_SERVER}") from None
+            self.revision = min(self.revision, response.revision)
             if self._sidecar:
                 self._sidecar.announce()
             for spec, message in zip(new, response.descriptions, strict=True):
                 self._descriptions[spec] = wire.decode_description(spec, message)
         return [self._descriptions[spec] for spec in specs]
 
-    def score(self, request: Request, deadline: float) -> list[list[Result]]:
-        return wire.decode_results(self._call("Score", wire.encode_request(request, self._caller), deadline))
+    def score(self, request: Request, deadline: float) -> wire.Response:
+        revision = self.revision
+        message, large = wire.encode_request(request, revision)
+        message.caller, message.id = self._caller, uuid.uuid4().hex
+        if large:
+            response = self._call(self._stub.ScoreLarge, lambda: wire.pieces_of(message, large), deadline)
+        else:
+            response = self._call(self._stub.Score, lambda: message, deadline)
+        if response.revision < revision:
+            self.revision = response.revision
+            raise Replaced
+        return wire.decode_response(response)
 
     def close(self) -> None:
         self._closed.set()
@@ -75,39 +104,46 @@ class Connection:
         if self._sidecar:
             self._sidecar.detach()
 
-    def _call(self, method: str, request: Any, deadline: float) -> Any:
-        """Scoring changes nothing on the server, so any request can be sent again."""
+    def _describe(self, specs: Sequence[str], deadline: float) -> pb.DescribeResponse:
+        response: pb.DescribeResponse = self._call(
+            self._stub.Describe, lambda: pb.DescribeRequest(rewards=specs), deadline
+        )
+        return response
+
+    def _load(self, shipment: Shipment, deadline: float) -> None:
+        self._call(self._stub.Load, lambda: pb.LoadRequest(**dataclasses.asdict(shipment)), deadline)
+
+    def _call(self, method: Callable[..., Any], request: Callable[[], Any], deadline: float) -> Any:
+        """Any request can be sent again: the server knows a repeated one by its id."""
         lost_at: float | None = None
-        pause, reason = 0.01, ""
-        while (started := time.monotonic()) < deadline:
+        pause, server_errors = 0.01, 0
+        while (started := clock.now()) < deadline:
             try:
-                return getattr(self._stub, method)(request, timeout=deadline - started, metadata=self._metadata)
+                return method(request(), timeout=deadline - started, metadata=self._metadata)
             except grpc.RpcError as error:
                 code, reason = error.code(), error.details() or ""
             if code is _Code.NOT_FOUND and reason in self.shipments:
-                self._call("Load", pb.LoadRequest(**dataclasses.asdict(self.shipments[reason])), deadline)
+                self._load(self.shipments[reason], deadline)
                 continue
             if code in _ERRORS:
                 raise _ERRORS[code](reason)
             if code is _Code.UNIMPLEMENTED:
                 raise RewarddError(f"{self.address} is not a rewardd service. Give the address of its --listen flag.")
-            if code is _Code.RESOURCE_EXHAUSTED:
+            server_errors = server_errors + 1 if code in _SERVER_ERRORS else 0
+            if server_errors == _TRIES:
+                raise _SERVER_ERRORS[code](f"rewardd at {self.address} cannot score: {reason}")
+            # gRPC's own deadline runs on through a suspension, so its passing says nothing about the service.
+            if server_errors or code in (_Code.RESOURCE_EXHAUSTED, _Code.DEADLINE_EXCEEDED):
                 lost_at = None
             else:
-                # A connection that broke under the request had been up: patience starts afresh.
-                reconnecting = "failed to connect" in reason or time.monotonic() - started < 1
-                lost_at = lost_at if lost_at and reconnecting else time.monotonic()
+                # A connection that broke under the request had been up, so patience starts afresh.
+                reconnecting = "failed to connect" in reason or clock.now() - started < 1
+                lost_at = lost_at if lost_at and reconnecting else clock.now()
                 if self._sidecar and self._sidecar.revive(deadline):
-                    lost_at = time.monotonic()
-                elif time.monotonic() - lost_at >= self._patience:
+                    lost_at = clock.now()
+                elif clock.now() - lost_at >= self._patience:
                     raise Outage(reason)
-                self._reconnect(min(0.25, deadline - time.monotonic()))
-            if self._closed.wait(min(pause * random.uniform(0.5, 1), max(deadline - time.monotonic(), 0))):
+            if self._closed.wait(min(pause * random.uniform(0.5, 1), max(deadline - clock.now(), 0))):
                 raise RewarddError("The client was closed during a call. Close it after the last call returns.")
             pause = min(pause * 2, 0.25)
-        raise Outage(reason) if lost_at else OutOfTime
-
-    def _reconnect(self, seconds: float) -> None:
-        """Older versions of grpcio, such as 1.74, make a connection only while some call waits for it."""
-        with contextlib.suppress(grpc.RpcError, ValueError):  # A channel that has been closed raises ValueError.
-            self._stub.Describe(pb.DescribeRequest(), timeout=seconds, wait_for_ready=True, metadata=self._metadata)
+        raise OutOfTime(lost_at is not None)

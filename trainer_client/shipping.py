@@ -10,27 +10,14 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from . import limits
-from .errors import SpecError
-from .variables import variables_read
+from .contract import limits
+from .contract.errors import SpecError
+from .contract.shipment import Shipment
+from .contract.variables import variables_read
 
 log = logging.getLogger("rewardd")
-
-
-@dataclass(frozen=True)
-class Shipment:
-    """The attributes of a LoadRequest."""
-
-    handle: str
-    code: bytes
-    sys_path: list[str]
-    folder: str
-    env: dict[str, str]
-    writable: list[str]
-    network: bool
 
 
 def function_name(function: Callable[..., Any]) -> str:

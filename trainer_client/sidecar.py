@@ -21,45 +21,20 @@ import logging
 import os
 import re
 import socket
-import stat
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from pathlib import Path
 
-from .errors import RewarddError, UnavailableError
+from .contract import clock
+from .contract.errors import UnavailableError
+from .contract.places import is_listening, runtime_folder
 
-MAX_WORKERS = 16
 _PARENT = os.getppid()  # read now, so that a rank's forks, and a rank whose launcher died, find the same sidecar
 _START_SECONDS = 200
 
 log = logging.getLogger("rewardd")
-
-
-def runtime_folder() -> Path:
-    """The user's private folder for sockets, logs and failure records."""
-    base = tempfile.gettempdir()
-    # A socket's path may have about 100 bytes.
-    folder = Path(base if len(os.fsencode(base)) < 60 else "/tmp") / f"rewardd-{os.getuid()}"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    info = folder.lstat()
-    if info.st_uid != os.getuid() or not stat.S_ISDIR(info.st_mode) or info.st_mode & 0o077:
-        raise RewarddError(f"{folder} is not a folder private to this user. Remove it, or set TMPDIR to another place.")
-    return folder
-
-
-def is_listening(path: str | Path) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        probe.settimeout(1)
-        try:
-            probe.connect(str(path))
-        except (FileNotFoundError, ConnectionRefusedError):
-            return False
-        except (TimeoutError, BlockingIOError):
-            pass  # its backlog is full
-    return True
 
 
 class Sidecar:
@@ -97,7 +72,7 @@ class Sidecar:
             fcntl.lockf(turn, fcntl.LOCK_EX)
             try:
                 if not is_listening(self._file("sock")):
-                    self._start(min(deadline, time.monotonic() + _START_SECONDS))
+                    self._start(min(deadline, clock.now() + _START_SECONDS))
             except UnavailableError as error:
                 if not self._announced:
                     raise
@@ -120,7 +95,7 @@ class Sidecar:
 
     def _start(self, deadline: float) -> None:
         environment = {key: value for key, value in os.environ.items() if not key.startswith("REWARDD_")}
-        while time.monotonic() < deadline:
+        while clock.now() < deadline:
             with self._file("log").open("ab") as output:
                 offset = output.tell()
                 process = subprocess.Popen(
@@ -133,7 +108,7 @@ class Sidecar:
                     start_new_session=True,  # so that it outlives this rank's process group
                 )
             threading.Thread(target=process.wait, name="rewardd-reaper", daemon=True).start()
-            while process.returncode is None and time.monotonic() < deadline:
+            while process.returncode is None and clock.now() < deadline:
                 if is_listening(self._file("sock")):
                     return
                 time.sleep(0.02)

@@ -8,15 +8,18 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from .client import Client, default_client
-from .columns import lookup
-from .errors import SpecError
-from .results import FAULTS, JUDGES, LAYOUTS, Result, Status
-from .shipping import Shipment, function_name, pack
-from .spec import parse_options, parse_spec, with_options
+from .contract.columns import lookup, without_media
+from .contract.errors import SpecError
+from .contract.results import FAULTS, Result, Status
+from .contract.shipment import Shipment
+from .contract.spec import parse_options, parse_spec, with_options
+from .shipping import function_name, pack
 
 Rewards = list[float | None]
 
 _HISTORY_ENTRIES = 1000
+# These are logged as NAME_reward, as in the recipes that they replace.
+_NAMED_AS_IN_TRL = ("accuracy", "format", "countdown", "cosine", "tag_count", "code")
 
 
 class RewardFunction:
@@ -28,16 +31,17 @@ class RewardFunction:
             raise SpecError(f"TRL weights rewards itself. Take weight out of {spec!r} and set reward_weights.")
         self._spec, self._client, self._pack = spec, client, pack
         self._shipment: Shipment | None = None
-        builtin = "_reward" if parsed.reward in JUDGES + LAYOUTS else ""
+        builtin = "_reward" if parsed.reward in _NAMED_AS_IN_TRL else ""
         self.__name__ = parsed.name or f"{parsed.reward}{builtin}{parsed.suffix}"
 
     def __call__(self, completions: Sequence[Any], *positional: Sequence[Any], **columns: Any) -> Rewards:
         if positional:  # TRL's own accuracy_reward can be called as (completions, solution)
             [columns["solution"]] = positional
         rows = [{"completion": completion} for completion in completions]
-        shared = {"trainer_state": _plain_state(columns.pop("trainer_state", None))}
+        state = _plain_state(columns.pop("trainer_state", None))
+        shared, step = {"trainer_state": state}, (state or {}).get("global_step")
         if (prompts := columns.pop("prompts", None)) is not None:
-            columns["prompt"] = [_without_images(prompt) for prompt in prompts]
+            columns["prompt"] = [without_media(prompt) for prompt in prompts]
         for name, values in columns.items():
             if not isinstance(values, str | dict) and hasattr(values, "__len__") and len(values) == len(rows):
                 for row, value in zip(rows, values, strict=True):
@@ -45,8 +49,8 @@ class RewardFunction:
         spec = self._spec
         if shipment := self._shipped():
             spec = shipment.handle + "".join(spec.partition(":")[1:])
-        [(description, results)] = (self._client or default_client)._score(
-            rows, [spec], shared=shared, shipment=shipment
+        [(description, results)] = (self._client or default_client).score_by_reward(
+            rows, [spec], step=step, shared=shared, shipment=shipment
         )
         if results:
             self._log(results, columns.get("log_metric"), columns.get("log_extra"))
@@ -135,15 +139,6 @@ def _plain_state(state: Any) -> dict[str, Any] | None:
     values = state if isinstance(state, dict) else getattr(state, "__dict__", {})
     plain = {key: value for key, value in values.items() if isinstance(value, str | int | float | None)}
     return plain | {"log_history": list(values.get("log_history") or ())[-_HISTORY_ENTRIES:]}
-
-
-def _without_images(prompt: Any) -> Any:
-    """TRL puts the images themselves into a multimodal prompt's messages."""
-    if isinstance(prompt, list):
-        return [_without_images(entry) for entry in prompt]
-    if isinstance(prompt, dict):
-        return {key: _without_images(value) for key, value in prompt.items() if key not in ("image", "video")}
-    return prompt
 
 
 accuracy_reward = reward("accuracy")

@@ -16,7 +16,7 @@ from typing import Annotated, Any
 
 import typer
 
-from trainer_client.errors import RewarddError
+from trainer_client.contract.errors import RewarddError
 
 from ..settings import Settings, SettingsError, split_plugins
 

@@ -12,11 +12,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
 from trainer_client import Client
-from trainer_client.credentials import find_token
-from trainer_client.results import Description, Result, Status
+from trainer_client.contract.credentials import find_token
+from trainer_client.contract.descriptions import Description
+from trainer_client.contract.results import Result, Status
 
 from ..files.reading import Row, Table
-from ..launch import running
+from ..hosting.launch import running
 from ..settings import Settings
 
 T = TypeVar("T")
@@ -74,16 +75,18 @@ def score_all(client: Client, items: Sequence[Row], specs: Sequence[str], *, tri
     scored: list[dict[str, Result]] = [{} for _ in items]
 
     def send(indexes: Sequence[int], some: Sequence[str]) -> None:
-        columns = client._score([items[index] for index in indexes], some, trial=trial, check_columns=False)
+        columns = client.score_by_reward([items[index] for index in indexes], some, trial=trial, check_columns=False)
         for spec, (_, results) in zip(some, columns, strict=True):
             for index, result in zip(indexes, results, strict=True):
                 scored[index][spec] = result
 
     send(range(len(items)), specs)
     for spec in specs:
-        for _ in range(len(items) + _OUTAGES):
-            if not (left := [index for index, row in enumerate(scored) if row[spec].status is Status.UNAVAILABLE]):
-                break
+        stalls, before = 0, len(items) + 1
+        while stalls < _OUTAGES and (
+            left := [n for n, row in enumerate(scored) if row[spec].status is Status.UNAVAILABLE]
+        ):
+            stalls, before = stalls + 1 if len(left) == before else 0, len(left)
             send(left, [spec])
     return scored
 

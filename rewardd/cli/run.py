@@ -8,9 +8,9 @@ import signal
 import subprocess
 import sys
 
-from trainer_client.credentials import find_token
+from trainer_client.contract.credentials import find_token
 
-from ..launch import running
+from ..hosting.launch import running
 from ..settings import Settings
 
 _PASSED_ON = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
@@ -19,7 +19,7 @@ _PASSED_ON = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, sign
 def run_with_service(settings: Settings, command: list[str], cluster: tuple[str, int] | None) -> int:
     """Returns the exit code, as a shell would give it."""
     if cluster:
-        from ..cluster import on_ray
+        from ..hosting.cluster import on_ray
 
         with on_ray(settings, *cluster, own_token=True) as servers:
             return _run(command, servers.address, servers.token)

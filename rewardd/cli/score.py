@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from trainer_client import Client
-from trainer_client.columns import ABSENT, lookup
-from trainer_client.errors import ColumnError, SpecError
-from trainer_client.items import require_columns
-from trainer_client.results import Description, Result
-from trainer_client.spec import parse_spec
+from trainer_client.contract.columns import ABSENT, lookup
+from trainer_client.contract.descriptions import Description
+from trainer_client.contract.errors import ColumnError, SpecError
+from trainer_client.contract.requests import require_columns
+from trainer_client.contract.results import Result
+from trainer_client.contract.spec import parse_spec
 
 from ..files import failures
 from ..files.reading import Row, Table, as_item
-from ..files.writing import json_lines
+from ..files.writing import as_stored, json_lines
 from ..settings import Settings
 from .batches import BATCH_ROWS, columns_of, connected, in_batches, score_all
 from .summary import Summary
@@ -30,7 +31,7 @@ def score_file(
     specs = [parse_spec(spec).text for spec in dict.fromkeys(specs)]
     table = Table(path)
     with json_lines(output) as write, connected(settings, address) as client:
-        described = dict(zip(specs, client._describe(specs), strict=True)) if specs else {}
+        described = dict(zip(specs, client.describe(specs), strict=True)) if specs else {}
         columns = columns_of(list(described.values())) | ({group_by} if group_by else set())
         rows = table.rows(columns)
         first = list(itertools.islice(rows, BATCH_ROWS))
@@ -63,7 +64,7 @@ def _replay(
         by_spec[spec].append(index)
     scored: dict[int, dict[str, Result]] = {}
     for spec, indexes in by_spec.items():
-        [described[spec]] = client._describe([spec])
+        [described[spec]] = client.describe([spec])
         results = score_all(client, [records[index] for index in indexes], [spec], trial=False)
         scored.update(zip(indexes, results, strict=True))
     return [scored[index] for index in range(len(records))]
@@ -80,4 +81,4 @@ def _with_results(row: Row, results: Mapping[str, Result]) -> Row:
     earlier: Any = row.get("rewards", {})
     if not isinstance(earlier, dict):
         row, earlier = {**row, "input_rewards": earlier}, {}
-    return {**row, "rewards": earlier | {spec: vars(result) for spec, result in results.items()}}
+    return {**row, "rewards": earlier | {spec: as_stored(result) for spec, result in results.items()}}

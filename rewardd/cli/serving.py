@@ -6,10 +6,10 @@ import dataclasses
 import signal
 from pathlib import Path
 
-from trainer_client.sidecar import MAX_WORKERS
-
-from ..server.embedding import Embedding
+from ..hosting.embedding import Embedding
 from ..settings import Settings, usable_cpus
+
+MAX_WORKERS = 16  # A sidecar shares its node with the training ranks.
 
 
 def serve_here(settings: Settings, report: Path | None, parent_pipe: int | None) -> None:
@@ -36,7 +36,7 @@ def serve_embedded(settings: Settings, stem: Path) -> None:
 
 
 def serve_on_ray(settings: Settings, address: str, nodes: int) -> None:
-    from ..cluster import on_ray
+    from ..hosting.cluster import on_ray
 
     with on_ray(settings, address, nodes, own_token=False) as cluster:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put its own handler there

@@ -15,7 +15,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from trainer_client.results import Description, Result, Status, total
+from trainer_client.contract.descriptions import Description
+from trainer_client.contract.results import Result, Status
+from trainer_client.contract.totals import total
 
 from ..throttle import printable
 

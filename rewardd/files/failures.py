@@ -17,10 +17,11 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from trainer_client.columns import MESSAGES
-from trainer_client.errors import RewarddError
-from trainer_client.items import Item
-from trainer_client.results import Description, Result
+from trainer_client.contract.batches import Batch
+from trainer_client.contract.columns import MESSAGES
+from trainer_client.contract.descriptions import Description
+from trainer_client.contract.errors import RewarddError
+from trainer_client.contract.results import Result
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +38,10 @@ class FailureLog:
         if most_bytes and (self.path.is_dir() or not os.access(self.path.parent, os.W_OK)):
             raise RewarddError(f"Cannot keep failure records in {path}. Give --failures a file in a writable folder.")
 
-    def write(self, description: Description, item: Item, result: Result) -> None:
-        if item.refusal or not self._file_bytes:
+    def write(self, description: Description, batch: Batch, place: int, result: Result) -> None:
+        if place in batch.rejections or not self._file_bytes:
             return  # its text never arrived
-        line = (json.dumps(_record(description, item, result)) + "\n").encode()
+        line = (json.dumps(_record(description, batch, place, result)) + "\n").encode()
         if len(line) > self._file_bytes:
             return
         try:
@@ -71,13 +72,11 @@ def spec_of(row: Mapping[str, Any]) -> str | None:
     return str(failure.get("reward"))
 
 
-def _record(description: Description, item: Item, result: Result) -> dict[str, Any]:
-    columns: dict[str, Any] = {}
-    with contextlib.suppress(ValueError, TypeError, RecursionError):
-        columns |= json.loads(item.fields_json)
-    completion: Any = item.completion
-    if item.reasoning is not None:
-        completion = [{"role": "assistant", "content": item.completion, "reasoning_content": item.reasoning}]
+def _record(description: Description, batch: Batch, place: int, result: Result) -> dict[str, Any]:
+    columns = batch.row(place)
+    completion: Any = batch.completions[place]
+    if (reasoning := batch.reasonings[place]) is not None:
+        completion = [{"role": "assistant", "content": completion, "reasoning_content": reasoning}]
     completion = columns.pop(MESSAGES, completion)
     failure = {
         "time": datetime.now(timezone.utc).isoformat(timespec="seconds"),

@@ -17,8 +17,8 @@ from typing import IO, Any
 
 import ijson
 
-from trainer_client.columns import label_columns
-from trainer_client.errors import RewarddError
+from trainer_client.contract.columns import label_columns
+from trainer_client.contract.errors import RewarddError
 
 Row = dict[str, Any]
 

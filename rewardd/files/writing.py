@@ -13,9 +13,17 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
+from trainer_client.contract.results import Result
+
 from .reading import FileError
 
 Write = Callable[[Mapping[str, Any]], object]
+
+
+def as_stored(result: Result) -> dict[str, Any]:
+    """A result as a scored file holds it. Only a combination's has `parts` and `case`."""
+    stored = vars(result) | {"parts": {spec: as_stored(part) for spec, part in result.parts.items()}}
+    return {key: value for key, value in stored.items() if value or key not in ("parts", "case")}
 
 
 @contextlib.contextmanager

@@ -5,13 +5,16 @@ from __future__ import annotations
 import functools
 from typing import Any, Literal
 
-from .reply import Reply, Unusable, Verdict, first_one_line_block
+from trainer_client.contract.results import Result
+
+from .definition import Unusable, paid, unpaid
+from .reply import Reply, first_one_line_block
 
 Style = Literal["trl", "verl", "open-r1", "r1-v"]
 
 
-def styled(style: Style, reply: Reply, solution: Any) -> Verdict:
-    from .answers.symbolic import extract, verified  # only a keeper loads math-verify
+def styled(style: Style, reply: Reply, solution: Any) -> Result:
+    from .answers.symbolic import extract, verified  # only a fork server loads math-verify
 
     if not isinstance(solution, str | int | float):
         raise Unusable(f"with a style, the gold must be text or a number, not a {type(solution).__name__}")
@@ -31,7 +34,7 @@ def styled(style: Style, reply: Reply, solution: Any) -> Verdict:
         right = verified(gold, answer)
     # The source text, since str() of a sympy value can raise or hang.
     read = next((entry for entry in answer if isinstance(entry, str)), "")
-    return Verdict(float(right), read, "" if right else "differs from the gold" if answer else "no answer was found")
+    return paid(read) if right else unpaid("differs from the gold" if answer else "no answer was found", read)
 
 
 @functools.cache

@@ -11,9 +11,16 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any, Literal
 
+from trainer_client.contract.descriptions import Field, Role
+from trainer_client.contract.results import Result
+
 from .answers.locate import NoAnswer, locate
 from .answers.reading import Kind
-from .reply import Reply, Unusable, Verdict, blocks_in_line, first_one_line_block
+from .countdown_solver import TooHard, solve
+from .definition import Definition, Unusable, paid, unpaid
+from .options import PassFail
+from .probes import Probes, Remark, Sample
+from .reply import Reply, blocks_in_line, first_one_line_block
 
 _LONGEST = 1000
 _POWER_BITS = 100_000
@@ -38,19 +45,23 @@ _EXACT: Operators = {
 }
 
 
-def countdown(reply: Reply, nums: Any, target: Any, *, style: Literal["mini-r1", "tinyzero"] | None = None) -> Verdict:
+class CountdownOptions(PassFail, frozen=True, kw_only=True):
+    style: Literal["mini-r1", "tinyzero"] | None = None
+
+
+def countdown(reply: Reply, options: CountdownOptions, nums: Any, target: Any) -> Result:
     numbers, goal = read_task(nums, target)
-    if style == "mini-r1":
+    if options.style == "mini-r1":
         return _styled(first_one_line_block(reply.content, reply.tags), numbers, goal, consolation=0.0)
-    if style == "tinyzero":
+    if options.style == "tinyzero":
         blocks = blocks_in_line(reply.content.rpartition("\n")[2], reply.tags)
         return _styled(blocks[-1] if blocks else None, numbers, goal, consolation=0.1)
     try:
         answer = locate(reply, Kind.ARITHMETIC, "marked").text
     except NoAnswer as reason:
-        return Verdict(0.0, "", str(reason))
+        return unpaid(str(reason))
     problem = _problem(answer, numbers, goal)
-    return Verdict(0.0 if problem else 1.0, answer, problem)
+    return unpaid(problem, answer) if problem else paid(answer)
 
 
 def read_task(nums: Any, target: Any) -> tuple[list[int], Fraction]:
@@ -97,9 +108,9 @@ def _plain(text: str) -> str:
     return text.translate(str.maketrans("{}[]", "()()")).strip().removesuffix(".")
 
 
-def _styled(block: str | None, numbers: list[int], goal: Fraction, consolation: float) -> Verdict:
+def _styled(block: str | None, numbers: list[int], goal: Fraction, consolation: float) -> Result:
     if block is None:
-        return Verdict(0.0, "", "there is no answer block on one line, where this style looks")
+        return unpaid("there is no answer block on one line, where this style looks")
     block = block.strip()
     with contextlib.suppress(ArithmeticError, ValueError, TypeError):
         if (
@@ -107,8 +118,8 @@ def _styled(block: str | None, numbers: list[int], goal: Fraction, consolation: 
             and sorted(map(int, re.findall(r"\d+", block))) == sorted(numbers)
             and abs(_evaluate(block, _PYTHON) - float(goal)) < 1e-5
         ):
-            return Verdict(1.0, block)
-    return Verdict(consolation, block, "it is not an expression of these numbers that equals the target")
+            return paid(block)
+    return Result(consolation, answer=block, reason="it is not an expression of these numbers that equals the target")
 
 
 def _power(base: Any, exponent: Any) -> Any:
@@ -141,3 +152,23 @@ def _evaluate(expression: str, operators: Operators) -> Any:
             return value(ast.parse(expression.strip(), mode="eval").body)
     except (SyntaxError, RecursionError, MemoryError) as error:  # the parser's own stack is small
         raise ValueError("not an expression") from error
+
+
+def _solved(sample: Sample[CountdownOptions]) -> str | Remark | None:
+    try:
+        equation = solve(*read_task(sample.fields["nums"], sample.fields["target"]))
+    except TooHard:
+        return None
+    if equation is None:
+        return Remark("the task has no solution", "no expression of these numbers equals the target", fatal=True)
+    return sample.laid_out(equation)
+
+
+COUNTDOWN = Definition(
+    name="countdown",
+    role=Role.CORRECTNESS,
+    function=countdown,
+    options=CountdownOptions,
+    fields=(Field("nums", "nums"), Field("target", "target")),
+    probes=Probes(_solved),
+)

@@ -4,31 +4,40 @@ from __future__ import annotations
 
 from typing import Literal
 
+from trainer_client.contract.descriptions import Role
+from trainer_client.contract.results import Result
+
 from .answers.boxes import last_boxes
-from .reply import Reply, Tags, Verdict
+from .definition import Definition, paid, unpaid
+from .options import PassFail
+from .reply import Reply, Tags
 
-_PASS = Verdict(1.0)
+_PASS = paid()
 
 
-def format_(
-    reply: Reply,
-    *,
-    style: Literal["trl", "open-r1", "mini-r1"] | None = None,
-    layout: Literal["tags", "boxed"] = "tags",
-    stop: Literal["answer"] | None = None,
-) -> Verdict:
+class FormatOptions(PassFail, frozen=True, kw_only=True):
+    style: Literal["trl", "open-r1", "mini-r1"] | None = None
+    layout: Literal["tags", "boxed"] = "tags"
+    stop: Literal["answer"] | None = None
+
+    def __post_init__(self) -> None:
+        self.refuse_with_style("layout", "stop")
+
+
+def format_(reply: Reply, options: FormatOptions) -> Result:
+    style, layout, stop = options.style, options.layout, options.stop
     if style:
         text = reply.tags.think_open + reply.content if style == "mini-r1" else reply.raw
         if _STYLES[style](text, reply.tags):
             return _PASS
         hint = _think_problem(text.strip(), reply)
-        return Verdict(0.0, "", hint or f"not the layout of style={style}, in which line breaks count")
+        return unpaid(hint or f"not the layout of style={style}, in which line breaks count")
     text = reply.text.strip()
     problem = _think_problem(text, reply)
     if not problem:
         rest = text.partition(reply.tags.think_close)[2].lstrip()
         problem = _box_problem(rest) if layout == "boxed" else _answer_problem(text, rest, reply.tags, stop is not None)
-    return Verdict(0.0, "", problem) if problem else _PASS
+    return unpaid(problem) if problem else _PASS
 
 
 def _think_problem(text: str, reply: Reply) -> str:
@@ -96,3 +105,11 @@ def _mini_r1(text: str, tags: Tags) -> bool:
 
 
 _STYLES = {"trl": _trl, "open-r1": _open_r1, "mini-r1": _mini_r1}
+
+FORMAT = Definition(
+    name="format",
+    role=Role.LAYOUT,
+    function=format_,
+    options=FormatOptions,
+    rehearsal=[("<think>a</think><answer>b</answer>", {})],
+)

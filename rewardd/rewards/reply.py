@@ -1,7 +1,8 @@
-"""What every reward takes and gives: a completion with its tags, and a verdict."""
+"""What every built-in reward takes: a completion with its tags."""
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -11,26 +12,16 @@ _END_OF_TEXT = re.compile(
 )
 
 
-class Unusable(Exception):
-    """A field of the item cannot be graded against, which is the dataset's fault."""
-
-
-class Verdict(NamedTuple):
-    reward: float
-    answer: str = ""
-    detail: str = ""
-    correct: bool | None = None  # only where the reward does not show it
-
-
 class Tags(NamedTuple):
     think_open: str = "<think>"
     think_close: str = "</think>"
     answer_open: str = "<answer>"
     answer_close: str = "</answer>"
 
-    @classmethod
-    def named(cls, think: str, answer: str) -> Tags:
-        tags = cls(*_pair(think), *_pair(answer))
+    @staticmethod
+    @functools.lru_cache(64)
+    def named(think: str, answer: str) -> Tags:
+        tags = Tags(*_pair(think), *_pair(answer))
         if len(set(tags)) < len(tags):
             raise ValueError("the four tags must differ from each other. Change think_tags or answer_tags.")
         return tags

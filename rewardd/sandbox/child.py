@@ -20,10 +20,10 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from trainer_client.results import Status
+from trainer_client.contract.results import Status
 
 from .confine import Layer
-from .messages import Outcome, Program, Rules, Slice, receive
+from .messages import Entry, Program, Rules, Slice, receive
 from .processes import adopt_orphans, die_with_parent
 from .refusals import Refusals
 
@@ -80,7 +80,7 @@ def _detach(scratch: str, output: int) -> None:
 def _shed_descriptors(keep: set[int]) -> None:
     """Opens files again, as far as the confinement allows, and puts the null device in place of all else.
 
-    Closing them would let a later file take the number that some object from the keeper still writes to.
+    Closing them would let a later file take the number that some object from the fork server still writes to.
     """
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in set(map(int, os.listdir("/dev/fd"))) - keep - {null}:
@@ -110,15 +110,15 @@ def _work(program: Program, link: socket.socket, journal: int, refusals: Refusal
         del data
         function = function or program.start(work.setup)
         began = monotonic()
-        os.write(journal, _encode(Outcome(began)) + b"\n")
+        os.write(journal, _encode(Entry(began)) + b"\n")
         for payload in work.payloads:
-            outcome = _attempt(function, payload)
+            entry = _attempt(function, payload)
             if os.getpid() != pid:  # the task forked, and its fork came back here
                 os._exit(0)
-            if refusals and (refusal := refusals.take()):
-                outcome.detail = f"{refusal}. {outcome.detail}".strip()
-            os.write(journal, _encode(outcome) + b"\n")
-            if outcome.at - began >= work.seconds or outcome.status is Status.MEMORY:
+            if refusals:
+                entry.refusal = refusals.take()
+            os.write(journal, _encode(entry) + b"\n")
+            if entry.at - began >= work.seconds or entry.status is Status.MEMORY:
                 break
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
@@ -126,7 +126,7 @@ def _work(program: Program, link: socket.socket, journal: int, refusals: Refusal
         link.sendall(b".")
 
 
-def _attempt(function: Callable[[Any], Any], payload: Any) -> Outcome[Any]:
+def _attempt(function: Callable[[Any], Any], payload: Any) -> Entry[Any]:
     started = monotonic()
     try:
         value = function(payload)
@@ -134,9 +134,9 @@ def _attempt(function: Callable[[Any], Any], payload: Any) -> Outcome[Any]:
         exhausted = isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
         traceback.clear_frames(error.__traceback__)  # they may hold the memory that ran out
         now = monotonic()
-        return Outcome(now, Status.MEMORY if exhausted else Status.ERROR, now - started, None, _name(error))
+        return Entry(now, Status.MEMORY if exhausted else Status.ERROR, now - started, None, _name(error))
     now = monotonic()
-    return Outcome(now, Status.OK, now - started, value)
+    return Entry(now, Status.OK, now - started, value)
 
 
 def _name(error: BaseException) -> str:

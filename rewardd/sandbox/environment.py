@@ -1,14 +1,14 @@
-"""The variables that keepers, and so rewards, may see."""
+"""The variables that fork servers, and so rewards, may see."""
 
 import os
 
-from trainer_client.variables import is_inherited
+from trainer_client.contract.variables import is_inherited
 
 
 def scrub_environment() -> None:
-    """Leaves this process only the variables that a keeper may see. Call it before any thread starts.
+    """Leaves this process only the variables that a fork server may see. Call it before any thread starts.
 
-    Clearing them in the keeper would leave them in its /proc/PID/environ, and `spawn` takes no environment.
+    Clearing them in the fork server would leave them in its /proc/PID/environ, and `spawn` takes no environment.
     """
     for name in list(os.environ):
         if not is_inherited(name):

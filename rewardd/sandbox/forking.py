@@ -32,7 +32,7 @@ def keep_multiprocessing_in_memory() -> None:
         starter._name, starter.Process = "fork", context.ForkProcess
     multiprocessing.set_start_method(
         None, force=True
-    )  # the keeper's own start set it, and a reward's module may want to
+    )  # the fork server's own start set it, and a reward's module may want to
 
 
 class _Semaphore(_multiprocessing.SemLock):

@@ -1,4 +1,4 @@
-"""The server's handles on a keeper and on its children."""
+"""The server's handles on a fork server and on its children."""
 
 from __future__ import annotations
 
@@ -13,9 +13,8 @@ import os
 import pickle
 import signal
 import socket
-import tempfile
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
@@ -24,14 +23,17 @@ import msgspec
 import pebble.concurrent
 import psutil
 
-from . import keeper
-from .messages import COMMAND, FORK, KILL, LENGTH, Exited, Forked, LoadError, Program, Ready, Rules, framed
+from trainer_client.contract.batches import anonymous_file
+
+from . import fork_server
+from .messages import COMMAND, FORK, KILL, LENGTH, Exited, Forked, LoadError, Program, Ready, Restart, Rules, framed
 from .processes import KILLED_FROM_OUTSIDE, ScratchRoot, describe_exit, kill_orphans
 
 log = logging.getLogger(__name__)
 
 LOAD_SECONDS = 120.0
 _FAILED_STARTS = 10
+_FORKS_UNDER_WAY = 8
 # A fork competes for the CPU, so a spare is replaced just after its work ends, unless that work is long.
 _REFILL_AFTER_DISCARD, _REFILL_AFTER_TAKE = 0.002, 0.1
 
@@ -78,6 +80,13 @@ class Child:
     def resident_bytes(self) -> int:
         return _resident_bytes(self.pid)
 
+    def starved_seconds(self) -> float:
+        """How long it has been ready to run and without a CPU, in all. It is 0 where the kernel does not say."""
+        try:
+            return int(Path(f"/proc/{self.pid}/schedstat").read_bytes().split()[1]) / 1e9
+        except OSError:
+            return 0.0
+
     def exited(self, code: int) -> None:
         self.exit_code = code
         self._news.set()
@@ -95,20 +104,29 @@ class Child:
                 self.rang = True
                 self._news.set()
                 return
-        self._loop.remove_reader(self._link.fileno())  # closed: the keeper will say how the child ended
+        self._loop.remove_reader(self._link.fileno())  # closed: the fork server will say how the child ended
 
 
-class Keeper:
-    """Keeps a keeper process running for one program, and children forked ahead of need."""
+class ForkServer:
+    """Keeps a fork server process running for one program, and children forked ahead of need."""
 
     def __init__(
-        self, load: Callable[[], Program], rules: Rules, spares: int, folder: Path, on_restart: Callable[[str], None]
+        self,
+        load: Callable[[], Program],
+        rules: Rules,
+        spares: int,
+        folder: Path,
+        on_restart: Callable[[Restart], None],
     ) -> None:
         self.rules = rules
         self.loaded_bytes = 0
-        self._load, self._wanted_spares, self._folder, self._on_restart = load, spares, folder, on_restart
+        self.users = 0
+        self._load, self._wanted_spares, self._folder, self.on_restart = load, spares, folder, on_restart
         self._numbers = itertools.count()
         self._children: dict[int, Child] = {}
+        self._unforked: set[int] = set()
+        self._forked = asyncio.Event()
+        self._outbox: deque[tuple[bytes, list[int]]] = deque()  # Commands, each with descriptors that it owns.
         self._spares: deque[Child] = deque()
         self._control: socket.socket | None = None  # once the program has loaded
         self._process: BaseProcess | None = None
@@ -128,9 +146,23 @@ class Keeper:
             raise LoadError(*self._state.args)
         return self._state
 
-    async def take(self) -> Child:
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        self.users += 1
+        try:
+            yield
+        finally:
+            self.users -= 1
+
+    async def has_room(self) -> bool:
+        """Waits until few forks are under way, so that each is quick. False means that it must load again first."""
+        while self._control and not self._spares and len(self._unforked) >= _FORKS_UNDER_WAY:
+            self._forked.clear()
+            await self._forked.wait()
+        return self._control is not None
+
+    def take(self) -> Child:
         """A fresh child, for the caller to discard."""
-        await self.ready()
         asyncio.get_running_loop().call_later(_REFILL_AFTER_TAKE, self._refill)
         while self._spares:
             if (child := self._spares.popleft()).exit_code is None:
@@ -139,7 +171,7 @@ class Keeper:
         return self._fork()
 
     def abandon(self) -> None:
-        """Ends a keeper process that does not answer. Another takes its place."""
+        """Ends a fork server process that does not answer. Another takes its place."""
         if self._control and self._process:
             self._process.kill()
 
@@ -154,25 +186,25 @@ class Keeper:
             try:
                 await self._run_process()
             except OSError as error:  # out of processes, descriptors or disk, which may pass
-                log.error("Cannot start a keeper: %s", error)
+                log.error("Cannot start a fork server: %s", error)
                 await asyncio.sleep(1)
             except Exception as error:
                 self._state = error if isinstance(error, LoadError) else LoadError(repr(error))
                 self._settled.set()
                 return
-            self._on_restart("keeper")
+            self.on_restart(Restart.FORK_SERVER)
 
     async def _run_process(self) -> None:
-        """One keeper process's life. Returns if it should have a successor."""
+        """One fork server process's life. Returns if it should have a successor."""
         async with contextlib.AsyncExitStack() as stack:
             scratch = ScratchRoot(self._folder)
             stack.callback(scratch.remove)
             ours, theirs = map(stack.enter_context, socket.socketpair())
             with theirs:
-                start: Any = _spawn(name=scratch.path)(keeper.main)
+                start: Any = _spawn(name=scratch.path)(fork_server.main)
                 ended = asyncio.wrap_future(start(theirs, scratch.path))
             self._process = next((p for p in multiprocessing.active_children() if p.name == scratch.path), None)
-            # Through the socket, as `spawn` would block for good on a large argument if the keeper were killed.
+            # Through the socket, as `spawn` would block for good on a large argument if the fork server were killed.
             reader, writer = await asyncio.open_unix_connection(sock=ours.dup())
             stack.callback(writer.transport.abort)
             writer.write(framed(pickle.dumps((self._load, self.rules))))
@@ -197,11 +229,11 @@ class Keeper:
             raise error
         code = getattr(error, "exitcode", None)
         how = "ended" if code is None else describe_exit(code)
-        # Code that has loaded once is not what kills its keeper, however often that happens.
+        # Code that has loaded once is not what kills its fork server, however often that happens.
         self._failed_starts = -math.inf if loaded else self._failed_starts + 1
         if not loaded and (code not in (None, *KILLED_FROM_OUTSIDE) or self._failed_starts >= _FAILED_STARTS):
             raise LoadError(f"its process {how} while loading")
-        log.warning("A keeper %s. Starting another.", how)
+        log.warning("A fork server %s. Starting another.", how)
 
     async def _listen(self, reader: asyncio.StreamReader, control: socket.socket) -> None:
         with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
@@ -216,11 +248,19 @@ class Keeper:
                     continue
                 elif isinstance(event, Forked):
                     self._children[event.number].pid = event.pid
+                    self._unforked.discard(event.number)
+                    self._forked.set()
                 else:
                     self._children.pop(event.number).exited(event.code)
 
     def _forget_children(self) -> None:
+        if self._control:
+            asyncio.get_running_loop().remove_writer(self._control)
+        while self._outbox:
+            self._drop_command()
         self._control = self._state = None
+        self._unforked.clear()
+        self._forked.set()
         self._settled.clear()
         for child in self._children.values():
             if child.pid:
@@ -241,8 +281,9 @@ class Keeper:
         ours, theirs = socket.socketpair()
         with theirs:
             ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**20)
-            journal = _anonymous_file()
-            self._command(FORK, number, [theirs.fileno(), journal])
+            journal = anonymous_file("journal")
+            self._command(FORK, number, [theirs.detach(), os.dup(journal)])
+        self._unforked.add(number)
         child = self._children[number] = Child(ours, journal, functools.partial(self._retire, number))
         return child
 
@@ -251,13 +292,29 @@ class Keeper:
         asyncio.get_running_loop().call_later(_REFILL_AFTER_DISCARD, self._refill)
 
     def _command(self, command: bytes, number: int, descriptors: list[int]) -> None:
-        try:
-            if self._control:
-                socket.send_fds(self._control, [COMMAND.pack(command, number)], descriptors)
-        except BlockingIOError:
-            self.abandon()
-        except ConnectionError:
-            pass  # it has died, which `_run_process` is about to see
+        if self._control:
+            self._outbox.append((COMMAND.pack(command, number), descriptors))
+            if len(self._outbox) == 1:
+                self._send_commands(self._control, waiting=False)
+
+    def _send_commands(self, control: socket.socket, waiting: bool) -> None:
+        """Hundreds of children may be discarded at once, which is more commands than the socket holds."""
+        loop = asyncio.get_running_loop()
+        while self._outbox:
+            try:
+                socket.send_fds(control, [self._outbox[0][0]], self._outbox[0][1])
+            except BlockingIOError:
+                loop.add_writer(control, self._send_commands, control, True)
+                return
+            except OSError:
+                self.abandon()  # It has died, or cannot be given descriptors.
+            self._drop_command()
+        if waiting:
+            loop.remove_writer(control)
+
+    def _drop_command(self) -> None:
+        for descriptor in self._outbox.popleft()[1]:
+            os.close(descriptor)
 
 
 def _resident_bytes(pid: int | None) -> int:
@@ -265,10 +322,3 @@ def _resident_bytes(pid: int | None) -> int:
         return psutil.Process(pid).memory_info().rss if pid else 0
     except psutil.Error:
         return 0
-
-
-def _anonymous_file() -> int:
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("journal")
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())

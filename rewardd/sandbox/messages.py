@@ -1,4 +1,4 @@
-"""What the server, a keeper and a child say to each other."""
+"""What the server, a fork server and a child say to each other."""
 
 from __future__ import annotations
 
@@ -6,21 +6,22 @@ import socket
 import struct
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
-from trainer_client.results import Status
+from trainer_client.contract.results import Status
 
 T = TypeVar("T")
 
 LENGTH = struct.Struct("!Q")
-COMMAND = struct.Struct("!cQ")  # to a keeper: FORK or KILL, and the child's number
+COMMAND = struct.Struct("!cQ")  # to a fork server: FORK or KILL, and the child's number
 FORK, KILL = b"f", b"k"
 
 
 class Program(Protocol):
-    """Code that a keeper has loaded."""
+    """Code that a fork server has loaded."""
 
     @property
     def info(self) -> Any:
@@ -42,12 +43,23 @@ class Grants:
 
 @dataclass(frozen=True)
 class Rules:
-    """How one keeper's children are confined."""
+    """How one fork server's children are confined."""
 
     memory_mb: int
     secrets: tuple[str, ...] = ()  # files that cannot be read
     grants: Grants = field(default_factory=Grants)
     notes_refusals: bool = False  # it costs a little, and the built-in rewards ask for nothing
+
+
+class Restart(Enum):
+    """Why a process was replaced. The values are those of a metric's label."""
+
+    TIMEOUT = "timeout"
+    MEMORY = "memory"
+    CRASH = "crash"
+    KILLED = "killed"
+    FORK_SERVER = "keeper"
+    UNSETTLED = ""  # A precaution, which is not counted.
 
 
 class LoadError(Exception):
@@ -77,7 +89,7 @@ class Slice(msgspec.Struct, array_like=True):
     payloads: list[Any]
 
 
-class Outcome(msgspec.Struct, Generic[T], array_like=True, gc=False):
+class Entry(msgspec.Struct, Generic[T], array_like=True, gc=False):
     """A line of the journal. One without a status marks the start of a slice."""
 
     at: float
@@ -85,6 +97,7 @@ class Outcome(msgspec.Struct, Generic[T], array_like=True, gc=False):
     seconds: float = 0.0
     value: T | None = None
     detail: str = ""
+    refusal: str = ""  # The first thing that the task asked for and was refused, with the remedy.
 
 
 def framed(data: bytes) -> bytes:

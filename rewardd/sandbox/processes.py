@@ -87,7 +87,7 @@ def remove_folder(path: str | Path) -> None:
 
 
 class ScratchRoot:
-    """The folder for one keeper's scratch folders. It is locked while in use, so that stale ones can be told."""
+    """The folder for one fork server's scratch folders. It is locked while in use, so that stale ones can be told."""
 
     def __init__(self, parent: Path) -> None:
         parent.mkdir(mode=0o700, exist_ok=True)  # a cleaner of /tmp may have taken it
@@ -102,7 +102,7 @@ class ScratchRoot:
 
 
 def remove_stale_scratch(parent: Path) -> None:
-    """Clears up after services that were killed together with their keepers."""
+    """Clears up after services that were killed together with their fork servers."""
     for folder in parent.glob("scratch-*"):
         with contextlib.suppress(OSError):
             descriptor = os.open(folder, os.O_RDONLY)

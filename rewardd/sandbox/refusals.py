@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from trainer_client.results import REFUSED
+from trainer_client.contract.results import REFUSED
 
 from .confine import Layer, filter_calls, restrict_files
 from .messages import Rules

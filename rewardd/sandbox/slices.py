@@ -7,15 +7,17 @@ from typing import Any
 
 import msgspec
 
-from trainer_client.results import Status
+from trainer_client.contract import clock
+from trainer_client.contract.results import Status
 
 from .handles import Child
 from .job import Job
-from .messages import Outcome, Slice
+from .messages import Entry, Restart, Slice
 from .processes import KILLED_FROM_OUTSIDE, describe_exit
 
 SLICE_SECONDS = 0.05
 RERUNS = 2
+_WAITING_LOOK_SECONDS = 0.25  # There may be hundreds of waiting children, so each is looked at less often.
 _START_SECONDS = 15.0
 _FALSE_STARTS = 100
 
@@ -23,82 +25,97 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 class SliceRun:
+    """One slice's way through a child. Times are the child's own stamps, so time in the queue never counts."""
+
     def __init__(self, child: Child, job: Job[Any], indexes: list[int]) -> None:
         self._child, self._job, self._indexes = child, job, indexes
         self._done = 0
-        self._began: float | None = None  # by the child's own stamps, so that time in the queue never counts
+        self._began: float | None = None
         self._task_began = 0.0
+        self._starved_before = child.starved_seconds() if job.waits else 0.0
 
-    async def run(self) -> str | None:
-        """Finishes or hands back every task. Returns None if the child can go on, and else why not."""
+    async def run(self) -> Restart | None:
+        """Finishes or hands back every task. Returns None if the child can go on, and otherwise why it cannot."""
         job, child = self._job, self._child
         sent = time.monotonic()
-        payloads = [job.tasks[index].payload for index in self._indexes]
+        payloads = [job.payloads[index] for index in self._indexes]
         await child.send(_encode(Slice(job.setup, SLICE_SECONDS, payloads)), _START_SECONDS)
-        pause = SLICE_SECONDS + 0.005
+        look_seconds = _WAITING_LOOK_SECONDS if job.waits else SLICE_SECONDS
+        pause = look_seconds + 0.005
         while True:
             await child.wait(pause)
-            now = time.monotonic()  # before the journal is read: a late look must not turn into a timeout
+            now = time.monotonic()  # It is read before the journal, so that a late look cannot become a timeout.
             if cause := self._read_journal():
                 return cause
             if child.rang and self._done:
                 job.hand_back(self._indexes[self._done :], self._done)
                 return None
-            if job.ended.is_set() or self._done == len(self._indexes):
-                return ""
+            if self._done == len(self._indexes):
+                # Its tasks are done and it has not rung yet. It may be running one that was handed back, or be dead.
+                return Restart.UNSETTLED
             if self._began is None:
-                if child.exit_code is not None or now - sent > _START_SECONDS:
+                if child.exit_code is not None or clock.between(sent, now) > _START_SECONDS:
                     return self._false_start()
                 continue
             if child.exit_code is not None:
                 return self._died(child.exit_code, now)
-            if (left := self._task_began + self._timeout - now) <= 0:
+            if (left := job.timeout - self._charged(self._task_began, now)) <= 0:
                 return self._fail(Status.TIMEOUT, self._late, now)
             # The rlimit does not count shared mappings, and macOS does not enforce it.
-            if child.resident_bytes() - job.keeper.loaded_bytes > job.keeper.rules.memory_mb * 2**20 * 1.1:
+            if child.resident_bytes() - job.fork_server.loaded_bytes > job.fork_server.rules.memory_mb * 2**20 * 1.1:
                 return self._out_of_memory("it went on growing", now)
             if now - self._began > SLICE_SECONDS and len(self._indexes) > self._done + 1:
                 # The child will start no more, so other workers need not wait for its slow task to end.
                 job.hand_back(self._indexes[self._done + 1 :], self._done)
                 del self._indexes[self._done + 1 :]
-            pause = min(left, SLICE_SECONDS)
+            pause = min(left, look_seconds)
 
-    @property
-    def _timeout(self) -> float:
-        return self._job.tasks[self._indexes[self._done]].timeout
+    def _charged(self, start: float, end: float) -> float:
+        """The part of that time which counts against a task.
+
+        Waiting tasks outnumber the CPUs. If they do compute, the time that they keep each other waiting is not theirs.
+        """
+        seconds = clock.between(start, end)
+        if self._job.waits and seconds >= self._job.timeout:
+            return seconds - max(self._child.starved_seconds() - self._starved_before, 0)
+        return seconds
 
     @property
     def _late(self) -> str:
-        return f"no result within {self._timeout:g} s"
+        return f"no result within {self._job.timeout:g} s"
 
-    def _read_journal(self) -> str | None:
+    def _read_journal(self) -> Restart | None:
+        job = self._job
         for line in self._child.read().splitlines():
             try:
-                outcome: Outcome[Any] = self._job.decoder.decode(line)
+                entry: Entry[Any] = job.decoder.decode(line)
             except (msgspec.DecodeError, UnicodeError):
                 return self._fail(Status.CRASH, "the reward wrote over its process's results", time.monotonic())
-            if outcome.status is None:
-                self._began = outcome.at
+            if entry.status is None:
+                self._began = entry.at
             elif self._done == len(self._indexes):
-                break  # it had just started a task that was handed back
-            elif outcome.status is Status.MEMORY:
-                return self._out_of_memory(outcome.detail, outcome.at)
+                break  # The child had just started a task that was handed back.
+            elif entry.status is Status.MEMORY:
+                return self._out_of_memory(entry.detail, entry.at)
             else:
-                if outcome.seconds > self._timeout:
-                    outcome = Outcome(outcome.at, Status.TIMEOUT, outcome.seconds, None, self._late)
-                self._job.finish(self._indexes[self._done], outcome)
+                if entry.seconds > job.timeout:
+                    entry.seconds = self._charged(entry.at - entry.seconds, entry.at)
+                    if entry.seconds > job.timeout:
+                        entry = Entry(entry.at, Status.TIMEOUT, entry.seconds, None, self._late)
+                job.finish(self._indexes[self._done], entry)
                 self._done += 1
                 self._child.tasks_done += 1
-            self._task_began = outcome.at
+            self._task_began = entry.at
         return None
 
-    def _out_of_memory(self, detail: str, now: float) -> str:
-        if self._child.tasks_done:  # earlier tasks may hold the memory, so it gets a fresh child
+    def _out_of_memory(self, detail: str, now: float) -> Restart:
+        if self._child.tasks_done:  # Earlier tasks may hold the memory, so this one gets a fresh child.
             self._job.hand_back(self._indexes[self._done :])
-            return "memory"
-        return self._fail(Status.MEMORY, f"over the memory cap of {self._job.keeper.rules.memory_mb} MB: {detail}", now)
+            return Restart.MEMORY
+        cap = self._job.fork_server.rules.memory_mb
+        return self._fail(Status.MEMORY, f"over the memory cap of {cap} MB: {detail}", now)
 
-    def _died(self, code: int, now: float) -> str:
+    def _died(self, code: int, now: float) -> Restart:
         if code not in KILLED_FROM_OUTSIDE:
             return self._fail(Status.CRASH, f"its process {describe_exit(code)}", now)
         index = self._indexes[self._done]
@@ -106,21 +123,21 @@ class SliceRun:
         if self._job.kills[index] > RERUNS:
             return self._fail(Status.CRASH, f"its process {describe_exit(code)}, {RERUNS + 1} times", now)
         self._job.hand_back(self._indexes[self._done :])
-        return "killed"
+        return Restart.KILLED
 
-    def _false_start(self) -> str:
+    def _false_start(self) -> Restart:
         """The child never began, which is no task's fault."""
         if self._child.pid is None and self._child.exit_code is None:
-            self._job.keeper.abandon()
+            self._job.fork_server.abandon()
         self._job.false_starts += 1
-        if self._job.false_starts > _FALSE_STARTS:
-            return self._fail(Status.CRASH, "no worker would start: see the service's log", self._task_began)
+        if self._job.false_starts > _FALSE_STARTS + self._job.most_children:
+            raise OSError("no child process would start")
         self._job.hand_back(self._indexes)
-        return "killed"
+        return Restart.KILLED
 
-    def _fail(self, status: Status, detail: str, now: float) -> str:
+    def _fail(self, status: Status, detail: str, now: float) -> Restart:
         if self._done < len(self._indexes):
-            seconds = now - self._task_began if self._began else 0.0
+            seconds = clock.between(self._task_began, now) if self._began else 0.0
             self._job.fail(self._indexes[self._done], status, detail, seconds)
             self._job.hand_back(self._indexes[self._done + 1 :])
-        return status.value
+        return Restart(status.value)

@@ -1,130 +1,100 @@
-"""Scores one request: its items become jobs for the sandbox, and the outcomes become results."""
+"""Scores one request, whether it came over gRPC or HTTP: admits it, runs its rewards, and reports the results."""
 
 from __future__ import annotations
 
 import asyncio
-import json
-import time
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-import msgspec
+from trainer_client.contract import clock, limits
+from trainer_client.contract.errors import RewarddError, SpecError
+from trainer_client.contract.requests import Request
+from trainer_client.contract.wire import Response
 
-from trainer_client import limits
-from trainer_client.errors import RewarddError, SpecError
-from trainer_client.items import Item, Request, within_limits
-from trainer_client.results import FAULTS, Description, Result, Status
+from ..observing.observer import Observer
+from ..runners import seam
+from ..runners.call import Call, all_of
+from ..runners.workers import Workers
+from .catalog import Catalog
 
-from ..programs.binding import Binding
-from ..programs.grades import Grade, clip
-from ..sandbox.handles import Keeper
-from ..sandbox.job import Job, Task
-from ..sandbox.messages import Outcome
-from ..sandbox.pool import Pool
-from .catalog import Catalog, Reward
-from .observer import Observer
-
-_JOURNAL = msgspec.json.Decoder(Outcome[list[Grade]])
-_OUT_OF_TIME = "the call's time ran out before this item"
+QUEUE_BYTES = 512 * 2**20
 
 
 class Stopping(RewarddError):
     """The service takes no new calls."""
 
 
-@dataclass
-class _Share:
-    """One keeper's part of a request. It gets only its own bindings: it could not make sense of another's."""
-
-    bindings: list[Binding] = field(default_factory=list)
-    tasks: list[Task] = field(default_factory=list)
-    places: list[tuple[int, Sequence[int]]] = field(default_factory=list)  # by task: its reward, and its items
+class Overloaded(RewarddError):
+    """The queue is full."""
 
 
 class Scorer:
-    def __init__(self, pool: Pool, catalog: Catalog, observer: Observer, timeout: float) -> None:
-        self.catalog = catalog
-        self.serving = False
-        self._pool, self._observer, self._timeout = pool, observer, timeout
-        self._calls = 0
+    """The one way in to the runners."""
 
-    async def describe(self, specs: Sequence[str]) -> list[Reward]:
+    def __init__(self, catalog: Catalog, workers: Workers, observer: Observer, max_queue: int) -> None:
+        self.catalog, self.workers = catalog, workers
+        self.serving = False
+        self._observer, self._max_queue = observer, max_queue
+        self._calls: set[Call] = set()
+        self._callers: Counter[str] = Counter()  # Those with admitted calls, and how many each has.
+        self._admitted_items = self._admitted_bytes = 0
+        observer.metrics.workers.set(workers.count)
+        observer.metrics.busy_workers.set_function(lambda: workers.busy)
+        observer.metrics.queue_depth.set_function(lambda: self.queued)
+
+    @property
+    def queued(self) -> int:
+        """The items times rewards that have no result yet, less one for each busy worker."""
+        unfinished = sum(result is None for call in self._calls for results in call.in_progress for result in results)
+        return max(unfinished - self.workers.busy, 0)
+
+    async def describe(self, specs: Sequence[str]) -> list[seam.Reward]:
         if not self.serving:
             raise Stopping("The service is starting or stopping. Try again.")
         if not 0 < len(specs) <= limits.REQUEST_REWARDS:
             raise SpecError(f"A call takes 1 to {limits.REQUEST_REWARDS} rewards, not {len(specs)}.")
         return [await self.catalog.resolve(spec) for spec in specs]
 
-    async def score(self, request: Request, caller: str, seconds: float) -> list[list[Result]]:
-        """Returns the results by spec, within `seconds`."""
-        began = time.monotonic()
-        if len(request.items) > limits.REQUEST_ITEMS:
-            raise SpecError(f"A call takes at most {limits.REQUEST_ITEMS:,} items. Split the batch.")
-        self._calls += 1
+    async def score(self, request: Request, caller: str, seconds: float) -> Response:
+        """Answers within `seconds`. If it is cancelled, its work is dropped."""
+        began = clock.now()
+        call = Call(
+            caller=caller,
+            deadline=began + seconds,
+            workers=self.workers,
+            shared_json=request.shared_json,
+            on_first_turn=lambda: self._observer.metrics.queue_wait.observe(clock.now() - began),
+        )
+        self._calls.add(call)
         try:
             rewards = await self.describe(request.specs)
-            items = [within_limits(item) for item in request.items]
-            columns = await self._run(rewards, items, request.shared_json, caller, began + seconds)
+            with self._admitted(caller, len(request.batch) * len(rewards), request.batch.size):
+                results = await all_of(seam.score(reward, request.batch, call) for reward in rewards)
         finally:
-            self._calls -= 1
+            self._calls.remove(call)
         if not request.trial:
-            descriptions = [reward.description for reward in rewards]
-            self._observer.call(descriptions, items, columns, time.monotonic() - began)
-        return columns
+            self._observer.call([reward.description for reward in rewards], request, results, clock.now() - began)
+        return Response(results, call.remotes)
 
     async def drain(self) -> None:
-        """Refuses new calls, and waits for those in flight, each of which has its own deadline."""
+        """Takes no new calls, and waits for those in flight, each of which has its own deadline."""
         self.serving = False
         while self._calls:
             await asyncio.sleep(0.02)
 
-    async def _run(
-        self, rewards: list[Reward], items: list[Item], shared_json: str, caller: str, deadline: float
-    ) -> list[list[Result]]:
-        sendable = [index for index, item in enumerate(items) if not item.refusal]
-        sent = [item[:3] for item in items]
-        sizes = [len(item.completion) + len(item.fields_json) for item in items]
-        # The rewards of one keeper share a job, and so their children.
-        shares: defaultdict[Keeper, _Share] = defaultdict(_Share)
-        for position, reward in enumerate(rewards if sendable else ()):
-            share = shares[reward.keeper]
-            number = len(share.bindings)
-            share.bindings.append(reward.binding)
-            timeout = reward.description.spec.timeout or self._timeout
-            if reward.description.takes_lists and reward.binding.options.get("batch"):
-                share.tasks.append(Task((number, [sent[index] for index in sendable]), timeout, sum(sizes)))
-                share.places.append((position, sendable))
-            else:
-                share.tasks += [Task((number, (sent[index],)), timeout, sizes[index]) for index in sendable]
-                share.places += [(position, (index,)) for index in sendable]
-        jobs = [Job(keeper, (share.bindings, shared_json), share.tasks, _JOURNAL) for keeper, share in shares.items()]
-        await self._pool.run(caller, jobs, deadline)
-
-        columns = []
-        for reward in rewards:
-            missed = _result(reward.description, Grade(Status.UNAVAILABLE, detail=_OUT_OF_TIME), 0.0)
-            columns.append([_refusal(reward.description, item.refusal) if item.refusal else missed for item in items])
-        for job, share in zip(jobs, shares.values(), strict=True):
-            for outcome, (position, indexes) in zip(job.outcomes, share.places, strict=True):
-                if outcome and outcome.status:
-                    description, seconds = rewards[position].description, outcome.seconds / len(indexes)
-                    grades = outcome.value or [Grade(outcome.status)] * len(indexes)
-                    for index, grade in zip(indexes, grades, strict=False):
-                        grade.detail = grade.detail or clip(outcome.detail)
-                        columns[position][index] = _result(description, grade, seconds)
-        return columns
-
-
-def _refusal(description: Description, refusal: Result) -> Result:
-    status = Status.BAD_INPUT if refusal.status is Status.BAD_INPUT else Status.ERROR
-    return _result(description, Grade(status, detail=clip(refusal.detail)), 0.0)
-
-
-def _result(description: Description, grade: Grade, seconds: float) -> Result:
-    """The failure contract: a fault gets the floor, so that a policy gains nothing by stalling its grader."""
-    reward = grade.reward
-    if reward is None:
-        reward = description.failure_value if grade.status in FAULTS else description.spec.ungraded
-    extras = json.loads(grade.extras_json) if grade.extras_json else {}
-    return Result(reward, grade.status, grade.answer, grade.detail, seconds, extras)
+    @contextlib.contextmanager
+    def _admitted(self, caller: str, items: int, size: int) -> Iterator[None]:
+        # A caller with nothing here gets in past the bound, up to twice it, so that one rank cannot shut out the rest.
+        room = 1 if self._callers[caller] else 2
+        if self._admitted_items >= room * self._max_queue or self._admitted_bytes >= room * QUEUE_BYTES:
+            raise Overloaded(f"The queue is full, with {self._admitted_items:,} items. Try again, or add workers.")
+        self._callers[caller] += 1
+        self._admitted_items += items
+        self._admitted_bytes += size
+        try:
+            yield
+        finally:
+            self._callers -= Counter([caller])
+            self._admitted_items -= items
+            self._admitted_bytes -= size

@@ -17,21 +17,23 @@ from pathlib import Path
 
 from aiohttp import web
 
-from trainer_client.credentials import find_token
-from trainer_client.sidecar import runtime_folder
+from trainer_client.contract.credentials import find_token
+from trainer_client.contract.places import runtime_folder
 
 from ..files.failures import FailureLog
-from ..programs.plugin import Plugin, parse_plugin
+from ..hosting.embedding import Embedding, watch_parent
+from ..observing.metrics import Metrics
+from ..observing.observer import Observer
 from ..rewards.table import REWARDS
+from ..runners.functions.hosts import FunctionHosts
+from ..runners.functions.plugin import Plugin, parse_plugin
+from ..runners.workers import Workers
 from ..sandbox.environment import scrub_environment
 from ..sandbox.messages import Rules
-from ..sandbox.pool import Pool
+from ..sandbox.processes import adopt_orphans, remove_stale_scratch
 from ..settings import Endpoint, Isolation, Settings, SettingsError, usable_cpus
 from .access import Access
 from .catalog import Catalog
-from .embedding import Embedding, watch_parent
-from .metrics import Metrics
-from .observer import Observer
 from .rpc import RpcServer
 from .scoring import Scorer
 from .sockets import bind, check_free
@@ -92,16 +94,25 @@ async def _run(
             settings.failures or folder / f"failures-{os.getpid()}.jsonl", settings.failures_mb * 2**20
         )
         metrics = Metrics(settings.timeout, [*REWARDS, *(plugin.name for plugin in plugins)])
-        pool = _pool(settings, folder, metrics)
+        workers = Workers(settings.workers or usable_cpus())
+        adopt_orphans()
+        remove_stale_scratch(folder)
         secrets = tuple(str(path.resolve()) for path in (settings.token_file, settings.tls_key) if path)
-        catalog = Catalog(pool, Rules(settings.memory_mb, secrets), plugins)
+        functions = FunctionHosts(
+            rules=Rules(settings.memory_mb, secrets),
+            plugins=plugins,
+            workers=workers.count,
+            child_per_task=settings.isolation is Isolation.ITEM,
+            folder=folder,
+            on_restart=metrics.count_restart,
+        )
+        catalog = Catalog(functions, settings.timeout)
         stack.push_async_callback(catalog.close)
-        stack.push_async_callback(pool.close)
         observer = Observer(metrics, failures)
-        scorer = Scorer(pool, catalog, observer, settings.timeout)
+        scorer = Scorer(catalog, workers, observer, settings.max_queue)
 
         exposed = not (http.is_loopback or access.token or settings.allow_anonymous)
-        routes = Routes(scorer, observer, pool, access, open_routes_only=exposed)
+        routes = Routes(scorer, observer, access, open_routes_only=exposed)
         # No access log: a URL may hold the token.
         runner = web.AppRunner(routes.application(), access_log=None, handler_cancellation=True, shutdown_timeout=1)
         await runner.setup()
@@ -109,7 +120,7 @@ async def _run(
         await web.SockSite(runner, http_socket, ssl_context=tls, backlog=4096).start()
         url = f"http{'s' if tls else ''}://{dataclasses.replace(http, port=http_socket.getsockname()[1])}"
 
-        loading, stopping = asyncio.create_task(catalog.ready()), asyncio.create_task(stop.wait())
+        loading, stopping = asyncio.create_task(functions.ready()), asyncio.create_task(stop.wait())
         await asyncio.wait([loading, stopping], return_when=asyncio.FIRST_COMPLETED)
         if stop.is_set():
             loading.cancel()
@@ -125,7 +136,7 @@ async def _run(
         _report(starter, None, url)  # a rank reads this as soon as the socket answers
         address = await rpc.start(where, pem)
         stack.push_async_callback(rpc.stop, 1)
-        log.info("Serving on %s with %d workers. Status page and metrics: %s", address, pool.workers, url)
+        log.info("Serving on %s with %d workers. Status page and metrics: %s", address, workers.count, url)
         if settings.failures_mb:
             log.info("Failure records go to %s", failures.path)
         _report(starter, address, url)
@@ -154,21 +165,6 @@ def _stop_events(starter: Starter) -> tuple[asyncio.Event, asyncio.Event]:
     if starter.embedding:
         starter.embedding.watch(stop)
     return stop, signalled
-
-
-def _pool(settings: Settings, folder: Path, metrics: Metrics) -> Pool:
-    pool = Pool(
-        workers=settings.workers or usable_cpus(),
-        child_per_task=settings.isolation is Isolation.ITEM,
-        queue_tasks=settings.max_queue,
-        folder=folder,
-        on_restart=lambda cause: metrics.restarts.labels(cause).inc(),
-        on_wait=metrics.queue_wait.observe,
-    )
-    metrics.workers.set(pool.workers)
-    metrics.busy_workers.set_function(lambda: pool.busy)
-    metrics.queue_depth.set_function(lambda: pool.queued)
-    return pool
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext | None:

@@ -6,7 +6,7 @@ import os
 import socket
 from pathlib import Path
 
-from trainer_client.sidecar import is_listening
+from trainer_client.contract.places import is_listening
 
 from ..settings import Endpoint, SettingsError
 

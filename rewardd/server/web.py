@@ -4,29 +4,30 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import time
-from collections.abc import Awaitable, Callable, Sequence
+import statistics
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import prometheus_client
 from aiohttp import web
 
-from trainer_client import limits
-from trainer_client.columns import label_columns
-from trainer_client.errors import ColumnError, SpecError
-from trainer_client.items import Row, plan, require_columns
-from trainer_client.results import Result, Status, Total, total
+from trainer_client.contract import limits
+from trainer_client.contract.columns import label_columns
+from trainer_client.contract.errors import ColumnError, SpecError
+from trainer_client.contract.results import Status
 
-from ..sandbox.pool import Overloaded, Pool
-from . import page
+from ..observing import page
+from ..observing.observer import Observer
+from ..runners.call import Broken
 from .access import Access
 from .catalog import NotLoaded
-from .observer import Observer
 from .openrlhf import response_in
-from .scoring import Scorer, Stopping
+from .scoring import Overloaded, Scorer, Stopping
+from .single_items import SingleItems, Trainer
 
 _OPEN_ROUTES = ("/metrics", "/healthz")
-_CALL_SECONDS = 170  # OpenRLHF gives up at 180
+_OPENRLHF = Trainer(seconds=170, label_flag="--data.label_key")  # It gives up after 180 s.
+_SLIME = Trainer(seconds=110, label_flag="--label-key")  # It gives up after 120 s.
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
     "Referrer-Policy": "no-referrer",
@@ -37,8 +38,9 @@ _PAGE_HEADERS = {
 class Routes:
     """With `open_routes_only`, the address faces other hosts and there is no token to ask for."""
 
-    def __init__(self, scorer: Scorer, observer: Observer, pool: Pool, access: Access, open_routes_only: bool) -> None:
-        self._scorer, self._observer, self._pool, self._access = scorer, observer, pool, access
+    def __init__(self, scorer: Scorer, observer: Observer, access: Access, open_routes_only: bool) -> None:
+        self._scorer, self._observer, self._access = scorer, observer, access
+        self._items = SingleItems(scorer)
         self._open_routes_only = open_routes_only
 
     def application(self) -> web.Application:
@@ -65,13 +67,14 @@ class Routes:
             return await handler(request)
         except (SpecError, ColumnError, NotLoaded) as error:
             return _refuse(400, str(error))
-        except Stopping as error:
+        except (Stopping, Broken) as error:
             return _refuse(503, str(error), {"Retry-After": "1"})
         except Overloaded as error:
             return _refuse(429, str(error), {"Retry-After": "1"})
 
     async def _page(self, request: web.Request) -> web.Response:
-        html = page.render(self._observer, self._pool).encode(errors="replace")
+        workers = self._scorer.workers
+        html = page.render(self._observer, workers.count, workers.busy, self._scorer.queued).encode(errors="replace")
         return web.Response(body=html, content_type="text/html", charset="utf-8", headers=_PAGE_HEADERS)
 
     async def _metrics(self, request: web.Request) -> web.Response:
@@ -91,36 +94,35 @@ class Routes:
         rows = []
         for query, prompt, label in zip(queries, prompts, labels, strict=True):
             completion = response_in(query, prompt) if isinstance(query, str) and isinstance(prompt, str) else query
-            rows.append(
-                {**(label_columns(label) if "labels" in body else {}), "completion": completion, "prompt": prompt}
-            )
-        totals = await self._score(request, rows)
+            rows.append({**_labelled(label), "completion": completion, "prompt": prompt})
+        totals = await self._items.score(_OPENRLHF, _specs(request), request.remote, rows)
 
         def shaped(values: list[float]) -> float | list[float]:
             return values[0] if count == 1 else values
 
-        scores = shaped([summed.score for summed in totals])
-        logs = {label: shaped([summed.terms[label] for summed in totals]) for label in totals[0].terms}
-        logs["rewardd_not_ok"] = shaped([float(summed.status is not Status.OK) for summed in totals])
-        return web.json_response({"rewards": scores, "scores": scores, "extra_logs": logs})
+        # OpenRLHF 0.8 sends several queries at once, and takes only a number for each log.
+        logs = {label: statistics.fmean(summed.terms[label] for summed in totals) for label in totals[0].terms}
+        logs["rewardd_not_ok"] = statistics.fmean(summed.status not in (Status.OK, Status.SKIPPED) for summed in totals)
+        rewards = shaped([summed.score for summed in totals])
+        # Its filter keeps a group if the mean of `scores` lies strictly between 0 and 1.
+        scores = shaped([float(summed.correct) for summed in totals])
+        return web.json_response({"rewards": rewards, "scores": scores, "extra_logs": logs})
 
     async def _slime(self, request: web.Request) -> web.Response:
         body = await _read_body(request, "response", '{"prompt": ..., "response": ..., "label": ...}')
-        row = {**body, **(label_columns(body["label"]) if "label" in body else {}), "completion": body["response"]}
-        [summed] = await self._score(request, [row])
+        row = {key: value for key, value in body.items() if key not in ("response", "label")}
+        row |= _labelled(body.get("label")) | {"completion": body["response"]}
+        [summed] = await self._items.score(_SLIME, _specs(request), request.remote, [row])
         return web.json_response(summed.score)
 
-    async def _score(self, request: web.Request, rows: Sequence[Row]) -> list[Total]:
-        specs = list(dict.fromkeys(request.query.getall("reward", ["accuracy"])))
-        deadline = time.monotonic() + _CALL_SECONDS
-        descriptions = [reward.description for reward in await self._scorer.describe(specs)]
-        columns: dict[str, list[Result]] = {spec: [] for spec in specs}
-        require_columns(rows, descriptions)
-        for part in plan(rows, descriptions, None, trial=False):
-            scored = await self._scorer.score(part, f"http:{request.remote}", deadline - time.monotonic())
-            for spec, results in zip(part.specs, scored, strict=True):
-                columns[spec] += results
-        return [total(descriptions, results) for results in zip(*columns.values(), strict=True)]
+
+def _specs(request: web.Request) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(request.query.getall("reward", ["accuracy"])))
+
+
+def _labelled(label: Any) -> dict[str, Any]:
+    """Both trainers send null where they were not told which column holds the label."""
+    return {} if label is None else label_columns(label)
 
 
 async def _read_body(request: web.Request, key: str, shape: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Broken training signals are reported in the rank's log within 50 steps, and a healthy run stays quiet."""
 
+import dataclasses
 import random
 import subprocess
 import sys
@@ -7,9 +8,9 @@ import sys
 import pytest
 
 from trainer_client import Result, Status, reward
-from trainer_client.monitor import Monitor
-from trainer_client.results import Description
-from trainer_client.spec import parse_spec
+from trainer_client.contract.descriptions import Description, Role
+from trainer_client.contract.monitor import Monitor
+from trainer_client.contract.spec import parse_spec
 
 
 def run(client, caplog, completion, gold=lambda: "1", steps=50):
@@ -71,6 +72,7 @@ def test_a_users_function_is_stuck_at_its_lowest_value_but_a_penalty_may_rest_at
     warnings = []
     monitor = Monitor(warnings.append)
     description = Description.assumed(parse_spec(f"{name}:on_failure=-1,name={name}"))
+    description = dataclasses.replace(description, role=Role.SHAPING if "penalty" in name else Role.UNSTATED)
     for _ in range(50):
         monitor.observe(description, [Result(value, Status.OK) for value in values])
     assert [warning.partition(" (")[0] for warning in warnings] == [stuck] * bool(stuck)

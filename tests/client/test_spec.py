@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trainer_client import SpecError
-from trainer_client.spec import parse_spec, with_options
+from trainer_client.contract.spec import parse_spec, with_options
 
 
 @given(st.dictionaries(st.sampled_from(["a", "b", "think_tags"]), st.text()))

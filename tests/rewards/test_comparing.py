@@ -2,8 +2,9 @@
 
 import pytest
 
-from rewardd.rewards.accuracy import accuracy
 from rewardd.rewards.reply import Reply
+from tests.rewards.calling import accuracy
+from trainer_client import Result
 
 
 def table(text):
@@ -338,12 +339,13 @@ def verdict(gold, answer, **options):
 
 @pytest.mark.parametrize(("gold", "answer"), SAME)
 def test_an_equal_answer_is_paid(gold, answer):
-    assert verdict(gold, answer) == (1.0, answer, "", None)
+    assert verdict(gold, answer) == Result(1.0, answer=answer)
 
 
 @pytest.mark.parametrize(("gold", "answer"), DIFFERENT)
 def test_a_different_answer_is_refused_with_what_was_read_and_why(gold, answer):
-    reward, read, detail, _ = verdict(gold, answer)
+    result = verdict(gold, answer)
+    reward, read, detail = result.reward, result.answer, result.detail
     assert (reward, read) == (0.0, answer)
     assert detail
 

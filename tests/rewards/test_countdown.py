@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rewardd.rewards.countdown import countdown
 from rewardd.rewards.countdown_solver import solve
-from rewardd.rewards.reply import Reply, Unusable
+from rewardd.rewards.definition import Unusable
+from rewardd.rewards.reply import Reply
+from tests.rewards.calling import countdown
 
 
 def score(completion, nums=(2, 3, 8), target=12, **options):

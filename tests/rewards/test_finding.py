@@ -2,8 +2,9 @@
 
 import pytest
 
-from rewardd.rewards.accuracy import accuracy
-from rewardd.rewards.reply import Reply, Tags, Unusable
+from rewardd.rewards.definition import Unusable
+from rewardd.rewards.reply import Reply, Tags
+from tests.rewards.calling import accuracy
 
 PAID = [
     ("42", "42"),

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rewardd.rewards.format import format_
 from rewardd.rewards.reply import Reply
-from rewardd.rewards.shaping import tag_count
+from tests.rewards.calling import format_, tag_count
 
 GOOD = "<think>a</think><answer>b</answer>"
 PIECES = ["<think>", "</think>", "<answer>", "</answer>", "\n", " ", "a"]

@@ -7,9 +7,9 @@ import sympy
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from rewardd.rewards.accuracy import accuracy
 from rewardd.rewards.reply import Reply
 from tests import fuzz
+from tests.rewards.calling import accuracy
 
 FRAMES = [
     r"\boxed{%s}",

@@ -6,9 +6,9 @@ import grpc
 import pytest
 
 from tests.harness import column, items, plugin, wait_until
-from trainer_client import limits
 from trainer_client._proto import rewardd_pb2 as pb
 from trainer_client._proto.rewardd_pb2_grpc import RewardsStub
+from trainer_client.contract import limits
 
 
 def request(*completions, spec="act", caller="a"):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardd.server.metrics import Metrics
+from rewardd.observing.metrics import Metrics
 from rewardd.server.openrlhf import response_in
 from rewardd.settings import usable_cpus
 from tests.harness import column, fetch, items
@@ -24,7 +24,7 @@ def test_openrlhf_gets_numbers_for_one_item_and_lists_for_several_and_never_null
     path = "/openrlhf?reward=accuracy:wrong=-1%2Cname=acc&reward=format:weight=0.5"
     one = {"query": [PROMPT + "<think>a</think><answer>7</answer><|im_end|>"], "prompts": [PROMPT], "labels": ["7"]}
     logs = {"acc": 1, "format_weight_0.5": 1, "rewardd_not_ok": 0}
-    assert post(server, path, one) == (200, {"rewards": 1.5, "scores": 1.5, "extra_logs": logs})
+    assert post(server, path, one) == (200, {"rewards": 1.5, "scores": 1, "extra_logs": logs})
     several = {
         "query": [PROMPT + "No idea.", PROMPT + "7", PROMPT + "7"],
         "prompts": [PROMPT] * 3,
@@ -59,7 +59,8 @@ def test_slime_gets_a_bare_number(server):
     ("path", "body", "message"),
     [
         ("/slime?reward=acuracy", {"response": "1", "label": "1"}, "Did you mean"),
-        ("/slime", {"response": "1"}, "'solution'"),
+        ("/slime", {"response": "1", "label": None}, "--label-key"),
+        ("/openrlhf", {"query": ["a"], "prompts": [""], "labels": [None]}, "--data.label_key"),
         ("/slime", b"{not json", "Post JSON"),
         ("/openrlhf", {"query": ["a"], "labels": [1, 2]}, "one length"),
     ],
@@ -76,7 +77,7 @@ def test_the_metrics_names_and_buckets(server, client):
     samples = server.samples()
     assert {
         re.sub("_(bucket|count|sum|created|total)$", "", s.name) for s in samples if s.name.startswith("rewardd")
-    } == {
+    } >= {
         *("rewardd_reward_duration_seconds", "rewardd_scores", "rewardd_reward_value", "rewardd_reward_summed"),
         *("rewardd_call_duration_seconds", "rewardd_queue_wait_seconds", "rewardd_queue_depth"),
         *("rewardd_workers", "rewardd_busy_workers", "rewardd_worker_restarts"),

@@ -14,43 +14,53 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#trainer_client/_proto/rewardd.proto\x12\nrewardd.v1\"\"\n\x0f\x44\x65scribeRequest\x12\x0f\n\x07rewards\x18\x01 \x03(\t\"A\n\x10\x44\x65scribeResponse\x12-\n\x0c\x64\x65scriptions\x18\x01 \x03(\x0b\x32\x17.rewardd.v1.Description\"\xa2\x01\n\x0b\x44\x65scription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x11\x63ompletion_column\x18\x02 \x01(\t\x12!\n\x06\x66ields\x18\x03 \x03(\x0b\x32\x11.rewardd.v1.Field\x12\x12\n\nopen_ended\x18\x04 \x01(\x08\x12\r\n\x05\x66loor\x18\x05 \x01(\x01\x12\x0f\n\x07\x62uiltin\x18\x06 \x01(\x08\x12\x13\n\x0btakes_lists\x18\x07 \x01(\x08\"\x95\x01\n\x05\x46ield\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x63olumn\x18\x02 \x01(\t\x12\x10\n\x08optional\x18\x03 \x01(\x08\x12$\n\x04part\x18\x04 \x01(\x0e\x32\x16.rewardd.v1.Field.Part\"6\n\x04Part\x12\x0e\n\nPART_WHOLE\x10\x00\x12\r\n\tPART_TAIL\x10\x01\x12\x0f\n\x0bPART_LENGTH\x10\x02\"t\n\x0cScoreRequest\x12\x0f\n\x07rewards\x18\x01 \x03(\t\x12\x1f\n\x05items\x18\x02 \x03(\x0b\x32\x10.rewardd.v1.Item\x12\x0e\n\x06\x63\x61ller\x18\x03 \x01(\t\x12\r\n\x05trial\x18\x04 \x01(\x08\x12\x13\n\x0bshared_json\x18\x05 \x01(\t\"y\n\x04Item\x12\x12\n\ncompletion\x18\x01 \x01(\t\x12\x13\n\x0b\x66ields_json\x18\x02 \x01(\t\x12\x16\n\treasoning\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\"\n\x07refusal\x18\x04 \x01(\x0b\x32\x11.rewardd.v1.ScoreB\x0c\n\n_reasoning\"4\n\rScoreResponse\x12#\n\x07rewards\x18\x01 \x03(\x0b\x32\x12.rewardd.v1.Scores\"*\n\x06Scores\x12 \n\x05items\x18\x01 \x03(\x0b\x32\x11.rewardd.v1.Score\"\x91\x01\n\x05Score\x12\"\n\x06status\x18\x01 \x01(\x0e\x32\x12.rewardd.v1.Status\x12\x13\n\x06reward\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\x13\n\x0b\x65xtras_json\x18\x06 \x01(\tB\t\n\x07_reward\"\xcb\x01\n\x0bLoadRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\x0c\x12\x10\n\x08sys_path\x18\x03 \x03(\t\x12\x0e\n\x06\x66older\x18\x04 \x01(\t\x12-\n\x03\x65nv\x18\x05 \x03(\x0b\x32 .rewardd.v1.LoadRequest.EnvEntry\x12\x10\n\x08writable\x18\x06 \x03(\t\x12\x0f\n\x07network\x18\x07 \x01(\x08\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x0e\n\x0cLoadResponse*\xa8\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\r\n\tSTATUS_OK\x10\x01\x12\x14\n\x10STATUS_BAD_INPUT\x10\x02\x12\x12\n\x0eSTATUS_TIMEOUT\x10\x03\x12\x11\n\rSTATUS_MEMORY\x10\x04\x12\x10\n\x0cSTATUS_CRASH\x10\x05\x12\x10\n\x0cSTATUS_ERROR\x10\x06\x12\x16\n\x12STATUS_UNAVAILABLE\x10\x07\x32\xc9\x01\n\x07Rewards\x12\x45\n\x08\x44\x65scribe\x12\x1b.rewardd.v1.DescribeRequest\x1a\x1c.rewardd.v1.DescribeResponse\x12<\n\x05Score\x12\x18.rewardd.v1.ScoreRequest\x1a\x19.rewardd.v1.ScoreResponse\x12\x39\n\x04Load\x12\x17.rewardd.v1.LoadRequest\x1a\x18.rewardd.v1.LoadResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#trainer_client/_proto/rewardd.proto\x12\nrewardd.v1\"\"\n\x0f\x44\x65scribeRequest\x12\x0f\n\x07rewards\x18\x01 \x03(\t\"S\n\x10\x44\x65scribeResponse\x12-\n\x0c\x64\x65scriptions\x18\x01 \x03(\x0b\x32\x17.rewardd.v1.Description\x12\x10\n\x08revision\x18\x02 \x01(\r\"\xaa\x02\n\x0b\x44\x65scription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x11\x63ompletion_column\x18\x02 \x01(\t\x12!\n\x06\x66ields\x18\x03 \x03(\x0b\x32\x11.rewardd.v1.Field\x12\x12\n\nopen_ended\x18\x04 \x01(\x08\x12\r\n\x05\x66loor\x18\x05 \x01(\x01\x12\x0f\n\x07\x62uiltin\x18\x06 \x01(\x08\x12\x13\n\x0btakes_lists\x18\x07 \x01(\x08\x12\x1e\n\x04role\x18\x08 \x01(\x0e\x32\x10.rewardd.v1.Role\x12\x10\n\x08optional\x18\t \x01(\x08\x12&\n\x05parts\x18\n \x03(\x0b\x32\x17.rewardd.v1.Description\x12\x0c\n\x04spec\x18\x0b \x01(\t\x12\r\n\x05\x63\x61ses\x18\x0c \x03(\t\x12\x0f\n\x07notices\x18\r \x03(\t\"\xa4\x01\n\x05\x46ield\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x63olumn\x18\x02 \x01(\t\x12\x10\n\x08optional\x18\x03 \x01(\x08\x12$\n\x04part\x18\x04 \x01(\x0e\x32\x16.rewardd.v1.Field.Part\x12\r\n\x05large\x18\x05 \x01(\x08\"6\n\x04Part\x12\x0e\n\nPART_WHOLE\x10\x00\x12\r\n\tPART_TAIL\x10\x01\x12\x0f\n\x0bPART_LENGTH\x10\x02\"\xd1\x01\n\x0cScoreRequest\x12\x0f\n\x07rewards\x18\x01 \x03(\t\x12\x1f\n\x05items\x18\x02 \x03(\x0b\x32\x10.rewardd.v1.Item\x12\x0e\n\x06\x63\x61ller\x18\x03 \x01(\t\x12\r\n\x05trial\x18\x04 \x01(\x08\x12\x13\n\x0bshared_json\x18\x05 \x01(\t\x12#\n\x07\x63olumns\x18\x06 \x03(\x0b\x32\x12.rewardd.v1.Column\x12\x11\n\x04step\x18\x07 \x01(\x03H\x00\x88\x01\x01\x12\x0e\n\x06groups\x18\x08 \x03(\t\x12\n\n\x02id\x18\t \x01(\tB\x07\n\x05_step\"6\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\t\x12\x0e\n\x06places\x18\x03 \x03(\r\"a\n\x05Piece\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0e\n\x06number\x18\x02 \x01(\r\x12\x0f\n\x07is_text\x18\x03 \x01(\x08\x12)\n\x07request\x18\x04 \x01(\x0b\x32\x18.rewardd.v1.ScoreRequest\"y\n\x04Item\x12\x12\n\ncompletion\x18\x01 \x01(\t\x12\x13\n\x0b\x66ields_json\x18\x02 \x01(\t\x12\x16\n\treasoning\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\"\n\x07refusal\x18\x04 \x01(\x0b\x32\x11.rewardd.v1.ScoreB\x0c\n\n_reasoning\"\xaf\x01\n\rScoreResponse\x12#\n\x07rewards\x18\x01 \x03(\x0b\x32\x12.rewardd.v1.Scores\x12\x10\n\x08revision\x18\x02 \x01(\r\x12\x37\n\x07remotes\x18\x03 \x03(\x0b\x32&.rewardd.v1.ScoreResponse.RemotesEntry\x1a.\n\x0cRemotesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"*\n\x06Scores\x12 \n\x05items\x18\x01 \x03(\x0b\x32\x11.rewardd.v1.Score\"\x81\x02\n\x05Score\x12\"\n\x06status\x18\x01 \x01(\x0e\x32\x12.rewardd.v1.Status\x12\x13\n\x06reward\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\x13\n\x0b\x65xtras_json\x18\x06 \x01(\t\x12\x0e\n\x06reason\x18\x07 \x01(\t\x12\x14\n\x07\x63orrect\x18\x08 \x01(\x08H\x01\x88\x01\x01\x12 \n\x05parts\x18\t \x03(\x0b\x32\x11.rewardd.v1.Score\x12\x0c\n\x04spec\x18\n \x01(\t\x12\x0c\n\x04\x63\x61se\x18\x0b \x01(\tB\t\n\x07_rewardB\n\n\x08_correct\"\xcb\x01\n\x0bLoadRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\x0c\x12\x10\n\x08sys_path\x18\x03 \x03(\t\x12\x0e\n\x06\x66older\x18\x04 \x01(\t\x12-\n\x03\x65nv\x18\x05 \x03(\x0b\x32 .rewardd.v1.LoadRequest.EnvEntry\x12\x10\n\x08writable\x18\x06 \x03(\t\x12\x0f\n\x07network\x18\x07 \x01(\x08\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x0e\n\x0cLoadResponse*R\n\x04Role\x12\x11\n\rROLE_UNSTATED\x10\x00\x12\x14\n\x10ROLE_CORRECTNESS\x10\x01\x12\x0f\n\x0bROLE_LAYOUT\x10\x02\x12\x10\n\x0cROLE_SHAPING\x10\x03*\xbc\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\r\n\tSTATUS_OK\x10\x01\x12\x14\n\x10STATUS_BAD_INPUT\x10\x02\x12\x12\n\x0eSTATUS_TIMEOUT\x10\x03\x12\x11\n\rSTATUS_MEMORY\x10\x04\x12\x10\n\x0cSTATUS_CRASH\x10\x05\x12\x10\n\x0cSTATUS_ERROR\x10\x06\x12\x16\n\x12STATUS_UNAVAILABLE\x10\x07\x12\x12\n\x0eSTATUS_SKIPPED\x10\x08\x32\x87\x02\n\x07Rewards\x12\x45\n\x08\x44\x65scribe\x12\x1b.rewardd.v1.DescribeRequest\x1a\x1c.rewardd.v1.DescribeResponse\x12<\n\x05Score\x12\x18.rewardd.v1.ScoreRequest\x1a\x19.rewardd.v1.ScoreResponse\x12<\n\nScoreLarge\x12\x11.rewardd.v1.Piece\x1a\x19.rewardd.v1.ScoreResponse(\x01\x12\x39\n\x04Load\x12\x17.rewardd.v1.LoadRequest\x1a\x18.rewardd.v1.LoadResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'trainer_client._proto.rewardd_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
+  _globals['_SCORERESPONSE_REMOTESENTRY']._options = None
+  _globals['_SCORERESPONSE_REMOTESENTRY']._serialized_options = b'8\001'
   _globals['_LOADREQUEST_ENVENTRY']._options = None
   _globals['_LOADREQUEST_ENVENTRY']._serialized_options = b'8\001'
-  _globals['_STATUS']._serialized_start=1181
-  _globals['_STATUS']._serialized_end=1349
+  _globals['_ROLE']._serialized_start=1834
+  _globals['_ROLE']._serialized_end=1916
+  _globals['_STATUS']._serialized_start=1919
+  _globals['_STATUS']._serialized_end=2107
   _globals['_DESCRIBEREQUEST']._serialized_start=51
   _globals['_DESCRIBEREQUEST']._serialized_end=85
   _globals['_DESCRIBERESPONSE']._serialized_start=87
-  _globals['_DESCRIBERESPONSE']._serialized_end=152
-  _globals['_DESCRIPTION']._serialized_start=155
-  _globals['_DESCRIPTION']._serialized_end=317
-  _globals['_FIELD']._serialized_start=320
-  _globals['_FIELD']._serialized_end=469
-  _globals['_FIELD_PART']._serialized_start=415
-  _globals['_FIELD_PART']._serialized_end=469
-  _globals['_SCOREREQUEST']._serialized_start=471
-  _globals['_SCOREREQUEST']._serialized_end=587
-  _globals['_ITEM']._serialized_start=589
-  _globals['_ITEM']._serialized_end=710
-  _globals['_SCORERESPONSE']._serialized_start=712
-  _globals['_SCORERESPONSE']._serialized_end=764
-  _globals['_SCORES']._serialized_start=766
-  _globals['_SCORES']._serialized_end=808
-  _globals['_SCORE']._serialized_start=811
-  _globals['_SCORE']._serialized_end=956
-  _globals['_LOADREQUEST']._serialized_start=959
-  _globals['_LOADREQUEST']._serialized_end=1162
-  _globals['_LOADREQUEST_ENVENTRY']._serialized_start=1120
-  _globals['_LOADREQUEST_ENVENTRY']._serialized_end=1162
-  _globals['_LOADRESPONSE']._serialized_start=1164
-  _globals['_LOADRESPONSE']._serialized_end=1178
-  _globals['_REWARDS']._serialized_start=1352
-  _globals['_REWARDS']._serialized_end=1553
+  _globals['_DESCRIBERESPONSE']._serialized_end=170
+  _globals['_DESCRIPTION']._serialized_start=173
+  _globals['_DESCRIPTION']._serialized_end=471
+  _globals['_FIELD']._serialized_start=474
+  _globals['_FIELD']._serialized_end=638
+  _globals['_FIELD_PART']._serialized_start=584
+  _globals['_FIELD_PART']._serialized_end=638
+  _globals['_SCOREREQUEST']._serialized_start=641
+  _globals['_SCOREREQUEST']._serialized_end=850
+  _globals['_COLUMN']._serialized_start=852
+  _globals['_COLUMN']._serialized_end=906
+  _globals['_PIECE']._serialized_start=908
+  _globals['_PIECE']._serialized_end=1005
+  _globals['_ITEM']._serialized_start=1007
+  _globals['_ITEM']._serialized_end=1128
+  _globals['_SCORERESPONSE']._serialized_start=1131
+  _globals['_SCORERESPONSE']._serialized_end=1306
+  _globals['_SCORERESPONSE_REMOTESENTRY']._serialized_start=1260
+  _globals['_SCORERESPONSE_REMOTESENTRY']._serialized_end=1306
+  _globals['_SCORES']._serialized_start=1308
+  _globals['_SCORES']._serialized_end=1350
+  _globals['_SCORE']._serialized_start=1353
+  _globals['_SCORE']._serialized_end=1610
+  _globals['_LOADREQUEST']._serialized_start=1613
+  _globals['_LOADREQUEST']._serialized_end=1816
+  _globals['_LOADREQUEST_ENVENTRY']._serialized_start=1774
+  _globals['_LOADREQUEST_ENVENTRY']._serialized_end=1816
+  _globals['_LOADRESPONSE']._serialized_start=1818
+  _globals['_LOADRESPONSE']._serialized_end=1832
+  _globals['_REWARDS']._serialized_start=2110
+  _globals['_REWARDS']._serialized_end=2373
 # @@protoc_insertion_point(module_scope)

@@ -10,6 +10,7 @@ class RewardsStub(object):
 
     INVALID_ARGUMENT: a bad spec, or a call past the stated limits. RESOURCE_EXHAUSTED: the queue is full, try again.
     NOT_FOUND: a spec names a function that must be loaded (again). UNAVAILABLE: the server is stopping.
+    FAILED_PRECONDITION: the server cannot score until its operator mends something. INTERNAL: a bug in the server.
     """
 
     def __init__(self, channel):
@@ -28,6 +29,11 @@ class RewardsStub(object):
                 request_serializer=trainer__client_dot___proto_dot_rewardd__pb2.ScoreRequest.SerializeToString,
                 response_deserializer=trainer__client_dot___proto_dot_rewardd__pb2.ScoreResponse.FromString,
                 )
+        self.ScoreLarge = channel.stream_unary(
+                '/rewardd.v1.Rewards/ScoreLarge',
+                request_serializer=trainer__client_dot___proto_dot_rewardd__pb2.Piece.SerializeToString,
+                response_deserializer=trainer__client_dot___proto_dot_rewardd__pb2.ScoreResponse.FromString,
+                )
         self.Load = channel.unary_unary(
                 '/rewardd.v1.Rewards/Load',
                 request_serializer=trainer__client_dot___proto_dot_rewardd__pb2.LoadRequest.SerializeToString,
@@ -40,6 +46,7 @@ class RewardsServicer(object):
 
     INVALID_ARGUMENT: a bad spec, or a call past the stated limits. RESOURCE_EXHAUSTED: the queue is full, try again.
     NOT_FOUND: a spec names a function that must be loaded (again). UNAVAILABLE: the server is stopping.
+    FAILED_PRECONDITION: the server cannot score until its operator mends something. INTERNAL: a bug in the server.
     """
 
     def Describe(self, request, context):
@@ -51,6 +58,13 @@ class RewardsServicer(object):
 
     def Score(self, request, context):
         """Scores every item with every spec. Shortly before the call's deadline, the server answers with what it has.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ScoreLarge(self, request_iterator, context):
+        """The same for a request with values of over 16 MiB. The values come first, in pieces, and the request last.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -76,6 +90,11 @@ def add_RewardsServicer_to_server(servicer, server):
                     request_deserializer=trainer__client_dot___proto_dot_rewardd__pb2.ScoreRequest.FromString,
                     response_serializer=trainer__client_dot___proto_dot_rewardd__pb2.ScoreResponse.SerializeToString,
             ),
+            'ScoreLarge': grpc.stream_unary_rpc_method_handler(
+                    servicer.ScoreLarge,
+                    request_deserializer=trainer__client_dot___proto_dot_rewardd__pb2.Piece.FromString,
+                    response_serializer=trainer__client_dot___proto_dot_rewardd__pb2.ScoreResponse.SerializeToString,
+            ),
             'Load': grpc.unary_unary_rpc_method_handler(
                     servicer.Load,
                     request_deserializer=trainer__client_dot___proto_dot_rewardd__pb2.LoadRequest.FromString,
@@ -93,6 +112,7 @@ class Rewards(object):
 
     INVALID_ARGUMENT: a bad spec, or a call past the stated limits. RESOURCE_EXHAUSTED: the queue is full, try again.
     NOT_FOUND: a spec names a function that must be loaded (again). UNAVAILABLE: the server is stopping.
+    FAILED_PRECONDITION: the server cannot score until its operator mends something. INTERNAL: a bug in the server.
     """
 
     @staticmethod
@@ -125,6 +145,23 @@ class Rewards(object):
             metadata=None):
         return grpc.experimental.unary_unary(request, target, '/rewardd.v1.Rewards/Score',
             trainer__client_dot___proto_dot_rewardd__pb2.ScoreRequest.SerializeToString,
+            trainer__client_dot___proto_dot_rewardd__pb2.ScoreResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ScoreLarge(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(request_iterator, target, '/rewardd.v1.Rewards/ScoreLarge',
+            trainer__client_dot___proto_dot_rewardd__pb2.Piece.SerializeToString,
             trainer__client_dot___proto_dot_rewardd__pb2.ScoreResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -9,7 +9,7 @@ import math
 import re
 from typing import Any, NamedTuple
 
-from ..reply import Unusable
+from ..definition import Unusable
 from . import words
 from .boxes import last_boxes
 from .locate import stated_answer

@@ -94,6 +94,6 @@ def _by_sympy(gold: Reading, answer: Reading, kind: Kind) -> str:
         return f"it cannot be read as mathematics: {answer.problem}" if answer.problem and gold.tree else _DIFFERS
     if kind is Kind.NUMBER and gold.tree and gold.tree.op == "num":
         return f"it is not a finished number: {answer.problem}"
-    from .symbolic import equivalent  # only a keeper loads math-verify
+    from .symbolic import equivalent  # only a fork server loads math-verify
 
     return "" if equivalent(gold.text, answer.text) else _DIFFERS

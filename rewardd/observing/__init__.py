@@ -1,0 +1,1 @@
+"""Tells people what was scored: metrics, warnings, the log of verdicts, reports and the status page."""

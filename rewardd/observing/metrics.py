@@ -1,0 +1,104 @@
+"""The Prometheus metrics. Their names are public."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections import Counter as Tally
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.utils import floatToGoString
+
+from trainer_client.contract import limits
+from trainer_client.contract.results import Result, Status
+
+from ..sandbox.messages import Restart
+
+_VALUE_BUCKETS = (-1, -0.5, 0, 0.1, 0.25, 0.5, 0.75, 0.99, 1, 2, 5, 10)
+_SHIPPED_NAMES = 32
+
+
+def latency_buckets(longest: float) -> list[float]:
+    """From 100 µs to the deadline, and one past it, where a timeout falls."""
+    steps = (float(f"{step}e{power}") for power in range(-4, 4) for step in (1, 2.5, 5))
+    return [*(step for step in steps if step < longest), longest, round(longest * 1.1, 6)]
+
+
+class _BatchHistogram:
+    """A histogram by reward that takes a batch at once. The library's costs about as much per item as scoring does."""
+
+    def __init__(self, name: str, documentation: str, buckets: Sequence[float], registry: CollectorRegistry) -> None:
+        self._name, self._documentation, self._bounds = name, documentation, [*buckets, math.inf]
+        self._counts: dict[str, list[int]] = {}
+        self.sums: defaultdict[str, float] = defaultdict(float)
+        registry.register(self)
+
+    def observe(self, label: str, values: list[float]) -> None:
+        values.sort()
+        counts = self._counts.setdefault(label, [0] * len(self._bounds))
+        for index, bound in enumerate(self._bounds):
+            counts[index] += bisect.bisect_right(values, bound)
+        self.sums[label] += sum(values)
+
+    def collect(self) -> Iterator[HistogramMetricFamily]:
+        family = HistogramMetricFamily(self._name, self._documentation, labels=["reward"])
+        for label, counts in self._counts.items():
+            family.add_metric(
+                [label], list(zip(map(floatToGoString, self._bounds), counts, strict=True)), self.sums[label]
+            )
+            if self._bounds[0] < 0:  # the library then leaves both out, since such a sum can go down
+                family.add_sample(f"{self._name}_count", {"reward": label}, counts[-1])
+        yield family
+
+
+class Metrics:
+    def __init__(self, timeout: float, names: Sequence[str]) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self._durations = _BatchHistogram(
+            "rewardd_reward_duration_seconds", "Time to score one item.", latency_buckets(timeout), registry
+        )
+        self._scores = Counter("rewardd_scores_total", "Items scored.", ["reward", "status"], registry=registry)
+        self._values = _BatchHistogram("rewardd_reward_value", "Rewards given.", _VALUE_BUCKETS, registry)
+        self._summed = Gauge("rewardd_reward_summed", "The sum of the rewards given.", ["reward"], registry=registry)
+        per_call = latency_buckets(limits.CALL_SECONDS)
+        self.calls = Histogram(
+            "rewardd_call_duration_seconds", "Time to answer a call.", buckets=per_call, registry=registry
+        )
+        self.queue_wait = Histogram(
+            "rewardd_queue_wait_seconds", "Time until a worker starts on a call.", buckets=per_call, registry=registry
+        )
+        self.queue_depth = Gauge("rewardd_queue_depth", "Items times rewards that wait.", registry=registry)
+        self.workers = Gauge("rewardd_workers", "Workers.", registry=registry)
+        self.busy_workers = Gauge("rewardd_busy_workers", "Workers that are scoring.", registry=registry)
+        self.roles = Gauge("rewardd_reward_role", "What each reward is for.", ["reward", "role"], registry=registry)
+        self.restarts = Counter("rewardd_worker_restarts_total", "Processes replaced.", ["cause"], registry=registry)
+        # All at 0 from the start, or rate() would miss the first of each.
+        for cause in Restart:
+            self.count_restart(cause, 0)
+        for name in names:
+            self.observe(name, [])
+            for status in Status:
+                self._scores.labels(name, status.value)
+        self._names = set(names)
+        self._most_names = len(names) + _SHIPPED_NAMES
+
+    def count_restart(self, cause: Restart, count: int = 1) -> None:
+        if cause is not Restart.UNSETTLED:
+            self.restarts.labels(cause.value).inc(count)
+
+    def label(self, name: str) -> str:
+        """Callers choose the names of shipped functions, so only so many get their own."""
+        if len(self._names) < self._most_names:
+            self._names.add(name[:64])
+        return name[:64] if name[:64] in self._names else "other"
+
+    def observe(self, label: str, results: Sequence[Result]) -> None:
+        self._durations.observe(label, [result.seconds for result in results])
+        self._values.observe(label, [result.reward for result in results if result.reward is not None])
+        self._summed.labels(label).set(self._values.sums[label])
+        for status, count in Tally([result.status for result in results]).items():
+            self._scores.labels(label, status.value).inc(count)

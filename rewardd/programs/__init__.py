@@ -1,1 +1,0 @@
-"""Joins rewards to the sandbox: the built-in ones, plugins and shipped functions, each as a program for a keeper."""

@@ -1,0 +1,1 @@
+"""The shapes of work. `seam` says what a runner is."""

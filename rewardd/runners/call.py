@@ -1,0 +1,72 @@
+"""One call, as its runners see it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from trainer_client.contract import clock
+from trainer_client.contract.errors import RewarddError
+from trainer_client.contract.results import Result
+
+from .workers import Turn, Workers
+
+T = TypeVar("T")
+
+
+class Broken(RewarddError):
+    """The service cannot score until something is mended. The rank raises with this message, and HTTP answers 503."""
+
+
+@dataclass(kw_only=True, eq=False)
+class Call:
+    """What the runners of one call share."""
+
+    caller: str
+    deadline: float  # On `contract.clock`.
+    workers: Workers
+    shared_json: str = ""
+    on_first_turn: Callable[[], None] | None = None
+    remotes: dict[str, str] = field(default_factory=dict)
+    in_progress: list[list[Result | None]] = field(default_factory=list)  # The results that runners are filling in.
+
+    @contextlib.asynccontextmanager
+    async def worker(self, owner: object = None) -> AsyncIterator[Turn]:
+        """A turn at the CPU. Pass the same `owner` for all the turns of one batch."""
+        async with self.workers.turn(self.caller, owner) as turn:
+            if self.on_first_turn:
+                self.on_first_turn()
+                self.on_first_turn = None
+            yield turn
+
+    def asked(self, remote: str, failure: str = "") -> None:
+        """Notes a request to a remote service. A call in which all of them fail counts as an outage in the client."""
+        self.remotes[remote] = failure if self.remotes.get(remote, failure) else ""
+
+    async def until_deadline(self, work: Coroutine[Any, Any, None]) -> None:
+        """Runs the work, and cancels it if the deadline comes first."""
+        task = asyncio.create_task(work)
+        try:
+            while not task.done() and (left := self.deadline - clock.now()) > 0:
+                await asyncio.wait([task], timeout=left)
+        finally:
+            if task.cancel():
+                await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
+
+
+async def all_of(works: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `asyncio.gather`, but if one raises, the others have ended before the error is passed on."""
+    listed = list(works)
+    if len(listed) == 1:
+        return [await listed[0]]
+    tasks = [asyncio.ensure_future(work) for work in listed]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        if unfinished := [task for task in tasks if task.cancel()]:
+            await asyncio.wait(unfinished)

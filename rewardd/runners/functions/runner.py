@@ -1,0 +1,91 @@
+"""The runner for functions in the sandbox, whether they compute or wait."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+
+from trainer_client.contract.batches import Batch
+from trainer_client.contract.results import REFUSED, Result, Status
+
+from ...sandbox.handles import ForkServer
+from ...sandbox.job import Job
+from ...sandbox.lanes import Lanes
+from ...sandbox.messages import Entry, LoadError
+from ..call import Broken, Call
+from ..seam import clip
+from ..workers import Workers
+from .exchange import Packed, Setup
+
+_JOURNAL = msgspec.json.Decoder(Entry[list[Packed]])
+_REASONS = {
+    Status.TIMEOUT: "it ran past its deadline",
+    Status.MEMORY: "it ran out of memory",
+    Status.CRASH: "it crashed",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionRunner:
+    """A function that computes takes turns at the CPU workers.
+
+    One that waits takes turns of its own, `in_flight`, with a child for each. So a hang, a crash or a blocked event
+    loop can cost only its own item, and the function runs on a main thread, as it did in the trainer.
+    """
+
+    fork_server: ForkServer
+    reward: str
+    options: dict[str, Any]
+    timeout: float
+    child_per_task: bool
+    whole_batch: bool = False
+    in_flight: Workers | None = None
+
+    async def run(self, batch: Batch, call: Call, results: list[Result | None]) -> None:
+        items = list(zip(batch.completions, batch.reasonings, *batch.columns.values(), strict=True))
+        sizes = [len(completion) for completion in batch.completions]
+        for column in batch.columns.values():
+            sizes = [size + len(value or "") for size, value in zip(sizes, column, strict=True)]
+        count = len(items) if self.whole_batch else 1
+
+        def on_entry(task: int, entry: Entry[list[Packed]]) -> None:
+            seconds = entry.seconds / count
+            if entry.value and not entry.refusal:
+                for place, packed in enumerate(entry.value[:count], task):
+                    results[place] = packed.unpacked(seconds)
+            else:
+                results[task : task + count] = self._troubled(entry, count)
+
+        job = Job(
+            fork_server=self.fork_server,
+            setup=Setup(self.reward, self.options, list(batch.columns), call.shared_json, bool(self.in_flight)),
+            payloads=[items] if self.whole_batch else [(item,) for item in items],
+            sizes=[sum(sizes)] if self.whole_batch else sizes,
+            timeout=self.timeout,
+            decoder=_JOURNAL,
+            on_entry=on_entry,
+            most_children=(self.in_flight or call.workers).count,
+            waits=bool(self.in_flight),
+        )
+        turn = functools.partial(self.in_flight.turn, call.caller) if self.in_flight else call.worker
+        try:
+            with self.fork_server.in_use():
+                await Lanes(job, functools.partial(turn, job), child_per_task=self.child_per_task).run()
+        except LoadError as error:
+            raise Broken(f"{self.reward} no longer loads: {error}. Mend it, or restart the service.") from None
+        except OSError as error:
+            raise Broken(f"{self.reward} cannot be run: {error}. See the service's log.") from None
+
+    def _troubled(self, entry: Entry[list[Packed]], count: int) -> list[Result]:
+        """The results of a task that failed, or that was refused something."""
+        status, seconds = entry.status or Status.CRASH, entry.seconds / count
+        reason = _REASONS.get(status) or f"it raised {re.split(r'[: ]', entry.detail)[0]}"
+        failure = Result(None, status, detail=clip(entry.detail), seconds=seconds, reason=clip(reason))
+        results = [packed.unpacked(seconds) for packed in entry.value] if entry.value else [failure] * count
+        if not entry.refusal:
+            return results
+        return [replace(r, detail=clip(f"{entry.refusal}. {r.detail}".strip()), reason=REFUSED) for r in results]

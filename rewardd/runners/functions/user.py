@@ -1,0 +1,200 @@
+"""A user's function as a program: calls it in the shape that it was written for, and reads what it returns."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import inspect
+import json
+import math
+import numbers
+import os
+import pickle
+import sys
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from types import SimpleNamespace
+from typing import Any
+
+import msgspec
+
+from trainer_client.contract.columns import MESSAGES
+from trainer_client.contract.descriptions import Field
+from trainer_client.contract.results import Status
+from trainer_client.contract.shipment import Shipment
+
+from ...rewards.definition import Unusable
+from ...sandbox.messages import LoadError
+from ..seam import clip
+from .binding import Convention, Option, Signature, option_of
+from .exchange import Item, Packed, Setup, bad_input, columns_of
+
+_EXTRAS_BYTES = 2**16
+_FROM_TRL = ("completions", "trainer_state", "log_metric", "log_extra")
+_TRL_OPTIONS = {"batch": Option("bool"), "messages": Option("bool")}
+_VERL_FIELDS = (
+    Field("ground_truth", "ground_truth|solution|reward_model.ground_truth"),
+    Field("data_source", "data_source", optional=True),
+    Field("extra_info", "extra_info", optional=True),
+)
+
+
+def load_shipment(shipment: Shipment) -> UserProgram:
+    """Runs in the fork server."""
+    sys.path[:0] = shipment.sys_path
+    with contextlib.suppress(OSError):
+        os.chdir(shipment.folder)
+    return UserProgram(pickle.loads(shipment.code), None, otherwise="trl")
+
+
+class UserProgram:
+    def __init__(
+        self, function: Callable[..., Any], convention: Convention | None, otherwise: Convention = "plain"
+    ) -> None:
+        if not callable(function):
+            raise LoadError(f"it is a {type(function).__name__}, not a function")
+        self._function = function
+        every = inspect.signature(function).parameters.values()
+        self._named = {p.name: p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+        self._takes_any = any(p.kind is p.VAR_KEYWORD for p in every)
+        self._convention = convention or self._guess_convention(otherwise)
+        # A plain function gets the completion by that name, or else as its first parameter.
+        self._text_parameter = "completion" if "completion" in self._named else next(iter(self._named), "")
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self.info = self._signature()
+
+    def rehearse(self) -> None:
+        """A user's function runs only on real items."""
+
+    def start(self, setup: Any) -> Callable[[Sequence[Item]], list[Packed]]:
+        given = msgspec.convert(setup, Setup)
+        state = json.loads(given.shared_json or "{}").get("trainer_state")
+        if given.waits:
+            os.nice(5)  # These children hold no worker, so they should not slow those that do.
+
+        def score(items: Sequence[Item]) -> list[Packed]:
+            try:
+                if self._convention == "trl":
+                    return self._call_with_lists(given, items, SimpleNamespace(**state) if state else None)
+                return [self._call_with_item(given, items[0])]
+            except Unusable as error:
+                return [bad_input(error)] * len(items)
+
+        return score
+
+    def _guess_convention(self, otherwise: Convention) -> Convention:
+        if "completion" in self._named:
+            return "plain"
+        if {"completions", "completion_ids", "prompts"} & self._named.keys() or not self._named:
+            return "trl"
+        return "verl" if "solution_str" in self._named else otherwise
+
+    def _signature(self) -> Signature:
+        try:
+            hints = typing.get_type_hints(self._function)
+        except Exception:  # hints that name what is imported only for type checking
+            hints = {}
+        given = {"trl": _FROM_TRL, "verl": ("solution_str", *(field.name for field in _VERL_FIELDS))}
+        fields = list(_VERL_FIELDS) if self._convention == "verl" else []
+        options = dict(_TRL_OPTIONS) if self._convention == "trl" else {}
+        for name, parameter in self._named.items():
+            if name in given.get(self._convention, (self._text_parameter,)):
+                continue
+            if self._convention == "trl" and name == "prompts":
+                fields.append(Field(name, "prompt", optional=True))
+            elif parameter.default is parameter.empty:
+                # Many TRL functions list completion_ids only because TRL passes it.
+                fields.append(Field(name, name, optional=name == "completion_ids" and "completions" in self._named))
+            elif self._convention == "trl" and parameter.default is None:
+                fields.append(Field(name, name, optional=True))
+            else:
+                options[name] = option_of(hints.get(name), parameter.default)
+        open_ended = self._convention == "trl" and self._takes_any
+        return Signature(tuple(fields), options, self._convention, open_ended, _is_async(self._function))
+
+    def _call_with_item(self, setup: Setup, item: Item) -> Packed:
+        text = item[0] if item[1] is None else f"<think>{item[1]}</think>{item[0]}"
+        fields = columns_of(item, setup.columns)
+        if self._convention == "verl":
+            fields = {"data_source": None, **fields, "solution_str": text, "extra_info": fields.get("extra_info") or {}}
+        else:
+            fields[self._text_parameter] = text
+        return _packed(self._call(fields | setup.options), {})
+
+    def _call_with_lists(self, setup: Setup, items: Sequence[Item], state: object) -> list[Packed]:
+        options = {key: value for key, value in setup.options.items() if key not in _TRL_OPTIONS}
+        rows = []
+        for item in items:
+            columns = columns_of(item, setup.columns)
+            wrapped = [{"role": "assistant", "content": item[0]}] if setup.options.get("messages") else item[0]
+            row = {"completions": columns.pop(MESSAGES, wrapped), "prompts": columns.pop("prompt", None)}
+            if "prompt" in self._named:
+                row["prompt"] = row["prompts"]
+            rows.append({"completion_ids": None} | row | columns)
+        extras: list[dict[str, Any]] = [{} for _ in items]
+
+        def log_extra(column: str, values: list[Any]) -> None:
+            for extra, value in zip(extras, values, strict=False):
+                extra[f"log_extra:{column}"] = value
+
+        def log_metric(name: str, value: float) -> None:
+            extras[0][f"log_metric:{name}"] = float(value)
+
+        arguments: dict[str, Any] = {key: [row.get(key) for row in rows] for key in set().union(*rows)}
+        arguments |= {"trainer_state": state, "log_extra": log_extra, "log_metric": log_metric}
+        returned = self._call(arguments | options)
+        values = returned.tolist() if hasattr(returned, "tolist") else returned
+        if not isinstance(values, list | tuple) or len(values) != len(items):
+            problem = f"it returned {_shown(returned)}, not a list with a value for each of {len(items)} completions"
+            return [_unreadable(clip(problem))] * len(items)
+        return [_packed(value, extra) for value, extra in zip(values, extras, strict=True)]
+
+    def _call(self, arguments: dict[str, Any]) -> Any:
+        if not self._takes_any:
+            arguments = {name: value for name, value in arguments.items() if name in self._named}
+        by_position = [name for name, p in self._named.items() if p.kind is p.POSITIONAL_ONLY and name in arguments]
+        returned = self._function(*[arguments.pop(name) for name in by_position], **arguments)
+        if not inspect.isawaitable(returned):
+            return returned
+        self._loop = self._loop or asyncio.new_event_loop()
+        return self._loop.run_until_complete(returned)
+
+
+def _is_async(function: Any) -> bool:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function), type(function).__call__)))
+
+
+def _unreadable(detail: str) -> Packed:
+    return Packed(None, Status.ERROR, detail=detail, reason="it did not return a number")
+
+
+def _packed(returned: Any, extras: dict[str, Any]) -> Packed:
+    value = returned
+    if isinstance(returned, Mapping):
+        if not (key := next((key for key in ("score", "overall") if key in returned), None)):
+            return _unreadable(clip(f"it returned a mapping with no 'score': {_shown(returned)}"))
+        value = returned[key]
+        extras |= {str(name): entry for name, entry in returned.items() if name != key}
+    if getattr(value, "ndim", None) == 0:  # numpy and torch
+        value = value.item()
+    if value is not None and not isinstance(value, numbers.Real | Decimal):
+        return _unreadable(clip(f"it returned {_shown(value)}, which is not a number"))
+    if value is not None and not math.isfinite(value):
+        return _unreadable(f"it returned {'NaN' if math.isnan(value) else 'infinity'} ({value})")
+    extras_json = _extras_json(extras) if extras else ""
+    detail = "" if len(extras_json) <= _EXTRAS_BYTES else "its extras were over 64 kB, and are left out"
+    answer = clip(str(extras.get("pred") or ""))
+    return Packed(None if value is None else float(value), Status.OK, answer, detail, "" if detail else extras_json)
+
+
+_extras_json = functools.partial(
+    json.dumps, skipkeys=True, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
+)
+
+
+def _shown(value: Any) -> str:
+    return f"the {type(value).__name__} {repr(value)[:80]}"

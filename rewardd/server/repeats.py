@@ -1,0 +1,64 @@
+"""Scores a request once, however often it is sent, so that a judge is not paid twice and no item is logged twice."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from trainer_client._proto import rewardd_pb2 as pb
+from trainer_client.contract import clock
+
+_GRACE_SECONDS = 2.0  # A client whose connection broke is back within this time. After it, the work is dropped.
+_KEPT_SECONDS = 120.0
+_KEPT_BYTES = 8 * 2**20
+
+
+@dataclass
+class _Flight:
+    task: asyncio.Task[pb.ScoreResponse]
+    waiting: int = 0
+    left_at: float = 0.0
+
+
+class Repeats:
+    """The requests in flight and the latest responses, by the requests' ids."""
+
+    def __init__(self) -> None:
+        self._flights: dict[str, _Flight] = {}
+        self._answered: dict[str, tuple[float, bytes]] = {}
+        self._bytes = 0
+
+    async def once(self, key: str, answer: Callable[[], Coroutine[Any, Any, pb.ScoreResponse]]) -> pb.ScoreResponse:
+        if key in self._answered:
+            return pb.ScoreResponse.FromString(self._answered[key][1])
+        if not (flight := self._flights.get(key)):
+            flight = self._flights[key] = _Flight(asyncio.create_task(answer()))
+            flight.task.add_done_callback(lambda _: self._land(key))
+        flight.waiting += 1
+        try:
+            return await asyncio.shield(flight.task)
+        finally:
+            flight.waiting -= 1
+            flight.left_at = clock.now()
+            self._drop_if_forsaken(flight)
+
+    def _drop_if_forsaken(self, flight: _Flight) -> None:
+        if not (flight.waiting or flight.task.done()):
+            if (left := flight.left_at + _GRACE_SECONDS - clock.now()) > 0:
+                asyncio.get_running_loop().call_later(left, self._drop_if_forsaken, flight)
+            else:
+                flight.task.cancel()
+
+    def _land(self, key: str) -> None:
+        task, now = self._flights.pop(key).task, clock.now()
+        if not task.cancelled() and not task.exception():
+            self._answered[key] = now, (data := task.result().SerializeToString())
+            self._bytes += len(data) + len(key)
+        while len(self._answered) > 1:
+            oldest, (when, data) = next(iter(self._answered.items()))
+            if self._bytes <= _KEPT_BYTES and now - when < _KEPT_SECONDS:
+                break
+            del self._answered[oldest]
+            self._bytes -= len(data) + len(oldest)

@@ -1,0 +1,11 @@
+"""Calls a built-in reward in this process, with its options as keywords."""
+
+from rewardd.rewards.table import REWARDS
+
+
+def direct(name):
+    definition = REWARDS[name]
+    return lambda reply, *fields, **options: definition.function(reply, definition.options(**options), *fields)
+
+
+accuracy, countdown, format_, tag_count = map(direct, ("accuracy", "countdown", "format", "tag_count"))

@@ -1,0 +1,95 @@
+"""What the server says of a spec: which columns it reads, what it is for, and what it is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+
+from .columns import MESSAGES
+from .results import Result
+from .spec import Spec
+
+
+class Role(str, Enum):
+    """What a reward is for. The order is that of the numbers on the wire."""
+
+    UNSTATED = "unstated"  # A user's function that was given no `role`.
+    CORRECTNESS = "correctness"  # It says whether the task was done.
+    LAYOUT = "layout"  # It looks only at how the answer is wrapped.
+    SHAPING = "shaping"  # It nudges length or style, and may rest at 0 for a whole run.
+
+
+class Extent(IntEnum):
+    """How much of a column a reward needs. It must accept the whole value too."""
+
+    WHOLE = 0
+    TAIL = 1  # The last 200 characters of a text, and null for anything else.
+    LENGTH = 2  # A list's length.
+
+
+@dataclass(frozen=True)
+class Field:
+    """One named input of a reward, and the column that it comes from.
+
+    In `column`, dots lead into nested objects, and "a|b" is the first of the two that an item has.
+    """
+
+    name: str
+    column: str
+    optional: bool = False
+    extent: Extent = Extent.WHOLE
+    large: bool = False  # Its value may pass the usual limit for an item's columns.
+
+
+# A reward with this field gets a conversational completion's messages. For a plain one it is absent, or is the text.
+# Clients of version 0.1 do not make the first column for it, and so send the second.
+MESSAGES_FIELD = Field("messages", f"{MESSAGES}|completion", optional=True)
+PROMPT_FIELD = Field("prompt", "prompt", optional=True)  # The whole prompt, as text or as messages.
+
+
+@dataclass(frozen=True)
+class Description:
+    """A spec as the server understands it. rewardd.proto explains the attributes."""
+
+    spec: Spec
+    name: str
+    completion_column: str = "completion"
+    fields: tuple[Field, ...] = ()
+    open_ended: bool = False
+    floor: float = 0.0
+    builtin: bool = False
+    takes_lists: bool = False
+    role: Role = Role.UNSTATED
+    optional: bool = False
+    parts: tuple[Description, ...] = ()
+    cases: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+
+    @classmethod
+    def assumed(cls, spec: Spec) -> Description:
+        """Stands in for a spec that was first used during an outage."""
+        return cls(spec, spec.reward)
+
+    @property
+    def failure_value(self) -> float | None:
+        if self.spec.null_on_failure:
+            return self.spec.ungraded
+        return self.floor if self.spec.on_failure is None else self.spec.on_failure
+
+    def number(self, result: Result) -> float:
+        """The result's reward, for a trainer that cannot take None."""
+        return self.floor if result.reward is None else result.reward
+
+    def descendants(self) -> Iterator[Description]:
+        """A combination's parts, their parts, and so on."""
+        for part in self.parts:
+            yield part
+            yield from part.descendants()
+
+    def walk(self, result: Result) -> Iterator[tuple[Description, Result]]:
+        """The results inside a combination's result, at any depth, each with its description."""
+        for part in self.parts:
+            if inner := result.parts.get(part.spec.text):
+                yield part, inner
+                yield from part.walk(inner)

@@ -1,0 +1,215 @@
+"""The edge where protobuf messages become plain values and back, for the client and the server."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._proto import rewardd_pb2 as pb
+from . import limits
+from .batches import Batch, LargeValue, Value
+from .columns import NOT_PLAIN, to_json
+from .descriptions import Description, Extent, Field, Role
+from .errors import SpecError
+from .requests import Request, oversized
+from .results import REFUSED, UNUSABLE, Result, Status
+from .spec import parse_spec
+
+REVISION = 1
+
+_STATUSES = dict(enumerate(Status, start=1))
+_NUMBERS: dict[Status, Any] = {status: number for number, status in _STATUSES.items()}
+_ROLES: list[Any] = list(Role)
+
+
+@dataclass(frozen=True)
+class Response:
+    """The answer to a request. rewardd.proto explains `remotes`."""
+
+    results: list[list[Result]]  # By spec, and then by item.
+    remotes: Mapping[str, str]
+
+
+def encode_request(planned: Request, revision: int) -> tuple[pb.ScoreRequest, list[LargeValue]]:
+    """The message for a server of that revision, and the values that must be streamed before it."""
+    batch = planned.batch
+    request = pb.ScoreRequest(
+        rewards=planned.specs, trial=planned.trial, shared_json=planned.shared_json, step=planned.step
+    )
+    add = request.items.add
+    for completion, reasoning in zip(batch.completions, batch.reasonings, strict=True):
+        add(completion=completion, reasoning=reasoning)
+    for place, rejection in batch.rejections.items():
+        _encode_result(request.items[place].refusal, rejection)
+    if any(batch.groups):
+        request.groups.extend(batch.groups)
+    large: list[LargeValue] = []
+    if not revision:
+        _put_columns_in_items(request, batch)
+        return request, large
+    for name, column in batch.columns.items():
+        places: dict[Value | None, int] = {None: 0}
+        message = request.columns.add(name=name, places=[places.setdefault(value, len(places)) for value in column])
+        for value in places:
+            if isinstance(value, LargeValue):
+                message.values.append(f"@{len(large)}")
+                large.append(value)
+            elif value is not None:
+                message.values.append(value)
+    return request, large
+
+
+def pieces_of(request: pb.ScoreRequest, large: Sequence[LargeValue]) -> Iterator[pb.Piece]:
+    for number, value in enumerate(large):
+        yield from (pb.Piece(data=data, number=number, is_text=value.is_text) for data in value.pieces())
+    yield pb.Piece(request=request)
+
+
+def decode_request(request: pb.ScoreRequest, large: Mapping[int, LargeValue]) -> Request:
+    """A caller need not be rewardd's client, so the limits are checked again."""
+    count = len(request.items)
+    if count > limits.REQUEST_ITEMS:
+        raise SpecError(f"A call takes at most {limits.REQUEST_ITEMS:,} items. Split the batch.")
+    if len(request.groups) not in (0, count):
+        raise SpecError("`groups` must have one entry for each item, or none.")
+    batch = Batch([], [], list(request.groups) or [""] * count, {})
+    streamed = {f"@{number}": value for number, value in large.items()}
+    for column in request.columns:
+        values: list[Value | None] = [None, *(streamed.get(value, value) for value in column.values)]
+        if len(column.places) != count or max(column.places, default=0) >= len(values):
+            raise SpecError(f"The column {column.name!r} must have one place for each item, each within its values.")
+        batch.columns[column.name] = [values[place] for place in column.places]
+    for place, item in enumerate(request.items):
+        completion, reasoning = item.completion, item.reasoning if item.HasField("reasoning") else None
+        batch.completions.append(completion)
+        batch.reasonings.append(reasoning)
+        rejection = _decode_rejection(item.refusal) if item.HasField("refusal") else oversized(completion, reasoning)
+        if not rejection and (text := item.fields_json):
+            rejection = _take_columns_from_item(text, batch, place)
+        if rejection:
+            batch.rejections[place] = rejection
+    step = request.step if request.HasField("step") else None
+    return Request(list(request.rewards), batch, request.shared_json, request.trial, step)
+
+
+def encode_response(response: Response) -> pb.ScoreResponse:
+    message = pb.ScoreResponse(revision=REVISION, remotes=response.remotes)
+    for results in response.results:
+        add = message.rewards.add().items.add
+        for result in results:
+            _encode_result(add(), result)
+    return message
+
+
+def decode_response(message: pb.ScoreResponse) -> Response:
+    decode = _decode_result if message.revision else _decode_result_without_reason
+    return Response([[decode(score) for score in scores.items] for scores in message.rewards], dict(message.remotes))
+
+
+def encode_description(description: Description) -> pb.Description:
+    fields: list[Any] = [
+        {"name": f.name, "column": f.column, "optional": f.optional, "part": f.extent, "large": f.large}
+        for f in description.fields
+    ]
+    converted: dict[str, Any] = {
+        "spec": description.spec.text,
+        "fields": fields,
+        "role": _ROLES.index(description.role),
+        "parts": [encode_description(part) for part in description.parts],
+    }
+    return pb.Description(**vars(description) | converted)
+
+
+def decode_description(spec: str, message: pb.Description) -> Description:
+    return Description(
+        spec=parse_spec(spec),
+        name=message.name,
+        completion_column=message.completion_column,
+        fields=tuple(Field(f.name, f.column, f.optional, Extent(f.part), f.large) for f in message.fields),
+        open_ended=message.open_ended,
+        floor=message.floor,
+        builtin=message.builtin,
+        takes_lists=message.takes_lists,
+        role=_ROLES[message.role] if message.spec else _RELEASED_ROLES.get(message.name, Role.UNSTATED),
+        optional=message.optional,
+        parts=tuple(decode_description(part.spec, part) for part in message.parts),
+        cases=tuple(message.cases),
+        notices=tuple(message.notices),
+    )
+
+
+def _encode_result(score: pb.Score, result: Result) -> None:
+    """Most results leave most attributes empty, and setting one costs more than asking."""
+    score.status, score.seconds = _NUMBERS[result.status], result.seconds
+    if result.reward is not None:
+        score.reward = result.reward
+    if result.correct is not None:
+        score.correct = result.correct
+    if result.answer:
+        score.answer = result.answer
+    if result.detail or result.reason:
+        score.detail, score.reason = result.detail, result.reason
+    if result.extras:
+        score.extras_json = json.dumps(result.extras)
+    if result.case:
+        score.case = result.case
+    for spec, part in result.parts.items():
+        _encode_result(score.parts.add(spec=spec), part)
+
+
+def _decode_result(score: pb.Score) -> Result:
+    return Result(
+        score.reward if score.HasField("reward") else None,
+        _STATUSES.get(score.status, Status.ERROR),
+        score.answer,
+        score.detail,
+        score.seconds,
+        json.loads(extras) if (extras := score.extras_json) else {},
+        score.reason,
+        score.correct if score.HasField("correct") else None,
+        {part.spec: _decode_result(part) for part in parts} if (parts := score.parts) else {},
+        score.case,
+    )
+
+
+def _decode_rejection(score: pb.Score) -> Result:
+    status = Status.BAD_INPUT if _STATUSES.get(score.status) is Status.BAD_INPUT else Status.ERROR
+    return Result(None, status, detail=score.detail[: limits.TEXT_CHARS], reason=score.reason[: limits.TEXT_CHARS])
+
+
+# What follows is for peers of version 0.1, and for callers such as grpcurl, which put columns in `fields_json`.
+
+_RELEASED_ROLES = {
+    **dict.fromkeys(("accuracy", "countdown", "cosine"), Role.CORRECTNESS),
+    **dict.fromkeys(("format", "tag_count"), Role.LAYOUT),
+}
+
+
+def _decode_result_without_reason(score: pb.Score) -> Result:
+    score.reason = REFUSED if score.detail.startswith(REFUSED) else score.detail.partition(" (")[0]
+    return _decode_result(score)
+
+
+def _put_columns_in_items(request: pb.ScoreRequest, batch: Batch) -> None:
+    for place, item in enumerate(request.items):
+        values = {name: value for name, column in batch.columns.items() if (value := column[place]) is not None}
+        if all(isinstance(value, str) and value for value in values.values()):
+            item.fields_json = "{" + ",".join(f"{to_json(name)}:{value}" for name, value in values.items()) + "}"
+        else:
+            _encode_result(item.refusal, Result(None, Status.BAD_INPUT, detail="the item's columns take over 16 MiB"))
+
+
+def _take_columns_from_item(text: str, batch: Batch, place: int) -> Result | None:
+    """Returns the rejection of an item whose columns cannot be read."""
+    try:
+        entries: Iterable[tuple[str, Any]] = json.loads(text).items()
+        for name, value in entries:
+            if name not in batch.columns:
+                batch.columns[name] = [None] * len(batch.groups)
+            batch.columns[name][place] = to_json(value)
+    except (*NOT_PLAIN, AttributeError) as error:
+        detail = f"fields_json must be a JSON object: {error}"[: limits.TEXT_CHARS]
+        return Result(None, Status.BAD_INPUT, detail=detail, reason=UNUSABLE)
+    return None
