@@ -9,7 +9,7 @@ from typing import Any, Literal
 from trainer_client.contract.descriptions import Field, Role
 from trainer_client.contract.results import Result
 
-from .accuracy_styles import Style, styled
+from .accuracy_styles import Style, styled, version_notices
 from .answers.gold import read_golds
 from .answers.judge import difference
 from .answers.locate import NoAnswer, Require, locate
@@ -81,6 +81,7 @@ ACCURACY = Definition(
     fields=(SOLUTION,),
     probes=PROBES,
     preload=preload,
+    notices=lambda options: version_notices(options.style),
     rehearsal=[
         (
             "<think>So it is **3**.</think>\n<answer>It is $\\boxed{\\frac{1}{2} x}$.</answer>",

@@ -13,6 +13,20 @@ from .reply import Reply, first_one_line_block
 Style = Literal["trl", "verl", "open-r1", "r1-v"]
 
 
+@functools.cache
+def version_notices(style: Style | None) -> tuple[str, ...]:
+    """Says so if the installed math-verify is not the one with which the style's scorer runs."""
+    from importlib.metadata import version
+
+    imitated = "0.5.2" if style == "open-r1" else "0.9.0"
+    if not style or (installed := version("math-verify")) == imitated:
+        return ()
+    return (
+        f"style={style} imitates a scorer that runs with math-verify {imitated}, but the service has {installed}, so "
+        f"some verdicts will differ. For the same verdicts, install math-verify=={imitated} where the service runs.",
+    )
+
+
 def styled(style: Style, reply: Reply, solution: Any) -> Result:
     from .answers.symbolic import extract, verified  # only a fork server loads math-verify
 

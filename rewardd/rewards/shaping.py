@@ -10,6 +10,7 @@ from trainer_client.contract.descriptions import Extent, Field, Role
 from trainer_client.contract.results import Result
 
 from .accuracy import PROBES, SOLUTION, AccuracyOptions, accuracy, preload
+from .accuracy_styles import version_notices
 from .definition import Definition, Unusable
 from .options import Options
 from .reply import Reply
@@ -48,7 +49,7 @@ class CosineOptions(AccuracyOptions, frozen=True, kw_only=True):
 
 def cosine(reply: Reply, options: CosineOptions, solution: Any, completion_ids: Any = None) -> Result:
     """A right answer is worth more the shorter it is, and a wrong one costs less the longer it is."""
-    size = len(reply.content) + len(reply.reasoning or "") if options.length == "chars" else _tokens(completion_ids)
+    size = length_of(reply, options.length, completion_ids)
     result = accuracy(reply, options, solution)
     if correct := bool(result.reward):
         short, long = options.max_value_correct, options.min_value_correct
@@ -59,8 +60,10 @@ def cosine(reply: Reply, options: CosineOptions, solution: Any, completion_ids: 
     return dataclasses.replace(result, reward=reward, correct=correct, extras={"acc": float(correct)})
 
 
-def _tokens(completion_ids: Any) -> int:
-    """The client sends only the count."""
+def length_of(reply: Reply, unit: Literal["tokens", "chars"], completion_ids: Any) -> int:
+    """Of the tokens, the client sends only the count."""
+    if unit == "chars":
+        return len(reply.content) + len(reply.reasoning or "")
     if not isinstance(completion_ids, int | list):
         raise Unusable("completion_ids must be a list of tokens, or their number. Or set length=chars")
     return completion_ids if isinstance(completion_ids, int) else len(completion_ids)
@@ -78,4 +81,5 @@ COSINE = Definition(
     floor=lambda o: min(o.min_value_wrong, o.max_value_wrong, o.min_value_correct, o.max_value_correct),
     probes=PROBES,
     preload=preload,
+    notices=lambda options: version_notices(options.style),
 )
