@@ -9,7 +9,7 @@ INSTALL := $(BIN)/uv pip install --quiet
 # Without cached bytecode, every process that the tests start would compile sympy or torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint stubs test-integration example bench bench-costs soak fuzz clean
+.PHONY: demo test lint stubs test-integration example bench bench-costs bench-instructions bench-linearity soak fuzz clean
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -39,6 +39,12 @@ bench: .venv/.dev .venv-trl/.done .venv-verl/.done
 
 bench-costs: .venv/.dev
 	$(BIN)/python -m benchmarks.costs
+
+bench-instructions: .venv/.dev
+	$(BIN)/python -m benchmarks.instructions $(DATA)/instructions.jsonl.gz
+
+bench-linearity: .venv/.dev
+	$(BIN)/python -m benchmarks.linearity
 
 soak: .venv/.dev
 	$(BIN)/python -m benchmarks.soak
@@ -76,7 +82,7 @@ $(BIN)/uv:
 	touch $@
 
 # The trainers need different versions of trl and transformers. torch comes through pip, whose settings choose its build.
-PACKAGES_trl := -c constraints.txt -e '.[trl,deepspeed,ray]'
+PACKAGES_trl := -c constraints.txt -e '.[trl,deepspeed,ray]' reasoning-gym==0.1.25
 PACKAGES_verl := -e '.[ray]' verl==0.9.1 ray==2.61.0
 PACKAGES_swift := -e . ms-swift==4.6.0
 # Only OpenRLHF's calling code is needed, and its dependencies need CUDA.

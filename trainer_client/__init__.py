@@ -8,6 +8,13 @@ from .client import Client
 from .contract.errors import AccessError, ColumnError, RewarddError, SpecError, UnavailableError
 from .contract.results import Result, Status
 from .trl import accuracy_reward, async_reward, countdown_reward, format_reward, reward, sandboxed
+from .trl_rewards import (
+    get_cosine_scaled_reward,
+    get_repetition_penalty_reward,
+    get_soft_overlong_punishment,
+    reasoning_accuracy_reward,
+    think_format_reward,
+)
 
 __all__ = [
     "AccessError",
@@ -22,6 +29,11 @@ __all__ = [
     "async_reward",
     "countdown_reward",
     "format_reward",
+    "get_cosine_scaled_reward",
+    "get_repetition_penalty_reward",
+    "get_soft_overlong_punishment",
+    "reasoning_accuracy_reward",
     "reward",
     "sandboxed",
+    "think_format_reward",
 ]

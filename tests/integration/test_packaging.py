@@ -18,11 +18,18 @@ from tests.integration.tools import output_of
 UV = ROOT / ".venv/bin/uv"
 
 # Each spec, a completion that it pays in full, and one that it does not pay. Between them they use every dependency.
-COLUMNS = {"solution": "$0.5$"}
+COLUMNS = {
+    "solution": "$0.5$",
+    "schema": '{"items": {"$ref": "#/$defs/n"}, "uniqueItems": true, "$defs": {"n": {"type": "integer"}}}',
+    "instruction_id_list": ["change_case:english_lowercase", "length_constraints:number_sentences"],
+    "kwargs": '[{}, {"num_sentences": 2, "relation": "at least"}]',
+}
 BATCH = {
     "accuracy": ("It is 1/2.", "It is 1/3."),
     "accuracy:style=trl": (r"\boxed{\frac{1}{2}}", r"\boxed{\frac{1}{3}}"),
     "accuracy:style=open-r1": (r"\boxed{\frac{1}{2}}", r"\boxed{\frac{1}{3}}"),
+    "schema": ("[1, 2]", "[1, 1]"),
+    "instructions": ("this is written in english. and so is this.", "this is written in english."),
     "format": ("<think>a</think><answer>b</answer>", "b"),
 }
 

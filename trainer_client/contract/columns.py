@@ -22,8 +22,9 @@ def lookup(item: Mapping[str, Any], column: str) -> Any:
     value = item.get(column, ABSENT)
     if value is not ABSENT:
         return value
-    if "|" in column:  # alternatives
-        return next((found for name in column.split("|") if (found := lookup(item, name)) is not ABSENT), ABSENT)
+    if "|" in column:  # Of these alternatives, a null comes last: tables pad a row with the other rows' columns.
+        present = [found for name in column.split("|") if (found := lookup(item, name)) is not ABSENT]
+        return next((found for found in present if found is not None), None if present else ABSENT)
     head, dot, rest = column.partition(".")
     inner = item.get(head, ABSENT) if dot else ABSENT
     if inner is None:

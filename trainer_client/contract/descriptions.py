@@ -32,7 +32,7 @@ class Extent(IntEnum):
 class Field:
     """One named input of a reward, and the column that it comes from.
 
-    In `column`, dots lead into nested objects, and "a|b" is the first of the two that an item has.
+    In `column`, dots lead into nested objects, and "a|b" is the first of the two that an item has and is not null.
     """
 
     name: str

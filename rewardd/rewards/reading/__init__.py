@@ -8,6 +8,16 @@ final    The one final answer, for rewards that take it as text.
 
 from .blocks import NoAnswer, Visible, visible
 from .final import FinalAnswer, final_answer, is_hedge
-from .turns import Turn, last_turn
+from .turns import Turn, last_turn, own_turns
 
-__all__ = ["FinalAnswer", "NoAnswer", "Turn", "Visible", "final_answer", "is_hedge", "last_turn", "visible"]
+__all__ = [
+    "FinalAnswer",
+    "NoAnswer",
+    "Turn",
+    "Visible",
+    "final_answer",
+    "is_hedge",
+    "last_turn",
+    "own_turns",
+    "visible",
+]

@@ -44,11 +44,22 @@ def last_turn(reply: Reply) -> Turn:
     if text.startswith("analysis") and "assistantfinal" in text:  # gpt-oss, decoded without its special tokens
         thought, _, final = text.removeprefix("analysis").rpartition("assistantfinal")
         return Turn(tags.think_open + thought + tags.think_close + final, ended)
-    start, end = _own_span(text)
+    start, end = _own_spans(text)[-1]
     ended, text = ended or end < len(text), text[start:end]
     if reply.reasoning is not None:
         return Turn(tags.think_open + reply.reasoning + tags.think_close + text, ended)
     return Turn(tags.think_open + text if reply.prefilled and not start else text, ended)
+
+
+def own_turns(reply: Reply) -> list[Reply]:
+    """Each of the assistant's turns as a reply of its own, for a reward that looks at what it did on the way."""
+    text, _ = _before_the_end(reply.content, ())
+    if "<|message|>" in text:
+        return [reply]
+    return [
+        reply._replace(content=text[start:end], prefilled=reply.prefilled and not start)
+        for start, end in _own_spans(text)
+    ]
 
 
 def _before_the_end(text: str, end_tokens: tuple[str, ...]) -> tuple[str, bool]:
@@ -60,22 +71,21 @@ def _before_the_end(text: str, end_tokens: tuple[str, ...]) -> tuple[str, bool]:
     return kept, len(kept) < len(text)
 
 
-def _own_span(text: str) -> tuple[int, int]:
-    """Where the assistant's last turn starts and ends. A completion starts inside its first."""
+def _own_spans(text: str) -> list[tuple[int, int]]:
+    """Where each of the assistant's turns starts and ends. A completion starts inside its first."""
     boundaries = [match for pattern in _BOUNDARIES for match in pattern.finditer(text)]
     if ("user\n" in text or "tool\n" in text) and "assistant\n" in text and _BARE_EXCHANGE.search(text):
         boundaries += _BARE_ROLES.finditer(text)
     boundaries.sort(key=re.Match.start)
-    start, end = 0, len(text)
-    speaking = True
+    spans: list[tuple[int, int]] = []
+    start: int | None = 0  # None while another is speaking
     for index, boundary in enumerate(boundaries, 1):
         following = boundaries[index].start() if index < len(boundaries) else len(text)
         resumes = boundary.lastgroup == "resumed" and text[boundary.end() : following].strip()
-        if boundary.lastgroup == "own" or resumes:
-            start, end, speaking = boundary.end(), len(text), True
-        elif speaking:
-            end, speaking = boundary.start(), False
-    return start, end
+        if start is not None:
+            spans.append((start, boundary.start()))
+        start = boundary.end() if boundary.lastgroup == "own" or resumes else None
+    return spans if start is None else [*spans, (start, len(text))]
 
 
 def _from_channels(text: str, tags: Tags) -> str:

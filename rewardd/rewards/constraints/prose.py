@@ -1,0 +1,75 @@
+"""Cuts a text into words, tokens, sentences and paragraphs, and tells its language. All of it takes linear time."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from langdetect import DetectorFactory
+    from nltk.tokenize.punkt import PunktSentenceTokenizer
+
+words = re.compile(r"\w+").findall
+# A token is a punctuation mark, or a word together with its inner hyphens, apostrophes and dots.
+tokens = re.compile(r"\w+(?:[-'’.]\w+)*|\.\.\.|[^\w\s]").findall
+
+_LANGUAGE_SAMPLE = 10_000  # characters. langdetect uses no more, but would first clean the whole text.
+
+
+def preload() -> None:
+    is_in_language(sentences("It works. So it does.")[0], "en")
+
+
+def occurrences(text: str, keyword: str) -> int:
+    """As a substring, in any case."""
+    return text.lower().count(keyword.strip().lower())
+
+
+def whole_word(word: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(word.strip())}(?!\w)")
+
+
+def parts_between(text: str, divider: str) -> list[str]:
+    """Blank parts at the two ends do not count. With one in the middle, there are no proper parts at all."""
+    parts = [part.strip() for part in text.split(divider)]
+    return list(filter(None, parts)) if all(parts[1:-1]) else []
+
+
+def sentences(text: str) -> list[str]:
+    found: list[str] = _punkt().tokenize(text)
+    return found
+
+
+def is_in_language(text: str, code: str) -> bool:
+    """A text with no letters is in every language. The code "zh" stands for both "zh-cn" and "zh-tw"."""
+    from langdetect import LangDetectException
+
+    detector = _languages().create()
+    detector.append(text[:_LANGUAGE_SAMPLE])
+    try:
+        found: str = detector.detect()
+    except LangDetectException:
+        return not any(map(str.isalpha, text))
+    return code in (found, found.partition("-")[0])
+
+
+@functools.cache
+def _punkt() -> PunktSentenceTokenizer:
+    from nltk.tokenize.punkt import PunktSentenceTokenizer
+
+    return PunktSentenceTokenizer()  # It is untrained, so nothing has to be downloaded.
+
+
+@functools.cache
+def _languages() -> DetectorFactory:
+    from importlib import resources
+
+    from langdetect import DetectorFactory
+
+    factory = DetectorFactory()
+    # langdetect samples at random, and its own loader takes the profiles in the file system's order.
+    profiles = sorted((resources.files("langdetect") / "profiles").iterdir(), key=lambda file: file.name)
+    factory.load_json_profile([file.read_text("utf-8") for file in profiles])
+    factory.set_seed(0)
+    return factory

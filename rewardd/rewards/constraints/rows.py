@@ -1,0 +1,94 @@
+"""Reads a row's constraints, in any dataset's shape, and binds each one's arguments to its check."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import functools
+import inspect
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import msgspec
+
+from ..definition import Missing, Unusable
+from ..json_values import Json, NotJson, parse
+from . import ai2, ifeval
+
+CHECKS = ifeval.CHECKS | ai2.CHECKS
+
+
+class Constraint(NamedTuple):
+    """One constraint as a row states it."""
+
+    id: str
+    arguments: dict[str, Json]
+
+    def check(self) -> Callable[[str], bool]:
+        """The function that tells whether a text follows it. Raises Unusable."""
+        if self.id not in CHECKS:
+            raise Unusable(f"the instruction id {self.id!r} is unknown. Drop such rows: `rewardd check` lists the ids")
+        try:
+            arguments = msgspec.convert(self.arguments, _arguments_of(self.id), strict=False)
+        except msgspec.ValidationError as error:
+            raise Unusable(f"the kwargs of {self.id} are not usable: {error}") from None
+        return functools.partial(CHECKS[self.id], **msgspec.structs.asdict(arguments))
+
+
+def constraints_of(instruction_id_list: Json = None, kwargs: Json = None, solution: Json = None) -> list[Constraint]:
+    """From the two columns if the row has them, and otherwise from its gold. Raises Unusable."""
+    if found := _paired(instruction_id_list, kwargs) if instruction_id_list else _in_gold(solution or []):
+        return found
+    raise Missing("the row has no constraints. Give instruction_id_list and kwargs, or name the gold: solution=COLUMN")
+
+
+def _in_gold(gold: Json) -> list[Constraint]:
+    gold = _decoded(gold)
+    if isinstance(gold, list):
+        return [constraint for entry in gold for constraint in _in_gold(entry)]
+    if isinstance(gold, dict) and (ids := gold.get("instruction_id") or gold.get("instruction_id_list")):
+        return _paired(ids, gold.get("kwargs"))
+    # In a mixed dataset, this is the gold of another task.
+    raise Missing(
+        "the row has no instruction_id_list, and its gold is not [{'instruction_id': [...], 'kwargs': [...]}]"
+    )
+
+
+def _paired(ids: Json, kwargs: Json) -> list[Constraint]:
+    ids, kwargs = _decoded(ids), _decoded(kwargs)
+    if not isinstance(ids, list):
+        raise Unusable("the instruction ids must be a list")
+    if kwargs is None:
+        kwargs = [None] * len(ids)
+    if not isinstance(kwargs, list) or len(kwargs) != len(ids):
+        raise Unusable(f"kwargs must be a list with one object for each of the {len(ids)} instruction ids")
+    return [Constraint(str(name), _given(_decoded(entry))) for name, entry in zip(ids, kwargs, strict=True)]
+
+
+def _given(arguments: Json) -> dict[str, Json]:
+    """Without the padding that stands for other constraints' arguments. pandas pads numbers with NaN."""
+    if not isinstance(arguments, dict | None):
+        raise Unusable("each entry of kwargs must be an object or null")
+    return {
+        name: value
+        for name, value in (arguments or {}).items()
+        if value is not None and not (isinstance(value, float) and math.isnan(value))
+    }
+
+
+def _decoded(value: Json) -> Json:
+    """The list or object that a text spells, as JSON or as a Python literal. Any other value is left as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with contextlib.suppress(NotJson):
+            return parse(value)
+        with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError):
+            literal: Json = ast.literal_eval(value.strip())
+            return literal
+    return value
+
+
+@functools.cache
+def _arguments_of(name: str) -> type[msgspec.Struct]:
+    _, *parameters = inspect.signature(CHECKS[name]).parameters.values()
+    return msgspec.defstruct("Arguments", [(parameter.name, parameter.annotation) for parameter in parameters])

@@ -1,0 +1,83 @@
+"""JSON in replies and in datasets: reading it, finding it, and comparing it by value."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Hashable
+from typing import TypeAlias
+
+import msgspec
+
+from .definition import Unusable
+from .reading import NoAnswer, final_answer, visible
+from .reply import Reply
+
+Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | None"
+
+# With a fixed limit, no verdict depends on how much of the stack happens to be left.
+DEEPEST = 64
+_FENCE = "```"
+_LANGUAGE = re.compile(r"\Ajson", re.IGNORECASE)
+
+
+class NotJson(NoAnswer):
+    def __init__(self, problem: str) -> None:
+        super().__init__("the answer is not JSON", f"the answer is not JSON: {problem}")
+        self.problem = problem
+
+
+def parse(text: str) -> Json:
+    """Strict JSON, so NaN is none. Raises NotJson."""
+    too_deep = NotJson(f"it is nested more than {DEEPEST} deep")
+    try:
+        value: Json = msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise NotJson(str(error)) from None
+    except RecursionError:
+        raise too_deep from None
+    level = [value]
+    for _ in range(DEEPEST + 1):
+        containers = [entry for entry in level if isinstance(entry, list | dict)]
+        if not containers:
+            return value
+        level = [inner for entry in containers for inner in (entry.values() if isinstance(entry, dict) else entry)]
+    raise too_deep
+
+
+def stored(value: Json, what: str) -> Json:
+    """A dataset's value, which may be stored as JSON text."""
+    try:
+        return parse(value) if isinstance(value, str) else value
+    except NotJson as error:
+        raise Unusable(f"{what} is text, but not JSON: {error.problem}") from None
+
+
+def unfenced(text: str) -> str:
+    """Without the code fence that wraps all of it."""
+    text = text.strip().removesuffix(_FENCE)
+    return _LANGUAGE.sub("", text.removeprefix(_FENCE)) if text.startswith(_FENCE) else text
+
+
+def json_answer(reply: Reply) -> tuple[str, Json]:
+    """The text and the value of the whole answer, else of its last code fence, else of its box or stated answer.
+
+    Raises NoAnswer.
+    """
+    body = visible(reply).body
+    with contextlib.suppress(NotJson):
+        return (text := unfenced(body).strip()), parse(text)
+    if len(parts := body.split(_FENCE)) > 2 and len(parts) % 2:
+        text = _LANGUAGE.sub("", parts[-2]).strip()
+    elif not text.startswith(("{", "[")):  # Broken JSON must not pass for a statement of its "answer" key.
+        text = final_answer(reply).text
+    return text, parse(text)
+
+
+def comparable(value: Json) -> Hashable:
+    """Equal for equal JSON values: the order of keys does not count, 1 is 1.0, and true is not 1."""
+    if isinstance(value, dict):
+        return frozenset((key, comparable(inner)) for key, inner in value.items())
+    if isinstance(value, list):
+        return tuple(map(comparable, value))
+    return (bool, value) if isinstance(value, bool) else value

@@ -1,0 +1,139 @@
+"""match: the final answer as text, with no mathematics."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+import string
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from trainer_client.contract.descriptions import Field, Role
+from trainer_client.contract.results import Result
+
+from .definition import Definition, Unusable, paid, unpaid
+from .json_values import Json, NotJson, comparable, json_answer, parse, stored
+from .options import PassFail
+from .probes import Probe, Probes, Remark, Sample, worthless
+from .reading import NoAnswer, final_answer, visible
+from .reply import Reply
+
+_DIFFERS = "differs from the gold"
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ARTICLE = re.compile(r"\b(?:an?|the)\b")
+_NUMBERS_START = re.compile(r"[-–]?\.?\d")
+_LIST_AS_TEXT = re.compile(r"""\[\s*['"].*['"]\s*\]""", re.DOTALL)
+
+
+class MatchOptions(PassFail, frozen=True, kw_only=True):
+    how: Literal["exact", "squad", "f1", "json"] = "exact"
+
+
+def match(reply: Reply, options: MatchOptions, solution: Json) -> Result:
+    try:
+        return _match_json(reply, solution) if options.how == "json" else _match_text(reply, options, solution)
+    except NoAnswer as error:
+        return unpaid(error.reason, detail=str(error))
+
+
+def _match_text(reply: Reply, options: MatchOptions, solution: Json) -> Result:
+    normalised = _exact if options.how == "exact" else _squad
+    golds = [normalised(gold) for gold in _texts(solution)]
+    # A gold may be long, or may itself read like a statement, as the title "Love Is the Answer" does.
+    if normalised(body := visible(reply).body) in golds:
+        return paid(body.strip())
+    answer = final_answer(reply).text
+    if (said := normalised(answer)) in golds:
+        return paid(answer)
+    if options.how == "f1" and (best := max(_f1(said, gold) for gold in golds)):
+        return Result(best, answer=answer, reason="shares only some words with the gold" if best < 1 else "")
+    return unpaid(_DIFFERS, answer)
+
+
+def _match_json(reply: Reply, solution: Json) -> Result:
+    golds = [comparable(gold) for gold in _values(solution)]
+    answer, value = json_answer(reply)
+    return paid(answer) if comparable(value) in golds else unpaid(_DIFFERS, answer)
+
+
+def _exact(text: str) -> str:
+    """A text that is all punctuation keeps it, or any two such texts would be equal."""
+    text = " ".join(text.casefold().split())
+    start, end = 0, len(text)
+    while start < end and _is_wrapping(text[start]) and not _NUMBERS_START.match(text, start):
+        start += 1
+    while start < end and _is_wrapping(text[end - 1]):
+        end -= 1
+    return text[start:end] or text
+
+
+def _is_wrapping(character: str) -> bool:
+    """Unicode counts # and % as punctuation, but C# is not C."""
+    return character in " `" or (unicodedata.category(character).startswith("P") and character not in "#%")
+
+
+def _squad(text: str) -> str:
+    """A text of which nothing would be left, such as the choice "A", is compared as `exact` does it."""
+    return " ".join(_ARTICLE.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()) or _exact(text)
+
+
+def _f1(said: str, gold: str) -> float:
+    ours, theirs = Counter(said.split()), Counter(gold.split())
+    return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
+
+
+def _target(solution: Json) -> Json:
+    """Takes off verl's wrapping, which an HTTP trainer's label holds as JSON text."""
+    wrapped = solution
+    if isinstance(solution, str) and solution.startswith("{"):
+        with contextlib.suppress(NotJson):
+            wrapped = parse(solution)
+    return wrapped["target"] if isinstance(wrapped, dict) and "target" in wrapped else solution
+
+
+def _texts(solution: Json) -> list[str]:
+    target = _target(solution)
+    golds = target if isinstance(target, list) else [target]
+    if any(isinstance(gold, list | dict) for gold in golds):
+        raise Unusable('the gold must be text, a list of texts, or {"target": [...]}. For other values set how=json')
+    if texts := [str(gold) for gold in golds if gold is not None and str(gold).strip()]:
+        return texts
+    raise Unusable("the gold is empty")
+
+
+def _values(solution: Json) -> list[Json]:
+    """A list of JSON texts holds the accepted values. Any other list is itself the value."""
+    listed = solution["target"] if isinstance(solution, dict) and solution.keys() == {"target"} else solution
+    if isinstance(listed, list) and listed and all(isinstance(entry, str) for entry in listed):
+        with contextlib.suppress(NotJson):
+            return [parse(str(entry)) for entry in listed]
+    return [stored(solution, "the gold")]
+
+
+def _right(sample: Sample[MatchOptions]) -> str:
+    solution = sample.fields["solution"]
+    return sample.laid_out(json.dumps(_values(solution)[0]) if sample.options.how == "json" else _texts(solution)[0])
+
+
+def _wrong(sample: Sample[MatchOptions]) -> Iterator[Probe]:
+    yield from worthless(sample)
+    yield Probe("a wrong answer", sample.laid_out('"xyzzy"'))
+
+
+def _remarks(sample: Sample[MatchOptions]) -> Iterator[Remark]:
+    solution = sample.fields["solution"]
+    if sample.options.how != "json" and isinstance(solution, str) and _LIST_AS_TEXT.fullmatch(solution):
+        yield Remark("the gold is a list stored as text, so only all of that text matches", "Store it as a list.")
+
+
+MATCH = Definition(
+    name="match",
+    role=Role.CORRECTNESS,
+    function=match,
+    options=MatchOptions,
+    fields=(Field("solution", "solution"),),
+    probes=Probes(right=_right, wrong=_wrong, remarks=_remarks),
+)

@@ -1,0 +1,1 @@
+"""The part of `schema` that needs jsonschema. It is a package of its own, which only a fork server imports."""

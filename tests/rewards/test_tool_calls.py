@@ -1,0 +1,111 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rewardd.rewards.definition import Unusable
+from tests.harness import column
+from tests.rewards.calling import scored
+
+WEATHER = {"name": "weather", "arguments": {"city": "Oslo", "days": 1}}
+TIME = {"name": "time", "arguments": {}}
+
+
+def blocks(*calls):
+    return "\n".join(f"<tool_call>\n{json.dumps(call)}\n</tool_call>" for call in calls)
+
+
+def called(completion, gold, **options):
+    return scored("tool_calls", completion, {"solution": gold}, **options)
+
+
+@pytest.mark.parametrize(
+    "completion",
+    [
+        blocks(TIME, WEATHER),
+        f"<think>{blocks(TIME)}</think>Let me look. {blocks(WEATHER, TIME)}<|im_end|>",
+        blocks([WEATHER, TIME]),
+        blocks({"name": "time"}, {"name": "weather", "parameters": '{"days": 1.0, "city": "Oslo"}'}),
+        blocks(WEATHER, TIME).removesuffix("</tool_call>"),
+        f"{blocks(WEATHER)}<tool_response>{blocks(WEATHER)}</tool_response>{blocks(TIME)}<tool_response>9</tool_response>Fine.",
+    ],
+)
+def test_the_same_calls_are_paid_in_any_order_and_spelling(completion):
+    assert called(completion, [WEATHER, TIME]).reward == 1
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        WEATHER,
+        json.dumps([WEATHER]),
+        [json.dumps(WEATHER)],
+        [{"type": "function", "function": {"name": "weather", "arguments": json.dumps(WEATHER["arguments"])}}],
+        [{"name": "weather", "arguments": None, "parameters": {**WEATHER["arguments"], "padding": None}}],
+    ],
+)
+def test_golds_are_read_as_datasets_store_them(gold):
+    assert [called(blocks(call), gold).reward for call in (WEATHER, TIME)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("completion", "reason", "share"),
+    [
+        (blocks(TIME), "a call is missing", 2 / 3),
+        ("It is sunny.", "a call is missing", 0),
+        (blocks(TIME, TIME, WEATHER), "a call was not asked for", 0.8),
+        (blocks(TIME, {**WEATHER, "arguments": {"city": "Oslo", "days": True}}), "a call differs from the gold's", 0.5),
+        (blocks(TIME, {**WEATHER, "arguments": {"city": "Oslo"}}), "a call differs from the gold's", 0.5),
+        (blocks(WEATHER, {**TIME, "arguments": {"zone": None}}), "a call differs from the gold's", 0.5),
+        (blocks(TIME, WEATHER) + "<tool_call>time()</tool_call>", "a call cannot be read", 0.8),
+        ("<think>" + blocks(TIME, WEATHER), "the think block is never closed", 0),
+    ],
+)
+def test_other_calls_earn_nothing_or_their_f1(completion, reason, share):
+    result = called(completion, [WEATHER, TIME])
+    assert (result.reward, result.reason) == (0, reason)
+    assert called(completion, [WEATHER, TIME], credit="share").reward == pytest.approx(share)
+
+
+@pytest.mark.parametrize("credit", ["all", "share"])
+def test_an_empty_gold_asks_for_no_call(credit):
+    hidden = f"{blocks(TIME)}<tool_response>9</tool_response>Hello."
+    completions = ["Hello.", blocks(TIME), "<tool_call>{", blocks([]), hidden]
+    assert [called(completion, [], credit=credit).reward for completion in completions] == [1, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("gold", ["weather()", [{"arguments": {}}], [{"name": "f", "arguments": [1]}], 3])
+def test_a_gold_that_holds_no_calls_is_unusable(gold):
+    with pytest.raises(Unusable):
+        called("", gold)
+
+
+@given(
+    st.lists(
+        st.sampled_from(["<tool_call>", "</tool_call>", "{", "}", "[", "]", '"name":', '"arguments":', '"f"', ",", "1"])
+    )
+)
+def test_no_jumble_raises_or_passes_for_another_call(pieces):
+    assert called("".join(pieces), [TIME], credit="share").reward == 0
+
+
+def test_calls_come_from_every_message_of_the_assistant(client):
+    def assistant(*calls, content=None):
+        return {
+            "role": "assistant",
+            "content": content,
+            "tool_calls": [{"type": "function", "function": c} for c in calls],
+        }
+
+    tool = {"role": "tool", "content": blocks(TIME)}
+    completions = [
+        [assistant(WEATHER), tool, assistant(TIME), tool, assistant(content="It is sunny.")],
+        [assistant(WEATHER, content=blocks(WEATHER, TIME))],
+        blocks(WEATHER, TIME),
+        [assistant(WEATHER), tool],
+    ]
+    results = column(
+        client, [{"completion": entry, "solution": [TIME, WEATHER]} for entry in completions], "tool_calls"
+    )
+    assert [(result.reward, result.correct) for result in results] == [(1, True)] * 3 + [(0, False)]
