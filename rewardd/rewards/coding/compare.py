@@ -1,0 +1,91 @@
+"""Says whether a program gave what a test expects. What it gave is hostile, so the work is linear in its size."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import chain, zip_longest
+
+TOLERANCE = 1e-6
+_NUMBER = re.compile(rb"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+_INEXACT = re.compile(rb"[.eE]")
+_SPACE = re.compile(rb"\s")
+_PIECE_BYTES = 2**16
+
+
+def output_difference(got: bytes, expected: bytes) -> str | None:
+    """None if the two are the same token by token, and otherwise the first difference."""
+    if got.rstrip() == expected.rstrip():
+        return None
+    for number, (ours, theirs) in enumerate(zip_longest(_tokens(got), _tokens(expected)), 1):
+        if ours != theirs and not (ours and theirs and _same_token(ours, theirs)):
+            return f"token {number} is {_shown(ours)}, expected {_shown(theirs)}"
+    return None
+
+
+def _tokens(text: bytes) -> Iterator[bytes]:
+    """A list of all the tokens could take forty times the text's memory."""
+
+    def pieces() -> Iterator[list[bytes]]:
+        start = 0
+        while start < len(text):
+            space = _SPACE.search(text, start + _PIECE_BYTES)
+            end = space.end() if space else len(text)
+            yield text[start:end].split()
+            start = end
+
+    return chain.from_iterable(pieces())
+
+
+def _same_token(got: bytes, expected: bytes) -> bool:
+    if expected.lower() in (b"yes", b"no"):
+        return got.lower() == expected.lower()
+    if _INEXACT.search(expected) and _NUMBER.fullmatch(expected) and _NUMBER.fullmatch(got):
+        return math.isfinite(float(expected)) and _close(float(got), float(expected))
+    return False
+
+
+def _close(got: float, expected: float) -> bool:
+    # The margin lets 0.333334 pass for 0.333333, though their nearest floats are a little further apart.
+    return abs(got - expected) <= TOLERANCE * (1 + 1e-9) * max(1.0, abs(expected))
+
+
+def _shown(token: bytes | None) -> str:
+    return "the end of the output" if token is None else repr(token[:50].decode(errors="replace"))
+
+
+def decode_value(text: bytes | str) -> object:
+    """The value of JSON. Raises ValueError if it is not JSON."""
+    try:
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError:
+            raise
+        except ValueError:  # Python refuses a long integer, which takes it quadratic time. A Decimal is just as exact.
+            return json.loads(text, parse_int=Decimal)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+
+
+def same_value(got: object, expected: object) -> bool:
+    """Both have been JSON, which made lists of tuples and text of keys. Only an expected float allows an error."""
+    waiting = [(got, expected)]
+    while waiting:
+        match waiting.pop():
+            case ours, theirs if not isinstance(theirs, list | dict) and ours == theirs:
+                pass
+            case list(ours), list(theirs) if len(ours) == len(theirs):
+                waiting += zip(ours, theirs, strict=True)
+            case dict(ours), dict(theirs) if ours.keys() == theirs.keys():
+                waiting += ((ours[key], theirs[key]) for key in theirs)
+            case float(ours), float(theirs) if math.isnan(ours) and math.isnan(theirs):
+                pass
+            case int() | float() as ours, float(theirs) if abs(ours) < 1e308 and math.isfinite(theirs):
+                if not _close(ours, theirs):
+                    return False
+            case _:
+                return False
+    return True

@@ -1,0 +1,159 @@
+"""Finds a problem's tests among a row's columns, and reads them by their shape."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ..definition import Missing, Unusable
+from . import scripts
+from .cases import Pair, read_calls, read_stdin
+from .problem import TESTS_BYTES, Language, Problem, Script, Stdin
+from .stored import leniently, opened
+
+Row = Mapping[str, object]
+
+# The columns that hold tests, in the order in which they are tried. Those in one group are put together.
+TEST_COLUMNS = (
+    ("tests",),
+    ("input_output",),
+    ("public_test_cases", "private_test_cases"),
+    ("official_tests",),  # before the next, since this dataset's `generated_tests` is a count
+    ("public_tests", "private_tests", "generated_tests"),
+    ("verification_info",),
+    ("test_list",),
+    ("test_cases",),
+    ("test",),
+)
+GOLD = "solution"
+_CODE_KEYS = ("assert_case", "functional", "pytest")
+_CALL_TYPES, _STDIN_TYPES = ("functional", "function_call"), ("stdin", "stdin_stdout")
+
+
+def read_problem(row: Row) -> Problem:
+    """`row` has the reward's fields. Raises Unusable, with the cause, if they hold no tests that can be run."""
+    with leniently():
+        try:
+            problem = _read_row(row, depth=0)
+        except RecursionError:
+            raise Unusable("the tests are nested too deeply.") from None
+    if sum(len(case.input) + len(case.expected) for case in problem.cases) > TESTS_BYTES:
+        raise Unusable(f"the tests are over {TESTS_BYTES >> 20} MiB. Keep fewer of them.")
+    return problem
+
+
+def _read_row(row: Row, depth: int) -> Problem:
+    groups = [[name for name in group if row.get(name) is not None] for group in TEST_COLUMNS]
+    if row.get("entry_point") and row.get("test"):  # LeetCodeDataset's `input_output` is only for reading
+        groups.insert(1, ["test"])
+    if not any(groups):
+        if row.get(GOLD) is None:
+            raise Missing("there are no tests: no known column has any. Name the column with tests=COLUMN.")
+        groups = [[GOLD]]
+    for names in filter(None, groups):
+        column = names[0]
+        try:
+            values = []
+            for column in names:  # noqa: B007
+                values.append(opened(row[column]))
+            column = " and ".join(names)
+            if problem := _read_values([value for value in values if not _is_blank(value)], row, depth):
+                return problem
+        except Unusable as error:
+            raise Unusable(f"{column}: {error}") from None
+    raise Unusable(f"there are no tests in {', '.join(name for names in groups for name in names)}.")
+
+
+def _is_blank(value: object) -> bool:
+    return not value.strip() if isinstance(value, str) else value in (None, [], (), {})
+
+
+def _read_values(values: Sequence[object], row: Row, depth: int) -> Problem | None:
+    """None means that they are empty."""
+    match values:
+        case [str(code)]:
+            prelude = _prelude(row)
+            return Problem(scripts.read_file(code, row.get("entry_point"), _setup(row), prelude), prelude=prelude)
+        case [[str(inner)]] if inner.lstrip().startswith(("[", "{", "eJ")) and depth < 3:  # a gold in a list of one
+            return _read_values([opened(inner)], row, depth + 1)
+        case [[str(), *_] as asserts]:
+            prelude = _prelude(row)
+            return Problem(scripts.read_asserts(asserts, _setup(row), prelude), prelude=prelude)
+        case [dict(holder)] if depth < 3 and (inner_row := _as_row(holder, row)) is not None:
+            return _read_row(inner_row, depth + 1)
+    pairs = [pair for value in values for pair in _pairs(value, row)]
+    return _read_pairs(pairs, row) if pairs else None
+
+
+def _as_row(holder: dict[str, object], row: Row) -> Row | None:
+    """An object that holds tests under a key, and perhaps their helpers beside them, is read like a row."""
+    _require_language(holder.get("language"))
+    columns = {name for group in TEST_COLUMNS for name in group}
+    code = next((holder[key] for key in _CODE_KEYS if holder.get(key)), None)
+    if code is None and ("inputs" in holder or all(holder.get(name) is None for name in columns)):
+        return None
+    around = {name: value for name, value in row.items() if name not in columns}
+    inside = {name: value for name, value in holder.items() if value is not None}
+    return {**around, **inside} if code is None else {**around, **inside, "tests": code}
+
+
+def _require_language(name: object) -> None:
+    if name and not Language.named(str(name)):
+        raise Unusable(f"the tests are for {str(name)[:40]}, and only Python can be run. Leave the row out.")
+
+
+def _pairs(value: object, row: Row) -> list[Pair]:
+    if isinstance(value, list | tuple):
+        function = _function(row)
+        return [_pair(test, number, function) for number, test in enumerate(value, 1)]
+    if not isinstance(value, dict):
+        raise Unusable(f"tests cannot be read from a value of type {type(value).__name__}.")
+    keys = ("inputs", "outputs") if "inputs" in value or "outputs" in value else ("input", "output")
+    if not any(key in value for key in (*keys, *_CODE_KEYS, "test_cases")):
+        raise Unusable(f"an object with the keys {', '.join(map(str, value))[:80]} is no known form of tests.")
+    inputs, outputs = (value.get(key) or [] for key in keys)
+    if not isinstance(inputs, list | tuple) or not isinstance(outputs, list | tuple):
+        raise Unusable(f"{keys[0]} and {keys[1]} must be lists.")
+    if len(inputs) != len(outputs):
+        raise Unusable(f"there are {len(inputs)} inputs but {len(outputs)} outputs.")
+    function = _function(value) or _function(row)
+    return [Pair(given, expected, function) for given, expected in zip(inputs, outputs, strict=True)]
+
+
+def _pair(test: object, number: int, function: str | None) -> Pair:
+    if not isinstance(test, dict) or "input" not in test or "output" not in test:
+        raise Unusable(f"test {number} is not an object with an input and an output.")
+    kind = test.get("testtype") or test.get("type")
+    function = None if kind in _STDIN_TYPES else _function(test) or function
+    if kind and kind not in (*_STDIN_TYPES, *_CALL_TYPES):
+        raise Unusable(f"test {number} is of the unknown type {str(kind)[:40]!r}.")
+    if kind in _CALL_TYPES and not function:
+        raise Unusable(f"test {number} is a call, but neither fn_name nor metadata's func_name names the function.")
+    return Pair(test["input"], test["output"], function)
+
+
+def _function(holder: Row) -> str | None:
+    metadata = holder.get("metadata")
+    if isinstance(metadata, str) and "func_name" in metadata:
+        metadata = opened(metadata)
+    name = holder.get("fn_name") or holder.get("func_name") or (isinstance(metadata, dict) and metadata.get("func_name"))
+    return str(name) if name else None
+
+
+def _read_pairs(pairs: list[Pair], row: Row) -> Problem:
+    function = pairs[0].function
+    if any(pair.function != function for pair in pairs):
+        raise Unusable("the tests are not all for the same function, or all for standard input.")
+    if function:
+        return Problem(*read_calls(pairs, function), prelude=_prelude(row))
+    checker = row.get("checker") or row.get("generated_checker")
+    kind = Stdin(scripts.parsed(checker, "the checker")[0] if checker else None)
+    return Problem(kind, read_stdin(pairs), _prelude({"prelude": row.get("prelude")}))
+
+
+def _prelude(row: Row) -> Script | None:
+    return scripts.read_prelude(row["prelude"]) if row.get("prelude") else scripts.prelude_in_prompt(row.get("prompt"))
+
+
+def _setup(row: Row) -> str:
+    setup = row.get("test_setup_code") or ""
+    return scripts.parsed(setup, "the set-up")[0].source

@@ -1,0 +1,107 @@
+"""Decides, from the tests alone, which of their names are the program's to supply.
+
+The program has no say in this. Otherwise it could define `set`, `math` or `is_same_tree`, and pass any test.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+import symtable
+import sys
+from collections.abc import Collection, Iterator
+
+from .problem import Names, Script
+
+# What tests use without importing it, because the solution that they were written for had imported it.
+_HELPERS = {
+    name: f"from {module} import {name}"
+    for module, names in {
+        "collections": "Counter OrderedDict defaultdict deque namedtuple",
+        "copy": "deepcopy",
+        "decimal": "Decimal",
+        "fractions": "Fraction",
+        "math": "isclose isnan isinf fabs sqrt floor ceil inf nan pi",
+        "typing": "Any Dict List Optional Set Tuple Union",
+    }.items()
+    for name in names.split()
+} | {"np": "import numpy as np", "numpy": "import numpy", "pytest": "import pytest", "approx": "from pytest import approx"}
+_BUILT_IN = {*vars(builtins), "exit", "quit", "__file__"}
+# Tests put these around the function under test, or around its arguments.
+_WRAPPERS = set("abs all any bool dict float int isclose isinstance len list print range round set sorted str tuple type".split())
+
+
+def resolve_names(tests: Script, tree: ast.Module, prelude: Script | None, entry: Collection[str] = ()) -> Names:
+    """`entry` has the names in the problem's entry point, if it has one."""
+    prelude_tree = ast.parse(prelude.source if prelude else "")
+    stubs = {node.name for node in prelude_tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef) and _is_stub(node)}
+    from_prelude = _scan(prelude.source)[0] - stubs if prelude else set()
+    defined, used = _scan(tests.source)
+    free = used - defined
+    # A function may be named like a module, as `calendar` or `queue` is, so the use decides.
+    modules = {name for name in free & sys.stdlib_module_names if re.search(rf"(?<![\w.]){name}\.\w", tests.source)}
+    known = from_prelude | _BUILT_IN | _HELPERS.keys() | modules
+    borrowed = free - known
+    if entry:
+        if any(alias.name == "*" for node in _imports(prelude_tree) for alias in node.names):
+            borrowed &= stubs  # any other may be one of the prelude's
+        borrowed |= set(entry)
+    elif not borrowed and not _imports_from_solution(tree):
+        borrowed = _subject(tree, free)
+    taken_for_granted = sorted(free - borrowed - from_prelude)
+    imports = [f"import {name}" if name in modules else _HELPERS.get(name, "") for name in taken_for_granted]
+    needed = {
+        name
+        for node in (*_imports(prelude_tree), *_imports(tree))
+        for name in ([alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module or ""])
+    }
+    return Names(tuple(sorted(borrowed)), "\n".join(filter(None, imports)), tuple(sorted(needed - {"solution", ""})))
+
+
+def _scan(source: str) -> tuple[set[str], set[str]]:
+    """The global names that some code defines, and those that it uses."""
+    top = symtable.symtable(source, "<tests>", "exec")
+    defined, used, tables = set(), set(), [top]
+    while tables:
+        table = tables.pop()
+        tables += table.get_children()
+        for symbol in table.get_symbols():
+            if table is top or (symbol.is_global() and (symbol.is_declared_global() or not symbol.is_local())):
+                if symbol.is_assigned() or symbol.is_imported():
+                    defined.add(symbol.get_name())
+                if symbol.is_referenced():
+                    used.add(symbol.get_name())
+    return defined, used
+
+
+def _is_stub(node: ast.stmt) -> bool:
+    """Whether a definition only shows what is to be written."""
+    if isinstance(node, ast.ClassDef):
+        return any(isinstance(inner, ast.FunctionDef) for inner in node.body) and all(map(_is_stub, node.body))
+    if isinstance(node, ast.FunctionDef):
+        return all(map(_is_stub, node.body))
+    if isinstance(node, ast.Raise):
+        return "NotImplemented" in ast.unparse(node)
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+
+
+def _imports(tree: ast.Module) -> Iterator[ast.Import | ast.ImportFrom]:
+    return (node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom))
+
+
+def _imports_from_solution(tree: ast.Module) -> bool:
+    return any(
+        alias.name == "solution" if isinstance(node, ast.Import) else node.module == "solution" and alias.name != "*"
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    )
+
+
+def _subject(tree: ast.Module, free: set[str]) -> set[str]:
+    """The function under test, where it has a well-known name, as in `assert sum(10, 15) == 6`."""
+    calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    called = [name for name in calls if isinstance(name, ast.Name) and name.id in free]
+    first = min(called, key=lambda name: (name.id in _WRAPPERS, name.lineno, name.col_offset), default=None)
+    return {first.id} if first else set()
