@@ -72,15 +72,18 @@ class Watch:
         self._next_tick = time.monotonic() + _TICK_SECONDS
         self._begin_step()
 
-    def wait(self, descriptor: int | None = None, event: int = select.POLLIN) -> bool:
-        """Returns True when the descriptor is ready, or False when a child has ended and it is not."""
-        if descriptor is None:
-            return self._wait(None)
+    def wait_until_ready(self, descriptor: int, event: int) -> None:
+        """A stream is ready when its other end is closed too, as it is when the child that holds it ends."""
         self._poll.register(descriptor, event)
         try:
-            return self._wait(descriptor)
+            while not self._look(descriptor):
+                pass
         finally:
             self._poll.unregister(descriptor)
+
+    def wait_for_end(self, child: Child) -> None:
+        while child.exit_code is None:
+            self._look(None)
 
     def end_step(self) -> None:
         """Raises OutOfTime if the step went over a budget, however soon after the last tick it did."""
@@ -91,22 +94,17 @@ class Watch:
         for budget in (*self._cpu.values(), self._sleep):
             budget.begin_step()
 
-    def _wait(self, descriptor: int | None) -> bool:
-        while True:
-            ended = any(child.exit_code is not None for child in self._cpu)
-            pause = 0 if ended else max(self._next_tick - time.monotonic(), 0)
-            ready = dict(self._poll.poll(pause * 1000))
-            for found in ready:
-                if found in self._controls:
-                    self._controls[found].collect()
-                elif found in self._listeners and ready[found] & select.POLLIN:
-                    _answer_about_thread(found, self._listeners[found])
-            if time.monotonic() >= self._next_tick:
-                self._tick(waiting_on_owner=descriptor in ready)
-            if descriptor in ready:
-                return True
-            if ended:
-                return False
+    def _look(self, descriptor: int | None) -> bool:
+        """Waits for the next event or tick, and says whether the descriptor is ready."""
+        ready = dict(self._poll.poll(max(self._next_tick - time.monotonic(), 0) * 1000))
+        for found, events in ready.items():
+            if found in self._controls:
+                self._controls[found].collect()
+            elif found in self._listeners and events & select.POLLIN:
+                _answer_about_thread(found, self._listeners[found])
+        if time.monotonic() >= self._next_tick:
+            self._tick(waiting_on_owner=descriptor in ready)
+        return descriptor in ready
 
     def _tick(self, waiting_on_owner: bool) -> None:
         self._next_tick = time.monotonic() + _TICK_SECONDS

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from ..definition import Missing, Unusable
 from . import scripts
 from .cases import Pair, read_calls, read_stdin
-from .problem import TESTS_BYTES, Language, Problem, Script, Stdin
+from .problem import TESTS_BYTES, Language, NoTests, Problem, Script, Stdin
 from .stored import leniently, opened
 
 Row = Mapping[str, object]
@@ -52,6 +52,8 @@ def _read_row(row: Row, depth: int) -> Problem:
     for names in filter(None, groups):
         column = names[0]
         try:
+            if column == "test_cases":  # verl's adapter makes columns of the keys of open-r1's object
+                _require_language(row.get("language"))
             values = []
             for column in names:  # noqa: B007
                 values.append(opened(row[column]))
@@ -59,8 +61,8 @@ def _read_row(row: Row, depth: int) -> Problem:
             if problem := _read_values([value for value in values if not _is_blank(value)], row, depth):
                 return problem
         except Unusable as error:
-            raise Unusable(f"{column}: {error}") from None
-    raise Unusable(f"there are no tests in {', '.join(name for names in groups for name in names)}.")
+            raise type(error)(f"{column}: {error}") from None
+    raise NoTests(f"there are no tests in {', '.join(name for names in groups for name in names)}.")
 
 
 def _is_blank(value: object) -> bool:

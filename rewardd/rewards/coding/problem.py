@@ -9,7 +9,13 @@ from typing import NamedTuple
 
 import msgspec
 
+from ..definition import Unusable
+
 TESTS_BYTES = 256 * 2**20
+
+
+class NoTests(Unusable):
+    """The row's columns can be read, but there is nothing in them that a program could fail."""
 
 
 class Language(Enum):

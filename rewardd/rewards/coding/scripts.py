@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from ..definition import Unusable
 from .names import resolve_names
-from .problem import Asserts, Pytest, Script
+from .problem import Asserts, NoTests, Pytest, Script
 from .stored import PARSING_ERRORS
 
 _CAN_FAIL = re.compile(r"assert|\braises?\b|\bfail\b")
@@ -58,7 +58,7 @@ def read_asserts(tests: Sequence[object], setup: str, prelude: Script | None) ->
             steps.append(parsed(waiting, f"test {len(steps) + 1}")[0])
             waiting = ""
     if not steps:
-        raise Unusable("there are no tests: nothing in it asserts anything.")
+        raise NoTests("there are no tests: nothing in it asserts anything.")
     setup_script = parsed(setup, "the set-up")[0]
     whole = parsed("\n".join(script.source for script in (setup_script, *steps)), "the tests")
     return Asserts(resolve_names(*whole, prelude), setup_script, tuple(steps))
@@ -79,13 +79,13 @@ def read_file(source: object, entry_point: object, setup: str, prelude: Script |
         return Pytest(resolve_names(script, tree, prelude), script, len(tests))
     if not used & defined and not any(isinstance(node, ast.Assert | ast.Raise | ast.Call) for node in statements):
         remedy = " Give the row an entry_point to call `check` with." if "check" in defined else ""
-        raise Unusable(f"there are no tests: the code runs nothing.{remedy}")
+        raise NoTests(f"there are no tests: the code runs nothing.{remedy}")
     return read_asserts([script.source], setup, prelude)
 
 
 def _read_check(script: Script, tree: ast.Module, entry_point: object, setup: str, prelude: Script | None) -> Asserts:
     if not _CAN_FAIL.search(script.source):
-        raise Unusable("there are no tests: `check` asserts nothing.")
+        raise NoTests("there are no tests: `check` asserts nothing.")
     # The entry point is taken first, because the tests may define something of the same name.
     taking, entry_tree = parsed(f"__candidate__ = ({entry_point})", "entry_point")
     setup_script = parsed(f"{setup}\n{taking.source}", "the set-up")[0]

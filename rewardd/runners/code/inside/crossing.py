@@ -1,0 +1,237 @@
+"""Carries values between the tests' process and the program's, as JSON that holds only plain data.
+
+A message is `[values, entries]`. Text, numbers, booleans and None stand for themselves, and any other value is a list
+that starts with a tag. Whatever can change has one entry, and values refer to it by its number. So sharing, cycles and
+long linked lists survive, and a reply can say how a call changed its arguments.
+
+Unpacking builds only the types that are named in this file, and never runs anything that the sender chose.
+"""
+
+import collections
+import functools
+import importlib
+import json
+import marshal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol
+
+_SCALARS = frozenset({type(None), bool, int, float, str})
+_TYPES = {kind.__name__: kind for kind in (bool, int, float, complex, str, bytes, list, tuple, set, frozenset, dict)}
+_CONTAINERS: dict[str, type] = {  # each comes before the classes that it derives from
+    "Counter": collections.Counter,
+    "OrderedDict": collections.OrderedDict,
+    "defaultdict": collections.defaultdict,
+    "dict": dict,
+    "list": list,
+    "set": set,
+    "deque": collections.deque,
+    "bytearray": bytearray,
+}
+_CONTAINER_TYPES = tuple(_CONTAINERS.values())
+# Values that are rebuilt from a few plain parts, by their modules and names.
+_PARTS: dict[tuple[str, str], Callable[[Any], Iterable[object]]] = {
+    ("builtins", "complex"): lambda value: (value.real, value.imag),
+    ("builtins", "range"): lambda value: (value.start, value.stop, value.step),
+    ("builtins", "slice"): lambda value: (value.start, value.stop, value.step),
+    ("decimal", "Decimal"): lambda value: (str(value),),
+    ("fractions", "Fraction"): lambda value: (value.numerator, value.denominator),
+    ("datetime", "date"): lambda value: (value.year, value.month, value.day),
+    ("datetime", "time"): lambda value: (value.hour, value.minute, value.second, value.microsecond, value.tzinfo),
+    ("datetime", "datetime"): lambda value: (*value.timetuple()[:6], value.microsecond, value.tzinfo),
+    ("datetime", "timedelta"): lambda value: (value.days, value.seconds, value.microseconds),
+    ("datetime", "timezone"): lambda value: (value.utcoffset(None),),
+}
+
+
+class Malformed(Exception):
+    """A message is not one that `pack` makes."""
+
+
+class Side(Protocol):
+    """What one of the two processes does with the objects that are not plain data."""
+
+    def is_record(self, value: object) -> bool:
+        """Whether it crosses as a copy of its attributes, as the nodes of lists and trees do."""
+
+    def new_record(self, name: str) -> object: ...
+
+    def fill_record(self, record: object, attributes: dict[str, object]) -> None: ...
+
+    def refer(self, value: object) -> list[object]:
+        """Plain values that stand for an object which stays where it is."""
+
+    def resolve(self, reference: list[Any]) -> object: ...
+
+
+class Crossing:
+    """The objects of one request and its reply. Both processes give them the same numbers."""
+
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self._objects: list[Any] = []
+        self._kinds: list[str] = []
+        self._numbers: dict[int, int] = {}
+        self._as_sent: list[bytes] = []
+
+    def pack(self, values: Iterable[object]) -> bytes:
+        packed, entries = self._pack_all(values), list[object]()
+        while len(entries) < len(self._objects):  # packing one may find more
+            entries.append(self._entry(self._objects[len(entries)], self._kinds[len(entries)]))
+        self._as_sent = [marshal.dumps(entry, 2) for entry in entries]
+        return json.dumps([packed, entries], check_circular=False).encode()
+
+    def unpack(self, message: bytes) -> list[Any]:
+        try:
+            values, entries = json.loads(message)
+            for kind, detail, _ in entries[len(self._objects) :]:
+                self._add(self._empty(kind, detail), kind)
+            # Records come first, because the hash of one that is in a set may depend on its attributes.
+            for number in sorted(range(len(entries)), key=lambda number: self._kinds[number] != "record"):
+                if number >= len(self._as_sent) or marshal.dumps(entries[number], 2) != self._as_sent[number]:
+                    self._fill(self._objects[number], self._kinds[number], self._unpack_all(entries[number][2]))
+            return self._unpack_all(values)
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise Malformed(f"{type(error).__name__}: {error}") from None
+
+    def _add(self, value: object, kind: str) -> int:
+        self._numbers[id(value)] = len(self._objects)
+        self._objects.append(value)
+        self._kinds.append(kind)
+        return len(self._objects) - 1
+
+    def _pack_all(self, values: Iterable[object]) -> list[object]:
+        values = list(values)
+        return values if _SCALARS.issuperset(map(type, values)) else [self._pack(value) for value in values]
+
+    def _pack(self, value: Any) -> object:
+        kind = type(value)
+        if kind in _SCALARS:
+            return value
+        if (number := self._numbers.get(id(value))) is not None:
+            return ["entry", number]
+        if issubclass(kind, _CONTAINER_TYPES) and not _adds_methods(kind):
+            return ["entry", self._add(value, next(name for name, base in _CONTAINERS.items() if issubclass(kind, base)))]
+        if issubclass(kind, tuple):
+            if fields := getattr(kind, "_fields", None):
+                return ["namedtuple", kind.__name__, " ".join(fields), *self._pack_all(value)]
+            return ["tuple", *self._pack_all(value)]
+        return self._pack_rare(value, kind)
+
+    def _pack_rare(self, value: Any, kind: type) -> object:
+        if kind.__module__ == "numpy" and hasattr(kind, "tolist"):
+            return ["entry", self._add(value, "array")] if kind.__name__ == "ndarray" else self._pack(value.item())
+        # A subclass crosses as its plain value, and leaves behind its own idea of equality.
+        for base, plain in ((int, int.__index__), (float, float.__float__), (str, str.__str__)):
+            if issubclass(kind, base):
+                return plain(value)
+        if issubclass(kind, bytes):
+            return ["bytes", value.decode("latin-1")]
+        if issubclass(kind, frozenset):
+            return ["frozenset", *self._pack_all(value)]
+        if parts := _PARTS.get((kind.__module__, kind.__name__)):
+            return ["parts", kind.__module__, kind.__name__, *self._pack_all(parts(value))]
+        if kind is type and _TYPES.get(value.__name__) is value:
+            return ["type", value.__name__]
+        if self._side.is_record(value):
+            return ["entry", self._add(value, "record")]
+        return ["reference", *self._pack_all(self._side.refer(value))]
+
+    def _entry(self, value: Any, kind: str) -> list[object]:
+        detail: object = None
+        items = value
+        if kind == "record":
+            detail, items = type(value).__name__, _flat(_attributes(value))
+        elif kind == "array":
+            detail, items = [value.dtype.str, list(value.shape)], value.ravel().tolist()
+        elif isinstance(value, dict):
+            detail, items = getattr(getattr(value, "default_factory", None), "__name__", None), _flat(value)
+        elif kind == "deque":
+            detail = value.maxlen
+        return [kind, detail, self._pack_all(items)]
+
+    def _empty(self, kind: str, detail: Any) -> object:
+        match kind:
+            case "record":
+                return self._side.new_record(str(detail))
+            case "array":
+                return importlib.import_module("numpy").zeros(detail[1], str(detail[0]))
+            case "deque":
+                return collections.deque(maxlen=detail)
+            case "defaultdict":
+                return collections.defaultdict(_TYPES.get(detail))
+        return _CONTAINERS[kind]()
+
+    def _fill(self, value: Any, kind: str, items: list[Any]) -> None:
+        if kind == "record":
+            self._side.fill_record(value, dict(_pairs(items)))
+        elif kind == "array":
+            value.flat = items
+        else:
+            refill(value, _pairs(items) if isinstance(value, dict) else items)
+
+    def _unpack_all(self, values: list[Any]) -> list[Any]:
+        if type(values) is not list:
+            raise TypeError("a list was expected")
+        return values if _SCALARS.issuperset(map(type, values)) else [self._unpack(value) for value in values]
+
+    def _unpack(self, value: Any) -> object:
+        if type(value) in _SCALARS:
+            return value
+        match value:
+            case ["entry", int(number)]:
+                return self._objects[number]
+            case ["tuple", *items]:
+                return tuple(self._unpack_all(items))
+            case ["namedtuple", str(name), str(fields), *items]:
+                return _namedtuple(name, fields)(*self._unpack_all(items))
+            case ["frozenset", *items]:
+                return frozenset(self._unpack_all(items))
+            case ["bytes", str(text)]:
+                return text.encode("latin-1")
+            case ["parts", str(module), str(name), *parts] if (module, name) in _PARTS:
+                return getattr(sys.modules.get(module) or importlib.import_module(module), name)(*self._unpack_all(parts))
+            case ["type", str(name)]:
+                return _TYPES[name]
+            case ["reference", *reference]:
+                return self._side.resolve(self._unpack_all(reference))
+        raise ValueError("an unknown tag")
+
+
+def refill(container: Any, items: Iterable[Any]) -> None:
+    """Replaces a container's contents in place. A dictionary's items are pairs."""
+    container.clear()
+    if isinstance(container, dict):
+        for key, item in items:
+            container[key] = item
+    elif isinstance(container, set):
+        container.update(items)
+    else:
+        container.extend(items)
+
+
+@functools.cache
+def _adds_methods(kind: type) -> bool:
+    """A container with methods of its own, such as a stack built on `list`, is an object and not just data."""
+    own = [base for base in kind.__mro__ if base.__module__ not in ("builtins", "collections")]
+    return any(callable(member) and not name.startswith("_") for base in own for name, member in vars(base).items())
+
+
+def _attributes(record: object) -> dict[str, object]:
+    slots = {name: getattr(record, name) for name in getattr(type(record), "__slots__", ()) if hasattr(record, name)}
+    return slots | getattr(record, "__dict__", {})
+
+
+def _flat(mapping: dict[Any, Any]) -> Iterator[object]:
+    return (part for pair in mapping.items() for part in pair)
+
+
+def _pairs(items: list[Any]) -> Iterator[tuple[Any, Any]]:
+    return zip(items[::2], items[1::2], strict=True)
+
+
+@functools.cache
+def _namedtuple(name: str, fields: str) -> Any:
+    return collections.namedtuple(name, fields, rename=True)  # it accepts only identifiers

@@ -1,0 +1,92 @@
+"""The program's end of the link: it does what the tests' stubs ask of the program's objects."""
+
+import builtins
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from . import program
+from .crossing import refill
+from .link import Link
+from .usual import load_solution
+
+LINK = 4
+
+
+def serve_stubs() -> None:
+    source, prelude, record_names = program.read_job()
+    Host(load_solution(source, prelude), record_names).link.serve(before_reply=program.flush_output)
+
+
+class Host:
+    """Lends the program's objects. `record_names` are the classes that the tests define, whose instances are copied."""
+
+    def __init__(self, defined: dict[str, Any], record_names: list[str]) -> None:
+        self._defined, self._record_names = defined, record_names
+        self._classes: dict[str, type] = {}
+        self.link = Link(LINK, self)
+
+    def is_record(self, value: object) -> bool:
+        return type(value).__name__ in self._record_names and not isinstance(value, BaseException)
+
+    def new_record(self, name: str) -> object:
+        if name not in self._classes:
+            known = self._defined.get(name) or vars(builtins).get(name)
+            methods = {"__getattr__": lambda record, method: self.method(record, method)}
+            self._classes[name] = known if isinstance(known, type) else type(name, (), methods)
+        return object.__new__(self._classes[name])
+
+    def fill_record(self, record: object, attributes: dict[str, object]) -> None:
+        for name, value in attributes.items():
+            object.__setattr__(record, name, value)
+
+    def new_handle(self) -> object:
+        return _Lent(self)
+
+    def perform(self, operation: str, *operands: Any) -> object:
+        match operation, operands:
+            case "names", [names]:
+                return {name: self._defined[name] for name in names if name in self._defined}
+            case "call", [function, args, keywords]:
+                return function(*args, **keywords)
+            case "refill", [holder, name, contents]:
+                refill(getattr(holder, name), contents.items() if isinstance(contents, dict) else contents)
+                return None
+        return (vars(builtins).get(operation) or getattr(operator, operation))(*operands)
+
+    def ask(self, operation: str, *operands: object) -> Any:
+        result, error = self.link.request(operation, *operands)
+        if error is not None:
+            raise error
+        return result
+
+    def method(self, holder: object, name: str) -> Callable[..., object]:
+        """A method of one of the tests' objects."""
+        if name.startswith("_") or not self.ask("has_method", holder, name):
+            raise AttributeError(name)
+        return functools.partial(self._call_method, holder, name)
+
+    def _call_method(self, holder: object, name: str, /, *args: object, **keywords: object) -> object:
+        return self.ask("method", holder, name, args, keywords)
+
+
+class _Lent:
+    """A function, an iterator or another object that a test passed to the program."""
+
+    __name__ = "function"
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def __call__(self, /, *args: object, **keywords: object) -> object:
+        return self._host.ask("call", self, args, keywords)
+
+    def __iter__(self) -> Any:
+        return self._host.ask("iter", self)
+
+    def __next__(self) -> object:
+        return self._host.ask("next", self)
+
+    def __getattr__(self, name: str) -> object:
+        return self._host.method(self, name)

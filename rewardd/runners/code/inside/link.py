@@ -1,0 +1,126 @@
+"""Requests and replies between the tests' process and the program's. Each may call back while it is being called."""
+
+import builtins
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from . import frames
+from .crossing import Crossing, Malformed
+
+_REQUEST, _RETURNED, _RAISED = b"?", b"=", b"!"
+# A program must not raise what a test framework would take for a skip.
+_FRAMEWORKS = ("unittest", "pytest", "_pytest", "pluggy", "bdb", "doctest")
+
+
+class Role(Protocol):
+    """What differs between the two ends of a link."""
+
+    def is_record(self, value: object) -> bool: ...
+
+    def new_record(self, name: str) -> object: ...
+
+    def fill_record(self, record: object, attributes: dict[str, object]) -> None: ...
+
+    def new_handle(self) -> object:
+        """An object that will stand for one of the other process's."""
+
+    def perform(self, operation: str, *operands: Any) -> object:
+        """Does what the other process asks, if it may ask that."""
+
+
+class Link:
+    """One end. It keeps the objects that it has lent to the other end, and the handles on those that it borrowed."""
+
+    def __init__(self, descriptor: int, role: Role) -> None:
+        self._descriptor, self._role = descriptor, role
+        self.is_record, self.new_record, self.fill_record = role.is_record, role.new_record, role.fill_record
+        self._lent: list[object] = []
+        self._borrowed: dict[int, object] = {}
+        self._references: dict[int, list[object]] = {}  # by the id of a lent or a borrowed object
+        self._lock = threading.RLock()
+
+    def request(self, operation: str, *operands: object) -> tuple[Any, BaseException | None]:
+        """Returns the other end's result or its exception. Raises EOFError, OSError or Malformed if the link breaks."""
+        with self._lock:
+            crossing = Crossing(self)
+            frames.send(self._descriptor, _REQUEST + crossing.pack([operation, *operands]))
+            while (message := frames.receive(self._descriptor))[:1] == _REQUEST:
+                self._answer(message)
+            match message[:1], crossing.unpack(message[1:]):
+                case kind, [result] if kind == _RETURNED:
+                    return result, None
+                case kind, [BaseException() as error] if kind == _RAISED:
+                    return None, error
+            raise Malformed("neither a result nor an exception")
+
+    def serve(self, before_reply: Callable[[], None]) -> None:
+        while True:
+            self._answer(frames.receive(self._descriptor), before_reply)
+
+    def _answer(self, message: bytes, before_reply: Callable[[], None] = lambda: None) -> None:
+        crossing = Crossing(self)
+        request = crossing.unpack(message[1:])
+        try:
+            kind, result = _RETURNED, self._role.perform(*request)
+        except BaseException as error:
+            kind, result = _RAISED, error.with_traceback(None)
+        before_reply()
+        frames.send(self._descriptor, kind + crossing.pack([result]))
+
+    def refer(self, value: object) -> list[object]:
+        if known := self._references.get(id(value)):
+            return known
+        if issubclass(type(value), BaseException):
+            assert isinstance(value, BaseException)
+            return ["exception", type(value), value.args, dict(vars(value)), _text_of(value)]
+        reference: list[object] = ["mine", len(self._lent)]
+        if issubclass(type(value), type) and issubclass(value, BaseException):  # type: ignore[arg-type]
+            assert isinstance(value, type)
+            bases = tuple(base for base in value.__bases__ if issubclass(base, BaseException))
+            reference += [value.__module__, value.__name__, bases]
+        self._lent.append(value)
+        self._references[id(value)] = reference
+        return reference
+
+    def resolve(self, reference: list[Any]) -> object:
+        match reference:
+            case ["yours", int(number)]:
+                return self._lent[number]
+            case ["mine", int(number), *exception_class]:
+                if number not in self._borrowed:
+                    made = _exception_class(*exception_class) if exception_class else self._role.new_handle()
+                    self._borrowed[number] = made
+                    self._references[id(made)] = ["yours", number]
+                return self._borrowed[number]
+            case ["exception", type() as kind, tuple(args), dict(attributes), str(text)] if issubclass(kind, BaseException):
+                return _exception(kind, args, attributes, text)
+        raise ValueError("an unknown reference")
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""
+
+
+def _exception_class(module: str, name: str, bases: tuple[type, ...]) -> type:
+    """The standard library's own class, or else a new one with the same name and ancestors."""
+    if module.partition(".")[0] in sys.stdlib_module_names and module.partition(".")[0] not in _FRAMEWORKS:
+        found = vars(sys.modules.get(module, builtins)).get(name)
+        if isinstance(found, type) and issubclass(found, BaseException) and not found.__module__.startswith(_FRAMEWORKS):
+            return found
+    if not all(isinstance(base, type) and issubclass(base, BaseException) for base in bases):
+        raise TypeError("an exception's class must derive from others")
+    return type(name, bases or (Exception,), {"__str__": lambda self: vars(self).get("__text__", "")})
+
+
+def _exception(kind: type[BaseException], args: tuple[object, ...], attributes: dict[str, object], text: str) -> object:
+    try:
+        error = kind(*args) if kind.__module__ == "builtins" else kind.__new__(kind, *args)
+    except TypeError:
+        error = kind.__new__(kind)
+    vars(error).update({name: value for name, value in attributes.items() if not hasattr(kind, name)}, __text__=text)
+    return error

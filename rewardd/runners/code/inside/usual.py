@@ -1,0 +1,56 @@
+"""The names that a function may use without importing them, as it may on the sites that the problems come from."""
+
+import bisect
+import builtins
+import importlib
+import types
+from typing import Any
+
+from . import program
+
+
+class ListNode:
+    def __init__(self, val: Any = 0, next: Any = None) -> None:
+        self.val, self.next = val, next
+
+
+class TreeNode:
+    def __init__(self, val: Any = 0, left: Any = None, right: Any = None) -> None:
+        self.val, self.left, self.right = val, left, right
+
+
+class _Bisect(types.ModuleType):
+    """Programs use the name `bisect` for the module and for its function."""
+
+    __call__ = staticmethod(bisect.bisect)
+
+
+def _usual_names() -> dict[str, object]:
+    names: dict[str, object] = {"ListNode": ListNode, "TreeNode": TreeNode}
+    whole = "typing collections itertools functools heapq bisect math".split()
+    for module in map(importlib.import_module, whole):
+        public = getattr(module, "__all__", None) or [name for name in vars(module) if not name.startswith("_")]
+        names |= {name: getattr(module, name) for name in public}
+    names |= {name: importlib.import_module(name) for name in (*whole, *"copy operator random re string sys".split())}
+    names["deepcopy"] = importlib.import_module("copy").deepcopy
+    names["bisect"] = both = _Bisect("bisect")
+    vars(both).update(vars(bisect))
+    return {name: value for name, value in names.items() if not hasattr(builtins, name)}
+
+
+_USUAL = _usual_names()
+
+
+def load_solution(source: str, prelude: bytes | None) -> dict[str, Any]:
+    """Runs the program as a module, and returns what it defined. If that fails, the process ends."""
+    code = program.compiled(source)
+    # They go among the built-ins, so that `math.gcd` is not taken for a `gcd` that the program was to write.
+    vars(builtins).update(_USUAL)
+    try:
+        namespace = program.new_module("solution", prelude)
+        before = dict(namespace)
+        exec(code, namespace)
+    except BaseException as error:
+        program.fail(error)
+    mentioned = set(code.co_names)
+    return {name: value for name, value in namespace.items() if name in mentioned or before.get(name) is not value}

@@ -1,0 +1,72 @@
+"""Tests a program that reads its input and prints. Each test gets a new process."""
+
+from __future__ import annotations
+
+import contextlib
+
+from ...jail.jail import Jail
+from ...jail.memory_files import MemoryFile
+from ...jail.watch import Watch
+from ...rewards.coding.compare import output_difference
+from ...rewards.coding.outcome import Outcome, Verdict
+from ...rewards.coding.problem import Case, Problem, Script
+from ...rewards.definition import Unusable
+
+from .inside import program, stdin
+from .messages import Rules
+from .sessions import OUTPUT_BYTES, Failure, Tally, limits_as_failures, started
+
+_CHECKER_FILES = ("input.txt", "correct_output.txt", "solution_output.txt")
+
+
+def run_stdin_tests(jail: Jail, source: str, problem: Problem, rules: Rules, checker: Checker | None) -> Outcome:
+    tally = Tally(rules, problem.total)
+    job = (source, problem.prelude and problem.prelude.code, ())
+    with MemoryFile() as bytecode:
+        while not tally.over:
+            given, expected = _encoded(problem.cases[tally.done])
+            # The program can read its limit, so that moves in steps too large to tell of the expected output.
+            limit = max(OUTPUT_BYTES, 2 << len(expected).bit_length())
+            try:
+                with limits_as_failures(), started(jail, stdin.run_main, job, [bytecode], rules.memory_mb, given, limit) as run:
+                    watch = Watch({run.child: tally.program_cpu}, tally.sleep)
+                    watch.wait_for_end(run.child)
+                    watch.end_step()
+                    if failure := run.ending() if run.child.exit_code else run.overflow():
+                        raise failure
+                    got = run.output.read()
+                if difference := checker.objection(given, expected, got, tally) if checker else output_difference(got, expected):
+                    raise Failure(Verdict.WRONG_ANSWER, difference)
+            except Failure as failure:
+                tally.record(failure, hopeless=failure.verdict is Verdict.SYNTAX_ERROR)
+            else:
+                tally.record(None)
+    return tally.outcome()
+
+
+def _encoded(case: Case) -> tuple[bytes, bytes]:
+    given, expected = (text.encode(errors="replace").replace(b"\r\n", b"\n") for text in case)
+    return given, expected
+
+
+class Checker:
+    """A problem's own judge of outputs, for problems with several right answers. It has a jail apart."""
+
+    def __init__(self, jail: Jail, script: Script) -> None:
+        self._jail, self._script = jail, script
+
+    def objection(self, given: bytes, expected: bytes, got: bytes, tally: Tally) -> str | None:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(limits_as_failures())
+            files = [stack.enter_context(MemoryFile(data)) for data in (self._script.code, given, expected, got)]
+            job, memory_mb = ("", None, _CHECKER_FILES), max(tally.rules.memory_mb, 1024)
+            run = stack.enter_context(started(self._jail, stdin.run_main, job, files, memory_mb))
+            watch = Watch({run.child: tally.tests_cpu}, tally.sleep)
+            watch.wait_for_end(run.child)
+            watch.end_step()
+            if run.child.exit_code == program.NO_SUCH_MODULE:
+                raise Unusable(f"the checker cannot run in the jail ({run.errors.last_line()}). Leave the row out.")
+            if run.child.exit_code:
+                return f"the checker failed on this output: {run.ending().detail}"
+            said = run.output.read().strip()
+            return None if said in (b"1", b"100") else f"the checker said {said[:50].decode(errors='replace')!r}"
