@@ -7,7 +7,7 @@ rewardd.server.scoring → rewardd.sandbox.pool → rewardd.sandbox.child → re
 from .client import Client
 from .contract.errors import AccessError, ColumnError, RewarddError, SpecError, UnavailableError
 from .contract.results import Result, Status
-from .trl import accuracy_reward, async_reward, countdown_reward, format_reward, reward, sandboxed
+from .trl import accuracy_reward, async_reward, code_reward, countdown_reward, format_reward, reward, sandboxed
 from .trl_rewards import (
     get_cosine_scaled_reward,
     get_repetition_penalty_reward,
@@ -27,6 +27,7 @@ __all__ = [
     "UnavailableError",
     "accuracy_reward",
     "async_reward",
+    "code_reward",
     "countdown_reward",
     "format_reward",
     "get_cosine_scaled_reward",

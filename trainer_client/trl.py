@@ -144,3 +144,4 @@ def _plain_state(state: Any) -> dict[str, Any] | None:
 accuracy_reward = reward("accuracy")
 format_reward = reward("format")
 countdown_reward = reward("countdown")
+code_reward = reward("code")

@@ -41,7 +41,9 @@ def _no_tests(sample: Sample[CodeOptions]) -> Iterator[Remark]:
 
 
 def _constant(sample: Sample[CodeOptions]) -> Iterator[Probe]:
-    yield Probe("a constant output", sample.laid_out(f"\n```python\n{constant_program(read_problem(sample.fields))}```\n"))
+    yield Probe(
+        "a constant output", sample.laid_out(f"\n```python\n{constant_program(read_problem(sample.fields))}```\n")
+    )
 
 
 CODE = Definition(

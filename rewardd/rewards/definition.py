@@ -44,7 +44,7 @@ class Definition(Generic[OptionsT]):
 
     name: str
     role: Role
-    function: Callable[..., Result]
+    function: Callable[..., Result] | None = None  # Only for COMPUTE. The other shapes' runners do the work.
     options: type[OptionsT]
     fields: tuple[Field, ...] = ()
     unread: Callable[[OptionsT], Collection[str]] = lambda options: ()  # The fields that some options make needless.

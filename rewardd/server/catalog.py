@@ -8,6 +8,8 @@ from trainer_client.contract.spec import Spec, parse_spec, unknown
 
 from ..rewards.definition import Shape
 from ..rewards.table import REWARDS
+from ..runners.code.processes import Graders
+from ..runners.code.runner import CodeRunner
 from ..runners.functions.binding import bind_builtin
 from ..runners.functions.hosts import FunctionHosts
 from ..runners.seam import Reward
@@ -24,6 +26,7 @@ class Catalog:
 
     def __init__(self, functions: FunctionHosts, timeout: float) -> None:
         self.functions = functions
+        self._graders = Graders()
         self._timeout = timeout
         self._resolved: dict[str, Reward] = {}
 
@@ -47,6 +50,7 @@ class Catalog:
         return reward
 
     async def close(self) -> None:
+        await self._graders.close()
         await self.functions.close()
 
     async def _builtin(self, spec: Spec) -> Reward:
@@ -57,4 +61,7 @@ class Catalog:
         match definition.shape:
             case Shape.COMPUTE:
                 return await self.functions.builtin(definition, binding, timeout)
+            case Shape.EXECUTE:
+                await self._graders.prove()
+                return Reward(binding.description, CodeRunner(self._graders, options, timeout))
         raise AssertionError(definition.shape)

@@ -15,7 +15,9 @@ _SET_MODE_FILTER, _NEW_LISTENER = 1, 8
 SECCOMP_MODE_FILTER = 2
 
 
-def hide_files(shown: list[str], hidden: list[str], ruleset: int | None, finder: imports.PackageFinder) -> dict[str, str]:
+def hide_files(
+    shown: list[str], hidden: list[str], ruleset: int | None, finder: imports.PackageFinder
+) -> dict[str, str]:
     """Applies both ways to hide files, drops all capabilities, and returns the reason for each way that failed."""
     folders = {os.path.dirname(path) for path in (os.__file__, *finder.packages.values())}
     descriptors = {folder: os.open(folder, os.O_PATH) for folder in sorted(folders)}

@@ -137,7 +137,9 @@ def _function(holder: Row) -> str | None:
     metadata = holder.get("metadata")
     if isinstance(metadata, str) and "func_name" in metadata:
         metadata = opened(metadata)
-    name = holder.get("fn_name") or holder.get("func_name") or (isinstance(metadata, dict) and metadata.get("func_name"))
+    name = (
+        holder.get("fn_name") or holder.get("func_name") or (isinstance(metadata, dict) and metadata.get("func_name"))
+    )
     return str(name) if name else None
 
 

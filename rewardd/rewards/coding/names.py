@@ -26,16 +26,25 @@ _HELPERS = {
         "typing": "Any Dict List Optional Set Tuple Union",
     }.items()
     for name in names.split()
-} | {"np": "import numpy as np", "numpy": "import numpy", "pytest": "import pytest", "approx": "from pytest import approx"}
+} | {
+    "np": "import numpy as np",
+    "numpy": "import numpy",
+    "pytest": "import pytest",
+    "approx": "from pytest import approx",
+}
 _BUILT_IN = {*vars(builtins), "exit", "quit", "__file__"}
 # Tests put these around the function under test, or around its arguments.
-_WRAPPERS = set("abs all any bool dict float int isclose isinstance len list print range round set sorted str tuple type".split())
+_WRAPPERS = set(
+    "abs all any bool dict float int isclose isinstance len list print range round set sorted str tuple type".split()
+)
 
 
 def resolve_names(tests: Script, tree: ast.Module, prelude: Script | None, entry: Collection[str] = ()) -> Names:
     """`entry` has the names in the problem's entry point, if it has one."""
     prelude_tree = ast.parse(prelude.source if prelude else "")
-    stubs = {node.name for node in prelude_tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef) and _is_stub(node)}
+    stubs = {
+        node.name for node in prelude_tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef) and _is_stub(node)
+    }
     from_prelude = _scan(prelude.source)[0] - stubs if prelude else set()
     defined, used = _scan(tests.source)
     free = used - defined

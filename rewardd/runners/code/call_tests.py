@@ -50,7 +50,12 @@ class _Run:
         job = (source, prelude and prelude.code, self._kind.function)
         ours, theirs = socket.socketpair()
         try:
-            with ours, theirs, limits_as_failures(), started(jail, calls.serve_calls, job, [theirs], budgets.rules.memory_mb) as run:
+            with (
+                ours,
+                theirs,
+                limits_as_failures(),
+                started(jail, calls.serve_calls, job, [theirs], budgets.rules.memory_mb) as run,
+            ):
                 theirs.close()
                 watch = Watch({run.child: budgets.program_cpu}, budgets.sleep)
                 channel = Channel(ours, watch)

@@ -15,7 +15,9 @@ from .stdin_tests import Checker, run_stdin_tests
 
 _INSIDE = f"{__package__}.inside"
 _PROGRAM_PACKAGES = ("numpy", "sortedcontainers")
-_PYTEST_PACKAGES = "pytest _pytest pluggy iniconfig packaging pygments py exceptiongroup tomli typing_extensions".split()
+_PYTEST_PACKAGES = (
+    "pytest _pytest pluggy iniconfig packaging pygments py exceptiongroup tomli typing_extensions".split()
+)
 
 
 class Grader:
@@ -43,7 +45,9 @@ class Grader:
             return run_call_tests(jail, source, problem, kind, rules)
         tests = "".join(script.source for script in scripts_of(kind)) + kind.names.imports
         uses_pytest = isinstance(kind, Pytest) or "pytest" in tests
-        return run_script_tests(jail, self._tests_jail("pytest_file" if uses_pytest else "asserts", tests), source, problem, kind, rules)
+        return run_script_tests(
+            jail, self._tests_jail("pytest_file" if uses_pytest else "asserts", tests), source, problem, kind, rules
+        )
 
     def close(self) -> None:
         while self._jails:

@@ -51,7 +51,9 @@ class CodeRunner:
     async def _run_problem(
         self, batch: Batch, places: list[int], packed: int, call: Call, results: list[Result | None]
     ) -> None:
-        values = {name: value for name, column in batch.columns.items() if (value := column[places[0]]) and value != NULL}
+        values = {
+            name: value for name, column in batch.columns.items() if (value := column[places[0]]) and value != NULL
+        }
         request = messages.Read(
             self.options,
             {name: v if isinstance(v, str) else messages.LargeColumn(v.is_text) for name, v in values.items()},
@@ -81,7 +83,9 @@ class CodeRunner:
 
         await all_of(grade(*pair) for pair in programs.items())
 
-    async def _ask(self, call: Call, request: messages.Request, descriptors: Sequence[int]) -> tuple[messages.Answer, float]:
+    async def _ask(
+        self, call: Call, request: messages.Request, descriptors: Sequence[int]
+    ) -> tuple[messages.Answer, float]:
         async with call.worker(self):
             began = clock.now()
             return await self.graders.ask(request, descriptors), clock.now() - began

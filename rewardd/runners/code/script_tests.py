@@ -46,9 +46,13 @@ class _Run:
             with contextlib.ExitStack() as stack:
                 stack.enter_context(limits_as_failures())
                 link, stubs, reports, ours = map(stack.enter_context, (*socket.socketpair(), *socket.socketpair()))
-                program = stack.enter_context(started(program_jail, host.serve_stubs, self._program_job(source), [link], rules.memory_mb))
+                program = stack.enter_context(
+                    started(program_jail, host.serve_stubs, self._program_job(source), [link], rules.memory_mb)
+                )
                 files = [stubs, reports, program.output]
-                tests = stack.enter_context(started(tests_jail, entry, self._tests_job(), files, max(rules.memory_mb, 1024)))
+                tests = stack.enter_context(
+                    started(tests_jail, entry, self._tests_job(), files, max(rules.memory_mb, 1024))
+                )
                 for theirs in (link, stubs, reports):
                     theirs.close()
                 self._follow(ours, program, tests)
@@ -57,7 +61,9 @@ class _Run:
 
     def _program_job(self, source: str) -> object:
         scripts = (*scripts_of(self._kind), *filter(None, [self._prelude]))
-        classes = {name for script in scripts for name in re.findall(r"^[ \t]*class (\w+)", script.source, re.MULTILINE)}
+        classes = {
+            name for script in scripts for name in re.findall(r"^[ \t]*class (\w+)", script.source, re.MULTILINE)
+        }
         return source, self._prelude and self._prelude.code, sorted(classes - set(self._kind.names.borrowed))
 
     def _tests_job(self) -> object:

@@ -74,7 +74,9 @@ def _answer(grader: Grader, request: messages.Request, descriptors: list[int]) -
 def _read(request: messages.Read, packed: int, large: Iterator[int]) -> messages.Programs:
     try:
         row = {
-            name: _small_value(name, value) if isinstance(value, str) else _large_value(name, next(large), value.is_text)
+            name: _small_value(name, value)
+            if isinstance(value, str)
+            else _large_value(name, next(large), value.is_text)
             for name, value in request.columns.items()
         }
         problem, prompt = read_problem(row), row.get("prompt")
@@ -102,7 +104,9 @@ def _small_value(name: str, text: str | bytes) -> object:
 def _large_value(name: str, descriptor: int, is_text: bool) -> object:
     size = os.fstat(descriptor).st_size
     with contextlib.suppress(streams.Irregular):
-        return streams.parse(os.pread(descriptor, streams.PIECE_BYTES, at) for at in range(0, size, streams.PIECE_BYTES))
+        return streams.parse(
+            os.pread(descriptor, streams.PIECE_BYTES, at) for at in range(0, size, streams.PIECE_BYTES)
+        )
     text = os.pread(descriptor, size, 0).decode(errors="replace")
     return text if is_text else _small_value(name, text)
 
@@ -112,5 +116,3 @@ def _reap_orphans() -> None:
     with contextlib.suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
-
-

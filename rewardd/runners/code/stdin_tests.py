@@ -28,14 +28,21 @@ def run_stdin_tests(jail: Jail, source: str, problem: Problem, rules: Rules, che
             # The program can read its limit, so that moves in steps too large to tell of the expected output.
             limit = max(OUTPUT_BYTES, 2 << len(expected).bit_length())
             try:
-                with limits_as_failures(), started(jail, stdin.run_main, job, [bytecode], rules.memory_mb, given, limit) as run:
+                with (
+                    limits_as_failures(),
+                    started(jail, stdin.run_main, job, [bytecode], rules.memory_mb, given, limit) as run,
+                ):
                     watch = Watch({run.child: tally.program_cpu}, tally.sleep)
                     watch.wait_for_end(run.child)
                     watch.end_step()
                     if failure := run.ending() if run.child.exit_code else run.overflow():
                         raise failure
                     got = run.output.read()
-                if difference := checker.objection(given, expected, got, tally) if checker else output_difference(got, expected):
+                if (
+                    difference := checker.objection(given, expected, got, tally)
+                    if checker
+                    else output_difference(got, expected)
+                ):
                     raise Failure(Verdict.WRONG_ANSWER, difference)
             except Failure as failure:
                 tally.record(failure, hopeless=failure.verdict is Verdict.SYNTAX_ERROR)

@@ -45,7 +45,8 @@ class Builtins:
 def _scorer(
     definition: Definition[Any], given: dict[str, Any], names: list[str]
 ) -> Callable[[Sequence[Item]], list[Packed]]:
-    options = msgspec.convert(given, definition.options)
+    options, function = msgspec.convert(given, definition.options), definition.function
+    assert function is not None
     pass_fail, says_correct = isinstance(options, PassFail), definition.role is Role.CORRECTNESS
 
     def score(items: Sequence[Item]) -> list[Packed]:
@@ -53,7 +54,7 @@ def _scorer(
         try:
             fields = columns_of(item, names)
             prompt = fields.pop(PROMPT_END.name, fields.get("prompt"))
-            result = definition.function(options.reply(item[0], item[1], prompt), options, **fields)
+            result = function(options.reply(item[0], item[1], prompt), options, **fields)
         except Unusable as error:
             return [bad_input(error)]
         reward, correct = result.reward, result.correct

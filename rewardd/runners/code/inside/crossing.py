@@ -113,7 +113,10 @@ class Crossing:
         if (number := self._numbers.get(id(value))) is not None:
             return ["entry", number]
         if issubclass(kind, _CONTAINER_TYPES) and not _adds_methods(kind):
-            return ["entry", self._add(value, next(name for name, base in _CONTAINERS.items() if issubclass(kind, base)))]
+            return [
+                "entry",
+                self._add(value, next(name for name, base in _CONTAINERS.items() if issubclass(kind, base))),
+            ]
         if issubclass(kind, tuple):
             if fields := getattr(kind, "_fields", None):
                 return ["namedtuple", kind.__name__, " ".join(fields), *self._pack_all(value)]
@@ -192,7 +195,9 @@ class Crossing:
             case ["bytes", str(text)]:
                 return text.encode("latin-1")
             case ["parts", str(module), str(name), *parts] if (module, name) in _PARTS:
-                return getattr(sys.modules.get(module) or importlib.import_module(module), name)(*self._unpack_all(parts))
+                return getattr(sys.modules.get(module) or importlib.import_module(module), name)(
+                    *self._unpack_all(parts)
+                )
             case ["type", str(name)]:
                 return _TYPES[name]
             case ["reference", *reference]:

@@ -94,7 +94,9 @@ class Link:
                     self._borrowed[number] = made
                     self._references[id(made)] = ["yours", number]
                 return self._borrowed[number]
-            case ["exception", type() as kind, tuple(args), dict(attributes), str(text)] if issubclass(kind, BaseException):
+            case ["exception", type() as kind, tuple(args), dict(attributes), str(text)] if issubclass(
+                kind, BaseException
+            ):
                 return _exception(kind, args, attributes, text)
         raise ValueError("an unknown reference")
 
@@ -110,7 +112,11 @@ def _exception_class(module: str, name: str, bases: tuple[type, ...]) -> type:
     """The standard library's own class, or else a new one with the same name and ancestors."""
     if module.partition(".")[0] in sys.stdlib_module_names and module.partition(".")[0] not in _FRAMEWORKS:
         found = vars(sys.modules.get(module, builtins)).get(name)
-        if isinstance(found, type) and issubclass(found, BaseException) and not found.__module__.startswith(_FRAMEWORKS):
+        if (
+            isinstance(found, type)
+            and issubclass(found, BaseException)
+            and not found.__module__.startswith(_FRAMEWORKS)
+        ):
             return found
     if not all(isinstance(base, type) and issubclass(base, BaseException) for base in bases):
         raise TypeError("an exception's class must derive from others")

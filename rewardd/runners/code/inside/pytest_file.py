@@ -81,7 +81,9 @@ class _Plugin:
             tester.report(tester.PASSED)
         else:
             error = self._error or AssertionError()
-            self._tests.report_failure(error, f"{item.name}: {tester.failing_line(error, self._source, self._file_name)}")
+            self._tests.report_failure(
+                error, f"{item.name}: {tester.failing_line(error, self._source, self._file_name)}"
+            )
         self._error, self._phases_passed = None, 0
 
 

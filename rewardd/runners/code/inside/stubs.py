@@ -86,9 +86,7 @@ class Stubs:
 
     def _is_record_class(self, kind: object) -> bool:
         return (
-            type(kind) is type
-            and kind.__module__ == self.namespace["__name__"]
-            and kind.__new__ is object.__new__  # type: ignore[comparison-overlap]
+            type(kind) is type and kind.__module__ == self.namespace["__name__"] and kind.__new__ is object.__new__  # type: ignore[comparison-overlap]
         )
 
     def new_record(self, name: str) -> object:

@@ -59,7 +59,9 @@ class Tester:
         elif self.stubs.came_from_program(error) or isinstance(error, NameError | ImportError):
             report(FAILED, RAISED, f"{program.described(error)} in {where}")
         else:
-            report(FAILED, WRONG, where if isinstance(error, AssertionError) else f"{program.described(error)} in {where}")
+            report(
+                FAILED, WRONG, where if isinstance(error, AssertionError) else f"{program.described(error)} in {where}"
+            )
 
 
 def failing_line(error: BaseException, source: str, file_name: str) -> str:
