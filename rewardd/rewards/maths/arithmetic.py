@@ -1,0 +1,54 @@
+"""Numbers as they are computed: exact while they are rational, and otherwise mpmath's. All work on them is counted."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import mpmath
+
+MAX_BITS = 2**16  # of any value on the way
+MAX_WORK = 300_000  # roughly, in microseconds. It is counted and not timed, so that the result is the same everywhere.
+
+# An int, a Fraction, or one of mpmath's real or complex numbers, for which it publishes no types.
+Value: TypeAlias = Any
+
+mp = mpmath.MPContext()  # apart from sympy's
+
+
+class NoValue(Exception):
+    """The expression has no value here: it divides by zero, say, or it diverges."""
+
+
+class TooLarge(NoValue):
+    """Its value is past the limit of size."""
+
+
+class TooMuchWork(Exception):
+    """The comparison as a whole is past the limit of work."""
+
+
+class Budget:
+    """The work that one comparison has left."""
+
+    def __init__(self) -> None:
+        self._left = MAX_WORK
+
+    def spend(self, work: int) -> None:
+        self._left -= work
+        if self._left < 0:
+            raise TooMuchWork
+
+
+def is_exact(value: Value) -> bool:
+    return type(value) is int or type(value) is Fraction
+
+
+def is_real(value: Value) -> bool:
+    return not value.imag
+
+
+def inexact(value: Value) -> Value:
+    if type(value) is Fraction:
+        return mp.mpf(value.numerator) / value.denominator
+    return mp.mpf(value) if type(value) is int else value

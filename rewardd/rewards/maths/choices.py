@@ -1,0 +1,67 @@
+"""The one definition of a choice, for golds and answers alike."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+_TYPE = r"\\(?:text[a-z]*|math(?:rm|bf|it|sf)|mbox|boxed|left|right)(?![a-z])"
+_SPACING = r"\\q?quad|\\[,;: ]|~"
+_WRAPPING = re.compile(rf"{_TYPE}|\\[()\[\]]|[${{}}*\"“”'`]")
+_NOUN = r"(?i:(?:options?|choices?|选项) ?)?"
+_JOINER = r"(?:[ ,;/&、，和]|and\b)"
+_ONE = re.compile(rf"{_NOUN}(?:[(\[（【] ?([A-Ja-j]) ?[)\]）】]|([A-Ja-d])[):]?)[.。]?")
+_SEVERAL = re.compile(rf"{_NOUN}[(\[]?(?:(?:\([A-J]\)|[A-J]\)?){_JOINER}*){{2,10}}[\].。]?")
+# The label is found in the text as it was written, so that the option's text keeps its LaTeX.
+_LABEL = re.compile(
+    rf"[\s$*]*(?:\\\()?(?P<type>(?:{_TYPE})\s*\{{\s*)?{_NOUN}"
+    r"(?:[(（](?P<enclosed>[A-J])[)）][.:]?|\((?P<small>[a-j])\)(?= )|(?P<marked>[A-J])(?:\)|[.．、](?![A-Z]\.))"
+    r"|(?P<before>[A-J])(?=\}?(?: |\\ |\\,)+(?:\\text\{ ?)?\())"
+    rf"(?:[\s*]|{_SPACING})*(?P<closed>\}})?(?:[\s*]|{_SPACING})*"
+)
+# An option's text may hold a letter, as "Hepatitis A" does. It may not offer another choice, or take this one back.
+_NO_OPTION_TEXT = re.compile(
+    r"^[(\[ ]*(?:(?:or|and|maybe|perhaps|possibly|is|was)\b|[,;/+=^<>)或和]|[A-J]+\W*$|[A-J][ ,]+[A-J]\b)"
+    r"|(?<![\w^])\([A-Ja-e]\)|(?:^|[ ,;])[A-J][).] |(?:\b(?:or|maybe|perhaps|possibly|option|choice)|[,;或]) ?[A-J]\b"
+    r"|\b[A-J] [A-J]\b|\b(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer))|\((?:wrong|incorrect)\)"
+)
+
+
+class Choice(NamedTuple):
+    letters: frozenset[str]
+    text: str = ""  # the option's own text, if it was given
+
+
+def read_choice(text: str) -> Choice | None:
+    """One letter from A to J, alone or with its option's text after `.` or `)` or in brackets. Or several letters."""
+    if len(text) > 400:
+        return None
+    plain = _plain(text)
+    if one := _ONE.fullmatch(plain):
+        return Choice(frozenset((one[1] or one[2]).upper()))
+    if _SEVERAL.fullmatch(plain):
+        return _several(plain)
+    if not (label := _LABEL.match(text)):
+        return None
+    option = text[label.end() :].strip()
+    if label["type"] and not label["closed"]:
+        option = "\\text{" + option
+    if label["before"] and not re.fullmatch(r"\([^()]*\)\.?", _plain(option)):
+        return None
+    if _NO_OPTION_TEXT.search(_plain(option)):
+        return None
+    letter = label["enclosed"] or label["small"] or label["marked"] or label["before"]
+    return Choice(frozenset(letter.upper()), option)
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.sub(_SPACING, " ", _WRAPPING.sub("", text)).split())
+
+
+def _several(plain: str) -> Choice | None:
+    """Letters that are written together are choices only in the alphabet's order. `BAD` and `CCB` are words."""
+    listed = re.sub(rf"^{_NOUN}", "", plain)
+    letters = re.findall("[A-J]", listed)
+    in_order = all(list(run) == sorted(run) for run in re.findall("[A-J]+", listed))
+    is_tuple = re.fullmatch(r"\([^()]*,[^()]*\)", listed) or re.fullmatch(r"[A-J] ?(?:/ ?[A-J]|\([A-J]\))", listed)
+    return Choice(frozenset(letters)) if in_order and len(set(letters)) == len(letters) and not is_tuple else None

@@ -1,0 +1,270 @@
+"""Compares two trees, with one small method for each sort of thing. The gold always comes first."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+from collections.abc import Sequence
+
+from . import equations
+from .arithmetic import NoValue
+from .forms import is_unfinished, same_form
+from .regions import is_region, same_region
+from .tree import (
+    ZERO,
+    Calculus,
+    Expression,
+    Interval,
+    Listing,
+    Matrix,
+    Multiply,
+    Node,
+    Quantity,
+    Ratio,
+    Relation,
+    Set,
+    SetBuilder,
+    SetOperation,
+    SetSign,
+    Sign,
+    Time,
+    Tuple,
+    Variable,
+    holds,
+    minus,
+    substituted,
+    variables,
+)
+from .units import Label, is_unit_word, units_agree
+from .values import Values
+
+_ROOT = Variable("x")
+
+
+class Mismatch(enum.Enum):
+    """Why an answer is not the gold. The values are fixed phrases, which reports count."""
+
+    DIFFERS = "it differs from the gold"
+    UNIT = "its unit differs from the gold's"
+    WORDS = "its words differ from the gold's"
+    UNFINISHED = "it leaves arithmetic to be done"
+    FORM = "it is equal to the gold, but not expanded or factored as form=same asks"
+    SEVERAL = "it lists several values, and the gold is one"
+    COUNT = "it has not as many elements as the gold"
+    CHAIN = "the sides of its chain disagree"
+    UNREADABLE = "it cannot be read as mathematics"
+    NOT_VERBATIM = "the gold can be matched only word for word"
+    TOO_MUCH_WORK = "it is past the limit of work, and not the gold's text"
+
+
+class Comparison:
+    """One comparison of an answer's tree with a gold's. After `same` says no, `mismatch` says why.
+
+    With `in_prose`, the words after the answer's number are the rest of a sentence, and need only include the gold's.
+    """
+
+    def __init__(self, rel_tol: float, *, keep_form: bool, in_prose: bool) -> None:
+        self.mismatch = Mismatch.DIFFERS
+        self._values = Values(rel_tol)
+        self._keep_form, self._in_prose = keep_form, in_prose
+
+    def same(self, gold: Node, answer: Node) -> bool:
+        if gold == answer:
+            return True
+        self._values.budget.spend(5)
+        if isinstance(gold, Expression) and isinstance(answer, Expression):
+            return self._expressions(gold, answer)
+        if (is_region(gold) or is_region(answer)) and same_region(gold, answer, self._values):
+            return True
+        if isinstance(gold, Listing) or isinstance(answer, Listing):
+            return self._structures(gold, answer)
+        if isinstance(answer, Relation):
+            if not equations.chain_holds(answer, self._values):
+                return self._fail(Mismatch.CHAIN)
+            if isinstance(gold, Relation):
+                return self._relations(gold, answer)
+            return any(self.same(gold, value) for value in equations.values_of_answer(answer, self._values))
+        if isinstance(gold, Relation):
+            return any(self.same(value, answer) for value in equations.values_of_gold(gold))
+        if (isinstance(gold, Quantity) or isinstance(answer, Quantity)) and Set not in (type(gold), type(answer)):
+            return self._quantities(gold, answer)
+        return self._structures(gold, answer)
+
+    def _expressions(self, gold: Expression, answer: Expression) -> bool:
+        if not self._values.equal(gold, answer):
+            return False
+        if is_unfinished(gold, answer):
+            return self._fail(Mismatch.UNFINISHED)
+        if self._keep_form and not same_form(gold, answer, self._values):
+            return self._fail(Mismatch.FORM)
+        return True
+
+    def _quantities(self, gold: Node, answer: Node) -> bool:
+        (wanted, gold_label), (given, answer_label) = (
+            (side.value, side.label) if isinstance(side, Quantity) else (side, Label()) for side in (gold, answer)
+        )
+        if not units_agree(gold_label.unit, answer_label.unit):
+            return self._fail(Mismatch.UNIT)
+        if not (_words_agree_in_prose if self._in_prose else _words_agree)(gold_label, answer_label):
+            return self._fail(Mismatch.WORDS)
+        if self.same(wanted, given):
+            return True
+        if not (isinstance(wanted, Expression) and isinstance(given, Expression)):
+            return False
+        if gold_label.is_percent and not answer_label.unit:
+            return self.same(equations.hundredth(wanted), given)
+        if answer_label.is_percent and not gold_label.unit and not variables(wanted):
+            with contextlib.suppress(NoValue):
+                return abs(self._values.at(wanted, {})) <= 1 and self.same(wanted, equations.hundredth(given))
+        return False
+
+    def _structures(self, gold: Node, answer: Node) -> bool:
+        match gold, answer:
+            case Ratio(wanted), Ratio(given):
+                return self._ratios(wanted, given)
+            case Time(), Time():
+                return _same_time(gold, answer)
+            case Interval(), Interval():
+                closed_alike = (gold.has_low, gold.has_high) == (answer.has_low, answer.has_high)
+                return closed_alike and self._in_order((gold.low, gold.high), (answer.low, answer.high))
+            case Matrix(wanted, width), Matrix(given, other_width):
+                return width == other_width and self._in_order(wanted, given)
+            case SetBuilder(), SetBuilder() if gold.variable == answer.variable or gold.variable.name not in variables(answer):
+                return self.same(gold.condition, substituted(answer.condition, {answer.variable: gold.variable}))
+            case SetOperation(wanted, signs), SetOperation(given, others) if {*signs, *others} == {SetSign.UNION}:
+                return self._in_any_order(wanted, given)
+        if {type(gold), type(answer)} & {Matrix, Tuple}:
+            wanted, given = _as_vector(gold, answer), _as_vector(answer, gold)
+            if wanted and given:
+                return self._in_order(wanted, given)
+        return (isinstance(gold, Listing | Set) or isinstance(answer, Listing | Set)) and self._collections(gold, answer)
+
+    def _ratios(self, wanted: Sequence[Node], given: Sequence[Node]) -> bool:
+        pairs = [(a, b) for a, b in zip(wanted, given, strict=False) if isinstance(a, Expression) and isinstance(b, Expression)]
+        if not len(pairs) == len(wanted) == len(given) or ZERO in pairs[0]:
+            return self._in_order(wanted, given)
+        return all(self._values.equal(Multiply((a, pairs[0][1])), Multiply((b, pairs[0][0]))) for a, b in pairs[1:])
+
+    def _collections(self, gold: Node, answer: Node) -> bool:
+        wanted, given = _elements(gold), _elements(answer)
+        if not isinstance(gold, Listing | Set) and len(wanted) == 1:  # "0.5 or 1/2" says one thing twice
+            if given and len(_names(given)) < 2 and all(self.same(gold, element) for element in given):
+                return True
+            return self._fail(Mismatch.SEVERAL) if len(given) > 1 else False
+        if isinstance(gold, Set) or isinstance(answer, Set):
+            wanted, given = list(dict.fromkeys(wanted)), list(dict.fromkeys(given))
+        if len(wanted) != len(given):
+            return self._fail(Mismatch.COUNT)
+        gold_names, answer_names = _names(wanted), _names(given)
+        stems = set(map(equations.stem_of, gold_names | answer_names))
+        if stems == {_ROOT} or (len(stems) == 1 and len(gold_names) < 2):  # roots, whose numbering is arbitrary
+            return self._in_any_order(_unnamed(wanted), _unnamed(given))
+        # Where one side alone names its values, only their order can tell which is which. Words are no such names.
+        is_described = all(isinstance(name, Variable) and name.name.isalpha() and name.name[2:] for name in answer_names)
+        if (len(gold_names) > 1) != (len(answer_names) > 1) and (gold_names or not is_described):
+            return self._in_order(wanted, given)
+        return self._in_any_order(wanted, given)
+
+    def _in_order(self, wanted: Sequence[Node], given: Sequence[Node]) -> bool:
+        return len(wanted) == len(given) and all(map(self.same, wanted, given))
+
+    def _in_any_order(self, wanted: Sequence[Node], given: Sequence[Node]) -> bool:
+        left = list(given)
+        for element in wanted:
+            twin = element if element in left else next((other for other in left if self.same(element, other)), None)
+            if twin is None:
+                return False
+            left.remove(twin)
+        return not left
+
+    def _relations(self, gold: Relation, answer: Relation) -> bool:
+        if gold.is_equation and answer.is_equation:
+            return self._equations(gold, equations.with_arguments_of(gold, answer))
+        flipped = tuple(sign.flipped for sign in reversed(answer.signs))
+        if gold.signs == answer.signs and self._in_order(gold.sides, answer.sides):
+            return True
+        if gold.signs == flipped and self._in_order(gold.sides, answer.sides[::-1]):
+            return True
+        match gold.sides, answer.sides:
+            case (Expression() as a, Expression() as b), (Expression() as c, Expression() as d) if variables(gold):
+                sign = 0 if holds(gold, Calculus) else self._values.ratio_sign(minus(a, b), minus(c, d))
+                return bool(sign) and gold.signs == (answer.signs if sign > 0 else flipped)
+        return False
+
+    def _equations(self, gold: Relation, answer: Relation) -> bool:
+        ends = [(node.sides[0], node.sides[-1]) for node in (gold, answer)]
+        if any(holds(end, Calculus) for pair in ends for end in pair):
+            if equations.is_name(ends[0][0]) and equations.same_names(gold, answer):
+                return self.same(ends[0][1], ends[1][1])
+            # Two such statements do not match for being both true, so each side must be the other's as it is written.
+            return any(all(map(self._same_as_written, ends[0], order)) for order in (ends[1], ends[1][::-1]))
+        wanted, given = equations.values_of_gold(gold), equations.values_of_answer(answer, self._values)
+        if wanted and given and equations.same_names(gold, answer):
+            return any(self.same(a, b) for a in wanted for b in given)
+        if len(gold.sides) > 2 and sum(map(equations.is_name, gold.sides)) > 1:
+            return False  # x = y = 1 says more than one equation
+        return self._in_order(*ends) or equations.is_rearranged(gold, answer, self._values)
+
+    def _same_as_written(self, gold: Node, answer: Node) -> bool:
+        return holds(gold, Calculus) == holds(answer, Calculus) and self.same(gold, answer)
+
+    def _fail(self, mismatch: Mismatch) -> bool:
+        self.mismatch = mismatch
+        return False
+
+
+def _words_agree(gold: Label, answer: Label) -> bool:
+    """Two remainders must be equal. One alone is ignored only if it names what is counted, and no unit says otherwise."""
+    if gold.remainder and answer.remainder:
+        return gold.remainder == answer.remainder
+    worded, other = (gold, answer) if gold.remainder else (answer, gold)
+    return not worded.remainder or (worded.counts and bool(worded.unit or not other.unit))
+
+
+def _words_agree_in_prose(gold: Label, answer: Label) -> bool:
+    if gold.remainder and answer.remainder:
+        if gold.counts:
+            return not set(gold.remainder).isdisjoint(answer.remainder)
+        return answer.remainder[: len(gold.remainder)] == gold.remainder
+    if gold.remainder:
+        return _words_agree(gold, answer)
+    hides_a_unit = not answer.unit and any(len(word) > 2 and is_unit_word(word) for word in answer.remainder[:2])
+    return not (gold.unit and hides_a_unit) and not answer.is_altered
+
+
+def _same_time(gold: Time, answer: Time) -> bool:
+    """Without a.m. or p.m. on either side they may be durations, so 13:20 is not 1:20. One side may leave it open."""
+    if gold.afternoon is None and answer.afternoon is None:
+        return gold == answer
+    halves = {time.hours in range(13, 24) if time.afternoon is None and not 0 < time.hours <= 12 else time.afternoon for time in (gold, answer)}
+    wanted, given = ((time.hours % 12, time.minutes, time.seconds) for time in (gold, answer))
+    return wanted == given and len(halves - {None}) < 2
+
+
+def _as_vector(node: Node, other: Node) -> tuple[Node, ...]:
+    """Its elements, if it can stand for a vector beside the other. Otherwise none."""
+    match node:
+        case Matrix(elements, width) if width in (1, len(elements)):
+            return elements
+        case Interval(low, high, True, True) if isinstance(other, Matrix):
+            return low, high
+        case Tuple(elements):
+            return elements
+        case Listing(elements) if not (is_region(other) or any(isinstance(e, Tuple | Matrix) for e in elements)):
+            return () if any(isinstance(e, Tuple) for e in getattr(other, "elements", ())) else elements
+    return ()
+
+
+def _elements(node: Node) -> list[Node]:
+    match node:
+        case Relation((_, Set(elements)), (Sign.EQUAL | Sign.IN,)) | Listing(elements) | Set(elements):
+            return list(elements)
+    return [node]
+
+
+def _names(elements: Sequence[Node]) -> set[Node]:
+    return {name for element in elements if (name := equations.name_of(element))}
+
+
+def _unnamed(elements: Sequence[Node]) -> list[Node]:
+    return [e.sides[1] if isinstance(e, Relation) and equations.name_of(e) and Sign.EQUAL in e.signs else e for e in elements]

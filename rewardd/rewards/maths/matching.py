@@ -1,0 +1,69 @@
+"""Decides whether an answer's text matches a gold's: as the same text, as choices, or as trees."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .arithmetic import TooMuchWork
+from .compare import Comparison, Mismatch
+from .expressions import LetterUnits
+from .normalise import without_indian_groups
+from .readings import Reading, read
+from .tree import Listing, Node, Quantity, parts, variables
+
+
+class Rules(NamedTuple):
+    rel_tol: float = 0.0
+    keep_form: bool = False
+    in_latex: bool = True  # there a bare `m` after a number is a variable
+    in_prose: bool = False
+
+
+# A group's completions often give the same answer. This is a pure function, so the cache changes no result.
+@functools.lru_cache(maxsize=4096)
+def mismatch(gold_text: str, answer_text: str, rules: Rules) -> Mismatch | None:
+    """None if the answer matches."""
+    gold, answer = read(gold_text), read(answer_text)
+    if gold.choice and answer.choice:
+        if gold.choice.letters != answer.choice.letters:
+            return Mismatch.DIFFERS
+        if not (gold.choice.text and answer.choice.text):
+            return None
+    elif gold.choice and len(gold.choice.letters) > 1 and gold.spelling != answer.spelling:
+        return Mismatch.DIFFERS
+    if gold.spelling == answer.spelling:
+        return None
+    if gold.tree is None or answer.tree is None:
+        return Mismatch.NOT_VERBATIM if gold.tree is None else Mismatch.UNREADABLE
+    comparison = Comparison(rules.rel_tol, keep_form=rules.keep_form, in_prose=rules.in_prose)
+    try:
+        if any(wanted and given and comparison.same(wanted, given) for wanted, given in _trees(gold, answer, rules)):
+            return None
+    except TooMuchWork:
+        return Mismatch.TOO_MUCH_WORK
+    return comparison.mismatch
+
+
+def _trees(gold: Reading, answer: Reading, rules: Rules) -> Iterator[tuple[Node | None, Node | None]]:
+    """The two trees, and then other readings of a text that is ambiguous, where the other side shows which is meant."""
+    assert gold.tree and answer.tree
+    yield gold.tree, answer.tree
+    if isinstance(gold.tree, Listing) != isinstance(answer.tree, Listing):
+        yield read(without_indian_groups(gold.text)).tree, read(without_indian_groups(answer.text)).tree
+    # A lone letter may be a unit or a variable: `5m` is five metres beside a unit.
+    if variables(gold.tree):
+        if _has_unit(answer.tree):
+            yield read(gold.text, LetterUnits.ANY).tree, answer.tree
+            yield gold.tree, read(answer.text, LetterUnits.NONE).tree
+    elif variables(answer.tree):
+        if _has_unit(gold.tree):
+            yield gold.tree, read(answer.text, LetterUnits.ANY).tree
+            yield read(gold.text, LetterUnits.NONE).tree, answer.tree
+        elif not rules.in_latex:
+            yield gold.tree, read(answer.text, LetterUnits.SPACED).tree
+
+
+def _has_unit(tree: Node) -> bool:
+    return any(isinstance(part, Quantity) and part.label.unit for part in parts(tree))

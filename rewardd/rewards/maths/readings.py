@@ -1,0 +1,63 @@
+"""Reads one text, whole or not at all."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import NamedTuple
+
+from . import second_opinion
+from .choices import Choice, read_choice
+from .cursor import Unreadable
+from .expressions import LetterUnits
+from .normalise import normalised
+from .phrases import rewritten
+from .structures import parse
+from .tokens import WORD, spelling, tokenise
+from .tree import Node, Number, Time
+
+MAX_CHARS = 2000
+
+_INTEGER = re.compile(r"\$?(-?[0-9]{1,30})(?:\.0)?\$?")
+_TIME = re.compile(r"(\d{1,2})(?::([0-5]\d)(?::([0-5]\d))?|(?=[ap]))(?:([ap])\.?m\.?)?", re.IGNORECASE)
+
+
+class Reading(NamedTuple):
+    """What a text says. With no tree and no choice, it matches only a text of the same spelling."""
+
+    text: str
+    spelling: str
+    tree: Node | None = None  # for a choice with its option's text, the tree of that text
+    choice: Choice | None = None
+    words: int = 0  # how many of its tokens are words
+    problem: str | None = None  # why it has no tree
+
+
+# Reading is a pure function, so this cache saves time and changes no result.
+@functools.lru_cache(maxsize=4096)
+def read(text: str, letter_units: LetterUnits = LetterUnits.SET_APART) -> Reading:
+    if integer := _INTEGER.fullmatch(text):
+        return Reading(text, integer[1], Number(int(integer[1])))
+    if len(text) > MAX_CHARS and len(text := " ".join(text.split())) > MAX_CHARS:
+        return Reading(text, text.strip("$ "), problem=f"it is over {MAX_CHARS} characters long")
+    choice = read_choice(text)
+    mathematics = choice.text if choice and choice.text else text
+    tokens = rewritten(tokenise(normalised(mathematics)))
+    reading = Reading(text, spelling(tokens), None, choice, sum(token.type is WORD for token in tokens))
+    if time := _time(reading):
+        return reading._replace(tree=time)
+    try:
+        return reading._replace(tree=parse(tokens, letter_units))
+    except Unreadable as problem:
+        tree = second_opinion.read(mathematics, tokens)
+        return reading._replace(tree=tree, problem=None if tree else str(problem))
+
+
+def _time(reading: Reading) -> Time | None:
+    """`4:20` is a time of day, and no ratio. `5\\,\\mathrm{pm}` is in picometres."""
+    match = _TIME.fullmatch(reading.spelling)
+    if not match or int(match[1]) > 24 or (not match[2] and ("mathrm" in reading.text or int(match[1]) > 12)):
+        return None
+    if not match[2] and re.fullmatch(r"\W*\d+(?:a ?m| a m)\W*", reading.text):  # 2am may be a product
+        return None
+    return Time(int(match[1]), int(match[2] or 0), int(match[3] or 0), match[4].lower() == "p" if match[4] else None)

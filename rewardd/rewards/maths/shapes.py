@@ -1,0 +1,77 @@
+"""What sort of answer a gold asks for. That is all that the search for an answer may know of the gold."""
+
+from __future__ import annotations
+
+import enum
+from typing import NamedTuple
+
+from .readings import Reading
+from .tree import (
+    Interval,
+    Listing,
+    Number,
+    Quantity,
+    Relation,
+    Set,
+    SetBuilder,
+    SetOperation,
+    Tuple,
+    Words,
+    holds,
+    parts,
+    variables,
+)
+
+_PHRASE_WORDS = 3
+
+
+class Shape(enum.Enum):
+    NUMBER = enum.auto()
+    EXPRESSION = enum.auto()
+    RELATION = enum.auto()
+    LIST = enum.auto()
+    CHOICE = enum.auto()
+    WORDS = enum.auto()
+    ARITHMETIC = enum.auto()  # a countdown equation, which is wanted whole
+
+
+class Sought(NamedTuple):
+    shape: Shape
+    parts: int = 1  # of a list
+    labelled: bool = False  # whether the gold has a unit or other words after a value
+
+
+def sought_by(gold: Reading) -> Sought:
+    tree = gold.tree
+    if isinstance(tree, Number) and not gold.choice:
+        return Sought(Shape.NUMBER)
+    if gold.choice:
+        return Sought(Shape.CHOICE, len(gold.choice.letters))
+    if tree is None:
+        return Sought(Shape.WORDS if gold.words >= _PHRASE_WORDS else Shape.EXPRESSION)
+    labelled = holds(tree, Quantity)
+    count = len(tree.elements) if isinstance(tree, Listing | Set | Tuple) else 1
+    if all(isinstance(part, Words | Listing) for part in parts(tree)):
+        return Sought(Shape.WORDS, count)
+    if isinstance(tree, Listing | Set | Tuple):
+        return Sought(Shape.LIST, count, labelled)
+    if isinstance(tree, Relation | Interval | SetOperation | SetBuilder):
+        return Sought(Shape.RELATION, 1, labelled)
+    return Sought(Shape.EXPRESSION if variables(tree) else Shape.NUMBER, 1, labelled)
+
+
+def is_bare(reading: Reading, shape: Shape) -> bool:
+    """Whether the text is just an answer, with no sentence around it."""
+    if not reading.spelling or (shape is Shape.CHOICE and reading.choice):
+        return bool(reading.spelling)
+    if shape is Shape.WORDS:
+        return reading.words <= _PHRASE_WORDS + 1 and {"is", "are", "was"}.isdisjoint(reading.text.split())
+    if reading.tree is None:
+        return shape is not Shape.CHOICE and not reading.words and "\n" not in reading.text and "?" not in reading.text
+    if not reading.words:
+        return shape is not Shape.CHOICE or not variables(reading.tree)
+    if shape is Shape.CHOICE and variables(reading.tree):
+        return False
+    return not any(
+        isinstance(part, Words) or (isinstance(part, Quantity) and part.label.is_clause) for part in parts(reading.tree)
+    )

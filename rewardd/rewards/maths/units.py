@@ -1,0 +1,182 @@
+"""Reads what follows a number: a unit, and a remainder of other words. No unit is ever converted."""
+
+from __future__ import annotations
+
+import collections
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from . import vocabulary
+
+Unit = frozenset[tuple[str, int]]  # each symbol with its power
+
+# Each entry is a symbol, then its names in the singular. Case counts in a symbol, and not in a name.
+_PREFIXES = """T tera | G giga 吉 | M mega 兆 | k kilo 千 | h hecto | d deci 分 | c centi 厘 | m milli 毫 | μ micro 微
+    | n nano 纳 | p pico 皮 | f femto"""
+_METRIC = """m meter metre 米 | g gram gramme 克 | s second 秒 | L liter litre 升 | mol mole 摩尔 | K kelvin | M molar
+    | A ampere amp 安 安培 | V volt 伏 伏特 | W watt 瓦 瓦特 | J joule 焦 焦耳 | N newton 牛 牛顿 | Pa pascal 帕 | Hz hertz 赫兹
+    | C coulomb | F farad | Ω ohm 欧 欧姆 | H henry | T tesla | S siemens | Wb weber | eV electronvolt | cal calorie 卡
+    | bar | B byte | bit | Wh | Ah | Bq becquerel | Gy | Sv sievert | Ci curie | pc parsec | rad radian 弧度 | Da dalton
+    | bps | lm lumen | lx lux | cd candela"""
+_OTHERS = """in inch 英寸 | ft foot feet 英尺 | yd yard | mi mile 英里 | Å angstrom | AU | ly | acre | ha hectare 公顷 | 亩
+    | lb pound 磅 | oz ounce | ton 吨 | tonne | slug | amu | 斤 | gal gallon | qt quart | pint | cup | tsp teaspoon
+    | tbsp tablespoon | min minute 分钟 | h hour hr 小时 | day 天 | week 周 | month 个月 | yr year 年 | decade
+    | century centurie | $ dollar usd 美元 | ¢ cent | € euro | £ | ¥ yuan yen 元 | ₹ rupee | % percent pct | ‰ | ppm | ppb
+    | ° degree deg 度 | C celsius centigrade 摄氏度 | F fahrenheit 华氏度 | sr steradian | atm atmosphere | torr | psi | mmHg
+    | erg | dyn dyne | hp horsepower | Btu | dB decibel | rpm | wpm | knot | lbf | kg kilo 公斤 | km 公里 | μm micron | s sec"""
+_COMPOUNDS = {"mph": "mi / h", "kph": "km / h", "kmh": "km / h", "cc": "cm ^3", "Nm": "N m"}
+_MISSPELT = {"l": "L", "ml": "mL", "Kg": "kg", "KG": "kg", "Km": "km", "KM": "km", "CM": "cm", "KJ": "kJ", "KB": "kB"}
+
+
+def _entries(table: str) -> list[list[str]]:
+    return [entry.split() for entry in table.split("|")]
+
+
+_SYMBOLS = {
+    **{prefix + unit: prefix + unit for prefix, *_ in _entries(_PREFIXES) for unit, *_ in _entries(_METRIC)},
+    **{unit: unit for unit, *_ in _entries(f"{_METRIC} | {_OTHERS}")},
+    **{"\\$": "$", "um": "μm", "uF": "μF", "ug": "μg"},
+    **_MISSPELT,
+}
+_NAMES = {
+    **{
+        prefix_name + name: prefix + unit
+        for prefix, *prefix_names in _entries(_PREFIXES)
+        for unit, *names in _entries(_METRIC)
+        for prefix_name in prefix_names
+        for name in names
+        if name.isascii() == prefix_name.isascii()
+    },
+    **{name: unit for unit, *names in _entries(f"{_METRIC} | {_OTHERS}") for name in names},
+    **{unit: unit for unit, *_ in _entries(_OTHERS) if unit.islower() and len(unit) > 1},
+}
+_POWERS_BEFORE = {"square": 2, "sq": 2, "cubic": 3, "平方": 2, "立方": 3}
+_POWERS_AFTER = {"squared": 2, "cubed": 3}
+_PER = ("/", "per", "每")
+_EXTRA = ("more", "additional", "extra")  # "3 more hours" counts hours
+_PREPOSITIONS = ("of", "per", "/", "in", "on", "for", "a")
+
+CHINESE_WORDS = frozenset(word for word in (*_NAMES, *_SYMBOLS, *_POWERS_BEFORE, *_PER) if word >= "\u4e00")
+# In plain italics, other runs of letters are products: `mg` is m times g.
+UNMISTAKABLE = frozenset(
+    """mm cm km kg mL ml mol mmol Hz kHz MHz GHz kJ MJ kcal cal eV keV MeV GeV kW mW MW GW kWh kPa MPa Pa atm kN mA kV mV
+    dB kB MB GB TB in ft yd lb lbs oz gal qt tsp tbsp hr hrs yr yrs min sec mph kph rpm wpm WPM MPH RPM USD rad deg sq per
+    psi ppm mmHg""".split()
+)
+
+
+class Label(NamedTuple):
+    """All that follows a value."""
+
+    unit: Unit = frozenset()
+    remainder: tuple[str, ...] = ()  # the words that are no unit, with nouns in the singular
+    counts: bool = True  # whether the remainder only names what is counted, so that the other side may leave it out
+
+    @property
+    def is_percent(self) -> bool:
+        return self.unit == {("%", 1)}
+
+
+def symbol_of(word: str) -> str | None:
+    if word in _SYMBOLS or len(word) == 1:
+        return _SYMBOLS.get(word) or _NAMES.get(word)
+    lower = word.lower()
+    stems = (lower, *(lower.removesuffix(ending) for ending in ("s", "es") if len(lower) > len(ending) + 1))
+    return next((_NAMES[stem] for stem in stems if stem in _NAMES), None)
+
+
+def is_unit_word(word: str) -> bool:
+    lower = word.lower()
+    return symbol_of(word) is not None or lower in _COMPOUNDS or lower in _POWERS_BEFORE
+
+
+def read_label(pieces: Sequence[str], *, singular: bool) -> Label | None:
+    """None unless each piece is part of a unit or a word. A power is one piece, such as `^-2`.
+
+    With `singular`, a noun need not be in the plural to be what is counted.
+    """
+    spelled = [_COMPOUNDS.get(piece) or _COMPOUNDS.get(piece.lower(), piece) for piece in pieces if piece != "."]
+    pieces = " ".join(spelled).split()
+    if len(pieces) > 1 and pieces[0].lower() in _EXTRA:
+        pieces = pieces[1:]
+    unit, length = _leading_unit(pieces)
+    words = [piece for piece in pieces[length:] if piece not in ("-", "'", "(", ")")]
+    if not all(word == "/" or word[0].isalpha() for word in words) or pieces[-1:] in (["-"], ["/"]):
+        return None
+    while words and words[-1].lower() in vocabulary.TRAILING_WRAPPING and not _is_leftward(words, unit):
+        words = words[:-2] if words[-2:-1] == ["in"] else words[:-1]
+    counts = not words or _names_what_is_counted(words, singular=singular and not unit)
+    return Label(unit, tuple(map(_stem, words)), counts)
+
+
+def units_agree(first: Unit, second: Unit) -> bool:
+    """A unit on one side alone is ignored. A bare degree sign may stand for either scale of temperature."""
+    return not first or not second or first == second or first | second in ({("°", 1), (t, 1)} for t in "CF")
+
+
+def _leading_unit(pieces: Sequence[str]) -> tuple[Unit, int]:
+    """The longest unit that the pieces start with, and how many pieces it takes. All after a `/` is below the line."""
+    factors: list[tuple[str, int]] = []
+    sign = power = 1
+    length = taken = 0
+    for index, piece in enumerate(pieces):
+        lower, following = piece.lower(), pieces[index + 1 : index + 2]
+        raised = int(piece[1:]) if re.fullmatch(r"\^-?\d", piece) else _POWERS_AFTER.get(lower)
+        if lower in _POWERS_BEFORE and following:
+            power = _POWERS_BEFORE[lower]
+        elif lower in _PER:
+            sign = -1
+        elif piece in ("*", "-", "(") and factors:
+            pass
+        elif raised and factors:
+            factors[-1] = (factors[-1][0], factors[-1][1] * raised)
+            length, taken = index + 1, len(factors)
+        elif piece == ")" and factors:
+            length = index + 1
+        elif symbol := "unit" if lower in ("unit", "units") else symbol_of(piece):
+            if lower == "in" and following and following[0].isalpha() and following[0].lower() not in _PER:
+                break
+            factors.append((symbol, sign * power))
+            power, length, taken = 1, index + 1, len(factors)
+        else:
+            break
+    powers: collections.Counter[str] = collections.Counter()
+    for symbol, exponent in factors[:taken]:
+        powers[symbol] += exponent
+    powers.pop("unit", None)  # "square units" says no more than a bare number does
+    if any(powers[scale] for scale in "CFK"):
+        powers.pop("°", None)
+    return frozenset(powers.items()), length
+
+
+def _is_leftward(words: Sequence[str], unit: Unit) -> bool:
+    """ "5 m/s left" is a direction, but "5 dollars left" is what remains."""
+    return words[-1].lower() == "left" and (words[-2:-1] == ["the"] or any(symbol in "mN°" for symbol, _ in unit))
+
+
+def _names_what_is_counted(words: Sequence[str], *, singular: bool) -> bool:
+    lower = [word.lower() for word in words]
+    changing = (vocabulary.DOUBTS, vocabulary.AFTER_A_NUMBER, vocabulary.SCALES)
+    if any(word in listed for word in lower for listed in changing):
+        return False
+    if any(word.isascii() and word in vocabulary.NUMBER_WORDS for word in lower) or lower[-1] in vocabulary.DIRECTIONS:
+        return False
+    if not "".join(words).isascii():  # other languages' plurals cannot be told
+        return vocabulary.DIRECTIONS.isdisjoint(lower)
+    length = next((index for index, word in enumerate(lower) if word in _PREPOSITIONS), len(words))
+    if len(lower[-1]) == 1 or lower[-1] in _PREPOSITIONS:
+        return False
+    if not length:  # "30 feet of rope"
+        return True
+    noun = lower[length - 1]
+    is_plural = noun in vocabulary.IRREGULAR_PLURALS or (noun.endswith("s") and not noun.endswith(("ss", "us", "is")))
+    is_substance = re.fullmatch(r"(?=.*[a-z\d])(?:[A-Z][a-z]?\d*){2,}", words[length - 1]) is not None
+    return noun not in vocabulary.DIRECTIONS and (is_plural or singular or is_substance)
+
+
+def _stem(word: str) -> str:
+    """Case is kept where it may tell two substances or symbols apart."""
+    if len(word) <= 2 or not (word[1:].islower() or word.isupper()):
+        return "per" if word == "/" else word
+    return re.sub(r"es?$|(?<!s)s$", "", re.sub(r"ies?$", "y", word.lower()))
