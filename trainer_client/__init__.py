@@ -7,8 +7,9 @@ rewardd.server.scoring → rewardd.sandbox.pool → rewardd.sandbox.child → re
 from .client import Client
 from .contract.errors import AccessError, ColumnError, RewarddError, SpecError, UnavailableError
 from .contract.results import Result, Status
-from .trl import accuracy_reward, async_reward, code_reward, countdown_reward, format_reward, reward, sandboxed
+from .trl import async_reward, code_reward, countdown_reward, format_reward, reward, sandboxed
 from .trl_rewards import (
+    accuracy_reward,
     get_cosine_scaled_reward,
     get_repetition_penalty_reward,
     get_soft_overlong_punishment,

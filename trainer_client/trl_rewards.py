@@ -1,4 +1,4 @@
-"""The names of `trl.rewards`, with its signatures and logged names. The sixth, `accuracy_reward`, is in `trl`."""
+"""The names of `trl.rewards`, with its signatures and logged names."""
 
 from __future__ import annotations
 
@@ -17,6 +17,18 @@ def think_format_reward(completions: Sequence[Any], **kwargs: Any) -> Rewards:
     return _THINK_FORMAT([entry[:1] if isinstance(entry, list) else entry for entry in completions], **kwargs)
 
 
+def accuracy_reward(
+    completions: Sequence[Any],
+    solution: Sequence[Any] | None = None,
+    log_extra: Callable[[str, list[Any]], None] | None = None,
+    **kwargs: Any,
+) -> Rewards:
+    """The reward `accuracy`. `style="trl"` gives TRL's verdicts."""
+    # `solution` has a default so that a dataset without it gets an error that lists the columns.
+    accuracy = reward("accuracy", name="accuracy_reward", **_styled(kwargs.get("style")))
+    return accuracy(completions, solution=solution, log_extra=log_extra, **kwargs)
+
+
 def reasoning_accuracy_reward(
     completions: Sequence[Any],
     solution: Sequence[Any],
@@ -25,10 +37,9 @@ def reasoning_accuracy_reward(
     **kwargs: Any,
 ) -> Rewards:
     """`accuracy` of what follows the reasoning, and 0 if that never ends. `style="trl"` gives TRL's verdicts."""
-    style = kwargs.pop("style") if isinstance(kwargs.get("style"), str) else None  # A list is a dataset's column.
     delimiters = ["</think>"] if reasoning_delimiters is None else reasoning_delimiters
     answers = [_after_reasoning(completion, delimiters) for completion in completions]
-    accuracy = reward("accuracy", name="reasoning_accuracy_reward", prefilled=False, **_styled(style))
+    accuracy = reward("accuracy", name="reasoning_accuracy_reward", prefilled=False, **_styled(kwargs.get("style")))
     # An open think block is sent in place of unfinished reasoning, so that the logs give that as the reason.
     sent = ["<think>" if answer is None else answer for answer in answers]
     rewards = accuracy(sent, solution=solution, log_extra=log_extra, **kwargs)
@@ -45,8 +56,9 @@ def _after_reasoning(completion: Any, delimiters: Sequence[str]) -> Any:
     return None if reasoning is None else text
 
 
-def _styled(style: str | None) -> Mapping[str, Any]:
-    return {"style": style} if style else {}
+def _styled(style: object) -> Mapping[str, Any]:
+    """A trainer passes a dataset's column named "style" as a list, and that is no option."""
+    return {"style": style} if isinstance(style, str) else {}
 
 
 class _Cosine:

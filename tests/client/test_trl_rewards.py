@@ -14,6 +14,7 @@ def shared_server(server, monkeypatch):
 
 def test_each_pickles_and_takes_a_trainers_call_under_trls_name():
     functions = [
+        ours.accuracy_reward,
         ours.think_format_reward,
         ours.reasoning_accuracy_reward,
         ours.get_cosine_scaled_reward(8),
@@ -31,6 +32,7 @@ def test_each_pickles_and_takes_a_trainers_call_under_trls_name():
     }
     rewards = {function.__name__: pickle.loads(pickle.dumps(function))(**call)[0] for function in functions}
     assert rewards == {
+        "accuracy_reward": 1,
         "think_format_reward": 1,
         "reasoning_accuracy_reward": 1,
         "cosine_scaled_reward": 0.75,
@@ -45,6 +47,12 @@ def test_reasoning_must_end_unless_a_chat_template_has_taken_it_out():
     completions = [r"Easy.</think>\boxed{2}", r"\boxed{2}", r"\boxed{2}</think>\boxed{3}", apart, r"Easy.|\boxed{2}"]
     assert ours.reasoning_accuracy_reward(completions, ["2"] * 5) == [1, 0, 0, 1, 0]
     assert ours.reasoning_accuracy_reward(completions, ["2"] * 5, ["|"]) == [0, 0, 0, 1, 1]
+
+
+def test_accuracy_takes_a_style_and_names_a_missing_column():
+    assert [ours.accuracy_reward([r"\boxed{2}"], [r"2\sqrt{3}"], style=style) for style in (None, "trl")] == [[0], [1]]
+    with pytest.raises(ours.ColumnError, match="answer"):
+        ours.accuracy_reward(["2"], answer=["2"])
 
 
 def test_a_positive_penalty_raises_at_once_as_in_trl():

@@ -22,10 +22,9 @@ ids = [seeded.choices(range(3), k=length) for length in range(len(texts))]
 
 
 def calls(module, **style):
-    accuracy = module.reward("accuracy", name="accuracy_reward", **style) if style else module.accuracy_reward
     reasoning = functools.partial(module.reasoning_accuracy_reward, completions, golds, **style)
     return {
-        "accuracy": accuracy(completions, golds),
+        "accuracy": module.accuracy_reward(completions, golds, None, **style),
         "reasoning": reasoning(),
         "delimiters": reasoning(["<end>", "</think>"]),
         "format": module.think_format_reward(conversations),
@@ -39,7 +38,9 @@ def calls(module, **style):
 
 def signature(function):
     parameters = inspect.signature(function).parameters.values()
-    return [(p.name, repr(p.default)) for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+    return [
+        (p.name, None if p.default is p.empty else p.default) for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD
+    ]
 
 
 def interface(module):
@@ -48,7 +49,7 @@ def interface(module):
     for name in trl.rewards.__all__:
         if name.endswith(("_reward", "_punishment")):
             public = getattr(module, name)
-            required = [1 for _, default in signature(public) if "empty" in default]
+            required = [1 for _, default in signature(public) if default is None]
             function = public(*required) if name.startswith("get_") else public
             found[name] = [signature(public), function.__name__, signature(function)]
     return found
