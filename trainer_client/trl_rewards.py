@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
+from . import trl
 from .contract.columns import split_completion
 from .trl import RewardFunction, Rewards, reward
 
@@ -25,7 +26,8 @@ def accuracy_reward(
 ) -> Rewards:
     """The reward `accuracy`. `style="trl"` gives TRL's verdicts."""
     # `solution` has a default so that a dataset without it gets an error that lists the columns.
-    accuracy = reward("accuracy", name="accuracy_reward", **_styled(kwargs.get("style")))
+    style = _styled(kwargs.get("style"))
+    accuracy = reward("accuracy", name="accuracy_reward", **style) if style else trl.accuracy_reward
     return accuracy(completions, solution=solution, log_extra=log_extra, **kwargs)
 
 
