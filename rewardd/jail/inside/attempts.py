@@ -3,12 +3,13 @@
 import _socket
 import marshal
 import os
+from collections.abc import Callable
 
 
 def attempt_all() -> None:
     """Reads its targets from standard input, and prints each thing that it was able to do."""
     files, address, pid = marshal.loads(os.read(0, 2**16))
-    attempts = {
+    attempts: dict[str, Callable[[], object]] = {
         **{f"read {path}": lambda path=path: os.open(path, os.O_RDONLY) for path in files},
         **{f"write to {path}": lambda path=path: os.open(path, os.O_WRONLY) for path in files},
         "connect to a socket": lambda: _socket.socket(_socket.AF_UNIX).connect(address),

@@ -55,7 +55,7 @@ def _read_row(row: Row, depth: int) -> Problem:
             if column == "test_cases":  # verl's adapter makes columns of the keys of open-r1's object
                 _require_language(row.get("language"))
             values = []
-            for column in names:  # noqa: B007
+            for column in names:
                 values.append(opened(row[column]))
             column = " and ".join(names)
             if problem := _read_values([value for value in values if not _is_blank(value)], row, depth):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
@@ -88,7 +88,7 @@ class Problem:
     """All that is needed to test a program."""
 
     kind: Kind
-    cases: Sequence[Case] = ()
+    cases: Sequence[Case] = field(default_factory=list)
     prelude: Script | None = None  # It runs before the program, and before test code.
     language: Language = Language.PYTHON
 

@@ -51,7 +51,7 @@ def prelude_in_prompt(prompt: object) -> Script | None:
 
 def read_asserts(tests: Sequence[object], setup: str, prelude: Script | None) -> Asserts:
     """An entry that cannot fail only prepares for the next, so that it earns no share."""
-    steps, waiting = [], ""
+    steps, waiting = list[Script](), ""
     for number, test in enumerate(tests, 1):
         waiting += parsed(test, f"test {number}")[0].source + "\n"
         if _CAN_FAIL.search(waiting):

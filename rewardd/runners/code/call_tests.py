@@ -9,7 +9,6 @@ from ...jail.watch import Watch
 from ...rewards.coding.compare import decode_value, same_value
 from ...rewards.coding.outcome import Outcome, Verdict
 from ...rewards.coding.problem import Calls, Problem
-
 from .inside import calls
 from .messages import Rules
 from .sessions import Channel, Failure, Tally, limits_as_failures, started

@@ -7,10 +7,9 @@ import importlib.util
 from ...jail.jail import Jail
 from ...rewards.coding.outcome import Outcome
 from ...rewards.coding.problem import Calls, Problem, Pytest, Stdin
-
 from .call_tests import run_call_tests
-from .script_tests import run_script_tests, scripts_of
 from .messages import Rules
+from .script_tests import run_script_tests, scripts_of
 from .stdin_tests import Checker, run_stdin_tests
 
 _INSIDE = f"{__package__}.inside"
@@ -31,14 +30,14 @@ class Grader:
         self._jails: dict[tuple[str, ...], Jail] = {}
 
     def prove(self) -> dict[str, str]:
-        """Raises JailUnavailable if programs cannot be confined. Returns why each layer that is not needed is missing."""
+        """Raises JailUnavailable if programs cannot be confined. Returns the layers that it does without."""
         return self._program_jail("stdin", "").missing
 
     def grade(self, source: str, problem: Problem, rules: Rules) -> Outcome:
         """Raises Unusable if the tests cannot run. After Disturbed, close the grader and ask again."""
         kind, code = problem.kind, source + (problem.prelude.source if problem.prelude else "")
         if isinstance(kind, Stdin):
-            checker = kind.checker and Checker(self._tests_jail("asserts", kind.checker.source), kind.checker)
+            checker = Checker(self._tests_jail("asserts", kind.checker.source), kind.checker) if kind.checker else None
             return run_stdin_tests(self._program_jail("stdin", code), source, problem, rules, checker)
         jail = self._program_jail("calls", code)
         if isinstance(kind, Calls):

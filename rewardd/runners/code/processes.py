@@ -24,8 +24,14 @@ log = logging.getLogger(__name__)
 # A program can kill nothing, so only the kernel, when the node is out of memory, or an operator uses these up.
 _ATTEMPTS = 20
 _OWN_DEATHS = (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS)
-# The path is the server's, without the working folder that -c puts first: a user's files must not shadow a module.
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.serving import main; main()"
+# The path is the server's, without the working folder that -c puts first, where a user's file could shadow a module.
+# The client's package is entered without its __init__, whose import of gRPC would double a grader's memory.
+_START = f"""
+import importlib.util, sys
+sys.path[:] = sys.argv[1:]
+sys.modules["trainer_client"] = importlib.util.module_from_spec(importlib.util.find_spec("trainer_client"))
+from {__package__}.serving import main
+main()"""
 _decode = msgspec.msgpack.Decoder(messages.Answer).decode
 
 

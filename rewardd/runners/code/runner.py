@@ -76,8 +76,10 @@ class CodeRunner:
             options = self.options
             rules = messages.Rules(options.credit == "share", options.cpu_seconds, self.timeout, options.memory_mb)
             answer, seconds = await self._ask(call, messages.Grade(program, rules), [packed])
-            graded = isinstance(answer, messages.Graded)
-            result = self._result(answer.outcome, program, seconds) if graded else _trouble(answer, seconds)
+            if isinstance(answer, messages.Graded):
+                result = self._result(answer.outcome, program, seconds)
+            else:
+                result = _trouble(answer, seconds)
             for place in places:
                 results[place] = result
 

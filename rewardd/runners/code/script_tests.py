@@ -7,12 +7,11 @@ import json
 import re
 import socket
 
-from ...jail.jail import Jail
+from ...jail.jail import HasDescriptor, Jail
 from ...jail.watch import Watch
 from ...rewards.coding.outcome import Outcome, Verdict
 from ...rewards.coding.problem import Asserts, Problem, Pytest, Script
 from ...rewards.definition import Unusable
-
 from .inside import asserts, host, tester
 from .messages import Rules
 from .sessions import MIB, Channel, Failure, Started, Tally, limits_as_failures, started
@@ -45,11 +44,11 @@ class _Run:
         try:
             with contextlib.ExitStack() as stack:
                 stack.enter_context(limits_as_failures())
-                link, stubs, reports, ours = map(stack.enter_context, (*socket.socketpair(), *socket.socketpair()))
+                link, stubs, reports, ours = (stack.enter_context(end) for _ in range(2) for end in socket.socketpair())
                 program = stack.enter_context(
                     started(program_jail, host.serve_stubs, self._program_job(source), [link], rules.memory_mb)
                 )
-                files = [stubs, reports, program.output]
+                files: list[HasDescriptor] = [stubs, reports, program.output]
                 tests = stack.enter_context(
                     started(tests_jail, entry, self._tests_job(), files, max(rules.memory_mb, 1024))
                 )

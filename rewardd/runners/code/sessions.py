@@ -8,6 +8,7 @@ import select
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...jail.child import Child
 from ...jail.jail import HasDescriptor, Jail
@@ -15,7 +16,6 @@ from ...jail.memory_files import MemoryFile
 from ...jail.watch import Budget, OutOfTime, TooManyThreads, Watch
 from ...rewards.coding.outcome import Outcome, Verdict
 from ...sandbox.processes import describe_exit
-
 from .inside import frames, program
 from .messages import Rules
 
@@ -96,7 +96,7 @@ class Started:
 def started(
     jail: Jail,
     function: Callable[[], int | None],
-    job: object,
+    job: Any,
     files: Sequence[HasDescriptor],
     memory_mb: int,
     given: bytes = b"",

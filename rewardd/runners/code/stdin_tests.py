@@ -11,7 +11,6 @@ from ...rewards.coding.compare import output_difference
 from ...rewards.coding.outcome import Outcome, Verdict
 from ...rewards.coding.problem import Case, Problem, Script
 from ...rewards.definition import Unusable
-
 from .inside import program, stdin
 from .messages import Rules
 from .sessions import OUTPUT_BYTES, Failure, Tally, limits_as_failures, started

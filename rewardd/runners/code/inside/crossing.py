@@ -75,7 +75,7 @@ class Crossing:
         self._as_sent: list[bytes] = []
 
     def pack(self, values: Iterable[object]) -> bytes:
-        packed, entries = self._pack_all(values), list[object]()
+        packed, entries = self._pack_all(values), list[Any]()
         while len(entries) < len(self._objects):  # packing one may find more
             entries.append(self._entry(self._objects[len(entries)], self._kinds[len(entries)]))
         self._as_sent = [marshal.dumps(entry, 2) for entry in entries]
@@ -107,7 +107,7 @@ class Crossing:
         return values if _SCALARS.issuperset(map(type, values)) else [self._pack(value) for value in values]
 
     def _pack(self, value: Any) -> object:
-        kind = type(value)
+        kind: Any = type(value)
         if kind in _SCALARS:
             return value
         if (number := self._numbers.get(id(value))) is not None:
@@ -136,7 +136,7 @@ class Crossing:
             return ["frozenset", *self._pack_all(value)]
         if parts := _PARTS.get((kind.__module__, kind.__name__)):
             return ["parts", kind.__module__, kind.__name__, *self._pack_all(parts(value))]
-        if kind is type and _TYPES.get(value.__name__) is value:
+        if kind is type and value in _TYPES.values():
             return ["type", value.__name__]
         if self._side.is_record(value):
             return ["entry", self._add(value, "record")]
@@ -150,7 +150,8 @@ class Crossing:
         elif kind == "array":
             detail, items = [value.dtype.str, list(value.shape)], value.ravel().tolist()
         elif isinstance(value, dict):
-            detail, items = getattr(getattr(value, "default_factory", None), "__name__", None), _flat(value)
+            factory = getattr(value, "default_factory", None)
+            detail, items = factory.__name__ if isinstance(factory, type) else None, _flat(value)
         elif kind == "deque":
             detail = value.maxlen
         return [kind, detail, self._pack_all(items)]

@@ -11,4 +11,4 @@ for _name in "array bisect collections copy functools heapq itertools math opera
     importlib.import_module(_name)
 
 program.prepare_interpreter()
-builtins.open = io.open = stdin.open_file  # type: ignore[assignment]
+builtins.open = io.open = stdin.open_file

@@ -54,7 +54,7 @@ class Stubs:
         return error is self._raised
 
     def attribute(self, holder: object, name: str) -> object:
-        """A container arrives as a copy, so it is watched for what the test does to it, as in `a.children.append(b)`."""
+        """A container arrives as a copy, so it is watched for changes such as `a.children.append(b)`."""
         value = self.ask("getattr", holder, name)
         if isinstance(value, _CONTAINERS):
             self._watched.append((holder, name, value, Crossing(self._link).pack([value])))
