@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from swift.rewards import ORM, orms
-
 from .trl import reward
+
+try:
+    from swift.rewards import ORM, orms
+except ImportError:  # This is its name in ms-swift 3.
+    from swift.plugin import ORM, orms
 
 __all__ = ["register"]
 

@@ -8,12 +8,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from .client import Client, default_client
-from .contract.columns import lookup, without_media
+from .contract.columns import ARGUMENTS, without_media
 from .contract.errors import SpecError
-from .contract.results import FAULTS, Result, Status
 from .contract.shipment import Shipment
 from .contract.spec import parse_options, parse_spec, with_options
 from .shipping import function_name, pack
+from .trl_logs import log_results
 
 Rewards = list[float | None]
 
@@ -34,31 +34,20 @@ class RewardFunction:
         builtin = "_reward" if parsed.reward in _NAMED_AS_IN_TRL else ""
         self.__name__ = parsed.name or f"{parsed.reward}{builtin}{parsed.suffix}"
 
-    def __call__(self, completions: Sequence[Any], *positional: Sequence[Any], **columns: Any) -> Rewards:
-        if positional:  # TRL's own accuracy_reward can be called as (completions, solution)
-            [columns["solution"]] = positional
-        rows = [{"completion": completion} for completion in completions]
-        state = _plain_state(columns.pop("trainer_state", None))
-        shared, step = {"trainer_state": state}, (state or {}).get("global_step")
-        if (prompts := columns.pop("prompts", None)) is not None:
-            columns["prompt"] = [without_media(prompt) for prompt in prompts]
-        for name, values in columns.items():
-            if not isinstance(values, str | dict) and hasattr(values, "__len__") and len(values) == len(rows):
-                for row, value in zip(rows, values, strict=True):
-                    row.setdefault(name, value)
+    def __call__(self, completions: Sequence[Any], *positional: Sequence[Any], **arguments: Any) -> Rewards:
+        if positional:  # TRL's own accuracy_reward can be called as (completions, solution).
+            [arguments["solution"]] = positional
+        rows, shared = _rows_of(completions, arguments)
         spec = self._spec
         if shipment := self._shipped():
             spec = shipment.handle + "".join(spec.partition(":")[1:])
-        [(description, results)] = (self._client or default_client).score_by_reward(
-            rows, [spec], step=step, shared=shared, shipment=shipment
+        step = (shared.get("trainer_state") or {}).get("global_step")
+        [scored] = (self._client or default_client).score_by_reward(
+            rows, [spec], step=step if isinstance(step, int) else None, shared=shared, shipment=shipment
         )
-        if results:
-            self._log(results, columns.get("log_metric"), columns.get("log_extra"))
-        if self.__name__ == "accuracy_reward" and columns.get("log_extra") and description.fields:
-            # As TRL's own does, so that its dumps of completions can be scored again.
-            gold = description.fields[0].column
-            columns["log_extra"]("solution", [str(lookup(row, gold)) for row in rows])
-        return [result.reward for result in results]
+        if rows:
+            log_results(self.__name__, scored, rows, arguments.get("log_metric"), arguments.get("log_extra"))
+        return [result.reward for result in scored.results]
 
     def __getstate__(self) -> dict[str, Any]:
         # The function may be a lambda or a closure, which plain pickle refuses. Its shipment is plain data.
@@ -73,26 +62,6 @@ class RewardFunction:
             self._shipment = self._pack()
         return self._shipment
 
-    def _log(self, results: list[Result], log_metric: Any, log_extra: Any) -> None:
-        """The same names on every rank and step, since TRL gathers them."""
-        if log_metric:
-            kinds = {"failed": FAULTS, "bad_input": {Status.BAD_INPUT}, "unavailable": {Status.UNAVAILABLE}}
-            for kind, statuses in kinds.items():
-                share = sum(result.status in statuses for result in results) / len(results)
-                log_metric(f"rewardd/{self.__name__}/{kind}", share)
-        if log_extra:
-            for attribute in ("answer", "status", "detail"):
-                log_extra(f"{self.__name__}_{attribute}", [str(getattr(result, attribute)) for result in results])
-        # What a sandboxed function gave to the same hooks comes back in its extras.
-        for key in sorted({key for result in results for key in result.extras}):
-            hook, _, name = key.partition(":")
-            values = [result.extras.get(key) for result in results]
-            if hook == "log_extra" and log_extra:
-                log_extra(name, values)
-            elif hook == "log_metric" and log_metric:
-                numbers = [value for value in values if value is not None]
-                log_metric(name, sum(numbers) / len(numbers))
-
 
 def reward(spec: str, client: Client | None = None, **options: object) -> RewardFunction:
     """A TRL reward function for a spec. Keyword arguments are further options."""
@@ -100,14 +69,19 @@ def reward(spec: str, client: Client | None = None, **options: object) -> Reward
 
 
 class AsyncRewardFunction:
+    """An asynchronous callable with TRL's signature."""
+
     def __init__(self, function: RewardFunction) -> None:
         self._function = function
         self.__name__ = function.__name__
 
-    async def __call__(self, completions: Sequence[Any], **columns: Any) -> Rewards:
+    async def __call__(self, completions: Sequence[Any], **arguments: Any) -> Rewards:
         import asyncio
 
-        return await asyncio.to_thread(self._function, completions, **columns)
+        return await asyncio.to_thread(self._function, completions, **arguments)
+
+    # Before 1.14, TRL awaits only what `inspect.iscoroutinefunction` accepts. With these, it takes this for a function.
+    __code__, __defaults__, __kwdefaults__ = __call__.__code__, None, None
 
 
 def async_reward(spec: str, client: Client | None = None, **options: object) -> Callable[..., Awaitable[Rewards]]:
@@ -131,6 +105,24 @@ def sandboxed(
     folders = [os.fspath(folder) for folder in ([writable] if isinstance(writable, str | os.PathLike) else writable)]
     spec = with_options("function", {"name": function_name(function), **options})
     return RewardFunction(spec, client, functools.partial(pack, function, names, folders, network))
+
+
+def _rows_of(completions: Sequence[Any], arguments: dict[str, Any]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """The items, and what they share: the trainer's state, other single values, and the names of all the arguments."""
+    rows = [{"completion": completion} for completion in completions]
+    shared: dict[str, Any] = {ARGUMENTS: list(arguments)}
+    for name, values in arguments.items():
+        if name == "trainer_state":
+            shared[name] = _plain_state(values)
+        elif isinstance(values, str | dict) or not hasattr(values, "__len__") or len(values) != len(rows):
+            shared[name] = values
+        else:
+            for row, value in zip(rows, values, strict=True):
+                if name == "prompts":
+                    row["prompt"] = without_media(value)
+                else:
+                    row.setdefault(name, value)
+    return rows, shared
 
 
 def _plain_state(state: Any) -> dict[str, Any] | None:

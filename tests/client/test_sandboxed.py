@@ -1,5 +1,6 @@
 """Moving a function into the sandbox must never change its numbers silently."""
 
+import collections
 import functools
 import os
 import pickle
@@ -238,3 +239,38 @@ def test_a_socket_that_others_can_reach_refuses_code(serve, tmp_path):
         path.chmod(0o777)
     with pytest.raises(AccessError, match="private"):
         sandboxed(relative_length, client=server.client())(completions=["a"])
+
+
+def test_kwargs_hold_what_the_caller_passed_in_its_order_and_nothing_else(box):
+    def zipped(completions, **kwargs):
+        assert list(kwargs) == ["level", "answer"]
+        return [float(level) for level, _ in zip(*kwargs.values(), strict=True)]
+
+    assert box(zipped)(completions=["a", "b"], level=[1, 2], answer=["x", "y"]) == [1, 2]
+    assert box(lambda completions, log_metric=None, **kwargs: [kwargs["bonus"] + bool(log_metric)])(["a"], bonus=3) == [
+        3
+    ]
+
+
+def test_objects_and_mappings_with_more_keys_are_read_and_logged(box):
+    def detailed(completions):
+        shapes = {
+            "object": SimpleNamespace(reward=0.25, steps=2, note="short"),
+            "tuple": collections.namedtuple("Graded", "score steps")(0.5, 4),
+            "mapping": {"reward": 1, "steps": 6},
+        }
+        return [shapes[completion] for completion in completions]
+
+    logged = {}
+    hooks = {"log_metric": logged.__setitem__, "log_extra": logged.__setitem__}
+    assert box(detailed)(completions=["object", "tuple", "mapping"], **hooks) == [0.25, 0.5, 1]
+    assert (logged["rewardd/detailed/steps"], logged["detailed_note"]) == (4, ["short", None, None])
+
+
+def test_a_completion_in_which_a_tool_put_an_image_is_scored_by_its_text(box):
+    completion = [
+        {"role": "tool", "content": [{"type": "image", "image": threading.Lock()}, {"type": "text", "text": "a plot"}]},
+        {"role": "assistant", "content": "four"},
+    ]
+    function = box(lambda completions: [len(completions[0][-1]["content"] + completions[0][0]["content"][1]["text"])])
+    assert function(completions=[completion]) == [10]

@@ -1,6 +1,7 @@
 """The reward functions, called as TRL calls them."""
 
 import asyncio
+import inspect
 import pickle
 
 import numpy as np
@@ -79,7 +80,7 @@ def test_failure_rates_and_answers_go_to_the_trainers_hooks(client):
     }
     assert columns["accuracy_reward_answer"] == ["1", "2", "", ""]
     assert columns["accuracy_reward_status"] == ["ok", "ok", "timeout", "bad_input"]
-    assert columns["solution"][:3] == ["$1$"] * 3
+    assert columns["solution"] == ["$1$"] * 3 + [None]
 
 
 def test_cosine_counts_the_trainers_tokens(client):
@@ -93,3 +94,8 @@ def test_functions_pickle_and_the_asynchronous_one_runs_in_any_event_loop(client
     call = {"completions": ["3"], "solution": [3]}
     assert [plain(**call), asyncio.run(asynchronous(**call)), asyncio.run(asynchronous(**call))] == [[1]] * 3
     assert asynchronous.__name__ == "accuracy_reward"
+
+
+def test_the_asynchronous_one_passes_the_check_of_trl_before_1_14():
+    assert inspect.iscoroutinefunction(async_reward("accuracy"))
+    assert not inspect.iscoroutinefunction(accuracy_reward)

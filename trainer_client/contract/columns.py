@@ -14,6 +14,7 @@ from typing import Any
 ABSENT: Any = object()
 NOT_PLAIN = (TypeError, ValueError, RecursionError)
 MESSAGES = "$messages"  # The column that carries a conversational completion to the rewards that want it whole.
+ARGUMENTS = "$arguments"  # Among what a call's items share: the names of the arguments that the trainer passed.
 GROUP = "$group"  # What identifies an item's prompt, for a trainer that does not pass the prompt itself.
 
 

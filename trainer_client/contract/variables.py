@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -18,16 +18,29 @@ def is_inherited(name: str) -> bool:
 
 
 def variables_read(function: Callable[..., Any]) -> set[str]:
-    """Those that are set here and not inherited, and that it, or a helper in its module, names beside `os.environ`."""
+    """The variables that are set here and not inherited, and that its code names beside `os.environ`."""
+    reading = [code for code in _code_of(function) if {"environ", "getenv"} & set(code.co_names)]
+    return {name for name in _strings(reading) & set(os.environ) if not is_inherited(name)}
+
+
+def strings_in(function: Callable[..., Any]) -> set[str]:
+    """The constants in its code that are text."""
+    return _strings(_code_of(function))
+
+
+def _strings(codes: Iterable[CodeType]) -> set[str]:
+    return {constant for code in codes for constant in code.co_consts if isinstance(constant, str)}
+
+
+def _code_of(function: Callable[..., Any]) -> Iterator[CodeType]:
+    """The function's own code, and that of the helpers in its module that it calls."""
     while isinstance(function, functools.partial):
         function = function.func
     first = inspect.unwrap(function if inspect.isroutine(function) else type(function).__call__)
-    names: set[str] = set()
     functions = [getattr(first, "__func__", first)]
-    for each in functions:  # it grows
+    for each in functions:  # The list grows as helpers are found.
         for code in _nested(each.__code__) if isinstance(each, FunctionType) else ():
-            if {"environ", "getenv"} & set(code.co_names):
-                names |= {constant for constant in code.co_consts if isinstance(constant, str)}
+            yield code
             for helper in map(each.__globals__.get, code.co_names):
                 if (
                     isinstance(helper, FunctionType)
@@ -35,7 +48,6 @@ def variables_read(function: Callable[..., Any]) -> set[str]:
                     and helper not in functions
                 ):
                     functions.append(helper)
-    return {name for name in names & set(os.environ) if not is_inherited(name)}
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

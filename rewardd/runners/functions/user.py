@@ -7,31 +7,27 @@ import contextlib
 import functools
 import inspect
 import json
-import math
-import numbers
 import os
 import pickle
 import sys
 import typing
-from collections.abc import Callable, Mapping, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import msgspec
 
-from trainer_client.contract.columns import MESSAGES
+from trainer_client.contract.columns import ARGUMENTS, MESSAGES
 from trainer_client.contract.descriptions import Field
-from trainer_client.contract.results import Status
 from trainer_client.contract.shipment import Shipment
+from trainer_client.contract.variables import strings_in
 
 from ...rewards.definition import Unusable
 from ...sandbox.messages import LoadError
-from ..seam import clip
 from .binding import Convention, Option, Signature, option_of
 from .exchange import Item, Packed, Setup, bad_input, columns_of
+from .returned import read_value, read_values
 
-_EXTRAS_BYTES = 2**16
 _FROM_TRL = ("completions", "trainer_state", "log_metric", "log_extra")
 _TRL_OPTIONS = {"batch": Option("bool"), "messages": Option("bool")}
 _VERL_FIELDS = (
@@ -50,6 +46,8 @@ def load_shipment(shipment: Shipment) -> UserProgram:
 
 
 class UserProgram:
+    """A function, and the convention that it is called by: TRL's lists, verl's names, or one plain item."""
+
     def __init__(
         self, function: Callable[..., Any], convention: Convention | None, otherwise: Convention = "plain"
     ) -> None:
@@ -62,6 +60,7 @@ class UserProgram:
         self._convention = convention or self._guess_convention(otherwise)
         # A plain function gets the completion by that name, or else as its first parameter.
         self._text_parameter = "completion" if "completion" in self._named else next(iter(self._named), "")
+        self._mentioned = strings_in(function)
         self._loop: asyncio.AbstractEventLoop | None = None
         self.info = self._signature()
 
@@ -70,14 +69,14 @@ class UserProgram:
 
     def start(self, setup: Any) -> Callable[[Sequence[Item]], list[Packed]]:
         given = msgspec.convert(setup, Setup)
-        state = json.loads(given.shared_json or "{}").get("trainer_state")
+        shared = json.loads(given.shared_json or "{}")
         if given.waits:
             os.nice(5)  # These children hold no worker, so they should not slow those that do.
 
         def score(items: Sequence[Item]) -> list[Packed]:
             try:
                 if self._convention == "trl":
-                    return self._call_with_lists(given, items, SimpleNamespace(**state) if state else None)
+                    return self._call_with_lists(given, items, shared)
                 return [self._call_with_item(given, items[0])]
             except Unusable as error:
                 return [bad_input(error)] * len(items)
@@ -94,7 +93,7 @@ class UserProgram:
     def _signature(self) -> Signature:
         try:
             hints = typing.get_type_hints(self._function)
-        except Exception:  # hints that name what is imported only for type checking
+        except Exception:  # A hint may name something that is imported only for type checking.
             hints = {}
         given = {"trl": _FROM_TRL, "verl": ("solution_str", *(field.name for field in _VERL_FIELDS))}
         fields = list(_VERL_FIELDS) if self._convention == "verl" else []
@@ -121,18 +120,16 @@ class UserProgram:
             fields = {"data_source": None, **fields, "solution_str": text, "extra_info": fields.get("extra_info") or {}}
         else:
             fields[self._text_parameter] = text
-        return _packed(self._call(fields | setup.options), {})
+        return read_value(self._call(fields | setup.options), {})
 
-    def _call_with_lists(self, setup: Setup, items: Sequence[Item], state: object) -> list[Packed]:
-        options = {key: value for key, value in setup.options.items() if key not in _TRL_OPTIONS}
+    def _call_with_lists(self, setup: Setup, items: Sequence[Item], shared: dict[str, Any]) -> list[Packed]:
         rows = []
         for item in items:
             columns = columns_of(item, setup.columns)
             wrapped = [{"role": "assistant", "content": item[0]}] if setup.options.get("messages") else item[0]
-            row = {"completions": columns.pop(MESSAGES, wrapped), "prompts": columns.pop("prompt", None)}
-            if "prompt" in self._named:
-                row["prompt"] = row["prompts"]
-            rows.append({"completion_ids": None} | row | columns)
+            if "prompt" in columns and "prompt" not in self._named:
+                columns["prompts"] = columns.pop("prompt")
+            rows.append({"completions": columns.pop(MESSAGES, wrapped)} | columns)
         extras: list[dict[str, Any]] = [{} for _ in items]
 
         def log_extra(column: str, values: list[Any]) -> None:
@@ -142,14 +139,29 @@ class UserProgram:
         def log_metric(name: str, value: float) -> None:
             extras[0][f"log_metric:{name}"] = float(value)
 
-        arguments: dict[str, Any] = {key: [row.get(key) for row in rows] for key in set().union(*rows)}
-        arguments |= {"trainer_state": state, "log_extra": log_extra, "log_metric": log_metric}
-        returned = self._call(arguments | options)
-        values = returned.tolist() if hasattr(returned, "tolist") else returned
-        if not isinstance(values, list | tuple) or len(values) != len(items):
-            problem = f"it returned {_shown(returned)}, not a list with a value for each of {len(items)} completions"
-            return [_unreadable(clip(problem))] * len(items)
-        return [_packed(value, extra) for value, extra in zip(values, extras, strict=True)]
+        state = shared.get("trainer_state")
+        from_trl = {
+            "prompts": [None] * len(items),
+            "completion_ids": [None] * len(items),
+            "trainer_state": SimpleNamespace(**state) if state else None,
+            "log_extra": log_extra,
+            "log_metric": log_metric,
+        }
+        passed = shared.get(ARGUMENTS, ())
+        known = {name: value for name, value in shared.items() if name != ARGUMENTS} | from_trl
+        known |= {name: [row.get(name) for row in rows] for row in rows for name in row}
+        # It gets what the trainer passed, in that order. Of TRL's own arguments, it gets no other unless it needs it.
+        names = [*passed, *(name for name in known if name not in from_trl or any(name in row for row in rows))]
+        names += [name for name in from_trl if self._needs(name, from_trainer=ARGUMENTS in shared)]
+        options = {key: value for key, value in setup.options.items() if key not in _TRL_OPTIONS}
+        returned = self._call({name: known[name] for name in names if name in known} | options)
+        return read_values(returned, extras)
+
+    def _needs(self, name: str, *, from_trainer: bool) -> bool:
+        """Where no trainer is calling, as in `rewardd score`, a function may still look for it in `**kwargs`."""
+        if name in self._named:
+            return not from_trainer or self._named[name].default is inspect.Parameter.empty
+        return not from_trainer and name in self._mentioned
 
     def _call(self, arguments: dict[str, Any]) -> Any:
         if not self._takes_any:
@@ -166,35 +178,3 @@ def _is_async(function: Any) -> bool:
     while isinstance(function, functools.partial):
         function = function.func
     return any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function), type(function).__call__)))
-
-
-def _unreadable(detail: str) -> Packed:
-    return Packed(None, Status.ERROR, detail=detail, reason="it did not return a number")
-
-
-def _packed(returned: Any, extras: dict[str, Any]) -> Packed:
-    value = returned
-    if isinstance(returned, Mapping):
-        if not (key := next((key for key in ("score", "overall") if key in returned), None)):
-            return _unreadable(clip(f"it returned a mapping with no 'score': {_shown(returned)}"))
-        value = returned[key]
-        extras |= {str(name): entry for name, entry in returned.items() if name != key}
-    if getattr(value, "ndim", None) == 0:  # numpy and torch
-        value = value.item()
-    if value is not None and not isinstance(value, numbers.Real | Decimal):
-        return _unreadable(clip(f"it returned {_shown(value)}, which is not a number"))
-    if value is not None and not math.isfinite(value):
-        return _unreadable(f"it returned {'NaN' if math.isnan(value) else 'infinity'} ({value})")
-    extras_json = _extras_json(extras) if extras else ""
-    detail = "" if len(extras_json) <= _EXTRAS_BYTES else "its extras were over 64 kB, and are left out"
-    answer = clip(str(extras.get("pred") or ""))
-    return Packed(None if value is None else float(value), Status.OK, answer, detail, "" if detail else extras_json)
-
-
-_extras_json = functools.partial(
-    json.dumps, skipkeys=True, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
-)
-
-
-def _shown(value: Any) -> str:
-    return f"the {type(value).__name__} {repr(value)[:80]}"

@@ -1,0 +1,110 @@
+"""Passes a batch's results to the hooks that TRL gives a reward function, `log_metric` and `log_extra`."""
+
+from __future__ import annotations
+
+import os
+import re
+import statistics
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .client import Scored
+from .contract.columns import ABSENT, lookup
+from .contract.requests import Row
+from .contract.results import FAULTS, Status
+
+Hook = Callable[[str, Any], object]
+
+_SHARES = {"failed": FAULTS, "bad_input": {Status.BAD_INPUT}, "unavailable": {Status.UNAVAILABLE}}
+
+
+@dataclass
+class _Logs:
+    metrics: dict[str, list[float]] = field(default_factory=dict)  # The values whose mean is logged.
+    columns: dict[str, list[Any]] = field(default_factory=dict)
+
+
+def log_results(
+    name: str, scored: Scored, rows: Sequence[Row], log_metric: Hook | None, log_extra: Hook | None
+) -> None:
+    if not (log_metric or log_extra):
+        return
+    for logs in (_fixed(name, scored, rows), _on_every_rank(_from_the_function(name, scored), len(rows))):
+        if log_metric:
+            for key, numbers in logs.metrics.items():
+                log_metric(key, statistics.fmean(numbers))
+        if log_extra:
+            for key, values in logs.columns.items():
+                log_extra(key, values)
+
+
+def _fixed(name: str, scored: Scored, rows: Sequence[Row]) -> _Logs:
+    """These names are the same on every rank and at every step."""
+    description, results = scored
+    logs = _Logs()
+    for share, statuses in _SHARES.items():
+        logs.metrics[f"rewardd/{name}/{share}"] = [result.status in statuses for result in results]
+    # A part counts as 0 for the rows that did not reach it, because ranks that have other cases must log it too.
+    for part in description.descendants():
+        logs.metrics[f"rewardd/{name}/{part.spec.label}"] = [0.0] * len(results)
+    for place, result in enumerate(results if description.parts else ()):
+        for part, inner in description.walk(result):
+            logs.metrics[f"rewardd/{name}/{part.spec.label}"][place] = inner.reward or 0.0
+    for attribute in ("answer", "status", "detail", *(["case"] if description.cases else [])):
+        logs.columns[f"{name}_{attribute}"] = [str(getattr(result, attribute)) for result in results]
+    gold = next((field.column for field in description.fields if field.name == "solution"), None)
+    if gold and name == "accuracy_reward":  # TRL's own logs it too, and so its dumps can be scored again.
+        golds = [lookup(row, gold) for row in rows]
+        logs.columns["solution"] = [None if value is None or value is ABSENT else str(value) for value in golds]
+    return logs
+
+
+def _from_the_function(name: str, scored: Scored) -> _Logs:
+    """What a user's function gave to the hooks, or returned beside its reward, comes back in its extras."""
+    logs = _Logs()
+    description, results = scored
+    extras = [
+        {
+            key: value
+            for part, inner in ((description, result), *description.walk(result))
+            if not (part.builtin or part.parts)
+            for key, value in inner.extras.items()
+        }
+        for result in (() if description.builtin else results)
+    ]
+    for key in sorted({key for entries in extras for key in entries}):
+        hook, _, own_name = key.partition(":")
+        values = [entries.get(key) for entries in extras]
+        given = [value for value in values if value is not None]
+        if hook == "log_extra":
+            logs.columns[own_name] = values
+        elif hook == "log_metric":
+            logs.metrics[own_name] = given
+        elif all(isinstance(value, int | float) for value in given):
+            logs.metrics |= {f"rewardd/{name}/{key}": given} if given else {}
+        else:
+            logs.columns[f"{name}_{key}"] = [value if value is None else str(value) for value in values]
+    return logs
+
+
+def _on_every_rank(logs: _Logs, count: int) -> _Logs:
+    """Before 1.14, TRL makes one collective call for each name, so one that only some ranks log deadlocks the job."""
+    version = [int(number) for number in re.findall(r"\d+", getattr(sys.modules.get("trl"), "__version__", ""))[:2]]
+    distributed = sys.modules.get("torch.distributed")
+    joined = distributed is not None and distributed.is_available() and distributed.is_initialized()
+    ranks = distributed.get_world_size() if distributed and joined else int(os.environ.get("WORLD_SIZE") or 1)
+    if not version or version >= [1, 14] or ranks == 1:
+        return logs
+    if not distributed or not joined or threading.current_thread() is not threading.main_thread():
+        return _Logs()  # Asynchronous rewards end in another order on each rank, so they cannot agree on names.
+    everyone: list[Any] = [None] * ranks
+    distributed.all_gather_object(everyone, (logs.metrics, list(logs.columns)))
+    metrics = sorted({key for theirs, _ in everyone for key in theirs})
+    columns = sorted({key for _, theirs in everyone for key in theirs})
+    return _Logs(
+        {key: [value for theirs, _ in everyone for value in theirs.get(key, ())] for key in metrics},
+        {key: logs.columns.get(key, [None] * count) for key in columns},
+    )
