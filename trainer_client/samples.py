@@ -52,12 +52,12 @@ class Sample:
         address: str | None,
         reward: Specs | Mapping[str, Specs],
     ) -> None:
-        by_source = reward if isinstance(reward, Mapping) else {data_source: reward}
+        by_source = reward if isinstance(reward, Mapping) else {None: reward}
         specs = {source: _distinct(value) for source, value in by_source.items()}
-        if not specs.get(data_source):
+        if not (own := specs.get(data_source if isinstance(reward, Mapping) else None)):
             raise SpecError(f"reward_kwargs.reward has no spec for the data_source {data_source!r}. Add one.")
         every_spec = _distinct([spec for some in specs.values() for spec in some])
-        self._destination = _Destination(address, specs[data_source], every_spec)
+        self._destination = _Destination(address, own, every_spec)
         self._row = label_columns(ground_truth) | {
             "completion": solution_str,
             "data_source": data_source,

@@ -125,7 +125,9 @@ class Sidecar:
 def attach() -> Sidecar:
     settings = {key: value for key, value in os.environ.items() if key.startswith("REWARDD_")}
     job = os.environ.get("SLURM_JOB_ID") or _PARENT
-    folder = os.getcwd() if "REWARDD_PLUGIN" in settings else ""  # a plugin's path may be relative
+    folder = (
+        os.getcwd() if settings.keys() & {"REWARDD_PLUGIN", "REWARDD_CONFIG"} else ""
+    )  # a plugin's path may be relative
     key = repr((socket.gethostname(), job, sys.executable, folder, sorted(settings.items())))
     stem = runtime_folder() / hashlib.sha256(key.encode()).hexdigest()[:16]
     with _lock:

@@ -18,6 +18,7 @@ from ..files.reading import Row
 from ..rewards.definition import Unusable
 from ..rewards.probes import Probes, Remark, Sample, worthless
 from ..rewards.table import REWARDS
+from ..runners.combinations.route import gold_columns
 from ..runners.functions.binding import bind_builtin
 from .batches import score_all
 
@@ -44,7 +45,49 @@ class Finding(NamedTuple):
 
 
 def audit(client: Client, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
-    """`items` go by their rows' numbers."""
+    """`items` go by their rows' numbers. A combination's parts are audited one by one, each on its own rows."""
+    if description.route:
+        yield from _audit_route(client, description, items)
+    elif description.parts:
+        for part in description.parts:
+            yield from audit(client, part, items)
+    else:
+        yield from _audit_one(client, description, items)
+
+
+def _audit_route(client: Client, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
+    """An empty completion shows which case each row takes. A row of several tasks is audited once for each."""
+    spec, parts = description.spec.text, {part.spec.text: part for part in description.parts}
+    tasks = []
+    for row, result in zip(items, _score(client, description, [(item, "") for item in items.values()]), strict=True):
+        if result.parts:
+            tasks += [(row, slot, task) for slot, task in enumerate(_tasks(items[row], description))]
+        elif result.status is Status.BAD_INPUT:
+            yield Finding(row, spec, Gravity.UNGRADABLE, "the row cannot be routed", result.detail)
+        else:
+            yield Finding(row, spec, Gravity.REMARK, "the row is skipped", "", result.case)
+    alike: defaultdict[tuple[str, str, int], dict[int, Row]] = defaultdict(dict)
+    results = _score(client, description, [(task, "") for *_, task in tasks])
+    for (row, slot, task), result in zip(tasks, results, strict=True):
+        for part in result.parts:
+            alike[part, result.case, slot][row] = task
+    for (part, case, _), rows in alike.items():
+        yield from (finding._replace(case=case) for finding in audit(client, parts[part], rows))
+
+
+def _tasks(item: Row, route: Description) -> list[Row]:
+    names = lookup(item, route.route)
+    if not isinstance(names, list) or not names:
+        return [item]
+    golds = {column: lookup(item, column) for column in gold_columns(route)}
+    paired = {column: gold for column, gold in golds.items() if isinstance(gold, list) and len(gold) == len(names)}
+    return [
+        item | {column: gold[slot] for column, gold in paired.items()} | {route.route: name}
+        for slot, name in enumerate(names)
+    ]
+
+
+def _audit_one(client: Client, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
     spec = description.spec.text
     probes, options = _probes_for(description)
     samples, answers = {}, {}

@@ -35,6 +35,7 @@ class Reward:
     description: Description
     runner: Runner
     takes_nulls: bool = False  # A null in a required field is passed on, as its trainer would pass it.
+    full_marks: float = 1.0  # The value at which it passes, as the condition of a gate.
 
 
 async def score(reward: Reward, batch: Batch, call: Call) -> list[Result]:
@@ -46,6 +47,8 @@ async def score(reward: Reward, batch: Batch, call: Call) -> list[Result]:
     results: list[Result | None] = [None] * len(own)
     if description.parts:  # Each part keeps the deadline itself, so that those which finish are still combined.
         await reward.runner.run(own, call, results)
+        if description.spec.on_failure is not None or description.spec.null_on_failure:
+            results = [replace(r, reward=None) if r and r.status in FAULTS else r for r in results]
     elif results:
         call.in_progress.append(results)
         try:
@@ -63,6 +66,8 @@ async def score(reward: Reward, batch: Batch, call: Call) -> list[Result]:
 def _valued(description: Description, result: Result) -> Result:
     """The failure contract. A fault gets the floor, so that a policy gains nothing by stalling its grader."""
     if result.status in FAULTS:
+        if result.parts and description.spec.on_failure is None:  # A part has `on_failure=null`.
+            return replace(result, reward=description.spec.ungraded)
         return replace(result, reward=description.failure_value)
     if description.optional and result.reason == MISSING:
         result = replace(result, status=Status.SKIPPED)

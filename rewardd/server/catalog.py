@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from trainer_client.contract.descriptions import Role
+from trainer_client.contract.errors import SpecError
 from trainer_client.contract.spec import Spec, parse_spec, unknown
 
 from ..rewards.definition import Shape
+from ..rewards.options import PassFail
 from ..rewards.table import REWARDS
 from ..runners.code.processes import Graders
 from ..runners.code.runner import CodeRunner
 from ..runners.functions.binding import bind_builtin
 from ..runners.functions.hosts import FunctionHosts
 from ..runners.seam import Reward
+from .combining import combine
+from .configuration import Configuration, Part
 
 _MOST_KEPT = 1024
 
@@ -24,34 +29,65 @@ class NotLoaded(Exception):
 class Catalog:
     """The rewards that this service has."""
 
-    def __init__(self, functions: FunctionHosts, timeout: float) -> None:
+    def __init__(self, functions: FunctionHosts, configuration: Configuration, timeout: float) -> None:
         self.functions = functions
         self._graders = Graders()
-        self._timeout = timeout
+        self._combinations, self._timeout = configuration.rewards, timeout
         self._resolved: dict[str, Reward] = {}
+
+    async def ready(self) -> dict[str, str]:
+        """Waits until the plugins and the configuration's rewards can be scored, and raises for a mistake in them.
+
+        Returns why each layer of confinement is missing, or "".
+        """
+        layers = await self.functions.ready()
+        for name in self._combinations:
+            await self.resolve(name)
+        return layers
 
     async def resolve(self, text: str) -> Reward:
         if reward := self._resolved.get(text):
             return reward
         spec = parse_spec(text)
-        if "@" in spec.reward:  # A shipped function may be unloaded, so it is not kept.
-            if not self.functions.has(spec.reward):
-                raise NotLoaded(spec.reward)
-            return await self.functions.function(spec, spec.timeout or self._timeout)
-        if spec.reward in REWARDS:
-            reward = await self._builtin(spec)
-        elif self.functions.has(spec.reward):
-            reward = await self.functions.function(spec, spec.timeout or self._timeout)
-        else:
-            raise unknown("reward", spec.reward, [*REWARDS, *self.functions.plugin_names])
-        if len(self._resolved) >= _MOST_KEPT:
-            del self._resolved[next(iter(self._resolved))]
-        self._resolved[text] = reward
+        if "@" in spec.reward and not self.functions.has(spec.reward):
+            raise NotLoaded(spec.reward)
+        reward = await self._make(spec, ())
+        if "@" not in spec.reward:  # A shipped function may be unloaded, so it is not kept.
+            if len(self._resolved) >= _MOST_KEPT:
+                del self._resolved[next(iter(self._resolved))]
+            self._resolved[text] = reward
         return reward
 
     async def close(self) -> None:
         await self._graders.close()
         await self.functions.close()
+
+    async def _make(self, spec: Spec, within: tuple[str, ...]) -> Reward:
+        """`within` names the combinations that lead to this spec."""
+        if spec.reward in REWARDS:
+            definition = REWARDS[spec.reward]
+            _, options = bind_builtin(spec, definition)
+            # A penalty is at its best when it is 0.
+            best = options.right if isinstance(options, PassFail) else float(definition.role is not Role.SHAPING)
+            return replace(await self._builtin(spec), full_marks=best)
+        if combination := self._combinations.get(spec.reward):
+            parts = [await self._part(part, spec, (*within, spec.reward)) for part in combination.parts]
+            return combine(spec, combination, parts)
+        if self.functions.has(spec.reward):
+            return await self.functions.function(spec, spec.timeout or self._timeout)
+        raise unknown("reward", spec.reward, [*REWARDS, *self._combinations, *self.functions.plugin_names])
+
+    async def _part(self, part: Part, whole: Spec, within: tuple[str, ...]) -> Reward:
+        spec = part.spec
+        if spec.reward in within:
+            cycle = " -> ".join([*within[within.index(spec.reward) :], spec.reward])
+            raise part.written.mistake(f"These rewards form a cycle: {cycle}. Take one out of it.")
+        if "completion" in spec.options:
+            raise part.written.mistake(f"All parts read one completion. Use the spec {within[0]}:completion=COLUMN.")
+        try:
+            return await self._make(replace(spec, timeout=spec.timeout or whole.timeout), within)
+        except SpecError as error:
+            raise part.written.mistake(str(error)) from None
 
     async def _builtin(self, spec: Spec) -> Reward:
         definition = REWARDS[spec.reward]

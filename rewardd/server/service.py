@@ -26,7 +26,7 @@ from ..observing.metrics import Metrics
 from ..observing.observer import Observer
 from ..rewards.table import REWARDS
 from ..runners.functions.hosts import FunctionHosts
-from ..runners.functions.plugin import Plugin, parse_plugin
+from ..runners.functions.plugin import parse_plugin
 from ..runners.workers import Workers
 from ..sandbox.environment import scrub_environment
 from ..sandbox.messages import Rules
@@ -34,6 +34,7 @@ from ..sandbox.processes import adopt_orphans, remove_stale_scratch
 from ..settings import Endpoint, Isolation, Settings, SettingsError, usable_cpus
 from .access import Access
 from .catalog import Catalog
+from .configuration import Configuration, read_configuration
 from .rpc import RpcServer
 from .scoring import Scorer
 from .sockets import bind, check_free
@@ -70,6 +71,7 @@ def serve(settings: Settings, starter: Starter) -> None:
     plugins = [parse_plugin(text, os.environ) for text in settings.plugin or ()]
     if len({plugin.name for plugin in plugins}) < len(plugins):
         raise SettingsError("Two plugins have one name. Give each its own.")
+    configuration = read_configuration(settings.config, plugins, os.environ)
     check_free(where)
     scrub_environment()
     with contextlib.suppress(ValueError, OSError):  # an HTTP trainer opens a connection per sample, thousands at once
@@ -78,11 +80,11 @@ def serve(settings: Settings, starter: Starter) -> None:
     # A large call makes thousands of small objects, and each would bring the collector round to all that is loaded.
     gc.freeze()
     gc.set_threshold(50_000)
-    asyncio.run(_run(settings, starter, where, access, plugins))
+    asyncio.run(_run(settings, starter, where, access, configuration))
 
 
 async def _run(
-    settings: Settings, starter: Starter, where: Endpoint | Path, access: Access, plugins: list[Plugin]
+    settings: Settings, starter: Starter, where: Endpoint | Path, access: Access, configuration: Configuration
 ) -> None:
     stop, signalled = _stop_events(starter)
     http = Endpoint.parse("--http", settings.http or HTTP)
@@ -93,20 +95,22 @@ async def _run(
         failures = FailureLog(
             settings.failures or folder / f"failures-{os.getpid()}.jsonl", settings.failures_mb * 2**20
         )
-        metrics = Metrics(settings.timeout, [*REWARDS, *(plugin.name for plugin in plugins)])
+        metrics = Metrics(
+            settings.timeout, [*REWARDS, *configuration.rewards, *(p.name for p in configuration.plugins)]
+        )
         workers = Workers(settings.workers or usable_cpus())
         adopt_orphans()
         remove_stale_scratch(folder)
         secrets = tuple(str(path.resolve()) for path in (settings.token_file, settings.tls_key) if path)
         functions = FunctionHosts(
             rules=Rules(settings.memory_mb, secrets),
-            plugins=plugins,
+            plugins=configuration.plugins,
             workers=workers.count,
             child_per_task=settings.isolation is Isolation.ITEM,
             folder=folder,
             on_restart=metrics.count_restart,
         )
-        catalog = Catalog(functions, settings.timeout)
+        catalog = Catalog(functions, configuration, settings.timeout)
         stack.push_async_callback(catalog.close)
         observer = Observer(metrics, failures)
         scorer = Scorer(catalog, workers, observer, settings.max_queue)
@@ -120,7 +124,7 @@ async def _run(
         await web.SockSite(runner, http_socket, ssl_context=tls, backlog=4096).start()
         url = f"http{'s' if tls else ''}://{dataclasses.replace(http, port=http_socket.getsockname()[1])}"
 
-        loading, stopping = asyncio.create_task(functions.ready()), asyncio.create_task(stop.wait())
+        loading, stopping = asyncio.create_task(catalog.ready()), asyncio.create_task(stop.wait())
         await asyncio.wait([loading, stopping], return_when=asyncio.FIRST_COMPLETED)
         if stop.is_set():
             loading.cancel()

@@ -53,7 +53,7 @@ class DescribeResponse(_message.Message):
     def __init__(self, descriptions: _Optional[_Iterable[_Union[Description, _Mapping]]] = ..., revision: _Optional[int] = ...) -> None: ...
 
 class Description(_message.Message):
-    __slots__ = ("name", "completion_column", "fields", "open_ended", "floor", "builtin", "takes_lists", "role", "optional", "parts", "spec", "cases", "notices")
+    __slots__ = ("name", "completion_column", "fields", "open_ended", "floor", "builtin", "takes_lists", "role", "optional", "parts", "spec", "cases", "notices", "route")
     NAME_FIELD_NUMBER: _ClassVar[int]
     COMPLETION_COLUMN_FIELD_NUMBER: _ClassVar[int]
     FIELDS_FIELD_NUMBER: _ClassVar[int]
@@ -67,6 +67,7 @@ class Description(_message.Message):
     SPEC_FIELD_NUMBER: _ClassVar[int]
     CASES_FIELD_NUMBER: _ClassVar[int]
     NOTICES_FIELD_NUMBER: _ClassVar[int]
+    ROUTE_FIELD_NUMBER: _ClassVar[int]
     name: str
     completion_column: str
     fields: _containers.RepeatedCompositeFieldContainer[Field]
@@ -80,7 +81,8 @@ class Description(_message.Message):
     spec: str
     cases: _containers.RepeatedScalarFieldContainer[str]
     notices: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., completion_column: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., open_ended: bool = ..., floor: _Optional[float] = ..., builtin: bool = ..., takes_lists: bool = ..., role: _Optional[_Union[Role, str]] = ..., optional: bool = ..., parts: _Optional[_Iterable[_Union[Description, _Mapping]]] = ..., spec: _Optional[str] = ..., cases: _Optional[_Iterable[str]] = ..., notices: _Optional[_Iterable[str]] = ...) -> None: ...
+    route: str
+    def __init__(self, name: _Optional[str] = ..., completion_column: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., open_ended: bool = ..., floor: _Optional[float] = ..., builtin: bool = ..., takes_lists: bool = ..., role: _Optional[_Union[Role, str]] = ..., optional: bool = ..., parts: _Optional[_Iterable[_Union[Description, _Mapping]]] = ..., spec: _Optional[str] = ..., cases: _Optional[_Iterable[str]] = ..., notices: _Optional[_Iterable[str]] = ..., route: _Optional[str] = ...) -> None: ...
 
 class Field(_message.Message):
     __slots__ = ("name", "column", "optional", "part", "large")

@@ -64,6 +64,7 @@ class Description:
     optional: bool = False
     parts: tuple[Description, ...] = ()
     cases: tuple[str, ...] = ()
+    route: str = ""
     notices: tuple[str, ...] = ()
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .descriptions import Description, Role
@@ -49,6 +49,11 @@ def deciders(pairs: Sequence[tuple[Description, Result]]) -> list[Result]:
     ]
     best = min((rank for rank, _ in ranked), default=None)
     return [result for rank, result in ranked if rank == best]
+
+
+def leading_role(roles: Iterable[Role]) -> Role:
+    """The role of a combination: that of the parts which have most say on correctness."""
+    return min(roles, key=_SAY_ON_CORRECTNESS.__getitem__)
 
 
 def is_correct(result: Result) -> bool:

@@ -136,6 +136,7 @@ def decode_description(spec: str, message: pb.Description) -> Description:
         optional=message.optional,
         parts=tuple(decode_description(part.spec, part) for part in message.parts),
         cases=tuple(message.cases),
+        route=message.route,
         notices=tuple(message.notices),
     )
 
