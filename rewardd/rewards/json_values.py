@@ -71,6 +71,9 @@ def json_answer(reply: Reply) -> tuple[str, Json]:
         text = _LANGUAGE.sub("", parts[-2]).strip()
     elif not text.startswith(("{", "[")):  # Broken JSON must not pass for a statement of its "answer" key.
         text = final_answer(reply).text
+        if text.startswith(("{", "[")):  # A stated answer ends with its first line, and JSON may go on.
+            with contextlib.suppress(NotJson):
+                return (rest := text + body.partition(text)[2].rstrip()), parse(rest)
     return text, parse(text)
 
 

@@ -46,8 +46,11 @@ def _match_text(reply: Reply, options: MatchOptions, solution: Json) -> Result:
     if normalised(body := visible(reply).body) in golds:
         return paid(body.strip())
     answer = final_answer(reply).text
-    if (said := normalised(answer)) in golds:
+    if (said := normalised(answer.replace("\\ ", " "))) in golds:  # In a box, a space may be written as in LaTeX.
         return paid(answer)
+    # A stated answer ends at its first full stop, which may be that of "St. Louis".
+    if normalised(line := body[body.rfind(answer) :].partition("\n")[0]) in golds and line.startswith(answer + "."):
+        return paid(line)
     if options.how == "f1" and (best := max(_f1(said, gold) for gold in golds)):
         return Result(best, answer=answer, reason="shares only some words with the gold" if best < 1 else "")
     return unpaid(_DIFFERS, answer)
@@ -99,6 +102,8 @@ def _texts(solution: Json) -> list[str]:
     golds = target if isinstance(target, list) else [target]
     if any(isinstance(gold, list | dict) for gold in golds):
         raise Unusable('the gold must be text, a list of texts, or {"target": [...]}. For other values set how=json')
+    # pandas turns a column of whole numbers into floats.
+    golds = [*golds, *(int(gold) for gold in golds if isinstance(gold, float) and gold.is_integer())]
     if texts := [str(gold) for gold in golds if gold is not None and str(gold).strip()]:
         return texts
     raise Unusable("the gold is empty")

@@ -24,6 +24,7 @@ def fits(completion, schema=PERSON):
         '{"age": 3, "answer": "```"}',
         '```json\n{"age": 3, "answer": "```"}\n```',
         '<think>{"age": -1}</think>Here it is:\n```\n{"age": 3}\n```\nAnything else?',
+        'She is three.\nFinal answer:\n{\n  "age": 3\n}\n',
         '<answer>{"age": 3}</answer><|im_end|>',
     ],
 )
@@ -62,6 +63,11 @@ def test_a_schema_may_refer_to_itself_as_deep_as_an_answer_may_go():
     assert [fits("[" * 64 + leaf + "]" * 64, tree).reward for leaf in ("1", "null")] == [1, 0]
 
 
+def test_a_schema_may_refer_to_a_drafts_own():
+    schemas = {"$ref": "http://json-schema.org/draft-07/schema#"}
+    assert [fits(json.dumps({"type": name}), schemas).reward for name in ("string", "text")] == [1, 0]
+
+
 def test_a_schemas_own_draft_is_used():
     draft_4 = {"$schema": "http://json-schema.org/draft-04/schema#", "minimum": 1, "exclusiveMinimum": True}
     assert [fits(number, draft_4).reward for number in "12"] == [0, 1]
@@ -83,6 +89,8 @@ def test_unique_items_are_told_apart_by_value(items, expected):
         ({"type": "text"}, "not valid at"),
         ({"pattern": "("}, "not valid at"),
         ({"properties": {"a": None}}, "store schemas as JSON text"),
+        ({"$ref": "#"}, "without end"),
+        ({"items": {"$ref": "#/components/a"}, "components": {"a": {"$ref": "lost.json"}}}, "lost.json"),
         ({"properties": {"a": {"$ref": "#/$defs/lost"}}}, "not in it"),
     ],
 )

@@ -59,7 +59,7 @@ def _paired(ids: Json, kwargs: Json) -> list[Constraint]:
     ids, kwargs = _decoded(ids), _decoded(kwargs)
     if not isinstance(ids, list):
         raise Unusable("the instruction ids must be a list")
-    if kwargs is None:
+    if not kwargs:
         kwargs = [None] * len(ids)
     if not isinstance(kwargs, list) or len(kwargs) != len(ids):
         raise Unusable(f"kwargs must be a list with one object for each of the {len(ids)} instruction ids")

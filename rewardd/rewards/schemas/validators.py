@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from jsonschema.protocols import Validator
 from jsonschema_specifications import REGISTRY  # It holds the drafts' own schemas, and fetches nothing.
-from referencing import Resource
+from referencing import Specification
 from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012, Schema
+from referencing.jsonschema import Schema, specification_with
 
 from ..definition import Unusable
 from ..json_values import Json, comparable
-
-if TYPE_CHECKING:
-    from referencing._core import Resolver
 
 
 def validator_of(schema: Json) -> Validator:
@@ -30,24 +26,34 @@ def validator_of(schema: Json) -> Validator:
     except SchemaError as error:
         padded = ". Parquet pads objects with nulls, so store schemas as JSON text" if error.instance is None else ""
         raise Unusable(f"the schema is not valid at {error.json_path}: {error.message}{padded}") from None
-    resource = Resource.from_contents(schema, DRAFT202012)
-    _check_references(resource, REGISTRY.resolver_with_root(resource))
+    _check_references(schema, specification_with(draft.META_SCHEMA["$schema"]))
     validator: Validator = validators.extend(draft, {"uniqueItems": _unique_items})(schema, registry=REGISTRY)
+    try:
+        validator.is_valid(None)
+    except RecursionError:
+        raise Unusable("the schema refers to itself without end") from None
     return validator
 
 
-def _check_references(resource: Resource[Schema], resolver: Resolver[Schema]) -> None:
-    """Validation meets a reference only if the answer leads there, which would let a policy choose to get no reward."""
-    contents = resource.contents if isinstance(resource.contents, dict) else {}
-    for reference in filter(None, (contents.get("$ref"), contents.get("$dynamicRef"))):
-        try:
-            resolver.lookup(reference)
-        except Unresolvable:
-            raise Unusable(
-                f"the schema refers to {reference}, which is not in it. Nothing is fetched, so copy that into $defs"
-            ) from None
-    for inner in resource.subresources():
-        _check_references(inner, resolver.in_subresource(inner))
+def _check_references(schema: Schema, draft: Specification[Schema]) -> None:
+    """Validation meets a reference only if the answer leads there, but a bad row must be bad for every answer."""
+    waiting, seen = [(schema, REGISTRY.resolver_with_root(draft.create_resource(schema)))], set()
+    while waiting:
+        part, resolver = waiting.pop()
+        if not isinstance(part, dict) or id(part) in seen:
+            continue
+        seen.add(id(part))
+        for inner in draft.subresources_of(part):
+            if isinstance(inner, dict):
+                waiting.append((inner, resolver.in_subresource(draft.create_resource(inner))))
+        for reference in filter(None, (part.get("$ref"), part.get("$dynamicRef"))):
+            try:
+                target = resolver.lookup(str(reference))
+            except Unresolvable:
+                raise Unusable(
+                    f"the schema refers to {reference}, which is not in it. Nothing is fetched, so copy that into $defs"
+                ) from None
+            waiting.append((target.contents, target.resolver))
 
 
 def _unique_items(validator: Validator, wanted: bool, value: Json, schema: Schema) -> Iterator[ValidationError]:
