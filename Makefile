@@ -21,6 +21,7 @@ lint: .venv/.dev .venv-protoc/.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 	proto/generate.sh .venv-protoc/bin/python build/stubs
 	diff -r -x __pycache__ build/stubs trainer_client/_proto || { echo "The stubs are stale. Run: make stubs"; exit 1; }
 
@@ -37,8 +38,9 @@ bench: .venv/.dev .venv-trl/.done .venv-verl/.done
 	$(BIN)/python -m benchmarks.peers $(FILES) $(FLAGS) --trl .venv-trl/bin/python --verl .venv-verl/bin/python \
 		--chart docs/images/speed.png
 
-bench-costs: .venv/.dev
+bench-costs: .venv/.dev .venv-released/.done
 	$(BIN)/python -m benchmarks.costs
+	$(BIN)/python -m benchmarks.shapes
 
 bench-instructions: .venv/.dev
 	$(BIN)/python -m benchmarks.instructions $(DATA)/instructions.jsonl.gz

@@ -41,3 +41,13 @@ def median_seconds(action: Callable[[], object], repeats: int, pause: float = 0.
         action()
         times.append(time.perf_counter() - began)
     return statistics.median(times)
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    """The CPU time of a process and its descendants, those that have ended included."""
+    total = 0.0
+    for member in [process, *process.children(recursive=True)]:
+        with contextlib.suppress(psutil.Error):
+            times = member.cpu_times()
+            total += times.user + times.system + times.children_user + times.children_system
+    return total

@@ -201,3 +201,28 @@ def for_trl(completions, solution, **kwargs):
 def contains(completion, solution):
     """It pays for any text that holds the gold."""
     return solution in completion
+
+
+async def wait(completion):
+    """Like `act`, but a function that waits. "meet FOLDER N" waits until N items have come to that folder."""
+    name, _, argument = completion.partition(" ")
+    if name == "hang":
+        await asyncio.Event().wait()
+    if name != "meet":
+        return act(completion)
+    folder, count = argument.split()
+    Path(folder, os.urandom(8).hex()).touch()
+    while len(os.listdir(folder)) < int(count):
+        await asyncio.sleep(0.02)
+    return 1
+
+
+def measure(completion, notes):
+    return len(notes)
+
+
+def compute(seconds):
+    until = time.process_time() + float(seconds)
+    while time.process_time() < until:
+        pass
+    return 1

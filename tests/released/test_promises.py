@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import ROOT, Server, column, fetch, items, plugin, rewardd
-from trainer_client import SpecError, sandboxed
+from trainer_client import Client, SpecError, sandboxed
 
 RELEASED = ROOT / ".venv-released/bin"
 ALONE = {"PYTHONPATH": ""}  # so that the release does not import this checkout
@@ -78,6 +78,27 @@ def test_todays_client_scores_through_the_released_server(released_server):
     assert sandboxed(lambda completions, n: [n[0] * len(completions[0])], client=client)(["ab"], n=[2]) == [4]
     with pytest.raises(SpecError, match="Did you mean 'accuracy'"):
         client.score(ROWS, "acuracy")
+
+
+@pytest.mark.parametrize("spec", ["code", "accuracy:optional=true", "act:concurrency=8", "act:on_failure=null"])
+def test_a_feature_that_the_released_server_lacks_gives_a_clear_error(released_server, spec):
+    with pytest.raises(SpecError, match=r"runs rewardd 0\.1.*upgrade it"):
+        released_server.client().score(ROWS, spec)
+
+
+def test_a_client_goes_on_scoring_when_its_server_is_replaced_by_the_released_one(
+    released_server, todays_server, tmp_path
+):
+    (link := tmp_path / "socket").symlink_to(todays_server.address.removeprefix("unix:"))
+    client = Client(f"unix:{link}")
+    client.describe(SPECS)
+    link.unlink()
+    link.symlink_to(released_server.address.removeprefix("unix:"))
+    todays_server.kill()
+    try:
+        assert [[[r.reward, r.status] for r in row.values()] for row in client.score(ROWS, SPECS)] == EXPECTED
+    finally:
+        todays_server.start()
 
 
 def test_the_released_routes_answer_as_they_did(released_server, todays_server):

@@ -1,16 +1,20 @@
 """The routes for OpenRLHF and slime, the metrics and the page."""
 
+import asyncio
 import json
 import re
+import sys
 
+import aiohttp
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardd.observing.metrics import Metrics
+from rewardd.server import web
 from rewardd.server.openrlhf import response_in
 from rewardd.settings import usable_cpus
-from tests.harness import column, fetch, items
+from tests.harness import column, fetch, items, plugin
 
 PROMPT = r"<|im_start|>user Answer like \boxed{7}. What is 3 + 4?<|im_end|><|im_start|>assistant "
 
@@ -41,10 +45,59 @@ def test_the_prompt_is_cut_off_however_decoding_changed_it(kept, response):
     assert response_in(kept + response, PROMPT).strip() == response.strip()
 
 
+WORDS = st.lists(st.text("abcdefghijklmnopqrstuvwxyz0123456789", min_size=1, max_size=6), min_size=1, max_size=20)
+
+
+@given(WORDS, WORDS, st.data())
+def test_exactly_the_response_is_left_however_the_prompt_was_cut_and_spaced(asked, answered, data):
+    """The prompt ends in a marker, as a chat template's does. The response may quote any of the prompt's words."""
+    prompt = " ".join(asked) + " <|assistant|>"
+    response = "A " + " ".join(answered + data.draw(st.lists(st.sampled_from(asked), max_size=5)))
+    kept = prompt[data.draw(st.integers(0, len(prompt) - len("<|assistant|>"))) :]
+    lead, space = (
+        data.draw(st.sampled_from(["", "<s>", "<s> ", "\ufffd"])),
+        data.draw(st.sampled_from([" ", "", " \n"])),
+    )
+    assert response_in(lead + kept.replace(" ", space) + response, prompt) == response
+
+
 @given(st.text(), st.text())
-def test_a_response_is_always_an_end_of_its_query(query, prompt):
-    assert query.endswith(response_in(query, prompt))
-    assert response_in(prompt + query, prompt) == query
+def test_a_query_that_starts_with_its_prompt_loses_exactly_that(response, prompt):
+    assert response_in(prompt + response, prompt) == response
+
+
+def test_requests_that_arrive_together_are_few_calls_and_each_gets_its_own_score(server):
+    async def post_all():
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+
+            async def one(n):
+                body = {"prompt": "?", "response": str(n), "label": "" if n == 7 else str(n - n % 2)}
+                async with session.post(f"{server.http}/slime", json=body if n != 9 else {"response": ""}) as response:
+                    return await response.json() if response.ok else response.status
+
+            return await asyncio.gather(*map(one, range(200)))
+
+    calls = server.metric("rewardd_call_duration_seconds_count")
+    assert asyncio.run(post_all()) == [400 if n == 9 else 1 - n % 2 for n in range(200)]
+    assert server.metric("rewardd_call_duration_seconds_count") - calls < 50
+
+
+def test_openrlhfs_scores_are_correctness_and_its_logs_are_numbers(server):
+    body = {"query": ["Q 7", "Q <think>a</think><answer>8</answer>"], "prompts": ["Q "] * 2, "labels": ["7", "7"]}
+    logs = {"accuracy_right_3": 1.5, "format": 0.5, "rewardd_not_ok": 0}
+    expected = {"rewards": [3, 1], "scores": [1, 0], "extra_logs": logs}
+    assert post(server, "/openrlhf?reward=format&reward=accuracy:right=3", body) == (200, expected)
+
+
+def test_an_item_that_is_not_scored_within_slimes_limit_gets_503_and_never_a_zero(serve):
+    assert web._SLIME.seconds < 120
+    hurried = (
+        "from rewardd.server import web; web._SLIME = web.Trainer(0.5, ''); from rewardd.__main__ import main; main()"
+    )
+    server = serve(plugin("act"), command=[sys.executable, "-c", hurried])
+    status, answer = post(server, "/slime?reward=act:timeout=60", {"response": "spin"})
+    assert (status, "time ran out" in answer["error"]) == (503, True)
+    assert post(server, "/slime?reward=act:timeout=60,ungraded=0.25", {"response": "spin"}) == (200, 0.25)
 
 
 def test_slime_gets_a_bare_number(server):

@@ -1,0 +1,150 @@
+"""What crosses the wire, and what the client makes of a server's errors."""
+
+import contextlib
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.harness import Server, column, items, plugin, wait_until
+from trainer_client import Client, RewarddError, Status
+from trainer_client._proto import rewardd_pb2 as pb
+from trainer_client._proto import rewardd_pb2_grpc
+from trainer_client.contract import limits, wire
+from trainer_client.contract.batches import decode
+from trainer_client.contract.columns import ABSENT
+from trainer_client.contract.descriptions import Description, Field
+from trainer_client.contract.requests import plan
+from trainer_client.contract.spec import parse_spec
+
+READS_NOTES = Description(parse_spec("any"), "any", fields=(Field("notes", "notes", large=True),))
+
+
+@pytest.fixture(scope="module")
+def measuring(gates):
+    with Server(plugin("measure"), plugin("act", f",writable={gates}")) as server:
+        yield server
+
+
+class Impostor(rewardd_pb2_grpc.RewardsServicer):
+    def __init__(self, score):
+        self.Score = score
+
+    def Describe(self, request, context):
+        described = [pb.Description(name=spec, spec=spec, completion_column="completion") for spec in request.rewards]
+        return pb.DescribeResponse(descriptions=described, revision=wire.REVISION)
+
+
+@contextlib.contextmanager
+def client_of_a_server_that(score, **options):
+    server = grpc.server(ThreadPoolExecutor(4))
+    rewardd_pb2_grpc.add_RewardsServicer_to_server(Impostor(score), server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        with Client(f"127.0.0.1:{port}", **options) as client:
+            yield client
+    finally:
+        server.stop(0)
+
+
+def test_a_17_mib_column_costs_only_the_reward_that_reads_it(measuring):
+    rows = items("2", solution="2", notes="x" * 17 * 2**20) + items("2", solution="2", notes="abc")
+    scored = measuring.client().score(rows, ["measure", "accuracy", "format"])
+    assert [[result.status for result in results.values()] for results in scored] == [
+        ["bad_input", "ok", "ok"],
+        ["ok"] * 3,
+    ]
+    assert "'notes'" in scored[0]["measure"].detail
+    assert scored[1]["measure"].reward == 3
+
+
+@pytest.mark.parametrize("megabytes", [1, 17])
+@pytest.mark.parametrize("as_text", [True, False])
+def test_a_value_that_a_group_shares_crosses_the_wire_once(megabytes, as_text):
+    def value():
+        text = "x" * megabytes * 2**20
+        return text if as_text else {"tests": [text]}
+
+    [request] = plan([{"completion": str(n), "notes": value()} for n in range(4)] * 4, [READS_NOTES])
+    message, large = wire.encode_request(request, wire.REVISION)
+    assert sum(piece.ByteSize() for piece in wire.pieces_of(message, large)) < 1.01 * megabytes * 2**20
+
+
+def test_equal_values_reach_every_item_and_values_that_only_look_equal_stay_apart(measuring):
+    rows = [{"completion": "", "notes": "x" * 2**20 * (1 + n % 2)} for n in range(80)]
+    assert [result.reward for result in column(measuring.client(), rows, "measure")] == [2**20, 2**21] * 40
+    [request] = plan([{"completion": "", "notes": value} for value in (1, True, 1.0, "1", 10**5000)], [READS_NOTES])
+    assert request.batch.columns["notes"] == ["1", "true", "1.0", '"1"', "1" + "0" * 5000]
+
+
+PLAIN = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner, max_size=3),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.fixed_dictionaries({"completion": st.text()}, optional={"notes": PLAIN}), min_size=1), st.booleans())
+def test_any_rows_arrive_as_they_were_sent_at_either_revision(rows, revision):
+    [request] = plan(rows, [READS_NOTES], step=7)
+    message, _ = wire.encode_request(request, int(revision))
+    arrived = wire.decode_request(pb.ScoreRequest.FromString(message.SerializeToString()), {})
+    assert (arrived.step, arrived.batch.completions) == (7, [row["completion"] for row in rows])
+    assert list(map(decode, arrived.batch.column("notes"))) == [row.get("notes", ABSENT) for row in rows]
+
+
+def test_a_caller_may_send_nested_columns_and_a_damaged_item_costs_no_other(measuring):
+    sent = [json.dumps({"reward_model": {"ground_truth": "2"}}), "{", "[]"]
+    request = pb.ScoreRequest(
+        rewards=["accuracy:solution=reward_model.ground_truth"],
+        items=[pb.Item(completion="2", fields_json=text) for text in sent],
+    )
+    stub = rewardd_pb2_grpc.RewardsStub(grpc.insecure_channel(measuring.address))
+    [results] = wire.decode_response(stub.Score(request)).results
+    assert [(result.reward, result.status) for result in results] == [(1, "ok"), *[(None, "bad_input")] * 2]
+    request.columns.add(name="solution", values=['"2"'], places=[1, 2, 1])
+    with pytest.raises(grpc.RpcError, match="within its values"):
+        stub.Score(request)
+
+
+def test_a_request_that_is_sent_again_is_scored_and_counted_once(measuring, gates):
+    gate, before = gates / "resent", measuring.metric("rewardd_scores_total", reward="act")
+    request = pb.ScoreRequest(rewards=["act:timeout=60"], items=[pb.Item(completion=f"gate {gate}")], id="one")
+    stub = rewardd_pb2_grpc.RewardsStub(grpc.insecure_channel(measuring.address))
+    first = stub.Score.future(request)
+    wait_until(gate.with_suffix(".started").exists)
+    first.cancel()
+    second = stub.Score.future(request)
+    gate.touch()
+    assert second.result() == stub.Score(request)
+    assert len(gate.with_suffix(".started").read_text().split()) == 1
+    assert measuring.metric("rewardd_scores_total", reward="act") == before + 1
+
+
+def test_a_bug_in_the_server_raises_at_once_with_its_message():
+    def score(request, context):
+        raise KeyError("no such lane")
+
+    with client_of_a_server_that(score) as client, pytest.raises(RewarddError, match="no such lane") as raised:
+        client.score(items("a"), "any")
+    assert type(raised.value) is RewarddError
+
+
+def test_a_call_of_many_parts_that_runs_out_of_time_is_no_outage(monkeypatch):
+    def score(request, context):
+        if request.items[0].completion == "late":
+            time.sleep(min(context.time_remaining() + 0.1, 2))
+        scores = [pb.Score(status=pb.STATUS_OK, reward=1)] * len(request.items)
+        return pb.ScoreResponse(rewards=[pb.Scores(items=scores)], revision=wire.REVISION)
+
+    monkeypatch.setattr(limits, "CALL_SECONDS", 1.5)
+    monkeypatch.setattr(limits, "REQUEST_ITEMS", 8)
+    with client_of_a_server_that(score, max_outages=1, patience=3) as client:
+        results = column(client, items("a", "b", "late", "c", "d"), "any")
+    assert [result.status for result in results] == [Status.OK] * 2 + [Status.UNAVAILABLE] * 3
