@@ -10,6 +10,7 @@ INSTALL := $(BIN)/uv pip install --quiet
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint stubs test-integration example bench bench-costs bench-instructions bench-linearity soak fuzz clean
+.PHONY: bench-code-agreement bench-code-speed bench-code-leaks bench-code-memory fuzz-code
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -48,11 +49,26 @@ bench-instructions: .venv/.dev
 bench-linearity: .venv/.dev
 	$(BIN)/python -m benchmarks.linearity
 
+bench-code-agreement: .venv/.dev
+	$(BIN)/python -m benchmarks.code_agreement $(DATA)/code.jsonl.gz
+
+bench-code-speed: .venv/.dev .venv-verl/.done
+	$(BIN)/python -m benchmarks.code_speed $(DATA)/code.jsonl.gz $(FLAGS) --verl .venv-verl/bin/python
+
+bench-code-leaks: .venv/.dev
+	$(BIN)/python -m benchmarks.code_leaks
+
+bench-code-memory: .venv/.dev
+	$(BIN)/python -m benchmarks.code_memory
+
 soak: .venv/.dev
 	$(BIN)/python -m benchmarks.soak
 
 fuzz: .venv/.dev
 	$(BIN)/python -m tests.fuzz 600
+
+fuzz-code: .venv/.dev
+	$(BIN)/python -m tests.fuzz_code 600
 
 clean:
 	rm -rf .venv .venv-* .tools build outputs

@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 _SCALARS = frozenset({type(None), bool, int, float, str})
+_LONG = 10**300  # A longer integer crosses in hexadecimal, since decimal takes quadratic time.
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, complex, str, bytes, list, tuple, set, frozenset, dict)}
 _CONTAINERS: dict[str, type] = {  # each comes before the classes that it derives from
     "Counter": collections.Counter,
@@ -104,12 +105,15 @@ class Crossing:
 
     def _pack_all(self, values: Iterable[object]) -> list[object]:
         values = list(values)
-        return values if _SCALARS.issuperset(map(type, values)) else [self._pack(value) for value in values]
+        kinds = set(map(type, values))
+        if kinds == {int} and max(map(abs, values)) < _LONG:  # type: ignore[arg-type]
+            return values
+        return values if int not in kinds and kinds <= _SCALARS else [self._pack(value) for value in values]
 
     def _pack(self, value: Any) -> object:
         kind: Any = type(value)
         if kind in _SCALARS:
-            return value
+            return ["integer", hex(value)] if kind is int and abs(value) >= _LONG else value
         if (number := self._numbers.get(id(value))) is not None:
             return ["entry", number]
         if issubclass(kind, _CONTAINER_TYPES) and not _adds_methods(kind):
@@ -129,7 +133,7 @@ class Crossing:
         # A subclass crosses as its plain value, and leaves behind its own idea of equality.
         for base, plain in ((int, int.__index__), (float, float.__float__), (str, str.__str__)):
             if issubclass(kind, base):
-                return plain(value)
+                return self._pack(plain(value))
         if issubclass(kind, bytes):
             return ["bytes", value.decode("latin-1")]
         if issubclass(kind, frozenset):
@@ -193,6 +197,8 @@ class Crossing:
                 return _namedtuple(name, fields)(*self._unpack_all(items))
             case ["frozenset", *items]:
                 return frozenset(self._unpack_all(items))
+            case ["integer", str(digits)]:
+                return int(digits, 16)
             case ["bytes", str(text)]:
                 return text.encode("latin-1")
             case ["parts", str(module), str(name), *parts] if (module, name) in _PARTS:

@@ -14,32 +14,24 @@ from . import program, tester
 
 _MODULE = "test_solution"
 # These write files, open devices or only report.
-_NEEDLESS = "cacheprovider faulthandler junitxml logging pastebin stepwise doctest debugging tmpdir legacypath".split()
+_NEEDLESS = "cacheprovider faulthandler junitxml logging pastebin stepwise doctest tmpdir legacypath".split()
 _FLAGS = ["--capture=sys", "--assert=plain", "--tb=no", "--noconftest", "-qq", *(f"-pno:{name}" for name in _NEEDLESS)]
 
-for _plugin in default_plugins:  # once, in the fork server
-    __import__(f"_pytest.{_plugin}")
+for _module in ("pdb", *(f"_pytest.{name}" for name in default_plugins)):  # once, in the fork server
+    __import__(_module)
 
 
 def run() -> None:
-    job = program.read_job()
-    tests = tester.Tester(_MODULE, job)
-    [(source, marshalled)] = job["scripts"]
-    code = marshal.loads(marshalled)
-    try:
-        exec(code, tests.namespace)
-    except BaseException as error:
-        tests.report_failure(error, tester.failing_line(error, source, code.co_filename))
-        return
+    plugin = _Plugin(program.read_job())
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    # pytest looks for its settings unless it is given a file. It finds none in this one, and the jail shows it.
-    folder, file = os.path.split(_visible_file())
-    flags = [*_FLAGS, "-c", f"{folder}/{file}", f"--rootdir={folder}", folder]
-    pytest.main(flags, plugins=[_Plugin(tests, source, code.co_filename, job["skip"])])
-
-
-def _visible_file() -> str:
-    return f"{pytest.__path__[0]}/__init__.py"
+    # pytest looks for a file of settings. Under Landlock it could see one, and would then fail to read it.
+    Path.is_file = lambda *args, **keywords: False  # type: ignore[method-assign]
+    try:
+        ending: object = pytest.main([*_FLAGS, "--rootdir=/", "/"], [plugin])
+    except Exception as error:
+        ending = program.described(error)
+    if not plugin.began:
+        tester.report(tester.UNUSABLE, f"pytest {pytest.__version__} does not start in the jail ({ending!s}).")
 
 
 class _Module(pytest.Module):
@@ -50,20 +42,26 @@ class _Module(pytest.Module):
 class _Plugin:
     """Gives pytest the tests, and tells the grader of each that was seen to run and pass."""
 
-    def __init__(self, tests: tester.Tester, source: str, file_name: str, skip: int) -> None:
-        self._tests, self._source, self._file_name, self._skip = tests, source, file_name, skip
+    def __init__(self, job: dict[str, Any]) -> None:
+        self.began = False
+        self._job = job
+        [(self._source, marshalled)] = job["scripts"]
+        self._code = marshal.loads(marshalled)
         self._error: BaseException | None = None
-        self._phases_passed = 0
+        self._called = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> bool:
+        self.began = True
+        self._tests = tester.Tester(_MODULE, self._job)
         try:
+            exec(self._code, self._tests.namespace)
             items = list(_items(_Module.from_parent(session, path=Path(session.path, f"{_MODULE}.py"))))
         except BaseException as error:
-            self._tests.report_failure(error, "collecting the tests")
+            self._tests.report_failure(error, self._line(error))
             os._exit(0)
         tester.report(tester.PLANNED, len(items))
-        session.items = items[self._skip :]
+        session.items = items[self._job["skip"] :]
         return True
 
     @pytest.hookimpl(tryfirst=True)
@@ -73,18 +71,18 @@ class _Plugin:
         failure = call.excinfo or next(iter(getattr(item, "_excinfo", None) or ()), None)
         if failure:
             self._error = self._error or failure.value
-        else:
-            self._phases_passed += 1
+        self._called |= call.when == "call"
         if call.when != "teardown":
             return
-        if self._error is None and self._phases_passed == 3:
+        if self._error is None and self._called:
             tester.report(tester.PASSED)
         else:
             error = self._error or AssertionError()
-            self._tests.report_failure(
-                error, f"{item.name}: {tester.failing_line(error, self._source, self._file_name)}"
-            )
-        self._error, self._phases_passed = None, 0
+            self._tests.report_failure(error, f"{item.name}: {self._line(error)}")
+        self._error, self._called = None, False
+
+    def _line(self, error: BaseException) -> str:
+        return tester.failing_line(error, self._source, self._code.co_filename)
 
 
 def _items(node: Any) -> Iterator[pytest.Item]:
