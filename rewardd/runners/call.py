@@ -48,15 +48,19 @@ class Call:
 
     async def until_deadline(self, work: Coroutine[Any, Any, None]) -> None:
         """Runs the work, and cancels it if the deadline comes first."""
-        task = asyncio.create_task(work)
-        try:
-            while not task.done() and (left := self.deadline - clock.now()) > 0:
-                await asyncio.wait([task], timeout=left)
-        finally:
-            if task.cancel():
-                await asyncio.wait([task])
-        if not task.cancelled():
-            task.result()
+        await until(self.deadline, work)
+
+
+async def until(deadline: float, work: Coroutine[Any, Any, T]) -> T | None:
+    """What the work returns, or None if it was cancelled at the deadline, which is on `contract.clock`."""
+    task = asyncio.create_task(work)
+    try:
+        while not task.done() and (left := deadline - clock.now()) > 0:
+            await asyncio.wait([task], timeout=left)
+    finally:
+        if task.cancel():
+            await asyncio.wait([task])
+    return None if task.cancelled() else task.result()
 
 
 async def all_of(works: Iterable[Awaitable[T]]) -> list[T]:

@@ -15,6 +15,7 @@ from ..runners.code.processes import Graders
 from ..runners.code.runner import CodeRunner
 from ..runners.functions.binding import bind_builtin
 from ..runners.functions.hosts import FunctionHosts
+from ..runners.judge.runner import Judges
 from ..runners.seam import Reward
 from .combining import combine
 from .configuration import Configuration, Part
@@ -29,8 +30,8 @@ class NotLoaded(Exception):
 class Catalog:
     """The rewards that this service has."""
 
-    def __init__(self, functions: FunctionHosts, configuration: Configuration, timeout: float) -> None:
-        self.functions = functions
+    def __init__(self, functions: FunctionHosts, judges: Judges, configuration: Configuration, timeout: float) -> None:
+        self.functions, self._judges = functions, judges
         self._graders = Graders()
         self._combinations, self._timeout = configuration.rewards, timeout
         self._resolved: dict[str, Reward] = {}
@@ -60,6 +61,7 @@ class Catalog:
 
     async def close(self) -> None:
         await self._graders.close()
+        await self._judges.close()
         await self.functions.close()
 
     async def _make(self, spec: Spec, within: tuple[str, ...]) -> Reward:
@@ -100,4 +102,5 @@ class Catalog:
             case Shape.EXECUTE:
                 await self._graders.prove()
                 return Reward(binding.description, CodeRunner(self._graders, options, timeout))
-        raise AssertionError(definition.shape)
+            case Shape.JUDGE:  # The spec's timeout is for the judge. Finding the answer keeps the service's.
+                return self._judges.reward(await self.functions.builtin(definition, binding, self._timeout), options)

@@ -13,6 +13,8 @@ from trainer_client.contract.spec import NAME, Spec, parse_spec
 
 from ..rewards.table import REWARDS
 from ..runners.functions.plugin import Plugin, parse_plugin
+from ..runners.judge.entry import Judge
+from .judge_entries import read_judge
 from .yaml_values import YamlValue
 
 SKIP = "skip"
@@ -49,14 +51,16 @@ class Combination:
 @dataclass(frozen=True)
 class Configuration:
     rewards: dict[str, Combination] = field(default_factory=dict)
-    judges: dict[str, YamlValue] = field(default_factory=dict)
+    judges: dict[str, Judge] = field(default_factory=dict)
     plugins: list[Plugin] = field(default_factory=list)
 
 
 def read_configuration(file: Path | None, plugins: list[Plugin], environment: Mapping[str, str]) -> Configuration:
     """`plugins` are those of the command line. Whether each part exists is checked later, by the catalog."""
     top = YamlValue.read(file).entries(("rewards", "judges", "plugins")) if file else {}
-    configuration = Configuration(judges=top["judges"].entries() if "judges" in top else {}, plugins=list(plugins))
+    configuration = Configuration(plugins=list(plugins))
+    for name, value in (top["judges"].entries() if "judges" in top else {}).items():
+        configuration.judges[name] = read_judge(name, value, environment)
     if "plugins" in top:
         _add_plugins(top["plugins"], configuration.plugins, environment)
     named = top["rewards"].entries() if "rewards" in top else {}

@@ -22,11 +22,13 @@ from trainer_client.contract.places import runtime_folder
 
 from ..files.failures import FailureLog
 from ..hosting.embedding import Embedding, watch_parent
+from ..observing.judge_metrics import JudgeMetrics
 from ..observing.metrics import Metrics
 from ..observing.observer import Observer
 from ..rewards.table import REWARDS
 from ..runners.functions.hosts import FunctionHosts
 from ..runners.functions.plugin import parse_plugin
+from ..runners.judge.runner import Judges
 from ..runners.workers import Workers
 from ..sandbox.environment import scrub_environment
 from ..sandbox.messages import Rules
@@ -101,7 +103,9 @@ async def _run(
         workers = Workers(settings.workers or usable_cpus())
         adopt_orphans()
         remove_stale_scratch(folder)
-        secrets = tuple(str(path.resolve()) for path in (settings.token_file, settings.tls_key) if path)
+        # The configuration holds the judges' addresses.
+        hidden = (settings.token_file, settings.tls_key, settings.config if configuration.judges else None)
+        secrets = tuple(str(path.resolve()) for path in hidden if path)
         functions = FunctionHosts(
             rules=Rules(settings.memory_mb, secrets),
             plugins=configuration.plugins,
@@ -110,7 +114,8 @@ async def _run(
             folder=folder,
             on_restart=metrics.count_restart,
         )
-        catalog = Catalog(functions, configuration, settings.timeout)
+        judges = Judges(configuration.judges, JudgeMetrics(metrics.registry, configuration.judges).count)
+        catalog = Catalog(functions, judges, configuration, settings.timeout)
         stack.push_async_callback(catalog.close)
         observer = Observer(metrics, failures)
         scorer = Scorer(catalog, workers, observer, settings.max_queue)

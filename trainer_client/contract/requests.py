@@ -148,6 +148,8 @@ def _columns(
         else:
             extent = fields[0].extent if len({field.extent for field in fields}) == 1 else Extent.WHOLE
             values = [_cut(lookup(row, name), extent) for row in rows]
+            if name.startswith("prompt|"):  # A judge reads the text of a prompt that also holds images.
+                values = [without_media(value) if isinstance(value, list) else value for value in values]
         column = _encoded(values, name, any(field.large for field in fields), named_by.get(name))
         if column.count(None) < len(column):
             columns[name] = column

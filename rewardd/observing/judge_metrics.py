@@ -1,0 +1,29 @@
+"""The Prometheus metrics that show what the model judges cost. Their names are public."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from prometheus_client import CollectorRegistry, Counter
+
+from ..runners.judge.endpoint import Outcome, Response
+
+
+class JudgeMetrics:
+    """Counts requests and tokens. The labels are bounded, since only the configuration names judges."""
+
+    def __init__(self, registry: CollectorRegistry, judges: Iterable[str]) -> None:
+        self._requests = Counter(
+            "rewardd_judge_requests_total", "Requests to a judge.", ["judge", "outcome"], registry=registry
+        )
+        self._tokens = Counter(
+            "rewardd_judge_tokens_total", "Tokens that a judge reported.", ["judge", "kind"], registry=registry
+        )
+        for judge in judges:  # All at 0 from the start, or rate() would miss the first of each.
+            for outcome in Outcome:
+                self.count(judge, Response(outcome), requests=0)
+
+    def count(self, judge: str, response: Response, requests: int = 1) -> None:
+        self._requests.labels(judge, response.outcome.value).inc(requests)
+        self._tokens.labels(judge, "prompt").inc(response.prompt_tokens)
+        self._tokens.labels(judge, "completion").inc(response.completion_tokens)
