@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
 import random
@@ -143,7 +144,13 @@ class Connection:
                     lost_at = clock.now()
                 elif clock.now() - lost_at >= self._patience:
                     raise Outage(reason)
+                self._reconnect(min(0.25, deadline - clock.now()))
             if self._closed.wait(min(pause * random.uniform(0.5, 1), max(deadline - clock.now(), 0))):
                 raise RewarddError("The client was closed during a call. Close it after the last call returns.")
             pause = min(pause * 2, 0.25)
         raise OutOfTime(lost_at is not None)
+
+    def _reconnect(self, seconds: float) -> None:
+        """Older versions of grpcio, such as 1.74, make a connection only while some call waits for it."""
+        with contextlib.suppress(grpc.RpcError, ValueError):  # A channel that has been closed raises ValueError.
+            self._stub.Describe(pb.DescribeRequest(), timeout=seconds, wait_for_ready=True, metadata=self._metadata)

@@ -32,6 +32,12 @@ BATCH = {
     "instructions": ("this is written in english. and so is this.", "this is written in english."),
     "format": ("<think>a</think><answer>b</answer>", "b"),
 }
+RANK = """
+import sys, trainer_client
+client = trainer_client.Client(sys.argv[1], patience=3)
+for _ in sys.stdin:
+    print(client.score([{"completion": "a"}], ["format"])[0]["format"].status, flush=True)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +80,24 @@ def assert_it_scores(venv):
     }
 
 
+def assert_it_reconnects(venv):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with (
+        Server() as server,
+        subprocess.Popen([venv / "bin/python", "-c", RANK, server.address], cwd=venv, **pipes) as rank,
+    ):
+
+        def status():
+            print(file=rank.stdin, flush=True)
+            return rank.stdout.readline().strip()
+
+        assert status() == "ok"
+        server.kill()
+        assert status() == "unavailable"
+        server.start()
+        assert status() == "ok"
+
+
 def test_score_works_after_an_install_from_git(tmp_path):
     venv = environment_with(tmp_path, f"git+{ROOT.as_uri()}")
     (tmp_path / "rows.jsonl").write_text('{"completion": "It is 1/2.", "solution": "0.5"}\n')
@@ -108,8 +132,7 @@ def test_the_lowest_versions_on_the_oldest_python_score_print_help_and_reconnect
     assert "protobuf==4.25.0" in output_of(UV, "pip", "freeze", "-p", venv)
     assert_it_scores(venv)
     assert "--reward" in output_of(venv / "bin/rewardd", "score", "--help")
-    output_of(UV, "pip", "install", "-p", venv, "pytest", "pytest-timeout", "hypothesis")
-    output_of(venv / "bin/pytest", "tests/client/test_client.py", "-k", "outages", cwd=ROOT)
+    assert_it_reconnects(venv)
 
 
 def test_the_newest_versions_on_the_newest_python_score(tmp_path, wheel):
