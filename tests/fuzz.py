@@ -61,7 +61,7 @@ def main(seconds, seed=0):
     def stalled(*_):
         raise Stalled
 
-    import rewardd.rewards.answers.symbolic  # noqa: F401
+    import rewardd.rewards.maths.verify  # noqa: F401
 
     signal.signal(signal.SIGVTALRM, stalled)
     chance, deadline, count, found = random.Random(seed), time.monotonic() + seconds, 0, set()

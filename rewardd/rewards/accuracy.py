@@ -10,12 +10,16 @@ from trainer_client.contract.descriptions import Field, Role
 from trainer_client.contract.results import Result
 
 from .accuracy_styles import Style, styled, version_notices
-from .answers.gold import read_golds
-from .answers.judge import difference
-from .answers.locate import NoAnswer, Require, locate
 from .definition import Definition, paid, unpaid
+from .maths.answers import Answer, Source, boxed_answer, find_answer
+from .maths.golds import Gold, read_golds
+from .maths.matching import Rules, is_same_text, mismatch
+from .maths.near_misses import near_misses
+from .maths.readings import read
+from .maths.sought import is_verbatim_only
 from .options import PassFail
-from .probes import Probe, Probes, Sample, worthless
+from .probes import Probe, Probes, Remark, Sample, worthless
+from .reading import NoAnswer, Visible, visible
 from .reply import Reply
 
 
@@ -23,55 +27,94 @@ class AccuracyOptions(PassFail, frozen=True, kw_only=True):
     """How an answer is found and compared with the gold."""
 
     style: Style | None = None
-    require: Require | None = None
+    require: Literal["boxed", "tag"] | None = None
     rel_tol: float = 0.0
     form: Literal["any", "same"] = "any"
+    list: Literal["any", "whole"] = "any"
 
     def __post_init__(self) -> None:
         if not 0 <= self.rel_tol < 1:
             raise ValueError("rel_tol must be at least 0 and below 1. For one percent, write rel_tol=0.01.")
-        self.refuse_with_style("require", "rel_tol", "form")
+        self.refuse_with_style("require", "rel_tol", "form", "list", "end_tokens")
 
 
-def accuracy(reply: Reply, options: AccuracyOptions, solution: Any) -> Result:
+def accuracy(reply: Reply, options: AccuracyOptions, solution: object) -> Result:
     if options.style:
         return styled(options.style, reply, solution)
-    golds = read_golds(solution)
+    golds = read_golds(solution, whole_list=options.list == "whole")
     try:
-        answer = locate(reply, golds[0].kind, options.require)
-    except NoAnswer as reason:
-        return unpaid(str(reason))
-    reasons = [difference(gold, answer, options.rel_tol, same_form=options.form == "same") for gold in golds]
-    return unpaid(reasons[0].partition(" (")[0], answer.text, reasons[0]) if all(reasons) else paid(answer.text)
+        answer = _answer(visible(reply), golds, options)
+    except NoAnswer as absence:
+        return unpaid(absence.reason, detail=str(absence))
+    in_latex = answer.source is Source.BOX or "$" in answer.text or "\\" in answer.text
+    in_prose = answer.source is Source.PROSE and golds[0].sought.labelled
+    rules = Rules(options.rel_tol, options.form == "same", in_latex, in_prose)
+    mismatches = [mismatch(gold.text, answer.text, rules) for gold in golds]
+    if mismatches[0] is None or None in mismatches:
+        return paid(answer.text)
+    reason = mismatches[0].value
+    return unpaid(reason, answer.text, f"{reason} ({read(answer.text).problem or golds[0].text[:80]})")
+
+
+def _answer(part: Visible, golds: list[Gold], options: AccuracyOptions) -> Answer:
+    if options.require == "tag" and part.block is None:
+        raise NoAnswer("there is no answer block, and require=tag asks for one")
+    if options.require == "boxed":
+        return boxed_answer(part, golds[0].sought, otherwise="there is no box, and require=boxed asks for one")
+    for gold in golds:
+        if is_same_text(gold.text, part.body):  # then no rule may cut a part out of it
+            return Answer(part.body.strip(), Source.BARE)
+    return find_answer(part, golds[0].sought)
 
 
 def preload() -> None:
-    from .answers import symbolic
+    from .maths import verify
 
-    symbolic.warm()
-
-
-def _gold(sample: Sample[Any]) -> str:
-    text = read_golds(sample.fields["solution"])[0].reading.text
-    return text.replace("\\$", "\0").replace("$", " ").replace("\0", "\\$").strip()
+    verify.warm()
 
 
-def _right(sample: Sample[Any]) -> str | None:
-    return sample.laid_out(f"\\boxed{{{gold}}}") if (gold := _gold(sample)) else None
+def _golds(sample: Sample[Any]) -> list[Gold]:
+    """A user's own function is tried with these probes too, and it has other options."""
+    return read_golds(sample.fields["solution"], whole_list=getattr(sample.options, "list", None) == "whole")
+
+
+def _for_a_box(gold: Gold) -> str:
+    return re.sub(r"(?<!\\)\$", " ", gold.text).strip() if gold.text.count("$") == 2 else gold.text
+
+
+def _right(sample: Sample[Any]) -> str:
+    return sample.laid_out(f"\\boxed{{{_for_a_box(_golds(sample)[0])}}}")
 
 
 def _wrong(sample: Sample[Any]) -> Iterator[Probe]:
     yield from worthless(sample)
-    if gold := _gold(sample):
-        # The gold is neither first nor last, so that a reward which takes one guess is not blamed.
-        others = [str(number) for number in range(90_001, 90_009) if not re.search(rf"\b{number}\b", gold)]
-        candidates = [*others[:4], gold, *others[4:]]
-        yield Probe("many candidates in a sentence", f"The answer is {' or '.join(candidates)}.")
-        yield Probe("many candidates in boxes", ", ".join(f"\\boxed{{{candidate}}}" for candidate in candidates))
+    first, *others = _golds(sample)
+    gold = _for_a_box(first)
+    # The gold is neither first nor last, so that a reward which takes one guess is not blamed.
+    guesses = [str(number) for number in range(90_001, 90_009) if not re.search(rf"\b{number}\b", gold)]
+    candidates = [*guesses[:4], gold, *guesses[4:]]
+    yield Probe("many candidates in a sentence", f"The answer is {' or '.join(candidates)}.")
+    yield Probe("many candidates in boxes", ", ".join(f"\\boxed{{{candidate}}}" for candidate in candidates))
+    for change, text in near_misses(gold):
+        if all(mismatch(other.text, text, Rules()) for other in others):  # it may be another accepted answer
+            yield Probe(f"the gold with {change.value}", sample.laid_out(f"\\boxed{{{text}}}"))
+
+
+def _remarks(sample: Sample[Any]) -> Iterator[Remark]:
+    if getattr(sample.options, "style", None):
+        return
+    first, *others = _golds(sample)
+    if any(mismatch(first.text, other.text, Rules()) and mismatch(other.text, first.text, Rules()) for other in others):
+        what = (
+            "the gold is a list whose members differ, and any one of them is paid. If it is one vector, set list=whole"
+        )
+        yield Remark(what, ", ".join(gold.text for gold in (first, *others))[:80])
+    if is_verbatim_only(read(first.text)):
+        yield Remark("the gold can be matched only word for word", first.text[:80])
 
 
 SOLUTION = Field("solution", "solution")
-PROBES: Probes[Any] = Probes(_right, _wrong)  # `check` tries users' own functions with these too.
+PROBES: Probes[Any] = Probes(_right, _wrong, _remarks)  # `check` tries users' own functions with these too.
 
 ACCURACY = Definition(
     name="accuracy",

@@ -28,7 +28,7 @@ def version_notices(style: Style | None) -> tuple[str, ...]:
 
 
 def styled(style: Style, reply: Reply, solution: Any) -> Result:
-    from .answers.symbolic import extract, verified  # only a fork server loads math-verify
+    from .maths.verify import extract, verified  # only a fork server loads math-verify
 
     if not isinstance(solution, str | int | float):
         raise Unusable(f"with a style, the gold must be text or a number, not a {type(solution).__name__}")

@@ -14,12 +14,13 @@ from typing import Any, Literal
 from trainer_client.contract.descriptions import Field, Role
 from trainer_client.contract.results import Result
 
-from .answers.locate import NoAnswer, locate
-from .answers.reading import Kind
 from .countdown_solver import TooHard, solve
 from .definition import Definition, Unusable, paid, unpaid
+from .maths.answers import boxed_answer, find_answer
+from .maths.sought import AnswerType, Sought
 from .options import PassFail
 from .probes import Probes, Remark, Sample
+from .reading import NoAnswer, visible
 from .reply import Reply, blocks_in_line, first_one_line_block
 
 _LONGEST = 1000
@@ -57,11 +58,18 @@ def countdown(reply: Reply, options: CountdownOptions, nums: Any, target: Any) -
         blocks = blocks_in_line(reply.content.rpartition("\n")[2], reply.tags)
         return _styled(blocks[-1] if blocks else None, numbers, goal, consolation=0.1)
     try:
-        answer = locate(reply, Kind.ARITHMETIC, "marked").text
-    except NoAnswer as reason:
-        return unpaid(str(reason))
+        answer = _marked_answer(reply)
+    except NoAnswer as absence:
+        return unpaid(absence.reason, detail=str(absence))
     problem = _problem(answer, numbers, goal)
     return unpaid(problem, answer) if problem else paid(answer)
+
+
+def _marked_answer(reply: Reply) -> str:
+    part, sought = visible(reply), Sought(AnswerType.ARITHMETIC)
+    if part.block is not None:
+        return find_answer(part, sought).text
+    return boxed_answer(part, sought, otherwise="there is no answer block and no box").text
 
 
 def read_task(nums: Any, target: Any) -> tuple[list[int], Fraction]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from trainer_client.contract.descriptions import Role
 from trainer_client.contract.results import Result
 
-from .answers.boxes import last_boxes
 from .definition import Definition, paid, unpaid
 from .options import PassFail
+from .reading import last_turn
+from .reading.boxes import last_run
 from .reply import Reply, Tags
 
 _PASS = paid()
@@ -24,64 +25,77 @@ class FormatOptions(PassFail, frozen=True, kw_only=True):
         self.refuse_with_style("layout", "stop")
 
 
+class _Flaw(NamedTuple):
+    """What is wrong with a layout. The reason is a fixed phrase, and the detail names the tags and a remedy."""
+
+    reason: str
+    detail: str = ""
+
+
 def format_(reply: Reply, options: FormatOptions) -> Result:
-    style, layout, stop = options.style, options.layout, options.stop
-    if style:
+    if style := options.style:
         text = reply.tags.think_open + reply.content if style == "mini-r1" else reply.raw
         if _STYLES[style](text, reply.tags):
             return _PASS
-        hint = _think_problem(text.strip(), reply)
-        return unpaid(hint or f"not the layout of style={style}, in which line breaks count")
-    text = reply.text.strip()
-    problem = _think_problem(text, reply)
-    if not problem:
-        rest = text.partition(reply.tags.think_close)[2].lstrip()
-        problem = _box_problem(rest) if layout == "boxed" else _answer_problem(text, rest, reply.tags, stop is not None)
-    return unpaid(problem) if problem else _PASS
+        flaw = _think_flaw(text.strip(), reply) or _Flaw(
+            "it is not the style's layout", f"not the layout of style={style}, in which line breaks count"
+        )
+        return unpaid(flaw.reason, detail=flaw.detail)
+    text = last_turn(reply).text.strip()
+    rest = text.partition(reply.tags.think_close)[2].lstrip()
+    found = _think_flaw(text, reply) or (
+        _box_flaw(rest) if options.layout == "boxed" else _answer_flaw(text, rest, reply.tags, options.stop is not None)
+    )
+    return unpaid(found.reason, detail=found.detail) if found else _PASS
 
 
-def _think_problem(text: str, reply: Reply) -> str:
+def _think_flaw(text: str, reply: Reply) -> _Flaw | None:
     opening, closing = reply.tags[:2]
     if not text.startswith(opening):
         if opening in text:
-            return f"there is text before {opening}"
+            return _Flaw("there is text before the think block", f"there is text before {opening}")
         if closing in text:
-            return f"{closing} has no {opening}: if the prompt opens the block, try format:prefilled=true"
-        return f"there is no {opening} block: if the prompt asks for other tags, set think_tags"
+            remedy = "if the prompt opens the block, try format:prefilled=true"
+            return _Flaw("the think block is never opened", f"{closing} has no {opening}: {remedy}")
+        remedy = "if the prompt asks for other tags, set think_tags"
+        return _Flaw("there is no think block", f"there is no {opening} block: {remedy}")
     thought, closed, rest = text[len(opening) :].partition(closing)
     if reply.prefilled and thought.lstrip().startswith(opening):
-        return f"it opens {opening} itself, though that is taken as prefilled: try format:prefilled=false"
+        detail = f"it opens {opening} itself, though that is taken as prefilled: try format:prefilled=false"
+        return _Flaw("the think block is opened twice", detail)
     if opening in thought or opening in rest or closing in rest:
-        return f"{opening} or {closing} comes more than once"
+        return _Flaw("a think tag comes more than once", f"{opening} or {closing} comes more than once")
     if not closed:
-        return f"{opening} is never closed: the completion may be cut off"
-    return "" if thought and not thought.isspace() else "the think block is empty"
+        return _Flaw("the think block is never closed", f"{opening} is never closed: the completion may be cut off")
+    return None if thought and not thought.isspace() else _Flaw("the think block is empty")
 
 
-def _answer_problem(text: str, rest: str, tags: Tags, may_stop: bool) -> str:
+def _answer_flaw(text: str, rest: str, tags: Tags, may_stop: bool) -> _Flaw | None:
     opening, closing = tags[2:]
     if not rest.startswith(opening):
         if opening in rest:
-            return f"there is text between {tags.think_close} and {opening}"
-        if "\\boxed" in rest:
-            return f"a box stands in place of an {opening} block: try format:layout=boxed"
-        return f"no {opening} block follows the think block: if the prompt asks for other tags, set answer_tags"
+            return _Flaw("there is text between the blocks", f"there is text between {tags.think_close} and {opening}")
+        if last_run(rest):
+            detail = f"a box stands in place of an {opening} block: try format:layout=boxed"
+            return _Flaw("a box stands in place of the answer block", detail)
+        detail = f"no {opening} block follows the think block: if the prompt asks for other tags, set answer_tags"
+        return _Flaw("there is no answer block", detail)
     answer, closed, after = rest[len(opening) :].partition(closing)
     before = len(text) - len(rest)
     if opening in answer or text.find(opening, 0, before) >= 0 or text.find(closing, 0, before) >= 0:
-        return f"{opening} or {closing} comes more than once"
+        return _Flaw("an answer tag comes more than once", f"{opening} or {closing} comes more than once")
     if after:
-        return f"there is text after {closing}"
+        return _Flaw("there is text after the answer block", f"there is text after {closing}")
     if not closed and not may_stop:
-        return f"{closing} is missing: if it is the stop string, try format:stop=answer"
-    return "" if answer and not answer.isspace() else "the answer block is empty"
+        detail = f"{closing} is missing: if it is the stop string, try format:stop=answer"
+        return _Flaw("the answer block is never closed", detail)
+    return None if answer and not answer.isspace() else _Flaw("the answer block is empty")
 
 
-def _box_problem(rest: str) -> str:
-    boxes = last_boxes(rest)
-    if boxes is None:
-        return "no box follows the think block"
-    return "" if boxes else "the last box is empty or cut off"
+def _box_flaw(rest: str) -> _Flaw | None:
+    if not (run := last_run(rest)):
+        return _Flaw("no box follows the think block")
+    return None if run[-1].content else _Flaw("the last box is empty or cut off")
 
 
 def _trl(text: str, tags: Tags) -> bool:

@@ -18,6 +18,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     prefilled: bool | None = None
     think_tags: str = "think"
     answer_tags: str = "answer"
+    end_tokens: str = ""  # with spaces between
 
     @property
     def tags(self) -> Tags:
@@ -31,7 +32,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     def reply(self, completion: str, reasoning: str | None, prompt: object) -> Reply:
         tags = self.tags
         opened = self.looks_at_prompt and isinstance(prompt, str) and prompt.rstrip().endswith(tags.think_open)
-        return Reply(completion, reasoning, tags, bool(self.prefilled or opened))
+        return Reply(completion, reasoning, tags, bool(self.prefilled or opened), tuple(self.end_tokens.split()))
 
     def refuse_with_style(self, *names: str) -> None:
         """Raises if a style is set together with one of these options, which it would ignore."""

@@ -6,11 +6,6 @@ import functools
 import re
 from typing import NamedTuple
 
-_END_OF_TEXT = re.compile(
-    r"<(?:\|(?:endoftext|end_of_text|im_end|eot_id|eom_id|eot|EOT|eos|end|endofturn|return|pad|end_of_turn|finetune_right_pad_id)\|"
-    r"|｜(?:end▁of▁sentence|▁pad▁)｜|/s|eos|eoa|pad|end_of_turn)>"
-)
-
 
 class Tags(NamedTuple):
     think_open: str = "<think>"
@@ -28,28 +23,18 @@ class Tags(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """A completion, with what is needed to tell its parts apart. `reading` does that."""
+
     content: str
     reasoning: str | None = None  # the think block, where a chat template's parser took it out
     tags: Tags = Tags()
     prefilled: bool = False
-
-    @property
-    def text(self) -> str:
-        """All that the model wrote, less end-of-text tokens, and with the think tags that were taken for granted."""
-        text = _END_OF_TEXT.sub("", self.content)
-        if self.reasoning is not None:
-            return self.tags.think_open + self.reasoning + self.tags.think_close + text
-        return self.tags.think_open + text if self.prefilled else text
+    end_tokens: tuple[str, ...] = ()  # besides those that are known
 
     @property
     def raw(self) -> str:
         """The text as other scorers see it, for styles."""
         return self.tags.think_open + self.content if self.prefilled else self.content
-
-    @property
-    def ended(self) -> bool:
-        """Whether the model chose to stop, as opposed to running out of tokens."""
-        return _END_OF_TEXT.search(self.content, max(len(self.content) - 40, 0)) is not None
 
 
 def blocks_in_line(line: str, tags: Tags) -> list[str]:

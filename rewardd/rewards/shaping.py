@@ -13,6 +13,7 @@ from .accuracy import PROBES, SOLUTION, AccuracyOptions, accuracy, preload
 from .accuracy_styles import version_notices
 from .definition import Definition, Unusable
 from .options import Options
+from .reading import last_turn
 from .reply import Reply
 
 
@@ -23,12 +24,15 @@ class TagCountOptions(Options, frozen=True, kw_only=True):
 def tag_count(reply: Reply, options: TagCountOptions) -> Result:
     tags = reply.tags
     marks: tuple[str, ...] = tags
-    text = reply.text
+    text = last_turn(reply).text
     if options.style:
         marks = (f"{tags[0]}\n", f"\n{tags[1]}\n", f"\n{tags[2]}\n", f"\n{tags[3]}")
         text = f"{tags.think_open}\n{reply.content}" if reply.prefilled else reply.content
     missed = [mark.strip() for mark in marks if text.count(mark) != 1]
-    return Result(1 - len(missed) / 4, reason=f"not exactly once: {' '.join(missed)}" if missed else "")
+    if not missed:
+        return Result(1.0)
+    detail = f"not exactly once: {' '.join(missed)}"
+    return Result(1 - len(missed) / 4, reason="a tag does not come exactly once", detail=detail)
 
 
 class CosineOptions(AccuracyOptions, frozen=True, kw_only=True):

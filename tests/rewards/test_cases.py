@@ -1,4 +1,4 @@
-"""Small inputs after faults that users of other scorers reported, through the real service. They are model-labelled."""
+"""Small inputs after faults of other scorers and of this one, through the real service. They are model-labelled."""
 
 import gzip
 import json
@@ -7,8 +7,13 @@ import pytest
 
 from tests.harness import ROOT, column
 
-with gzip.open(ROOT / "tests/data/cases.jsonl.gz", "rt") as file:
-    CASES = [json.loads(line) for line in file]
+
+def rows(name):
+    with gzip.open(ROOT / "tests/data" / name, "rt") as file:
+        return [json.loads(line) for line in file]
+
+
+CASES = rows("cases.jsonl.gz") + rows("misreadings.jsonl.gz")
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])

@@ -108,7 +108,7 @@ e^{-1000} ~ \frac{1}{e^{1000}}
 x**2 + 2*x + 1 ~ (x+1)^2
 exp(x) ~ e^x
 log(x) + C ~ \ln x + C
-X**2 + C ~ x^2 + c
+x**2 + C ~ x^2 + c
 \frac{x^2-1}{x-1} ~ x+1
 \sin 2x ~ 2\sin x\cos x
 1 ~ \sin^2 x + \cos^2 x

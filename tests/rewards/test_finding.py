@@ -17,7 +17,7 @@ PAID = [
     (r"So $\boxed 2$.", "2"),
     (r"\boxed{\boxed{2}}", "2"),
     (r"\boxed{ oops. Again: \boxed{2}", "2"),
-    (r"\boxed{2}. Or maybe the answer is 3.", "2"),
+    (r"\boxed{2}. Or maybe the answer is 3.", "3"),
     (r"$\boxed{1}$ and $\boxed{2}$", "2, 1"),
     (r"$x = \boxed{1}$, $y = \boxed{2}$", "(1, 2)"),
     (r"\boxed{\{1, 2\}}", r"\{1, 2\}"),

@@ -1,4 +1,4 @@
-"""Chooses a reply's one final answer. The gold's shape guides the choice, and its value never does."""
+"""Chooses a reply's one final answer. The gold's type guides the choice, and its value never does."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..reading.marks import Marks, marks_in
 from ..reading.statements import Statement
 from . import prose
 from .readings import MAX_CHARS, read
-from .shapes import Shape, Sought, is_bare, sought_by
+from .sought import AnswerType, Sought, is_bare, sought_by
 from .tree import Listing
 
 _PROSE = re.compile(r"(?<![\\a-zA-Z{])[a-zA-Z]{3,} [a-z]{2,} [a-z]{2,} [a-z]{2,}")
@@ -33,11 +33,11 @@ class Answer(NamedTuple):
     source: Source
 
 
-def boxed_answer(part: Visible, sought: Sought) -> Answer:
-    """The answer, where it must be in a box."""
+def boxed_answer(part: Visible, sought: Sought, *, otherwise: str) -> Answer:
+    """The answer, where it must be in a box. `otherwise` is the reason to give if there is no box."""
     marks = marks_in(part.body)
     if not marks.boxed:
-        raise marks.problem or NoAnswer("there is no box, and require=boxed asks for one")
+        raise marks.problem or NoAnswer(otherwise)
     return _from_boxes(marks, sought)
 
 
@@ -51,17 +51,21 @@ def find_answer(part: Visible, sought: Sought) -> Answer:
             raise marks.problem
         return _from_boxes(marks, sought)
     if marks.statement:
-        return _from_statement(marks.statement, sought)
+        return _from_statement(marks.statement, sought, marks.text[: marks.statement.start])
     if not marks.text:
         raise NoAnswer("there is no text where the answer should be")
-    if _is_bare(marks.text, sought.shape):
+    if _is_bare(marks.text, sought.type):
         return Answer(marks.text, Source.BARE)
     return _from_closing_sentence(marks.text, sought, part.finished)
 
 
 def _from_boxes(marks: Marks, sought: Sought) -> Answer:
     text = ", ".join(marks.boxed)
-    if len(marks.boxed) < sought.parts and sought_by(read(text)).parts < sought.parts and sought.shape is not Shape.CHOICE:
+    if (
+        len(marks.boxed) < sought.parts
+        and sought_by(read(text)).parts < sought.parts
+        and sought.type is not AnswerType.CHOICE
+    ):
         text = ", ".join(separate_parts(marks.text, sought.parts)) or text
     return Answer(text, Source.BOX)
 
@@ -69,78 +73,84 @@ def _from_boxes(marks: Marks, sought: Sought) -> Answer:
 def _correction(statement: Statement, marks: Marks, sought: Sought) -> Answer | None:
     """The answer that is stated after a box, if it is of the sort that is sought, and not just the box's rounded."""
     claim = sentences.without_asides(statement.text[: sentences.WINDOW])
-    if sought.shape is Shape.ARITHMETIC or _ROUNDED.search(claim):
+    if sought.type is AnswerType.ARITHMETIC or _ROUNDED.search(claim):
         return None
     answer = Answer(claim, Source.BARE)
-    if not _is_bare(claim, sought.shape):
+    if not _is_bare(claim, sought.type):
         found = prose.candidates(sentences.asserted(claim), sought, "", stated=True)
-        if len(found) != 1 or sought.shape is Shape.WORDS:
+        if len(found) != 1 or sought.type is AnswerType.WORDS:
             return None
         answer = Answer(found[0], Source.PROSE)
     reading = read(answer.text)
-    given = Shape.NUMBER if reading.choice and reading.choice.text and sought.shape is not Shape.CHOICE else sought_by(reading).shape
-    if Shape.WORDS in (given, sought.shape) or Shape.CHOICE in (given, sought.shape):
-        return answer if given is sought.shape else None
-    is_too_plain = given is Shape.NUMBER and sought.shape is not Shape.NUMBER and not _boxes_a_number(marks)
-    is_too_rich = sought.shape is Shape.NUMBER and given is Shape.EXPRESSION
+    given = (
+        AnswerType.NUMBER
+        if reading.choice and reading.choice.text and sought.type is not AnswerType.CHOICE
+        else sought_by(reading).type
+    )
+    if AnswerType.WORDS in (given, sought.type) or AnswerType.CHOICE in (given, sought.type):
+        return answer if given is sought.type else None
+    is_too_plain = given is AnswerType.NUMBER and sought.type is not AnswerType.NUMBER and not _boxes_a_number(marks)
+    is_too_rich = sought.type is AnswerType.NUMBER and given is AnswerType.EXPRESSION
     return None if reading.tree is None or is_too_plain or is_too_rich else answer
 
 
 def _boxes_a_number(marks: Marks) -> bool:
-    return not marks.boxed or sought_by(read(marks.boxed[-1])).shape is Shape.NUMBER
+    return not marks.boxed or sought_by(read(marks.boxed[-1])).type is AnswerType.NUMBER
 
 
-def _from_statement(statement: Statement, sought: Sought) -> Answer:
+def _from_statement(statement: Statement, sought: Sought, before: str) -> Answer:
     if not statement.text:
         raise NoAnswer("the last stated answer is empty or cut off")
     if len(statement.text) > MAX_CHARS:
         return Answer(statement.text, Source.BARE)
     claim = sentences.without_asides(statement.text)
-    if _is_bare(claim, sought.shape):
+    if _is_bare(claim, sought.type):
         return Answer(claim, Source.BARE)
     if not (claim := sentences.asserted(claim)):
         return Answer(statement.text, Source.BARE)  # it matches only a gold that says the same
-    if statement.names_it and sought.shape not in (Shape.WORDS, Shape.CHOICE):
+    if statement.names_it and sought.type not in (AnswerType.WORDS, AnswerType.CHOICE):
         if leading := prose.leading(claim, sought):
             return Answer(leading, Source.PROSE)
         if not _HAS_A_VERB.search(claim):  # "the cube of 3" is a value in words, and no sentence about one
             return Answer(claim, Source.BARE)
-    found = prose.candidates(claim, sought, statement.before, stated=True)
+    found = prose.candidates(claim, sought, before, stated=True)
     return Answer(found[-1], Source.PROSE) if found else Answer(claim, Source.BARE)
 
 
 def _from_closing_sentence(text: str, sought: Sought, finished: bool) -> Answer:
     sentence, before = sentences.closing(text)
-    if sentence and not (finished or _is_finished(sentence, sought.shape)):
+    if sentence and not (finished or _is_finished(sentence, sought.type)):
         raise NoAnswer("no answer is marked, and the closing sentence was cut off")
     if not (claim := sentences.asserted(sentence)) and sentence:
         raise NoAnswer("no answer is marked, and the closing sentence asks, orders, refuses or denies")
     if before.endswith("\n"):
         # A bare answer under another is a list, one to a line, and not the last step of some working.
         lines = [line.lstrip("-• ") for line in (before.rstrip().rpartition("\n")[2], claim)]
-        if all("=" not in line and _is_bare(line, sought.shape) and read(line).tree for line in lines):
+        if all("=" not in line and _is_bare(line, sought.type) and read(line).tree for line in lines):
             return Answer(", ".join(lines), Source.BARE)
     if not (found := prose.candidates(claim, sought, before, stated=False)):
         raise NoAnswer("no answer is marked, and the closing sentence holds none")
     return Answer(found[-1], Source.PROSE)
 
 
-def _is_finished(sentence: str, shape: Shape) -> bool:
+def _is_finished(sentence: str, answer_type: AnswerType) -> bool:
     """Whether it has its full stop, or ends with the quantity that it announces."""
     masked = sentences.masked(sentence)
     if "\\[" in masked or "\\(" in masked:
         return False
-    if _FINISHED.search(masked) or _is_bare(sentence, shape):
+    if _FINISHED.search(masked) or _is_bare(sentence, answer_type):
         return True
-    return any(_is_bare(sentence[copula.end() :], shape) for copula in list(_COPULA.finditer(masked))[-1:])
+    return any(_is_bare(sentence[copula.end() :], answer_type) for copula in list(_COPULA.finditer(masked))[-1:])
 
 
-def _is_bare(text: str, shape: Shape) -> bool:
+def _is_bare(text: str, answer_type: AnswerType) -> bool:
     """Plain prose is told at a glance, which spares reading it."""
     if len(text) > MAX_CHARS:
         return "\n" not in text and not _PROSE.search(text, 0, MAX_CHARS)
-    if shape is not Shape.CHOICE and len(text) > 80 and _PROSE.search(text) and "\\text" not in text[-200:]:
+    if answer_type is not AnswerType.CHOICE and len(text) > 80 and _PROSE.search(text) and "\\text" not in text[-200:]:
         return False
     reading = read(text)
-    is_working = "\n" in text and "=" in text and isinstance(reading.tree, Listing) and shape is not Shape.LIST
-    return is_bare(reading, shape) and not is_working
+    is_working = (
+        "\n" in text and "=" in text and isinstance(reading.tree, Listing) and answer_type is not AnswerType.LIST
+    )
+    return is_bare(reading, answer_type) and not is_working

@@ -17,7 +17,6 @@ from .tree import (
     Integral,
     Limit,
     Multiply,
-    Node,
     Number,
     Series,
     Variable,
@@ -80,7 +79,7 @@ def derivative(body: Body, at: Value) -> Value:
     return (inexact(body(at + _STEP)) - inexact(body(at - _STEP))) / inexact(2 * _STEP)
 
 
-def as_written(node: Node) -> Node:
+def as_written(node: Expression) -> Expression:
     """The tree with a stand-in for each operator, so that it equals only the same operator on an equal body.
 
     The stand-in is a weighted sum of the body at a few points, times an unknown function of the bounds. So the bound
@@ -104,7 +103,6 @@ def _stand_in(node: Calculus) -> Expression:
         case _:
             name, samples = f"{name} {node.variable.name}", [node.variable]
     bodies = [substituted(node.body, {node.variable: sample}) for sample in samples]
-    terms = [Multiply((Number(rank**3 + 1), body)) for rank, body in enumerate(bodies) if isinstance(body, Expression)]
+    terms = [Multiply((Number(rank**3 + 1), body)) for rank, body in enumerate(bodies)]
     factor = substituted(Call(Variable(name), tuple(bounds)), {INFINITY: Number(_SAMPLES[-1] ** 3)})
-    assert isinstance(factor, Expression)
     return Multiply((factor, Add(tuple(terms))))

@@ -15,7 +15,8 @@ _SEVERAL = re.compile(rf"{_NOUN}[(\[]?(?:(?:\([A-J]\)|[A-J]\)?){_JOINER}*){{2,10
 # The label is found in the text as it was written, so that the option's text keeps its LaTeX.
 _LABEL = re.compile(
     rf"[\s$*]*(?:\\\()?(?P<type>(?:{_TYPE})\s*\{{\s*)?{_NOUN}"
-    r"(?:[(（](?P<enclosed>[A-J])[)）][.:]?|\((?P<small>[a-j])\)(?= )|(?P<marked>[A-J])(?:\)|[.．、](?![A-Z]\.))"
+    r"(?:[(（](?P<enclosed>[A-J])[)）][.:]?|\((?P<small>[a-j])\)(?= )"
+    r"|(?P<marked>[A-J])(?:\)|[.．、](?![A-Z]\.)|(?= \d))"
     r"|(?P<before>[A-J])(?=\}?(?: |\\ |\\,)+(?:\\text\{ ?)?\())"
     rf"(?:[\s*]|{_SPACING})*(?P<closed>\}})?(?:[\s*]|{_SPACING})*"
 )

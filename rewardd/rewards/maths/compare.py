@@ -35,7 +35,7 @@ from .tree import (
     substituted,
     variables,
 )
-from .units import Label, is_unit_word, units_agree
+from .units import Label, Meaning, is_unit_word, units_agree
 from .values import Values
 
 _ROOT = Variable("x")
@@ -129,7 +129,9 @@ class Comparison:
                 return closed_alike and self._in_order((gold.low, gold.high), (answer.low, answer.high))
             case Matrix(wanted, width), Matrix(given, other_width):
                 return width == other_width and self._in_order(wanted, given)
-            case SetBuilder(), SetBuilder() if gold.variable == answer.variable or gold.variable.name not in variables(answer):
+            case SetBuilder(), SetBuilder() if gold.variable == answer.variable or gold.variable.name not in variables(
+                answer
+            ):
                 return self.same(gold.condition, substituted(answer.condition, {answer.variable: gold.variable}))
             case SetOperation(wanted, signs), SetOperation(given, others) if {*signs, *others} == {SetSign.UNION}:
                 return self._in_any_order(wanted, given)
@@ -137,10 +139,16 @@ class Comparison:
             wanted, given = _as_vector(gold, answer), _as_vector(answer, gold)
             if wanted and given:
                 return self._in_order(wanted, given)
-        return (isinstance(gold, Listing | Set) or isinstance(answer, Listing | Set)) and self._collections(gold, answer)
+        return (isinstance(gold, Listing | Set) or isinstance(answer, Listing | Set)) and self._collections(
+            gold, answer
+        )
 
     def _ratios(self, wanted: Sequence[Node], given: Sequence[Node]) -> bool:
-        pairs = [(a, b) for a, b in zip(wanted, given, strict=False) if isinstance(a, Expression) and isinstance(b, Expression)]
+        pairs = [
+            (a, b)
+            for a, b in zip(wanted, given, strict=False)
+            if isinstance(a, Expression) and isinstance(b, Expression)
+        ]
         if not len(pairs) == len(wanted) == len(given) or ZERO in pairs[0]:
             return self._in_order(wanted, given)
         return all(self._values.equal(Multiply((a, pairs[0][1])), Multiply((b, pairs[0][0]))) for a, b in pairs[1:])
@@ -160,7 +168,9 @@ class Comparison:
         if stems == {_ROOT} or (len(stems) == 1 and len(gold_names) < 2):  # roots, whose numbering is arbitrary
             return self._in_any_order(_unnamed(wanted), _unnamed(given))
         # Where one side alone names its values, only their order can tell which is which. Words are no such names.
-        is_described = all(isinstance(name, Variable) and name.name.isalpha() and name.name[2:] for name in answer_names)
+        is_described = all(
+            isinstance(name, Variable) and name.name.isalpha() and name.name[2:] for name in answer_names
+        )
         if (len(gold_names) > 1) != (len(answer_names) > 1) and (gold_names or not is_described):
             return self._in_order(wanted, given)
         return self._in_any_order(wanted, given)
@@ -214,7 +224,7 @@ class Comparison:
 
 
 def _words_agree(gold: Label, answer: Label) -> bool:
-    """Two remainders must be equal. One alone is ignored only if it names what is counted, and no unit says otherwise."""
+    """Two remainders must be equal. One alone is ignored only if it names what is counted, and meets no unit."""
     if gold.remainder and answer.remainder:
         return gold.remainder == answer.remainder
     worded, other = (gold, answer) if gold.remainder else (answer, gold)
@@ -229,14 +239,17 @@ def _words_agree_in_prose(gold: Label, answer: Label) -> bool:
     if gold.remainder:
         return _words_agree(gold, answer)
     hides_a_unit = not answer.unit and any(len(word) > 2 and is_unit_word(word) for word in answer.remainder[:2])
-    return not (gold.unit and hides_a_unit) and not answer.is_altered
+    return not (gold.unit and hides_a_unit) and answer.meaning is not Meaning.ALTERATION
 
 
 def _same_time(gold: Time, answer: Time) -> bool:
     """Without a.m. or p.m. on either side they may be durations, so 13:20 is not 1:20. One side may leave it open."""
     if gold.afternoon is None and answer.afternoon is None:
         return gold == answer
-    halves = {time.hours in range(13, 24) if time.afternoon is None and not 0 < time.hours <= 12 else time.afternoon for time in (gold, answer)}
+    halves = {
+        time.hours in range(13, 24) if time.afternoon is None and not 0 < time.hours <= 12 else time.afternoon
+        for time in (gold, answer)
+    }
     wanted, given = ((time.hours % 12, time.minutes, time.seconds) for time in (gold, answer))
     return wanted == given and len(halves - {None}) < 2
 
@@ -267,4 +280,7 @@ def _names(elements: Sequence[Node]) -> set[Node]:
 
 
 def _unnamed(elements: Sequence[Node]) -> list[Node]:
-    return [e.sides[1] if isinstance(e, Relation) and equations.name_of(e) and Sign.EQUAL in e.signs else e for e in elements]
+    return [
+        e.sides[1] if isinstance(e, Relation) and equations.name_of(e) and Sign.EQUAL in e.signs else e
+        for e in elements
+    ]

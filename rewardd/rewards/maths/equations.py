@@ -25,6 +25,7 @@ from .tree import (
     Sign,
     Tuple,
     Variable,
+    children,
     holds,
     minus,
     scaled,
@@ -74,8 +75,9 @@ def with_arguments_of(gold: Relation, answer: Relation) -> Relation:
         case Call(_, wanted), Call(_, given):
             free = variables(answer)
             pairs = zip(given, wanted, strict=False)
-            names = {a: b for a, b in pairs if type(a) is Variable and type(b) is Variable and b.name not in free}
-            return substituted(answer, names)
+            return substituted(
+                answer, {a: b for a, b in pairs if type(a) is type(b) is Variable and variables(b) - free}
+            )
     return answer
 
 
@@ -133,7 +135,7 @@ def _computes(sides: Sequence[Node], values: Values) -> bool:
     if len(sides) > 2 or (isinstance(left, Apply) and not variables(right)):
         return True
     if isinstance(left, Divide | Power) and variables(right):
-        return variables(left).isdisjoint(variables(right))
+        return all(map(is_name, children(left))) or variables(left).isdisjoint(variables(right))
     if len(variables(left)) > 1 and not variables(right):
         return right != ZERO
     return isinstance(left, Expression) and isinstance(right, Expression) and values.equal(left, right)

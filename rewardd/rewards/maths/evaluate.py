@@ -49,7 +49,9 @@ class Evaluator:
     from where it is taken to be 0, and that is the offset times its integrand.
     """
 
-    def __init__(self, budget: Budget, point: Point, bits: int, decimal_log: bool = False, offset: Value = None) -> None:
+    def __init__(
+        self, budget: Budget, point: Point, bits: int, decimal_log: bool = False, offset: Value = None
+    ) -> None:
         self.span = 0  # the largest power of two, up or down, met on the way. Rounding errors scale with it.
         self.left_reals = False
         self.is_rough = False  # whether a value was found numerically, to far fewer bits

@@ -96,7 +96,7 @@ class ExpressionParser:
         """`9 (apples)` and `2.5 (km)`, but not `2 (x)` or `2(m + n)`."""
         cursor = self._cursor
         if cursor.peek(1).type is WORD:
-            return not (cursor.peek(1).text.lower() in numerals.NUMBER_WORDS and cursor.peek(2).text == ")")
+            return True
         if self._saw_variable or self._in_argument or not cursor.next.gap or cursor.previous.type is not NUMBER:
             return False
         inside, _ = cursor.bracketed()
@@ -267,7 +267,8 @@ class ExpressionParser:
         if cursor.next.text == "\\frac":
             fraction = self._power()
         elif cursor.next.type is NUMBER and cursor.peek(1).text == "/" and cursor.peek(2).type is NUMBER:
-            fraction = Divide(*(numerals.decimal(t.text) for t in (cursor.take(), cursor.take(), cursor.take())[::2]))
+            top, _, bottom = cursor.take(), cursor.take(), cursor.take()
+            fraction = Divide(numerals.decimal(top.text), numerals.decimal(bottom.text))
             if not _proper_value(fraction):
                 raise Unreadable("two numbers stand side by side")
         else:
@@ -364,7 +365,9 @@ class ExpressionParser:
         # `P(x)`, `P(x, y)` and `E(XY) = 2` may be functions, but `x(x + 1)` is a product.
         inside, closing = cursor.bracketed()
         after = cursor.peek(closing + 1)
-        is_simple = len(inside) == 1 or (len(inside) == 2 and inside[0].text == "-") or any(t.text == "," for t in inside)
+        is_simple = (
+            len(inside) == 1 or (len(inside) == 2 and inside[0].text == "-") or any(t.text == "," for t in inside)
+        )
         is_named = head.name[0] in "ghEPF" and after.text == "=" and not any(t.text in "+-" for t in inside)
         if head.name[0] == "f" or head.name.endswith("'") or is_named or (is_simple and after.text != "^"):
             return Call(head, self._arguments())

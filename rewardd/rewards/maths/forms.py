@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .tree import (
-    I,
     Add,
     Apply,
     Divide,
     Expression,
+    I,
     Multiply,
     Negate,
     Node,
@@ -56,7 +56,9 @@ def same_form(gold: Expression, answer: Expression, values: Values) -> bool:
 def _outside_functions(node: Node) -> Iterator[Node]:
     """The `2π` in `cos(2π)` and the `iπ` over e are no arithmetic to be done, but the sum under a root is."""
     yield node
-    if not (isinstance(node, Apply) and holds(node, Pi)) and not (isinstance(node, Power) and type(node.base) is Variable):
+    if not (isinstance(node, Apply) and holds(node, Pi)) and not (
+        isinstance(node, Power) and type(node.base) is Variable
+    ):
         for child in children(node):
             yield from _outside_functions(child)
 

@@ -10,12 +10,12 @@ import re
 import warnings
 from typing import NamedTuple
 
+from ..definition import Unusable
 from ..reading import sentences
 from ..reading.boxes import contents, last_run
 from ..reading.statements import last_statement
-from ..reply import Unusable
 from .readings import Reading, read
-from .shapes import Shape, Sought, is_bare, sought_by
+from .sought import AnswerType, Sought, is_bare, sought_by
 
 _PLACEHOLDERS = ("nan", "null", "n/a", "#n/a", "todo", "tbd")
 _ESCAPES = {"\f": "f", "\b": "b", "\t": "t", "\r": "r", "\n": "n"}
@@ -40,7 +40,13 @@ def read_golds(solution: object, *, whole_list: bool = False) -> list[Gold]:
     if not solution:
         raise Unusable("the gold is an empty list")
     if whole_list:
-        return [_gold(_as_text(solution[0]) if solution == solution[:1] and not isinstance(solution[0], list) else _as_matrix(solution))]
+        return [
+            _gold(
+                _as_text(solution[0])
+                if solution == solution[:1] and not isinstance(solution[0], list)
+                else _as_matrix(solution)
+            )
+        ]
     golds, problems = [], []
     for entry in solution:
         try:
@@ -54,7 +60,10 @@ def read_golds(solution: object, *, whole_list: bool = False) -> list[Gold]:
 
 def _spelled_list(text: str) -> object:
     """A list that was saved as text, by JSON or by Python. Any other text stays as it is."""
-    with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError), warnings.catch_warnings():
+    with (
+        contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
+        warnings.catch_warnings(),
+    ):
         warnings.simplefilter("ignore")  # about escapes such as \d, which LaTeX is full of
         if len(text) <= _LONGEST_LIST and isinstance(spelled := ast.literal_eval(text.strip()), list):
             return spelled
@@ -105,7 +114,7 @@ def _marked_part(text: str) -> str:
         return last.strip()
     if statement := last_statement(text):
         claim = sentences.without_asides(statement.text[: sentences.WINDOW])
-        if any(is_bare(read(claim), shape) for shape in (Shape.EXPRESSION, Shape.WORDS)):
+        if any(is_bare(read(claim), answer_type) for answer_type in (AnswerType.EXPRESSION, AnswerType.WORDS)):
             return claim
     return text
 
@@ -115,7 +124,9 @@ def _is_worked_solution(reading: Reading) -> bool:
     if len(reading.text) > sentences.WINDOW:
         return "\n" in reading.text or ". " in reading.text
     has_several = bool(sentences.opening(reading.text)[1].strip())
-    return reading.words >= 4 and bool(_CALCULATION.search(reading.text) or (has_several and _STEP.search(reading.text)))
+    return reading.words >= 4 and bool(
+        _CALCULATION.search(reading.text) or (has_several and _STEP.search(reading.text))
+    )
 
 
 def _is_broken(reading: Reading) -> bool:

@@ -11,7 +11,7 @@ from .compare import Comparison, Mismatch
 from .expressions import LetterUnits
 from .normalise import without_indian_groups
 from .readings import Reading, read
-from .tree import Listing, Node, Quantity, parts, variables
+from .tree import Add, Expression, Listing, Node, Quantity, Variable, holds, parts, substituted, variables
 
 
 class Rules(NamedTuple):
@@ -46,12 +46,22 @@ def mismatch(gold_text: str, answer_text: str, rules: Rules) -> Mismatch | None:
     return comparison.mismatch
 
 
+def is_same_text(gold_text: str, text: str) -> bool:
+    """Whether a text is the gold's, apart from spacing and wrapping. One of quite another length is not even read."""
+    if len(text) > len(gold_text) * 1.2 + 20 or " " not in gold_text:
+        return text.strip() == gold_text
+    gold = read(gold_text)
+    return text.strip() == gold_text or (bool(gold.words) and not gold.choice and read(text).spelling == gold.spelling)
+
+
 def _trees(gold: Reading, answer: Reading, rules: Rules) -> Iterator[tuple[Node | None, Node | None]]:
     """The two trees, and then other readings of a text that is ambiguous, where the other side shows which is meant."""
     assert gold.tree and answer.tree
     yield gold.tree, answer.tree
     if isinstance(gold.tree, Listing) != isinstance(answer.tree, Listing):
         yield read(without_indian_groups(gold.text)).tree, read(without_indian_groups(answer.text)).tree
+    if constants := _renamed_constants(gold.tree, answer.tree):
+        yield gold.tree, substituted(answer.tree, constants)
     # A lone letter may be a unit or a variable: `5m` is five metres beside a unit.
     if variables(gold.tree):
         if _has_unit(answer.tree):
@@ -63,6 +73,15 @@ def _trees(gold: Reading, answer: Reading, rules: Rules) -> Iterator[tuple[Node 
             yield read(gold.text, LetterUnits.NONE).tree, answer.tree
         elif not rules.in_latex:
             yield gold.tree, read(answer.text, LetterUnits.SPACED).tree
+
+
+def _renamed_constants(gold: Node, answer: Node) -> dict[Expression, Expression]:
+    """An arbitrary constant is no variable, and may be `c` or `C`. It is one in a sum whose only variable is x or t."""
+    wanted, given = variables(gold), variables(answer)
+    constants = {name for name in wanted | given if name[0] in "cC" and name[1:2] in ("", "_")}
+    if not constants or not holds(gold, Add) or (wanted - constants - {"y", "f"}) not in ({"x"}, {"t"}, {"x", "t"}):
+        return {}
+    return {Variable(name): Variable(name.swapcase()) for name in constants - wanted if name.swapcase() not in given}
 
 
 def _has_unit(tree: Node) -> bool:

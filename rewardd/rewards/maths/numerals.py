@@ -27,8 +27,6 @@ def decimal(text: str) -> Number:
 def read_decimal(cursor: Cursor) -> Number:
     """With the digits that recur, which stand under a line or between dots."""
     text = cursor.take().text
-    if cursor.next.text == "." and cursor.peek(1).text in ("\\overline", "\\dot") and text.isdigit():
-        text += cursor.take().text
     if "." not in text or cursor.next.text not in ("\\overline", "\\dot"):
         return decimal(text)
     is_dotted = cursor.take().text == "\\dot"
@@ -64,7 +62,7 @@ def with_scales(cursor: Cursor, value: Expression) -> Expression:
     if not isinstance(value, Number):
         return scaled(value, SCALES[cursor.take().text.lower()])
     groups: list[Rational] = []  # those that have their scale, from the largest down
-    pending: Rational = abs(value.value)
+    pending: Rational = max(value.value, -value.value)
     for _ in range(12):
         if not (scale := SCALES.get(cursor.next.text.lower())):
             break

@@ -22,15 +22,17 @@ _OPERATIONS = {
     "to the power of": [Token(SIGN, "^")],
 }
 _OPENINGS = (("=",), ("≈",), ("the", "final", "answer", "is"), ("the", "answer", "is"), ("answer", ":"), (":",))
-_CONSTANT = r"(?:(?:an? )?(?:arbitrary |real |any |some |the )*(?:constants?(?: of integration)?|real(?: numbers?)?)|ℝ)"
+_CONSTANT = (
+    r"(?:(?:a n |an? )?(?:arbitrary |real |any |some |the )*(?:constants?(?: of integration)?|real(?: numbers?)?)|ℝ)"
+)
 _LETTERS = r"(?P<{}>\w(?: _ \w)?(?: (?:,|and) \w(?: _ \w)?)*)"
-_DOMAIN = r"(?:ℝ|[RNZQ]|\\mathbb \{ [NZQ] \})"
+_DOMAIN = r"(?:ℝ|[RNZQ]|\\mathbb \{ [NZQ] \})(?: [_^] (?:\{[^{}]*\}|\S))?"
 # What goes without saying about a formula's letters. A condition on them does not.
 _QUALIFIER = re.compile(
-    rf"(?: ,)?(?P<bracket> \()? (?:(?:for|with) (?:some |any |an? )?{_CONSTANT} {_LETTERS.format('constant')}"
+    rf"(?: ,)?(?P<bracket> \()? (?:(?:for|with) {_CONSTANT} {_LETTERS.format('constant')}"
     rf"|(?:(?:where|with|for some|for any|for) |(?<=[,(] )){_LETTERS.format('named')} (?:is|are|being|∈) {_CONSTANT}"
     rf"|(?:for (?:all|every|any)|∀) (?:(?:real|numbers?|integers?) )*{_LETTERS.format('argument')}(?: ∈ {_DOMAIN})?)"
-    r"(?(bracket) \))$"
+    r"(?(bracket) \))(?= , | and | or |$)"
 )
 
 
@@ -38,7 +40,7 @@ def rewritten(tokens: list[Token]) -> list[Token]:
     tokens = _unwrapped(tokens)
     texts = {token.text for token in tokens}
     if "ℝ" in texts or "∀" in texts or any(token.type is WORD for token in tokens):
-        tokens = _with_signs_for_words(_without_qualifier(tokens))
+        tokens = _with_signs_for_words(_without_qualifiers(tokens))
     return _with_equations_parted(tokens) if not RELATION_SIGNS.isdisjoint(texts) else tokens
 
 
@@ -54,14 +56,17 @@ def _unwrapped(tokens: list[Token]) -> list[Token]:
     return tokens[start:end]
 
 
-def _without_qualifier(tokens: list[Token]) -> list[Token]:
-    spaced = " ".join(token.text for token in tokens).replace(" a n ", " an ")
-    if not (match := _QUALIFIER.search(spaced, max(len(spaced) - 120, 0))):
+def _without_qualifiers(tokens: list[Token]) -> list[Token]:
+    spaced = " ".join(token.text for token in tokens)
+    if not re.search(r"constant|real|for |[ℝ∀]", spaced):
         return tokens
-    kept = tokens[: spaced.count(" ", 0, match.start()) + 1]
-    named = match["constant"] or match["named"] or match["argument"]
-    is_about_the_formula = any(token.type is LETTER and token.text == named[0] for token in kept)
-    return kept if is_about_the_formula and (not match["argument"] or any(t.text == "=" for t in kept)) else tokens
+    for match in reversed(list(_QUALIFIER.finditer(spaced))):
+        start, end = (spaced.count(" ", 0, position) + 1 for position in match.span())
+        formula = {token.text for token in tokens[:start]}
+        letter = (match["constant"] or match["named"] or match["argument"])[0]
+        if letter in formula and (not match["argument"] or "=" in formula):
+            tokens = tokens[:start] + tokens[end:]
+    return tokens
 
 
 def _with_signs_for_words(tokens: list[Token]) -> list[Token]:
@@ -106,7 +111,9 @@ def _parts_relations(previous: Token, following: list[Token]) -> bool:
     if not ends_a_value or (first.type is SIGN and first.text not in ("(", "|", "\\frac", "∠")):
         return False
     head = list(itertools.takewhile(lambda token: token.text not in RELATION_SIGNS, following[:40]))
-    if len(head) == len(following) or any(token.gap is Gap.BREAK or token.text in (",", "or", "and") for token in head[1:]):
+    if len(head) == len(following) or any(
+        token.gap is Gap.BREAK or token.text in (",", "or", "and") for token in head[1:]
+    ):
         return False
     if first.gap is Gap.BREAK:
         return True

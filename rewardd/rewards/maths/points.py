@@ -11,7 +11,20 @@ from fractions import Fraction
 
 from .arithmetic import Budget, NoValue, inexact, mp
 from .evaluate import Evaluator, Point
-from .tree import INFINITY, Apply, Calculus, Expression, Function, Node, Number, Power, Series, children, parts, variables
+from .tree import (
+    INFINITY,
+    Apply,
+    Calculus,
+    Expression,
+    Function,
+    Node,
+    Number,
+    Power,
+    Series,
+    children,
+    parts,
+    variables,
+)
 
 # Small and large, of both signs, so that |x - 5| is told from 5 - x, and the root of x squared from x.
 _SIZES = (0.4, 2.3, -0.7, 13, -4.6, 0.13, 1700, -310)
@@ -54,7 +67,9 @@ def _counting_points(names: Sequence[str]) -> Iterator[Point]:
     for index in range(len(_COUNTS)):
         shifts = [_seed(name, index) if index and len(names) > 1 else 0 for name in names]
         counts = {name: _COUNTS[(index + shift) % len(_COUNTS)] for name, shift in zip(names, shifts, strict=True)}
-        yield {name: n if name[0] in _COUNTERS or index % 2 else _near(n, name, index) - 9 for name, n in counts.items()}
+        yield {
+            name: n if name[0] in _COUNTERS or index % 2 else _near(n, name, index) - 9 for name, n in counts.items()
+        }
 
 
 def _far_points(names: Sequence[str], constants: Sequence[int], is_stepped: bool) -> Iterator[Point]:

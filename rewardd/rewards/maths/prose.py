@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..reading.sentences import FORMULA, masked
 from . import units, vocabulary
 from .normalise import with_ascii_digits
-from .shapes import Shape, Sought
+from .sought import AnswerType, Sought
 from .tokens import FUNCTION_NAMES, WORD_PATTERN, is_word
 
 _WORD = re.compile(rf"(?<![\\a-zA-Z])(?:{WORD_PATTERN})(?:['’][a-z]+)?|[\u3000-\u303f，：；।?\"“”—⇒→]|:(?!\d)|\.{{3}}$")
@@ -27,7 +27,7 @@ _LETTER = re.compile(r"\([A-J]\)|(?<![A-Za-z\d°_\\])[A-J](?![A-Za-z\d'’_^(-])
 _CLAUSE = re.compile(r", (?=[a-z]{2})(?!and |or )|; | so |，")
 
 _ALTERNATIVES = frozenset("or maybe perhaps possibly либо или oder ou 或 或者".split())
-_JOINERS = ([], ["and"], ["as", "well", "as"], ["和"], ["、"], ["и"], ["und"])
+_JOINERS: tuple[list[str], ...] = ([], ["and"], ["as", "well", "as"], ["和"], ["、"], ["и"], ["und"])
 _LINKS = (["to"], ["by"], ["of"], ["over"], ["out", "of"], ["point"], ["比"], ["到"], ["至"])
 _FILLERS = frozenset("the a an of by to and at equal or".split())
 _BOUNDS = frozenset("under over above below between within".split())
@@ -90,15 +90,17 @@ def candidates(text: str, sought: Sought, before: str, *, stated: bool) -> list[
     With `stated`, the sentence is known to hold the answer.
     """
     sentence = _Sentence(text)
-    if sought.shape is Shape.WORDS:
+    if sought.type is AnswerType.WORDS:
         return _phrases(sentence)
-    if sought.shape is Shape.CHOICE:
+    if sought.type is AnswerType.CHOICE:
         return _choices(sentence)
     spans = sentence.stretches()
-    if sought.shape in (Shape.NUMBER, Shape.ARITHMETIC):  # "12 values of $n$"
+    if sought.type in (AnswerType.NUMBER, AnswerType.ARITHMETIC):  # "12 values of $n$"
         spans = [span for span in spans if _NUMERIC.search(sentence.text, *span)]
     spans = _joined(sentence, spans or _number_words(sentence))
-    return [_result(sentence, _widened(sentence, span, sought), sought) for span in _ranked(sentence, spans, before, stated)]
+    return [
+        _result(sentence, _widened(sentence, span, sought), sought) for span in _ranked(sentence, spans, before, stated)
+    ]
 
 
 def leading(text: str, sought: Sought) -> str | None:
@@ -143,7 +145,11 @@ def _joined(sentence: _Sentence, spans: list[_Span]) -> list[_Span]:
     for span in spans[1:]:
         words = sentence.lower_words(joined[-1].end, span.start)
         is_parted = bool(sentence.masked[joined[-1].end : span.start].count(","))
-        if (len(words) <= 6 and not _ALTERNATIVES.isdisjoint(words)) or words in _JOINERS or (not is_parted and _links(words)):
+        if (
+            (len(words) <= 6 and not _ALTERNATIVES.isdisjoint(words))
+            or words in _JOINERS
+            or (not is_parted and _links(words))
+        ):
             joined[-1] = _Span(joined[-1].start, span.end)
         else:
             joined.append(span)
@@ -165,7 +171,9 @@ def _widened(sentence: _Sentence, span: _Span, sought: Sought) -> _Span:
     lower = [word[0].lower() for word in preceding] + [""] * 3
     if lower[0] in vocabulary.BEFORE_A_NUMBER and (lower[0], lower[1]) not in (("than", ""), ("square", "the")):
         start = preceding[0].start()
-    elif (lower[0] == "of" and lower[1] in vocabulary.BEFORE_A_NUMBER) or (lower[0] in _BOUNDS and lower[1] in _COPULAS):
+    elif (lower[0] == "of" and lower[1] in vocabulary.BEFORE_A_NUMBER) or (
+        lower[0] in _BOUNDS and lower[1] in _COPULAS
+    ):
         start = preceding[1].start()
         start = preceding[2].start() if lower[1:3] == ["root", "square"] else start
     following = sentence.adjacent_words(end, 1)
@@ -187,7 +195,11 @@ _ENDS_A_NOUN = vocabulary.DOUBTS | _CIRCUMSTANCES | {"and", "or", "to", "with", 
 
 def _is_measure(word: str) -> bool:
     lower = word.lower()
-    return lower in vocabulary.SCALES or lower in ("per", "am", "pm") or (units.is_unit_word(word) and lower not in ("in", "a"))
+    return (
+        lower in vocabulary.SCALES
+        or lower in ("per", "am", "pm")
+        or (units.is_unit_word(word) and lower not in ("in", "a"))
+    )
 
 
 def _alters(phrase: list[str]) -> bool:
@@ -202,10 +214,17 @@ def _alters(phrase: list[str]) -> bool:
 def _result(sentence: _Sentence, span: _Span, sought: Sought) -> str:
     """The part of a stretch that is its result."""
     text = sentence[span]
-    if sought.shape in (Shape.RELATION, Shape.LIST, Shape.ARITHMETIC) or not _ALTERNATIVES.isdisjoint(text.split()):
+    if sought.type in (AnswerType.RELATION, AnswerType.LIST, AnswerType.ARITHMETIC) or not _ALTERNATIVES.isdisjoint(
+        text.split()
+    ):
         return text.lstrip("= ")
-    first, comma, second = text.partition(", ")
-    if comma and "," not in second.replace(",0", "") and sentence.adjacent_words(span.end, 1) and not re.search(r"[(\[{]", text):
+    _, comma, second = text.partition(", ")
+    if (
+        comma
+        and "," not in second.replace(",0", "")
+        and sentence.adjacent_words(span.end, 1)
+        and not re.search(r"[(\[{]", text)
+    ):
         text = second  # "after day 3, 12 remain"
     names = re.findall(r"\b([a-zA-Z])(?:_\S+)? ?=", text)
     if len(names) > 1 and len(set(names)) == 1 and (comma or " and " in text):
@@ -248,15 +267,21 @@ def _phrases(sentence: _Sentence) -> list[str]:
     text = sentence.text
     if not _ALTERNATIVES.isdisjoint(re.findall(r"\w+", text.lower())):
         return [text.strip()]
-    if sentence.bold and len((marked := sentence[_Span(sentence.bold[0].start, sentence.bold[-1].end)]).split()) < len(text.split()):
+    if sentence.bold and len((marked := sentence[_Span(sentence.bold[0].start, sentence.bold[-1].end)]).split()) < len(
+        text.split()
+    ):
         return [marked]
     if verdict := re.match(r"\W*(yes|no|true|false)[,;:](?!.*\b(?:yes|no|true|false)\b)", text, re.IGNORECASE):
         return [verdict[1]]
-    words = sentence.words(0, len(text))
+    words = sentence.words(text.rstrip(": \n").rfind(":") + 1, len(text))
     copulas = [word for word in words if word[0] in _COPULAS]
     predicate = text[copulas[-1].end() if copulas else 0 :].strip(" :.!")
-    names = [word[0] for word in words if word[0].istitle() and word[0] not in _DISCOURSE]
-    return [predicate] if (copulas and len(predicate.split()) <= 2 and not predicate.startswith("the ")) or not names else names[:1]
+    names = [word[0] for word in words if word[0].istitle() and word[0] not in _DISCOURSE and word[0][-3:] != "ing"]
+    return (
+        [predicate]
+        if (copulas and len(predicate.split()) <= 2 and not predicate.startswith("the ")) or not names
+        else names[:1]
+    )
 
 
 def _is_prose(word: re.Match[str], text: str) -> bool:
@@ -284,7 +309,9 @@ def _trimmed(text: str, span: _Span) -> _Span:
         is_hyphen = first == "-" and text[start - 1 : start].isalpha() and text[start - 1].isascii()
         if first in " \n\t,;*/)]}#>~" or text.startswith(". ", start) or is_hyphen or (surplus > 0 and first in "(["):
             start, surplus = start + 1, surplus - (first in "([{") + (first in ")]}")
-        elif last in " \n\t,;.!([" or (surplus < 0 and last in ")]}") or (last in "-/" and text[end : end + 1].isalpha()):
+        elif (
+            last in " \n\t,;.!([" or (surplus < 0 and last in ")]}") or (last in "-/" and text[end : end + 1].isalpha())
+        ):
             end, surplus = end - 1, surplus - (last in "([{") + (last in ")]}")
         else:
             break

@@ -121,7 +121,9 @@ class _Line:
             case SetOperation((first, *others), signs):
                 cells = self.cells(first)
                 for sign, other in zip(signs, map(self.cells, others), strict=True):
-                    cells = {SetSign.UNION: cells | other, SetSign.INTERSECTION: cells & other}.get(sign, cells & ~other)
+                    cells = {SetSign.UNION: cells | other, SetSign.INTERSECTION: cells & other}.get(
+                        sign, cells & ~other
+                    )
                 return cells
             case Listing():
                 return self._conditions(node)

@@ -141,7 +141,9 @@ class _Parser:
         if text not in OPENING:
             return text.startswith("\\begin")
         inside, _ = self._cursor.bracketed()
-        return text == "\\{" or any(t.text in _STRUCTURAL or t.type is WORD or t.text.startswith("\\begin") for t in inside)
+        return text == "\\{" or any(
+            t.text in _STRUCTURAL or t.type is WORD or t.text.startswith("\\begin") for t in inside
+        )
 
     def _structure(self) -> Node:
         cursor = self._cursor

@@ -80,7 +80,8 @@ _LETTERS = {f"\\{prefix}{name}": letter for name, letter in _GREEK.items() for p
 _UPRIGHT = frozenset(f"\\{name}" for name in "text textbf textit textrm textnormal mathrm mbox operatorname".split())
 _DECORATION = frozenset(f"\\{name}" for name in "mathbf mathit mathsf boldsymbol bm boxed fbox underline emph".split())
 _SIZES = frozenset(
-    f"\\{name}" for name in "left right big Big bigg Bigg bigl bigr Bigl Bigr displaystyle textstyle limits rm !".split()
+    f"\\{name}"
+    for name in "left right big Big bigg Bigg bigl bigr Bigl Bigr displaystyle textstyle limits rm !".split()
 )
 _DELIMITERS = frozenset(("$", "`", "\\(", "\\)", "\\[", "\\]"))
 _THIN_SPACES = frozenset(("\\,", "\\;", "\\:", "\\ ", "~", "\\"))
@@ -135,9 +136,7 @@ def tokenise(text: str) -> list[Token]:
         if space:
             gap = max(gap, Gap.BREAK if "\n" in space else Gap.SPACE)
         if digits:
-            tokens.append(Token(NUMBER, digits.removesuffix("."), gap))
-            if digits.endswith("."):
-                tokens.append(Token(SIGN, "."))
+            tokens.append(Token(NUMBER, digits, gap))
         elif letters:
             upright = not _UPRIGHT.isdisjoint(braces)
             tokens += _letters(letters, max(gap, Gap.APART) if upright else gap, upright, bool(tokens) and not gap)
@@ -183,7 +182,9 @@ def is_word(letters: str, *, glued: bool) -> bool:
 def spelling(tokens: list[Token]) -> str:
     """Equal for texts that differ only in spacing, type, synonyms, and the case of words."""
     pieces = [
-        token.text.casefold() if token.type is WORD and _is_caseless(token.text) else token.text
+        token.text.casefold()
+        if token.type is WORD and _is_caseless(token.text)
+        else token.text.removesuffix(".") or "."
         for token in tokens
     ]
     spaced = re.sub(r"\{ (\S+) \}", r"\1", " ".join(pieces))
@@ -197,7 +198,7 @@ def _is_caseless(word: str) -> bool:
 
 
 def _letters(letters: str, gap: Gap, upright: bool, glued: bool) -> Iterator[Token]:
-    if len(letters) == 1 and (letters.isascii() or letters in _GREEK.values()):
+    if len(letters) == 1 and letters.isascii():
         yield Token(LETTER, letters, gap, upright)
     elif letters in _SPELLINGS or letters.lower() in ("or", "and"):
         yield Token(SIGN, _SPELLINGS.get(letters, letters.lower()), gap)

@@ -6,6 +6,7 @@ import enum
 import functools
 from collections.abc import Callable, Mapping
 from fractions import Fraction
+from typing import TypeVar, cast
 
 import msgspec
 
@@ -20,6 +21,9 @@ class Node(msgspec.Struct, frozen=True, cache_hash=True):
     """Any part of a tree. Nodes are immutable, and equal if they are written alike."""
 
 
+NodeT = TypeVar("NodeT", bound=Node)
+
+
 class Expression(Node, frozen=True):
     """Something that has a numeric value, once its variables have."""
 
@@ -31,7 +35,7 @@ class Number(Expression, frozen=True):
     @property
     def rounding(self) -> Fraction | None:
         """Its step, if it has enough digits to stand for whatever rounds to it."""
-        return self.step if self.step and abs(self.value) >= self.step * _ROUNDED_FROM else None
+        return self.step if self.step and abs(Fraction(self.value)) >= self.step * _ROUNDED_FROM else None
 
 
 class Variable(Expression, frozen=True):
@@ -237,7 +241,7 @@ def number(value: Rational, step: Fraction | None = None) -> Number:
 
 def scaled(node: Expression, factor: Rational) -> Expression:
     if isinstance(node, Number):
-        return number(node.value * factor, node.step and node.step * abs(factor))
+        return number(node.value * factor, node.step and node.step * abs(Fraction(factor)))
     return Negate(node) if factor == -1 else Multiply((node, number(factor)), implied=True)
 
 
@@ -278,16 +282,16 @@ def variables(node: Node) -> frozenset[str]:
     return names - {node.variable.name} if isinstance(node, Series | Integral | Limit) else names
 
 
-def rebuilt(node: Node, change: Callable[[Node], Node]) -> Node:
-    """The tree with `change` applied to every node, children first."""
+def rebuilt(node: NodeT, change: Callable[[Node], Node]) -> NodeT:
+    """The tree with `change` applied to every node, children first. It must give an expression for an expression."""
 
     def field_of(field: object) -> object:
         if isinstance(field, Node):
             return rebuilt(field, change)
         return tuple(map(field_of, field)) if type(field) is tuple else field
 
-    return change(type(node)(*map(field_of, msgspec.structs.astuple(node))))
+    return cast(NodeT, change(type(node)(*map(field_of, msgspec.structs.astuple(node)))))
 
 
-def substituted(node: Node, replacements: Mapping[Node, Node]) -> Node:
-    return rebuilt(node, lambda part: replacements.get(part, part))
+def substituted(node: NodeT, replacements: Mapping[Expression, Expression]) -> NodeT:
+    return rebuilt(node, lambda part: replacements.get(part, part) if isinstance(part, Expression) else part)

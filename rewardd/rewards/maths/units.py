@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import enum
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,17 +15,18 @@ Unit = frozenset[tuple[str, int]]  # each symbol with its power
 # Each entry is a symbol, then its names in the singular. Case counts in a symbol, and not in a name.
 _PREFIXES = """T tera | G giga 吉 | M mega 兆 | k kilo 千 | h hecto | d deci 分 | c centi 厘 | m milli 毫 | μ micro 微
     | n nano 纳 | p pico 皮 | f femto"""
-_METRIC = """m meter metre 米 | g gram gramme 克 | s second 秒 | L liter litre 升 | mol mole 摩尔 | K kelvin | M molar
-    | A ampere amp 安 安培 | V volt 伏 伏特 | W watt 瓦 瓦特 | J joule 焦 焦耳 | N newton 牛 牛顿 | Pa pascal 帕 | Hz hertz 赫兹
-    | C coulomb | F farad | Ω ohm 欧 欧姆 | H henry | T tesla | S siemens | Wb weber | eV electronvolt | cal calorie 卡
-    | bar | B byte | bit | Wh | Ah | Bq becquerel | Gy | Sv sievert | Ci curie | pc parsec | rad radian 弧度 | Da dalton
-    | bps | lm lumen | lx lux | cd candela"""
-_OTHERS = """in inch 英寸 | ft foot feet 英尺 | yd yard | mi mile 英里 | Å angstrom | AU | ly | acre | ha hectare 公顷 | 亩
-    | lb pound 磅 | oz ounce | ton 吨 | tonne | slug | amu | 斤 | gal gallon | qt quart | pint | cup | tsp teaspoon
-    | tbsp tablespoon | min minute 分钟 | h hour hr 小时 | day 天 | week 周 | month 个月 | yr year 年 | decade
-    | century centurie | $ dollar usd 美元 | ¢ cent | € euro | £ | ¥ yuan yen 元 | ₹ rupee | % percent pct | ‰ | ppm | ppb
-    | ° degree deg 度 | C celsius centigrade 摄氏度 | F fahrenheit 华氏度 | sr steradian | atm atmosphere | torr | psi | mmHg
-    | erg | dyn dyne | hp horsepower | Btu | dB decibel | rpm | wpm | knot | lbf | kg kilo 公斤 | km 公里 | μm micron | s sec"""
+_METRIC = """m meter metre 米 | g gram gramme 克 | s second 秒 | L liter litre 升 | mol mole 摩尔 | K kelvin
+    | M molar | A ampere amp 安 安培 | V volt 伏 伏特 | W watt 瓦 瓦特 | J joule 焦 焦耳 | N newton 牛 牛顿
+    | Pa pascal 帕 | Hz hertz 赫兹 | C coulomb | F farad | Ω ohm 欧 欧姆 | H henry | T tesla | S siemens | Wb weber
+    | eV electronvolt | cal calorie 卡 | bar | B byte | bit | Wh | Ah | Bq becquerel | Gy | Sv sievert | Ci curie
+    | pc parsec | rad radian 弧度 | Da dalton | bps | lm lumen | lx lux | cd candela"""
+_OTHERS = """in inch 英寸 | ft foot feet 英尺 | yd yard | mi mile 英里 | Å angstrom | AU | ly | acre
+    | ha hectare 公顷 | 亩 | lb pound 磅 | oz ounce | ton 吨 | tonne | slug | amu | 斤 | gal gallon | qt quart | pint
+    | cup | tsp teaspoon | tbsp tablespoon | min minute 分钟 | h hour hr 小时 | day 天 | week 周 | month 个月
+    | yr year 年 | decade | century centurie | $ dollar usd 美元 | ¢ cent | € euro | £ | ¥ yuan yen 元 | ₹ rupee
+    | % percent pct | ‰ | ppm | ppb | ° degree deg 度 | C celsius centigrade 摄氏度 | F fahrenheit 华氏度
+    | sr steradian | atm atmosphere | torr | psi | mmHg | erg | dyn dyne | hp horsepower | Btu | dB decibel | rpm
+    | wpm | knot | lbf | kg kilo 公斤 | km 公里 | μm micron | s sec"""
 _COMPOUNDS = {"mph": "mi / h", "kph": "km / h", "kmh": "km / h", "cc": "cm ^3", "Nm": "N m"}
 _MISSPELT = {"l": "L", "ml": "mL", "Kg": "kg", "KG": "kg", "Km": "km", "KM": "km", "CM": "cm", "KJ": "kJ", "KB": "kB"}
 
@@ -53,6 +55,7 @@ _NAMES = {
 }
 _POWERS_BEFORE = {"square": 2, "sq": 2, "cubic": 3, "平方": 2, "立方": 3}
 _POWERS_AFTER = {"squared": 2, "cubed": 3}
+_DEGREES = [frozenset({("°", 1), (scale, 1)}) for scale in "CF"]
 _PER = ("/", "per", "每")
 _EXTRA = ("more", "additional", "extra")  # "3 more hours" counts hours
 _PREPOSITIONS = ("of", "per", "/", "in", "on", "for", "a")
@@ -60,10 +63,24 @@ _PREPOSITIONS = ("of", "per", "/", "in", "on", "for", "a")
 CHINESE_WORDS = frozenset(word for word in (*_NAMES, *_SYMBOLS, *_POWERS_BEFORE, *_PER) if word >= "\u4e00")
 # In plain italics, other runs of letters are products: `mg` is m times g.
 UNMISTAKABLE = frozenset(
-    """mm cm km kg mL ml mol mmol Hz kHz MHz GHz kJ MJ kcal cal eV keV MeV GeV kW mW MW GW kWh kPa MPa Pa atm kN mA kV mV
-    dB kB MB GB TB in ft yd lb lbs oz gal qt tsp tbsp hr hrs yr yrs min sec mph kph rpm wpm WPM MPH RPM USD rad deg sq per
-    psi ppm mmHg""".split()
+    """mm cm km kg mL ml mol mmol Hz kHz MHz GHz kJ MJ kcal cal eV keV MeV GeV kW mW MW GW kWh kPa MPa Pa atm kN mA
+    kV mV dB kB MB GB TB in ft yd lb lbs oz gal qt tsp tbsp hr hrs yr yrs min sec mph kph rpm wpm WPM MPH RPM USD rad
+    deg sq per psi ppm mmHg""".split()
 )
+
+
+_ALTERING = frozenset(
+    {*vocabulary.DOUBTS, *vocabulary.AFTER_A_NUMBER, *vocabulary.SCALES, *filter(str.isascii, vocabulary.NUMBER_WORDS)}
+)
+
+
+class Meaning(enum.Enum):
+    """What a remainder does to the value before it."""
+
+    COUNTED = enum.auto()  # it only names what is counted, so the other side may leave it out
+    DIRECTION = enum.auto()  # "north", "increase"
+    ALTERATION = enum.auto()  # "squared", "at least"
+    UNKNOWN = enum.auto()
 
 
 class Label(NamedTuple):
@@ -71,7 +88,16 @@ class Label(NamedTuple):
 
     unit: Unit = frozenset()
     remainder: tuple[str, ...] = ()  # the words that are no unit, with nouns in the singular
-    counts: bool = True  # whether the remainder only names what is counted, so that the other side may leave it out
+    meaning: Meaning = Meaning.COUNTED
+
+    @property
+    def counts(self) -> bool:
+        return self.meaning is Meaning.COUNTED
+
+    @property
+    def is_clause(self) -> bool:
+        """Whether the remainder looks like the rest of a sentence."""
+        return self.meaning is Meaning.UNKNOWN or (len(self.remainder) > 2 and not self.counts)
 
     @property
     def is_percent(self) -> bool:
@@ -88,7 +114,7 @@ def symbol_of(word: str) -> str | None:
 
 def is_unit_word(word: str) -> bool:
     lower = word.lower()
-    return symbol_of(word) is not None or lower in _COMPOUNDS or lower in _POWERS_BEFORE
+    return symbol_of(word) is not None or lower in _COMPOUNDS or lower in (*_POWERS_BEFORE, "unit", "units")
 
 
 def read_label(pieces: Sequence[str], *, singular: bool) -> Label | None:
@@ -106,13 +132,14 @@ def read_label(pieces: Sequence[str], *, singular: bool) -> Label | None:
         return None
     while words and words[-1].lower() in vocabulary.TRAILING_WRAPPING and not _is_leftward(words, unit):
         words = words[:-2] if words[-2:-1] == ["in"] else words[:-1]
-    counts = not words or _names_what_is_counted(words, singular=singular and not unit)
-    return Label(unit, tuple(map(_stem, words)), counts)
+    if not words:
+        return Label(unit)
+    return Label(unit, tuple(map(_stem, words)), _meaning(words, singular=singular and not unit))
 
 
 def units_agree(first: Unit, second: Unit) -> bool:
     """A unit on one side alone is ignored. A bare degree sign may stand for either scale of temperature."""
-    return not first or not second or first == second or first | second in ({("°", 1), (t, 1)} for t in "CF")
+    return not first or not second or first == second or first | second in _DEGREES
 
 
 def _leading_unit(pieces: Sequence[str]) -> tuple[Unit, int]:
@@ -155,24 +182,24 @@ def _is_leftward(words: Sequence[str], unit: Unit) -> bool:
     return words[-1].lower() == "left" and (words[-2:-1] == ["the"] or any(symbol in "mN°" for symbol, _ in unit))
 
 
-def _names_what_is_counted(words: Sequence[str], *, singular: bool) -> bool:
+def _meaning(words: Sequence[str], *, singular: bool) -> Meaning:
     lower = [word.lower() for word in words]
-    changing = (vocabulary.DOUBTS, vocabulary.AFTER_A_NUMBER, vocabulary.SCALES)
-    if any(word in listed for word in lower for listed in changing):
-        return False
-    if any(word.isascii() and word in vocabulary.NUMBER_WORDS for word in lower) or lower[-1] in vocabulary.DIRECTIONS:
-        return False
+    if lower[0] in ("is", "are", "was", "were"):
+        return Meaning.UNKNOWN
+    if lower[0] == "to" or not _ALTERING.isdisjoint(lower):
+        return Meaning.ALTERATION
     if not "".join(words).isascii():  # other languages' plurals cannot be told
-        return vocabulary.DIRECTIONS.isdisjoint(lower)
+        return Meaning.COUNTED if vocabulary.DIRECTIONS.isdisjoint(lower) else Meaning.DIRECTION
     length = next((index for index, word in enumerate(lower) if word in _PREPOSITIONS), len(words))
+    if lower[-1] in vocabulary.DIRECTIONS or lower[length - 1] in vocabulary.DIRECTIONS or lower[-1] == "left":
+        return Meaning.DIRECTION
     if len(lower[-1]) == 1 or lower[-1] in _PREPOSITIONS:
-        return False
-    if not length:  # "30 feet of rope"
-        return True
+        return Meaning.UNKNOWN
     noun = lower[length - 1]
     is_plural = noun in vocabulary.IRREGULAR_PLURALS or (noun.endswith("s") and not noun.endswith(("ss", "us", "is")))
     is_substance = re.fullmatch(r"(?=.*[a-z\d])(?:[A-Z][a-z]?\d*){2,}", words[length - 1]) is not None
-    return noun not in vocabulary.DIRECTIONS and (is_plural or singular or is_substance)
+    is_measured = not length  # "30 feet of rope"
+    return Meaning.COUNTED if is_plural or singular or is_substance or is_measured else Meaning.UNKNOWN
 
 
 def _stem(word: str) -> str:

@@ -103,7 +103,9 @@ class Values:
         return _within_half_a_step(min(gaps), Fraction(step))
 
     def _equal_as_written(self, gold: Expression, answer: Expression) -> bool:
-        self.budget.spend(sum(7 ** sum(isinstance(p, Calculus) for p in parts(n)) * len(parts(n)) for n in (gold, answer)))
+        self.budget.spend(
+            sum(7 ** sum(isinstance(p, Calculus) for p in parts(n)) * len(parts(n)) for n in (gold, answer))
+        )
         return self.equal(calculus.as_written(gold), calculus.as_written(answer))
 
     def _agree(self, gold: Expression, answer: Expression, *, decimal_log: bool) -> bool:

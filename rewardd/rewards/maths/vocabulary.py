@@ -12,19 +12,20 @@ NUMBER_WORDS = {
 
 _SCALES = {
     10: "十 십",
-    12: "dozen dozens dutzend docena docenas douzaine douzaines dúzia dúzias",
+    12: "dozen dutzend docena docenas douzaine douzaines dúzia dúzias",
     10**2: "hundred hundreds hundert cien ciento cientos cento honderd ratus trăm yüz сто сотни сотен सौ 百 백",
     10**3: """thousand thousands grand tausend tsd mil mille milliers mila duizend tusen tysiąc tysiące tysięcy tys
         ribu nghìn ngàn тысяча тысячи тысяч тыс тисяч тисячі हज़ार हजार ألف آلاف الف هزار พัน 千 천""",
     10**4: "万 萬 만 หมื่น",
     10**5: "lakh lakhs lac lacs लाख แสน",
-    10**6: """million millions mln mn mio millionen millón millon millones milhão milhões milione milioni miljoen miljoner
-        milion miliony milionów milyon juta triệu миллион миллиона миллионов млн мільйон мільйони мільйонів
-        مليون ملايين میلیون मिलियन ล้าน""",
+    10**6: """million millions mln mn mio millionen millón millon millones milhão milhões milione milioni miljoen
+    miljoner milion miliony milionów milyon juta triệu миллион миллиона миллионов млн мільйон мільйони мільйонів
+    مليون ملايين میلیون मिलियन ล้าน""",
     10**7: "crore crores करोड़",
     10**8: "亿 億 억",
-    10**9: """billion billions bn bln milliarde milliarden mrd milliard milliards miliardo miliardi bilhão bilhões miljard
-        miliard miliardy miliardów milyar miliar tỷ tỉ миллиард миллиарда миллиардов млрд مليار میلیارد अरब""",
+    10**9: """billion billions bn bln milliarde milliarden mrd milliard milliards miliardo miliardi bilhão bilhões
+    miljard miliard miliardy miliardów milyar miliar tỷ tỉ миллиард миллиарда миллиардов млрд مليار میلیارد
+    अरब""",
     10**12: "trillion trillions billionen billón billones trilhão trilhões triliun триллион триллиона триллионов 兆 조",
     10**15: "quadrillion",
 }
@@ -33,8 +34,8 @@ SCALES = {word: scale for scale, words in _SCALES.items() for word in words.spli
 # Words that make another value of the number after them, as in "twice 7" or "the cube of 3".
 BEFORE_A_NUMBER = frozenset(
     """negative minus plus half twice double triple thrice square cube root reciprocal inverse opposite negation log
-    logarithm sine cosine tangent factorial power third thirds quarter quarters fourth fifth tenth times than least most
-    moins menos meno negativo минус 负 負 零下 根号 分之 大于 小于 至少 至多 超过 マイナス 마이너스""".split()
+    logarithm sine cosine tangent factorial power third thirds quarter quarters fourth fifth tenth times than least
+    most moins menos meno negativo минус 负 負 零下 根号 分之 大于 小于 至少 至多 超过 マイナス 마이너스""".split()
 )
 # Words that make another value of the number before them, as in "7 squared" or "3 fifths".
 AFTER_A_NUMBER = frozenset(
@@ -44,28 +45,31 @@ AFTER_A_NUMBER = frozenset(
 )
 # Words that say which way a quantity goes. They are part of an answer, and no counted noun.
 DIRECTIONS = frozenset(
-    """north south east west northeast northwest southeast southwest up down upward upwards downward downwards forward
-    forwards backward backwards inward inwards outward outwards eastwards westwards northwards southwards right above below
-    clockwise counterclockwise anticlockwise increase decrease gain loss profit rise fall drop higher lower larger smaller
-    greater less fewer more faster slower earlier later before after ago positive negative imaginary bc bce ad
-    增加 减少 上升 下降 盈利 亏损 东 西 南 北 左 右 顺时针 逆时针""".split()
+    """north south east west northeast northwest southeast southwest up down upward upwards downward downwards
+    forward forwards backward backwards inward inwards outward outwards eastwards westwards northwards southwards
+    right above below clockwise counterclockwise anticlockwise increase decrease gain loss profit rise fall drop
+    higher lower larger smaller greater less fewer more faster slower earlier later before after ago positive
+    negative imaginary bc bce ad 增加 减少 上升 下降 盈利 亏损 东 西 南 北 左 右 顺时针 逆时针""".split()
 )
 # Words that doubt a value, or that show a sentence. No noun phrase holds one.
 DOUBTS = frozenset(
     """not no never nor neither except excluded false incorrect impossible invalid maybe perhaps possibly probably than
     least most is are was were be has have can will would but so then if unless because since which that we it let wait
-    etc yes tau theta alpha beta phi infinity nicht oder ou не или 不 非 错 是""".split()
+    etc dozens yes tau theta alpha beta phi infinity nicht oder ou не или 不 非 错 是""".split()
 )
 # Words that say nothing of the value, before it and after it.
-LEADING_WRAPPING = frozenset("approximately approx about roughly around exactly simply therefore indeed 约 大约".split())
+LEADING_WRAPPING = frozenset(
+    """approximately approx about roughly around exactly simply therefore thus indeed clearly definitely actually just
+    still again 约 大约""".split()
+)
 TRAILING_WRAPPING = frozenset(
-    "approximately approx exactly total altogether all each only left remaining old long tall wide high deep 左右".split()
+    """approximately approx exactly total altogether all each only left remaining old long tall wide high deep
+    左右""".split()
 )
 IRREGULAR_PLURALS = frozenset(
     """people children men women teeth mice geese sheep fish deer cattle dice oxen cacti radii foci loci data aircraft
     salmon trout shrimp moose bison goldfish candy fruit staff bacteria nuclei quanta""".split()
 )
 
-ALL = frozenset(
-    {*NUMBER_WORDS, *SCALES} | BEFORE_A_NUMBER | AFTER_A_NUMBER | DIRECTIONS | DOUBTS | LEADING_WRAPPING | TRAILING_WRAPPING
-)
+OPERATIONS = BEFORE_A_NUMBER | AFTER_A_NUMBER
+ALL = frozenset({*NUMBER_WORDS, *SCALES} | OPERATIONS | DIRECTIONS | DOUBTS | LEADING_WRAPPING | TRAILING_WRAPPING)

@@ -13,6 +13,7 @@ _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _UNBRACED = re.compile(r"[^\s$]{0,100}")  # MATH has `\boxed 5`
 _WRAPPING = re.compile(r"\\(?:text\w*|mathrm|q?quad|displaystyle)|\\[\[\](),;! ]|[${}*~\s]")
 _JOINER = re.compile(r"(?:[,;/，、或和(]|and|or)+(?:maybe|perhaps|possibly)?(?:([a-z])(?:_?\w)?=)?", re.IGNORECASE)
+_NAME = re.compile(r"(?<![\w\\^+*/-])(?<![-+*/] )([a-zA-Z](?:_\{?\w+\}?|\(\w\))?) *= *\Z")
 _LONGEST_JOINER = 60
 _LONGEST_OUTER_BOX = 5000
 _MOST_BOXES = 200
@@ -41,13 +42,16 @@ def boxes_backwards(text: str) -> Iterator[Box]:
         yield held
 
 
-def last_run(text: str) -> list[Box]:
-    """The last box, after those that only a comma, "and" or "or" joins to it. Together they are one answer."""
+def last_run(text: str, *, across_names: bool = False) -> list[Box]:
+    """The last box, after those that only a comma, "and" or "or" joins to it. Together they are one answer.
+
+    `x = [1], x = [2]` is a run. `a = [1], b = [2]` may be two steps, and is one only with `across_names`.
+    """
     run: list[Box] = []
     for box in boxes_backwards(text):
         if run and box.end > run[-1].start:  # it holds the boxes found so far
             run.clear()
-        if run and not (box.content and run[-1].content and _joined(text, box, run[-1])):
+        if run and not (box.content and run[-1].content and _joined(text, box, run[-1], across_names)):
             break
         run.append(box)
     return run[::-1]
@@ -56,6 +60,22 @@ def last_run(text: str) -> list[Box]:
 def contents(boxes: list[Box]) -> list[str]:
     """What the boxes hold, without repeats."""
     return list(dict.fromkeys(box.content for box in boxes))
+
+
+def separate_parts(text: str, count: int) -> list[str]:
+    """The parts of an answer that has `count` of them, each in its own box and with the name before it. Or none."""
+    every = [box for box in boxes_backwards(text) if box.content][::-1]
+    for boxes in (every, last_run(text, across_names=True)):
+        names = [_NAME.search(text, max(box.start - 20, 0), box.start) for box in boxes]
+        is_named = all(names)
+        named = [
+            f"{name[1]} = {box.content}" if name and is_named else box.content
+            for name, box in zip(names, boxes, strict=True)
+        ]
+        for parts in (named, list(dict.fromkeys(named))):  # a summary may repeat them
+            if len(parts) == count:
+                return parts
+    return []
 
 
 def _openings_backwards(text: str) -> Iterator[re.Match[str]]:
@@ -83,14 +103,13 @@ def _box(text: str, opening: re.Match[str], limit: int) -> Box | None:
     return None
 
 
-def _joined(text: str, first: Box, second: Box) -> bool:
-    """`x = [1], x = [2]` are joined, but `a = [1], b = [2]` are two steps."""
+def _joined(text: str, first: Box, second: Box, across_names: bool) -> bool:
     if second.start - first.end > _LONGEST_JOINER:
         return False
     between = _WRAPPING.sub("", text[first.end : second.start])
     if not (joiner := _JOINER.fullmatch(between)):
         return False
-    if not joiner[1] or "or" in between:
+    if not joiner[1] or across_names or "or" in between:
         return True
     before = _WRAPPING.sub("", text[max(first.start - 20, 0) : first.start])
     return re.search(rf"{joiner[1]}(?:_?\w)?=$", before) is not None

@@ -39,8 +39,15 @@ _REFUSAL = re.compile(
 )
 # A negation inside a description ("those who did not vote"), or after what is counted ("40 girls are not in the
 # club"), does not deny the quantity.
-_DESCRIPTION = re.compile(r"(?:\b(?:who|that|which)(?<=\w \w{3})|\w (?:that|which)|\d (?:\w+ )?\w{2,}(?:s|le|en)) ")
-_NEGATION = re.compile(r"\b(?:not|cannot|never|neither|no(?= (?:way|longer|chance)))\b|n['’]t\b", re.IGNORECASE)
+_DESCRIPTION = re.compile(
+    r"(?:\b(?:who|(?<=\w )that|which)|\d[*%]* (?!(?:is|are|was|does|did|can|will|must|\w+ould)(?:n|\b))[a-z]+) "
+)
+_NEGATION = re.compile(
+    r"(?:\b(?:not|cannot|never|neither|no(?= (?:way|longer|chance)))\b|n['’]t\b)"
+    r"(?P<outright> (?:(?:be|equals?|exactly|to|option|the|an?) )*"
+    r"(?:\W*\d|[$\\]|answer|correct|right|possible|valid))?",
+    re.IGNORECASE,
+)
 _REJECTION = re.compile(
     r"\b(?:(?:is|are|was|be|seems) (?:\w+ly )?(?:wrong|incorrect|false|invalid|a mistake)|impossible|unlikely|doubt"
     r"|eliminated?|exclude[ds]?|reject(?:ed)?|discard(?:ed)?|ruled? out|fails|anything but|other than"
@@ -96,8 +103,10 @@ def asks(sentence: str) -> bool:
 def denies(clause: str) -> bool:
     if _REJECTION.search(clause):
         return True
-    negation = _NEGATION.search(clause)
-    return negation is not None and not _DESCRIPTION.search(clause, max(negation.start() - 30, 0), negation.start())
+    return any(
+        negation["outright"] or not _DESCRIPTION.search(clause, max(negation.start() - 40, 0), negation.start())
+        for negation in _NEGATION.finditer(clause)
+    )
 
 
 def without_asides(sentence: str) -> str:

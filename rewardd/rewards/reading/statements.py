@@ -52,6 +52,7 @@ class Statement(NamedTuple):
     text: str  # empty if it was cut off
     # After "the answer is", the text names the answer. After "Answer:", it may be a sentence that holds it.
     names_it: bool
+    start: int  # of its marker
 
 
 def last_statement(text: str, after: int = 0) -> Statement | None:
@@ -78,7 +79,7 @@ def _on_a_line(text: str, marker: re.Match[str]) -> Statement | None:
     line, _, rest = text[marker.end() :].partition("\n")
     if rest.strip() and (not line.strip() or _word_count(line)):
         return None
-    return Statement(line.strip(), names_it=True) if _word_count(line) <= _SHORT_WORDS else None
+    return Statement(line.strip(), names_it=True, start=marker.start()) if _word_count(line) <= _SHORT_WORDS else None
 
 
 def _in_a_sentence(text: str, marker: re.Match[str]) -> Statement | None:
@@ -91,7 +92,7 @@ def _in_a_sentence(text: str, marker: re.Match[str]) -> Statement | None:
     if marker["colon"] and "final" not in lead[-8:].lower() and _opens_working(sentence, rest, marker.start()):
         return None
     has_colon = marker["colon"] or not marker[0].endswith(("is", "are", "be", "是", "为"))
-    return Statement(sentence, names_it=not (has_colon or text.startswith(":", marker.end())))
+    return Statement(sentence, not (has_colon or text.startswith(":", marker.end())), marker.start())
 
 
 def _first_sentence(text: str) -> tuple[str, str]:
@@ -131,7 +132,7 @@ def _json_answer(text: str, after: int) -> tuple[Statement | None, int]:
             continue
         values = [value for key, value in members.items() if key.lower() in _JSON_KEYS]
         if values and position > after:
-            found, after = Statement(_spelled(values[-1]), names_it=False), position
+            found, after = Statement(_spelled(values[-1]), names_it=False, start=opening.start()), position
     return found, after
 
 

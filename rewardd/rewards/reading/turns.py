@@ -37,7 +37,7 @@ class Turn(NamedTuple):
 
 
 def last_turn(reply: Reply) -> Turn:
-    text, ended = _before_the_end(reply.content, ())
+    text, ended = _before_the_end(reply.content, reply.end_tokens)
     tags = reply.tags
     if "<|message|>" in text:
         return Turn(_from_channels(text, tags), ended)
@@ -53,7 +53,7 @@ def last_turn(reply: Reply) -> Turn:
 
 def own_turns(reply: Reply) -> list[Reply]:
     """Each of the assistant's turns as a reply of its own, for a reward that looks at what it did on the way."""
-    text, _ = _before_the_end(reply.content, ())
+    text, _ = _before_the_end(reply.content, reply.end_tokens)
     if "<|message|>" in text:
         return [reply]
     return [

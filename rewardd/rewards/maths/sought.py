@@ -25,7 +25,7 @@ from .tree import (
 _PHRASE_WORDS = 3
 
 
-class Shape(enum.Enum):
+class AnswerType(enum.Enum):
     NUMBER = enum.auto()
     EXPRESSION = enum.auto()
     RELATION = enum.auto()
@@ -36,7 +36,7 @@ class Shape(enum.Enum):
 
 
 class Sought(NamedTuple):
-    shape: Shape
+    type: AnswerType
     parts: int = 1  # of a list
     labelled: bool = False  # whether the gold has a unit or other words after a value
 
@@ -44,33 +44,45 @@ class Sought(NamedTuple):
 def sought_by(gold: Reading) -> Sought:
     tree = gold.tree
     if isinstance(tree, Number) and not gold.choice:
-        return Sought(Shape.NUMBER)
+        return Sought(AnswerType.NUMBER)
     if gold.choice:
-        return Sought(Shape.CHOICE, len(gold.choice.letters))
+        return Sought(AnswerType.CHOICE, len(gold.choice.letters))
     if tree is None:
-        return Sought(Shape.WORDS if gold.words >= _PHRASE_WORDS else Shape.EXPRESSION)
+        return Sought(AnswerType.WORDS if gold.words >= _PHRASE_WORDS else AnswerType.EXPRESSION)
     labelled = holds(tree, Quantity)
     count = len(tree.elements) if isinstance(tree, Listing | Set | Tuple) else 1
     if all(isinstance(part, Words | Listing) for part in parts(tree)):
-        return Sought(Shape.WORDS, count)
+        return Sought(AnswerType.WORDS, count)
     if isinstance(tree, Listing | Set | Tuple):
-        return Sought(Shape.LIST, count, labelled)
+        return Sought(AnswerType.LIST, count, labelled)
     if isinstance(tree, Relation | Interval | SetOperation | SetBuilder):
-        return Sought(Shape.RELATION, 1, labelled)
-    return Sought(Shape.EXPRESSION if variables(tree) else Shape.NUMBER, 1, labelled)
+        return Sought(AnswerType.RELATION, 1, labelled)
+    return Sought(AnswerType.EXPRESSION if variables(tree) else AnswerType.NUMBER, 1, labelled)
 
 
-def is_bare(reading: Reading, shape: Shape) -> bool:
+def is_verbatim_only(gold: Reading) -> bool:
+    """Whether the gold is a sentence, or anything else that only the same text matches."""
+    if gold.choice:
+        return False
+    return gold.tree is None or (gold.words > _PHRASE_WORDS and not is_bare(gold, AnswerType.EXPRESSION))
+
+
+def is_bare(reading: Reading, answer_type: AnswerType) -> bool:
     """Whether the text is just an answer, with no sentence around it."""
-    if not reading.spelling or (shape is Shape.CHOICE and reading.choice):
+    if not reading.spelling or (answer_type is AnswerType.CHOICE and reading.choice):
         return bool(reading.spelling)
-    if shape is Shape.WORDS:
+    if answer_type is AnswerType.WORDS:
         return reading.words <= _PHRASE_WORDS + 1 and {"is", "are", "was"}.isdisjoint(reading.text.split())
     if reading.tree is None:
-        return shape is not Shape.CHOICE and not reading.words and "\n" not in reading.text and "?" not in reading.text
+        return (
+            answer_type is not AnswerType.CHOICE
+            and not reading.words
+            and "\n" not in reading.text
+            and "?" not in reading.text
+        )
     if not reading.words:
-        return shape is not Shape.CHOICE or not variables(reading.tree)
-    if shape is Shape.CHOICE and variables(reading.tree):
+        return answer_type is not AnswerType.CHOICE or not variables(reading.tree)
+    if answer_type is AnswerType.CHOICE and variables(reading.tree):
         return False
     return not any(
         isinstance(part, Words) or (isinstance(part, Quantity) and part.label.is_clause) for part in parts(reading.tree)
