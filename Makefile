@@ -9,7 +9,7 @@ INSTALL := $(BIN)/uv pip install --quiet
 # Without cached bytecode, every process that the tests start would compile sympy or torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint stubs test-integration example bench bench-costs bench-instructions bench-linearity soak fuzz clean
+.PHONY: demo test lint stubs test-integration example bench bench-golds bench-costs bench-instructions bench-linearity soak fuzz clean
 .PHONY: bench-code-agreement bench-code-speed bench-code-leaks bench-code-memory fuzz-code
 
 demo: .venv/.base
@@ -38,6 +38,9 @@ example: .venv-trl/.done
 bench: .venv/.dev .venv-trl/.done .venv-verl/.done
 	$(BIN)/python -m benchmarks.peers $(FILES) $(FLAGS) --trl .venv-trl/bin/python --verl .venv-verl/bin/python \
 		--chart docs/images/speed.png
+
+bench-golds: .venv/.dev
+	$(BIN)/python -m benchmarks.golds $(DATA)/golds.jsonl.gz
 
 bench-costs: .venv/.dev .venv-released/.done
 	$(BIN)/python -m benchmarks.costs

@@ -15,7 +15,7 @@ def test_bad_golds_are_reported_by_row(server, tmp_path):
     rows = [{"solution": gold} for gold in good * 60 + bad] + [{"answer": "1"}]
     done = check(tmp_path, rows, "-r", "accuracy", "--json", f"--address={server.address}")
     report = json.loads(done.stdout)
-    assert (done.returncode, list(report), report["rows"]) == (1, ["rows", "problems"], 545)
+    assert (done.returncode, list(report), report["rows"]) == (1, ["rows", "problems", "remarks"], 545)
     assert [(problem["row"], problem["reward"]) for problem in report["problems"]] == [
         (row, "accuracy") for row in range(540, 545)
     ]

@@ -85,7 +85,7 @@ class Comparison:
                 return self._relations(gold, answer)
             return any(self.same(gold, value) for value in equations.values_of_answer(answer, self._values))
         if isinstance(gold, Relation):
-            return any(self.same(value, answer) for value in equations.values_of_gold(gold))
+            return any(self.same(value, answer) for value in equations.values_of_gold(gold, self._values))
         if (isinstance(gold, Quantity) or isinstance(answer, Quantity)) and Set not in (type(gold), type(answer)):
             return self._quantities(gold, answer)
         return self._structures(gold, answer)
@@ -208,11 +208,13 @@ class Comparison:
                 return self.same(ends[0][1], ends[1][1])
             # Two such statements do not match for being both true, so each side must be the other's as it is written.
             return any(all(map(self._same_as_written, ends[0], order)) for order in (ends[1], ends[1][::-1]))
-        wanted, given = equations.values_of_gold(gold), equations.values_of_answer(answer, self._values)
+        wanted, given = equations.values_of_gold(gold, self._values), equations.values_of_answer(answer, self._values)
         if wanted and given and equations.same_names(gold, answer):
             return any(self.same(a, b) for a in wanted for b in given)
-        if len(gold.sides) > 2 and sum(map(equations.is_name, gold.sides)) > 1:
-            return False  # x = y = 1 says more than one equation
+        if len(gold.sides) > 2 and (not wanted or sum(map(equations.is_name, gold.sides)) > 1):
+            return self._in_order(gold.sides, answer.sides)  # x = y = 1 says more than one equation
+        if len(answer.sides) > 2 and not given:
+            return False
         return self._in_order(*ends) or equations.is_rearranged(gold, answer, self._values)
 
     def _same_as_written(self, gold: Node, answer: Node) -> bool:

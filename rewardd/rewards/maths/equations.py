@@ -25,6 +25,7 @@ from .tree import (
     Sign,
     Tuple,
     Variable,
+    Words,
     children,
     holds,
     minus,
@@ -81,20 +82,20 @@ def with_arguments_of(gold: Relation, answer: Relation) -> Relation:
     return answer
 
 
-def values_of_gold(gold: Relation) -> list[Node]:
+def values_of_gold(gold: Relation, values: Values) -> list[Node]:
     """The value that `x = 3` or a chain gives, and with ≈ its approximation too. Empty if it gives none."""
-    sides = gold.sides
-    if gold.signs == (Sign.IN,) and is_name(sides[0]):
-        return [sides[1]]
-    if gold.is_equation and len(sides) == 2 and is_name(sides[1]) and not variables(sides[0]) and variables(sides[1]):
-        return [sides[0]]
-    is_named = is_name(sides[0]) or (isinstance(sides[0], Calculus) and not holds(sides[-1], Calculus))
-    return _last_sides(gold) if gold.is_equation and (is_named or not variables(gold)) else []
+    # A gold is trusted, so its numbers need not agree. But a formula in its middle may be the point of it.
+    formulas = [side for side in gold.sides[1:-1] if variables(side) and not is_name(side)]
+    return _named_values(gold) if all(_sides_agree(f, gold.sides[-1], False, values) for f in formulas) else []
 
 
 def values_of_answer(answer: Relation, values: Values) -> list[Node]:
-    """As for a gold, except that an answer may also show what it computed."""
-    given = values_of_gold(answer)
+    """As for a gold, except that an answer may also show how it computed the value."""
+    if any(
+        isinstance(side, Words) or (isinstance(side, Quantity) and not side.label.counts) for side in answer.sides[:-1]
+    ):
+        return []
+    given = _named_values(answer)
     return given or (_last_sides(answer) if answer.is_equation and _computes(answer.sides, values) else [])
 
 
@@ -124,9 +125,25 @@ def _is_label(node: Relation, index: int) -> bool:
     return holds(node.sides[index], Calculus) or (not index and is_name(node.sides[0]))
 
 
+def _named_values(node: Relation) -> list[Node]:
+    sides = node.sides
+    if node.signs == (Sign.IN,) and is_name(sides[0]):
+        return [sides[1]]
+    if node.is_equation and len(sides) == 2 and is_name(sides[1]) and not variables(sides[0]) and variables(sides[1]):
+        return [sides[0]]
+    is_named = is_name(sides[0]) or (isinstance(sides[0], Calculus) and not holds(sides[-1], Calculus))
+    return _last_sides(node) if node.is_equation and (is_named or not variables(node)) else []
+
+
 def _last_sides(node: Relation) -> list[Node]:
-    is_rounded = node.signs[-1] is Sign.ABOUT and not variables(node.sides[-2])
-    return list(node.sides[-2:] if is_rounded else node.sides[-1:])
+    *_, exact, last = node.sides
+    if node.signs[-1] is not Sign.ABOUT or variables(exact):
+        return [last]
+    if isinstance(exact, Quantity) and isinstance(last, Quantity) and exact.label != last.label:
+        return [last]  # a conversion is not checked, so its two sides could be two guesses
+    if isinstance(last, Quantity) and isinstance(exact, Expression) and not last.label.is_percent:
+        exact = Quantity(exact, last.label)  # the unit is written once, for both
+    return [exact, last]
 
 
 def _computes(sides: Sequence[Node], values: Values) -> bool:

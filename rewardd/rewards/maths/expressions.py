@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import re
 from fractions import Fraction
 
 from . import numerals, units
@@ -103,7 +104,7 @@ class ExpressionParser:
         run = cursor.letter_run(1) or cursor.peek(1).text
         if any(token.text == "+" or (token.text == "-" and token.gap) for token in inside):
             return False
-        is_plural = len(run) > 2 and run.endswith("s")  # DVDs
+        is_plural = re.fullmatch(r"[A-Za-z-]{2,}s", "".join(token.text for token in inside)) is not None  # DVDs
         return is_plural or any(token.type is WORD for token in inside) or (units.is_unit_word(run) and len(inside) < 6)
 
     def _sum(self) -> Expression:

@@ -14,15 +14,18 @@ from ..definition import Unusable
 from ..reading import sentences
 from ..reading.boxes import contents, last_run
 from ..reading.statements import last_statement
+from .normalise import repaired
 from .readings import Reading, read
 from .sought import AnswerType, Sought, is_bare, sought_by
 
 _PLACEHOLDERS = ("nan", "null", "n/a", "#n/a", "todo", "tbd")
-_ESCAPES = {"\f": "f", "\b": "b", "\t": "t", "\r": "r", "\n": "n"}
-_LOST_BACKSLASH = re.compile("\f(?=rac)|\b(?=oxed|inom|egin|eta)|\t(?=ext|imes|heta|an\\b)|\r(?=ight)|\n(?=eq\\b)")
 _DANGLING = re.compile(r"(?:(?<![\w)}])[-+*]|\d[-+*]|[/^_=]|\\frac|sqrt|\{\})\Z")
 _CALCULATION = re.compile(r"\d ?(?:[-+*/×x]|\\times|\\cdot) ?\$?\d[\d.,+\-*/×x$ ]*= ?\$?(?:<<|\d)")
-_STEP = re.compile(r"\b(?:we|I|let's|first,|step \d)\s", re.IGNORECASE)
+_STEP = re.compile(
+    r"\b(?:we|I) (?:add|subtract|multiply|divide|double|get|obtain|find|compute|calculate|see)\b|\blet's\b|\bstep \d"
+    r"|\d.*[.\n] *(?:so|then|therefore|thus|hence)\b[^.$]*\d[^.$]*\.?\Z",
+    re.IGNORECASE,
+)
 _LONGEST_LIST = 10_000
 
 
@@ -95,12 +98,6 @@ def _gold(solution: str) -> Gold:
         if _is_broken(reading):
             raise Unusable(f"the gold cannot be read: {reading.problem}")
     return Gold(text, sought_by(reading))
-
-
-def repaired(text: str) -> str:
-    """LaTeX that went through one escaping too few, so that `\\frac` holds a form feed, or one too many."""
-    text = _LOST_BACKSLASH.sub(lambda match: "\\" + _ESCAPES[match[0]], text)
-    return text if "\\begin{" in text else re.sub(r"\\\\(?=[a-zA-Z]{2})", r"\\", text)
 
 
 def _marked_part(text: str) -> str:

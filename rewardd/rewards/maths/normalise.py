@@ -11,6 +11,8 @@ _PLAIN = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F) if chr(code
     {"٫": ".", "٬": ",", "٪": "%", "\u00b5": "μ", "\u2126": "Ω", "\u212b": "Å", "℃": "°C", "℉": "°F", "º": "°"}
     | {"√": " \\sqrt ", "∛": " \\cbrt ", "\u200b": "", "\ufeff": "", "’": "'", "‘": "'"}
 )
+_ESCAPES = {"\f": "f", "\b": "b", "\t": "t", "\r": "r", "\n": "n"}
+_LOST_BACKSLASH = re.compile("\f(?=rac)|\b(?=oxed|inom|egin|eta)|\t(?=ext|imes|heta|an\\b)|\r(?=ight)|\n(?=eq\\b)")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _SCRIPTS = re.compile(r"([⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ]+)|([₀-₉]+)|[¼-¾⅐-⅞]")
 _WRAPPED = re.compile(r"\*{1,2}([^*]+)\*{1,2}|'([^']+)'|[\"“]([^\"”]+)[\"”]|<\|begin_of_box\|>(.+)<\|end_of_box\|>")
@@ -40,7 +42,7 @@ _INDIAN = re.compile(r"(?<![\d.,])[1-9]\d?(?:,\d\d)+,\d{3}(?!,?\d)")
 
 
 def normalised(text: str) -> str:
-    text = text.strip()
+    text = repaired(text).strip()
     while wrapped := _WRAPPED.fullmatch(text.rstrip(".")):
         text = wrapped[wrapped.lastindex or 0].strip()
     if not text.isascii():
@@ -50,6 +52,12 @@ def normalised(text: str) -> str:
             text = pattern.sub(replacement, text)
     text = _STARRED.sub("'", _TIMES_TEN.sub("*", _ORDINAL.sub(" ", text)))
     return _GROUPED.sub(_ungrouped, text)
+
+
+def repaired(text: str) -> str:
+    """LaTeX that went through one escaping too few, so that `\\frac` holds a form feed, or one too many."""
+    text = _LOST_BACKSLASH.sub(lambda match: "\\" + _ESCAPES[match[0]], text)
+    return text if "\\begin{" in text else re.sub(r"\\\\(?=[a-zA-Z]{2})", r"\\", text)
 
 
 def with_ascii_digits(text: str) -> str:

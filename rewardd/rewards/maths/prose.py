@@ -250,9 +250,9 @@ def _choices(sentence: _Sentence) -> list[str]:
     bold = [match for match in letters if any(b.start <= match.start() < b.end for b in sentence.bold)]
     clause = max((mark.end() for mark in _CLAUSE.finditer(text, 0, letters[-1].start())), default=0) if letters else 0
     chosen = [match for match in letters if match.start() >= clause]
-    if bold and _ALTERNATIVES.isdisjoint(re.findall(r"\w+", text)):
-        chosen = bold
-    return [", ".join(dict.fromkeys(match[0].strip("()") for match in chosen))] if chosen else []
+    if chosen and not _ALTERNATIVES.isdisjoint(re.findall(r"[a-z]+|或", text[clause:])):
+        return [text[clause:].strip()]
+    return [", ".join(dict.fromkeys(match[0].strip("()") for match in bold or chosen))] if chosen else []
 
 
 def _is_article_or_pronoun(letter: re.Match[str]) -> bool:
