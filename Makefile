@@ -106,6 +106,9 @@ $(BIN)/uv:
 PACKAGES_trl := -c constraints.txt -e '.[trl,deepspeed,ray]' reasoning-gym==0.1.25
 PACKAGES_verl := -e '.[ray]' verl==0.9.1 ray==2.61.0
 PACKAGES_swift := -e . ms-swift==4.6.0
+OLDER_trl := trl==1.13.0
+OLDER_verl := verl==0.6.1
+OLDER_swift := ms-swift==3.12.6
 # Only OpenRLHF's calling code is needed, and its dependencies need CUDA.
 AFTER_verl := $(INSTALL) -p .venv-verl --no-deps openrlhf==0.11.2
 
@@ -114,6 +117,7 @@ AFTER_verl := $(INSTALL) -p .venv-verl --no-deps openrlhf==0.11.2
 	.venv-$*/bin/pip install --quiet --no-compile --no-deps torch==2.13.0
 	$(INSTALL) -p .venv-$* torch==2.13.0 $(PACKAGES_$*)
 	$(AFTER_$*)
+	$(INSTALL) -p .venv-$* --no-deps --target .venv-$*/older $(OLDER_$*)
 	touch $@
 
 .tools/.done: tests/integration/install-tools.sh

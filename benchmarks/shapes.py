@@ -51,7 +51,7 @@ def single_items() -> None:
                 async with session.post(url, json=body) as response:
                     return await response.json()
 
-            return await asyncio.gather(*map(post, rows))
+            return list(await asyncio.gather(*map(post, rows)))
 
     with Server() as server:
         client = server.client()

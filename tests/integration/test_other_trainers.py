@@ -23,6 +23,10 @@ def test_verls_reward_loop_on_two_nodes():
     assert on_two_ray_nodes("verl", "verl") == {"scores": [1.5, 0.5] * 32, "acc": [1, 0] * 32}
 
 
+def test_verls_remote_manager_calls_the_synchronous_function():
+    assert on_two_ray_nodes("verl", "verl_remote") == {"scores": [1.5, 0.5] * 32, "acc": [1, 0] * 32}
+
+
 @pytest.fixture(scope="module")
 def nodes():
     return on_two_ray_nodes("trl", "nodes")

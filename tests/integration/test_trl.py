@@ -7,10 +7,9 @@ import pytest
 
 from tests.harness import ROOT, Server, wait_until
 from tests.integration.rows import ROWS
-from tests.integration.tools import DEPLOY, DRIVERS, EXAMPLES, OFFLINE, prometheus, result_of, run
+from tests.integration.tools import DEPLOY, DRIVERS, EXAMPLES, OFFLINE, TWO_RANKS, prometheus, result_of, run
 
 ACCURACY = "rewards/accuracy_reward/mean"
-TWO_RANKS = [*OFFLINE, "rewardd", "run", "--", "torchrun", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
 ON_CPU = {"DS_ACCELERATOR": "cpu", "GLOO_SOCKET_IFNAME": "lo"}
 
 

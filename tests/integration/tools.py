@@ -18,6 +18,7 @@ OFFLINE = [
     *("unshare", "--net", *([] if os.getuid() == 0 else ["--map-root-user"])),
     *("sh", "-c", 'ip link set lo up && exec "$@"', "offline"),
 ]
+TWO_RANKS = [*OFFLINE, "rewardd", "run", "--", "torchrun", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
 
 
 def environment(name, **more):
