@@ -105,10 +105,12 @@ def _in_messages(messages: Json, reply: Reply) -> Iterator[ToolCall | None]:
             continue
         parsed = [_call(entry) for entry in _listed(message.get("tool_calls") or [])]
         yield from parsed
-        content, _ = split_completion(message) or ("", None)
+        content, reasoning = split_completion(message) or ("", None)
         # A parser may leave the blocks that it has read in the content, and those are the same calls.
         known = {call.to_json() for call in parsed if call}
-        written = _in_text(reply._replace(content=content, reasoning=None, prefilled=False))
+        written = _in_text(
+            reply._replace(content=content, reasoning=reasoning, prefilled=reply.prefilled and not parsed)
+        )
         yield from (call for call in written if not call or call.to_json() not in known)
 
 

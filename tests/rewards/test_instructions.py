@@ -102,10 +102,15 @@ def test_a_bad_row_is_unusable_whatever_the_reply(fields, message, completion):
         scored("instructions", completion, fields)
 
 
-def test_a_row_of_another_task_is_bad_input_or_skipped(client):
+def test_optional_skips_a_row_of_another_task_but_not_a_damaged_one(client):
     rows = [{"completion": "Tea.", **ROW}, {"completion": "2", "instruction_id_list": None, "solution": "2"}]
-    assert [result.status for result in column(client, rows, "instructions")] == ["ok", "bad_input"]
-    assert [result.status for result in column(client, rows, "instructions:optional=true")] == ["ok", "skipped"]
+    rows.append({"completion": "Tea.", "solution": "[{'instruction_id': ['cut off"})
+    assert [result.status for result in column(client, rows, "instructions")] == ["ok", "bad_input", "bad_input"]
+    assert [result.status for result in column(client, rows, "instructions:optional=true")] == [
+        "ok",
+        "skipped",
+        "bad_input",
+    ]
 
 
 def test_check_lists_every_unknown_id(server, tmp_path):

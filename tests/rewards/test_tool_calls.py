@@ -109,3 +109,9 @@ def test_calls_come_from_every_message_of_the_assistant(client):
         client, [{"completion": entry, "solution": [TIME, WEATHER]} for entry in completions], "tool_calls"
     )
     assert [(result.reward, result.correct) for result in results] == [(1, True)] * 3 + [(0, False)]
+
+
+def test_a_call_inside_a_prefilled_think_block_does_not_count(client):
+    contents = [blocks(TIME), "So.</think>" + blocks(TIME)]
+    rows = [{"completion": [{"role": "assistant", "content": content}], "solution": [TIME]} for content in contents]
+    assert [result.reward for result in column(client, rows, "tool_calls:prefilled=true")] == [0, 1]

@@ -49,10 +49,9 @@ def _in_gold(gold: Json) -> list[Constraint]:
         return [constraint for entry in gold for constraint in _in_gold(entry)]
     if isinstance(gold, dict) and (ids := gold.get("instruction_id") or gold.get("instruction_id_list")):
         return _paired(ids, gold.get("kwargs"))
-    # In a mixed dataset, this is the gold of another task.
-    raise Missing(
-        "the row has no instruction_id_list, and its gold is not [{'instruction_id': [...], 'kwargs': [...]}]"
-    )
+    # In a mixed dataset, a gold that does not even speak of instructions is that of another task.
+    error = Unusable if "instruction_id" in str(gold) else Missing
+    raise error("the row has no instruction_id_list, and its gold is not [{'instruction_id': [...], 'kwargs': [...]}]")
 
 
 def _paired(ids: Json, kwargs: Json) -> list[Constraint]:
