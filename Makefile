@@ -103,7 +103,7 @@ $(BIN)/uv:
 	touch $@
 
 # The trainers need different versions of trl and transformers. torch comes through pip, whose settings choose its build.
-PACKAGES_trl := -c constraints.txt -e '.[trl,deepspeed,ray]' reasoning-gym==0.1.25
+PACKAGES_trl := -c constraints.txt -e '.[trl,deepspeed,ray]' reasoning-gym==0.1.25 'transformers[serving]'
 PACKAGES_verl := -e '.[ray]' verl==0.9.1 ray==2.61.0
 PACKAGES_swift := -e . ms-swift==4.6.0
 OLDER_trl := trl==1.13.0
