@@ -1,7 +1,7 @@
 """Mathematics, code, instructions and tool calls in one run. configs/mixed_rewards.yaml sends each row to its reward.
 
-A dataset needs the columns of mixed_tasks.jsonl, but for `completion`, which is a right reply for the tiny model to learn.
-Each `solution` is text, since a column of a dataset has one type.
+A dataset needs `data_source`, `problem` and `solution`, as in mixed_tasks.jsonl. Each `solution` is text, since a
+column has one type. That file's `completion` is a right reply, for the tiny model to learn.
 """
 
 import json
