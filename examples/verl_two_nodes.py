@@ -19,11 +19,11 @@ def overrides(recipe: dict[str, Any]) -> list[str]:
     """verl passes no variables on to its actors, so the address and the token go in its configuration."""
     token = os.environ.get("REWARDD_TOKEN")
     return [
-        *recipe["overrides"],
         "reward.custom_reward_function.path=pkg://trainer_client.verl",
         "reward.custom_reward_function.name=compute_score",
         f"+reward.custom_reward_function.reward_kwargs.address='{os.environ['REWARDD_ADDRESS']}'",
         *([f"+ray_kwargs.ray_init.runtime_env.env_vars.REWARDD_TOKEN='{token}'"] if token else []),
+        *recipe["overrides"],
     ]
 
 

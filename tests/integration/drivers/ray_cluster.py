@@ -1,4 +1,4 @@
-"""Two Ray nodes on loopback. Usage: ray_cluster.py verl|nodes. Run it in a namespace that has no other network."""
+"""Two Ray nodes on loopback. Usage: ray_cluster.py SCENARIO. Run it in a namespace that has no other network."""
 
 import contextlib
 import json
@@ -16,8 +16,15 @@ from tests.harness import REWARDD, ROOT, column, fetch, items, plugin, wait_unti
 from trainer_client import Client
 
 
-def verl(cluster):
-    recipe = [sys.executable, ROOT / "examples/verl_two_nodes.py", ROOT / "examples/configs/verl_cpu.yaml"]
+def verl_remote(cluster):
+    more = ["reward.reward_manager.name=remote", "reward.custom_reward_function.name=compute_score_sync"]
+    recipe = (ROOT / "examples/configs/verl_cpu.yaml").read_text()
+    Path("remote.yaml").write_text(recipe + "".join(f"  - {override}\n" for override in more))
+    return verl(cluster, "remote.yaml")
+
+
+def verl(cluster, config=ROOT / "examples/configs/verl_cpu.yaml"):
+    recipe = [sys.executable, ROOT / "examples/verl_two_nodes.py", config]
     command = [*REWARDD, "run", "--ray", cluster.address, "--nodes=2", "--workers=1", "--", *recipe]
     output = subprocess.check_output(command, env=os.environ | {"RAY_ADDRESS": cluster.address}, text=True)
     return {
