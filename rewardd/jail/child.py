@@ -17,6 +17,10 @@ _OWN_SIGNALS = {
 }
 
 
+def killed_from_outside(exit_code: int) -> bool:
+    return exit_code < 0 and -exit_code not in _OWN_SIGNALS
+
+
 class Child:
     """A process in a jail. Leaving its `with` block ends it, and frees the jail for the next one."""
 
@@ -50,7 +54,7 @@ class Child:
     def collect(self) -> None:
         """Waits for the news that the child has ended."""
         self.exit_code = self._receive()
-        if self.exit_code < 0 and -self.exit_code not in _OWN_SIGNALS:
+        if killed_from_outside(self.exit_code):
             raise Disturbed(f"a jailed process was killed from outside, by signal {-self.exit_code}")
 
     def _receive(self) -> int:

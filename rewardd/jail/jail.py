@@ -6,7 +6,6 @@ import contextlib
 import marshal
 import os
 import resource
-import signal
 import socket
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Protocol
 
 from . import calls, proof
-from .child import Child
+from .child import Child, killed_from_outside
 from .errors import Disturbed, JailUnavailable
 from .files import View
 from .inside import attempts
@@ -106,7 +105,7 @@ class Jail:
             except ConnectionError:
                 report = b""
         if not report:
-            if -self._process.wait() in (signal.SIGKILL, signal.SIGTERM):
+            if killed_from_outside(self._process.wait()):
                 raise Disturbed("the jail's fork server was killed as it started")
             cause = errors.last_line() or f"exit code {self._process.returncode}"
             raise JailUnavailable(f"the jail's fork server failed to start ({cause}).")

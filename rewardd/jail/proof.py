@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from .child import Child
 from .errors import JailUnavailable
@@ -26,13 +27,15 @@ def prove(start_attempts: Callable[[Sequence[MemoryFile]], Child]) -> None:
         # Where the temporary folder is read-only, these two are proof enough.
         files = [os.path.abspath(__file__), f"/proc/{process.pid}/status"]
         with contextlib.suppress(OSError):
-            files.append(stack.enter_context(tempfile.NamedTemporaryFile(prefix="rewardd-proof-")).name)
+            descriptor, path = tempfile.mkstemp(prefix="rewardd-proof-")
+            os.close(descriptor)
+            stack.callback(Path(path).unlink, missing_ok=True)
+            files.append(path)
 
         targets = stack.enter_context(MemoryFile(marshal.dumps((files, listener.getsockname(), process.pid))))
         done, errors = stack.enter_context(MemoryFile()), stack.enter_context(MemoryFile())
         with start_attempts([targets, done, errors]) as child:
             child.collect()
-            child.cpu_seconds()
             visible = bool(child.threads())
         if child.exit_code:
             raise JailUnavailable(f"the jail's proof ended with code {child.exit_code}, so the jail cannot be trusted.")

@@ -17,7 +17,7 @@ TEST_COLUMNS = (
     ("tests",),
     ("input_output",),
     ("public_test_cases", "private_test_cases"),
-    ("official_tests",),  # before the next, since this dataset's `generated_tests` is a count
+    ("official_tests",),
     ("public_tests", "private_tests", "generated_tests"),
     ("verification_info",),
     ("test_list",),
@@ -43,6 +43,8 @@ def read_problem(row: Row) -> Problem:
 
 def _read_row(row: Row, depth: int) -> Problem:
     groups = [[name for name in group if row.get(name) is not None] for group in TEST_COLUMNS]
+    if isinstance(row.get("generated_tests"), int):  # open-r1's Codeforces has only their number there
+        groups = [names for names in groups if names != ["generated_tests"]]
     if row.get("entry_point") and row.get("test"):  # LeetCodeDataset's `input_output` is only for reading
         groups.insert(1, ["test"])
     if not any(groups):

@@ -95,15 +95,19 @@ def _is_stub(node: ast.stmt) -> bool:
     return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
-def _imports(tree: ast.Module) -> Iterator[ast.Import | ast.ImportFrom]:
-    return (node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom))
+def _imports(holder: ast.Module | ast.FunctionDef | ast.ClassDef) -> Iterator[ast.Import | ast.ImportFrom]:
+    """Those under `if` or `try` are left out, since the code may do without them."""
+    for node in holder.body:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield node
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield from _imports(node)
 
 
 def _imports_from_solution(tree: ast.Module) -> bool:
     return any(
         alias.name == "solution" if isinstance(node, ast.Import) else node.module == "solution" and alias.name != "*"
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Import | ast.ImportFrom)
+        for node in _imports(tree)
         for alias in node.names
     )
 

@@ -1,4 +1,4 @@
-"""The graders' processes, as the server sees them. The server only spawns them, and never waits on one blindly."""
+"""The graders' processes, as the server sees them. The server only spawns them, and never blocks on one."""
 
 from __future__ import annotations
 
@@ -27,8 +27,9 @@ _OWN_DEATHS = (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS)
 # The path is the server's, without the working folder that -c puts first, where a user's file could shadow a module.
 # The client's package is entered without its __init__, whose import of gRPC would double a grader's memory.
 _START = f"""
-import importlib.util, sys
+import sys
 sys.path[:] = sys.argv[1:]
+import importlib.util
 sys.modules["trainer_client"] = importlib.util.module_from_spec(importlib.util.find_spec("trainer_client"))
 from {__package__}.serving import main
 main()"""
@@ -74,8 +75,12 @@ class Graders:
                 self._end(process)
                 raise
             else:
-                self._idle.append(process)
-            if not isinstance(answer, messages.Killed):
+                if isinstance(answer, messages.NoJail):
+                    self._end(process)
+                else:
+                    self._idle.append(process)
+            # A jail that once passed its proof more likely met a passing trouble than a new kernel.
+            if not isinstance(answer, messages.Killed) and not (isinstance(answer, messages.NoJail) and self._proved):
                 break
         return answer
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import frames, program
-from .usual import load_solution
+from .usual import Solution
 
 CHANNEL = 4
 # The first byte of a request, and of a reply.
@@ -17,7 +17,7 @@ RETURNED, RAISED = b"=", b"!"
 
 def serve_calls() -> None:
     source, prelude, name = program.read_job()
-    find = _finder(load_solution(source, prelude), name)
+    find = _finder(Solution(source, prelude), name)
     frames.send(CHANNEL, RETURNED)
     while True:
         request = frames.receive(CHANNEL)
@@ -32,10 +32,11 @@ def serve_calls() -> None:
         frames.send(CHANNEL, reply)
 
 
-def _finder(defined: dict[str, Any], name: str) -> Callable[[], Any]:
-    if hasattr(defined.get("Solution"), name):
+def _finder(solution: Solution, name: str) -> Callable[[], Any]:
+    defined = solution.namespace
+    if solution.defines("Solution") and hasattr(defined["Solution"], name):
         return lambda: getattr(defined["Solution"](), name)  # each test gets a new one
-    if name not in defined:
+    if not solution.defines(name):
         program.fail(NameError(f"the program defines neither {name} nor Solution.{name}"))
     return lambda: defined[name]
 

@@ -9,21 +9,23 @@ from typing import Any
 from . import program
 from .crossing import refill
 from .link import Link
-from .usual import load_solution
+from .usual import Solution
 
 LINK = 4
 
 
 def serve_stubs() -> None:
     source, prelude, record_names = program.read_job()
-    Host(load_solution(source, prelude), record_names).link.serve(before_reply=program.flush_output)
+    host = Host(Solution(source, prelude), record_names)
+    builtins.input = functools.partial(host.ask, "input")  # A test may have replaced its own, to feed the program.
+    host.link.serve(before_reply=program.flush_output)
 
 
 class Host:
     """Lends the program's objects. `record_names` are the classes that the tests define, whose instances are copied."""
 
-    def __init__(self, defined: dict[str, Any], record_names: list[str]) -> None:
-        self._defined, self._record_names = defined, record_names
+    def __init__(self, solution: Solution, record_names: list[str]) -> None:
+        self._solution, self._record_names = solution, record_names
         self._classes: dict[str, type] = {}
         self.link = Link(LINK, self)
 
@@ -32,7 +34,7 @@ class Host:
 
     def new_record(self, name: str) -> object:
         if name not in self._classes:
-            known = self._defined.get(name) or vars(builtins).get(name)
+            known = self._solution.namespace.get(name) or vars(builtins).get(name)
             methods = {"__getattr__": lambda record, method: self.method(record, method)}
             self._classes[name] = known if isinstance(known, type) else type(name, (), methods)
         return object.__new__(self._classes[name])
@@ -47,7 +49,7 @@ class Host:
     def perform(self, operation: str, *operands: Any) -> object:
         match operation, operands:
             case "names", [names]:
-                return {name: self._defined[name] for name in names if name in self._defined}
+                return {name: self._solution.namespace[name] for name in names if self._solution.defines(name)}
             case "call", [function, args, keywords]:
                 return function(*args, **keywords)
             case "refill", [holder, name, contents]:

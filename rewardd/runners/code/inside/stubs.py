@@ -114,6 +114,8 @@ class Stubs:
                 return iter(iterable)
             case "next", [iterator]:
                 return next(iterator)
+            case "input", [] | [str()]:
+                return input(*operands)
             case "has_method", [holder, str(name)]:
                 return _has_method(holder, name)
             case "method", [holder, str(name), args, keywords] if _has_method(holder, name):

@@ -18,7 +18,7 @@ WRONG, RAISED, OUT_OF_MEMORY = "wrong_answer", "runtime_error", "memory_limit"
 
 
 def report(*message: object) -> None:
-    frames.send(REPORTS, json.dumps(message).encode())
+    frames.send(REPORTS, json.dumps([part[:400] if isinstance(part, str) else part for part in message]).encode())
     frames.receive(REPORTS)
 
 

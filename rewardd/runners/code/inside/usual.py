@@ -41,16 +41,19 @@ def _usual_names() -> dict[str, object]:
 _USUAL = _usual_names()
 
 
-def load_solution(source: str, prelude: bytes | None) -> dict[str, Any]:
-    """Runs the program as a module, and returns what it defined. If that fails, the process ends."""
-    code = program.compiled(source)
-    # They go among the built-ins, so that `math.gcd` is not taken for a `gcd` that the program was to write.
-    vars(builtins).update(_USUAL)
-    try:
-        namespace = program.new_module("solution", prelude)
-        before = dict(namespace)
-        exec(code, namespace)
-    except BaseException as error:
-        program.fail(error)
-    mentioned = set(code.co_names)
-    return {name: value for name, value in namespace.items() if name in mentioned or before.get(name) is not value}
+class Solution:
+    """A program that has been run as the module `solution`. If that fails, the process ends."""
+
+    def __init__(self, source: str, prelude: bytes | None) -> None:
+        code = program.compiled(source)
+        # They go among the built-ins, so that `math.gcd` is not taken for a `gcd` that the program was to write.
+        vars(builtins).update(_USUAL)
+        try:
+            self.namespace = program.new_module("solution", prelude)
+            self._from_prelude = {name: value for name, value in self.namespace.items() if name not in code.co_names}
+            exec(code, self.namespace)
+        except BaseException as error:
+            program.fail(error)
+
+    def defines(self, name: str) -> bool:
+        return name in self.namespace and self._from_prelude.get(name, self) is not self.namespace[name]
