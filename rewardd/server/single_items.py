@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from trainer_client.contract import clock
 from trainer_client.contract.descriptions import Description
@@ -14,47 +13,44 @@ from trainer_client.contract.results import Result, Status
 from trainer_client.contract.totals import Total, total
 
 from ..runners.call import Broken
+from .labels import Labels
 from .scoring import Scorer
 
-
-@dataclass(frozen=True)
-class Trainer:
-    seconds: float  # How long a request may take.
-    label_flag: str  # The flag without which it sends no label.
-
-
-_Key = tuple[Trainer, tuple[str, ...], str | None]
+_Key = tuple[tuple[str, ...], str | None]
 
 
 class SingleItems:
-    """Gathers requests by trainer, specs and host."""
+    """One trainer's route. It gathers requests by their specs and their host, and answers each within `seconds`."""
 
-    def __init__(self, scorer: Scorer) -> None:
-        self._scorer = scorer
+    def __init__(self, scorer: Scorer, labels: Labels, seconds: float) -> None:
+        self._scorer, self._labels, self._seconds = scorer, labels, seconds
         self._gatherer = Gatherer(self._score_together)
 
-    async def score(
-        self, trainer: Trainer, specs: tuple[str, ...], host: str | None, rows: Sequence[Row]
-    ) -> list[Total]:
+    async def score(self, specs: tuple[str, ...], host: str | None, rows: list[Row]) -> list[Total]:
         descriptions = await self._describe(specs)
-        hint = f"No label was sent: start the trainer with {trainer.label_flag} COLUMN."
+        labelled = self._labels.are_in(rows)
         try:
             require_columns(rows, descriptions)
         except ColumnError as error:
-            raise error if any("label" in row for row in rows) else ColumnError(f"{hint} {error}") from None
-        scored = await self._gatherer.submit((trainer, specs, host), rows)
+            raise error if labelled else ColumnError(f"{self._labels.remedy} {error}") from None
+        # A function that takes a whole batch would give other values in the company of other requests.
+        alone = any(each.takes_whole_batch for reward in descriptions for each in (reward, *reward.descendants()))
+        scored = await (self._score_together if alone else self._gatherer.submit)((specs, host), rows)
         for result in (result for results in scored for result in results):
             # These trainers cannot take None, and the floor in its place would punish an answer that may be right.
             if result.status is Status.UNAVAILABLE and result.reward is None:
                 raise Broken(f"The item was not scored: {result.detail}. Try again, or set the option ungraded.")
+        unusable = next((r for results in scored for r in results if r.status is Status.BAD_INPUT), None)
+        if unusable and not labelled and not self._labels.excuse(rows):
+            raise ColumnError(f"{self._labels.remedy} ({unusable.detail})")
         return [total(descriptions, results) for results in scored]
 
     async def _describe(self, specs: Sequence[str]) -> list[Description]:
         return [reward.description for reward in await self._scorer.describe(specs)]
 
     async def _score_together(self, key: _Key, rows: list[Row]) -> list[tuple[Result, ...]]:
-        trainer, specs, host = key
-        deadline = clock.now() + trainer.seconds
+        specs, host = key
+        deadline = clock.now() + self._seconds
         columns: dict[str, list[Result]] = {spec: [] for spec in specs}
         for request in plan(rows, await self._describe(specs)):
             response = await self._scorer.score(request, f"http:{host}", deadline - clock.now())

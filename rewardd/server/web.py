@@ -14,6 +14,7 @@ from aiohttp import web
 from trainer_client.contract import limits
 from trainer_client.contract.columns import label_columns
 from trainer_client.contract.errors import ColumnError, SpecError
+from trainer_client.contract.requests import Row
 from trainer_client.contract.results import Status
 
 from ..observing import page
@@ -21,13 +22,14 @@ from ..observing.observer import Observer
 from ..runners.call import Broken
 from .access import Access
 from .catalog import NotLoaded
+from .labels import Labels
 from .openrlhf import response_in
 from .scoring import Overloaded, Scorer, Stopping
-from .single_items import SingleItems, Trainer
+from .single_items import SingleItems
 
 _OPEN_ROUTES = ("/metrics", "/healthz")
-_OPENRLHF = Trainer(seconds=170, label_flag="--data.label_key")  # It gives up after 180 s.
-_SLIME = Trainer(seconds=110, label_flag="--label-key")  # It gives up after 120 s.
+OPENRLHF_SECONDS = 170.0  # It gives up after 180 s.
+SLIME_SECONDS = 110.0  # It gives up after 120 s.
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
     "Referrer-Policy": "no-referrer",
@@ -40,7 +42,8 @@ class Routes:
 
     def __init__(self, scorer: Scorer, observer: Observer, access: Access, open_routes_only: bool) -> None:
         self._scorer, self._observer, self._access = scorer, observer, access
-        self._items = SingleItems(scorer)
+        self._for_openrlhf = SingleItems(scorer, Labels("--data.label_key", sends_again=True), OPENRLHF_SECONDS)
+        self._for_slime = SingleItems(scorer, Labels("--label-key", sends_again=False), SLIME_SECONDS)
         self._open_routes_only = open_routes_only
 
     def application(self) -> web.Application:
@@ -91,11 +94,13 @@ class Routes:
         prompts, labels = (body.get(key) or [None] * count for key in ("prompts", "labels"))
         if not count or not all(isinstance(column, list) and len(column) == count for column in (prompts, labels)):
             raise ColumnError('"query", "prompts" and "labels" must be lists of one length, and not empty.')
-        rows = []
+        rows: list[Row] = []
         for query, prompt, label in zip(queries, prompts, labels, strict=True):
             completion = response_in(query, prompt) if isinstance(query, str) and isinstance(prompt, str) else query
-            rows.append({**_labelled(label), "completion": completion, "prompt": prompt})
-        totals = await self._items.score(_OPENRLHF, _specs(request), request.remote, rows)
+            rows.append(
+                {**(label_columns(label) if "labels" in body else {}), "completion": completion, "prompt": prompt}
+            )
+        totals = await self._for_openrlhf.score(_specs(request), request.remote, rows)
 
         def shaped(values: list[float]) -> float | list[float]:
             return values[0] if count == 1 else values
@@ -110,19 +115,13 @@ class Routes:
 
     async def _slime(self, request: web.Request) -> web.Response:
         body = await _read_body(request, "response", '{"prompt": ..., "response": ..., "label": ...}')
-        row = {key: value for key, value in body.items() if key not in ("response", "label")}
-        row |= _labelled(body.get("label")) | {"completion": body["response"]}
-        [summed] = await self._items.score(_SLIME, _specs(request), request.remote, [row])
+        row = {**body, **(label_columns(body["label"]) if "label" in body else {}), "completion": body["response"]}
+        [summed] = await self._for_slime.score(_specs(request), request.remote, [row])
         return web.json_response(summed.score)
 
 
 def _specs(request: web.Request) -> tuple[str, ...]:
     return tuple(dict.fromkeys(request.query.getall("reward", ["accuracy"])))
-
-
-def _labelled(label: Any) -> dict[str, Any]:
-    """Both trainers send null where they were not told which column holds the label."""
-    return {} if label is None else label_columns(label)
 
 
 async def _read_body(request: web.Request, key: str, shape: str) -> dict[str, Any]:

@@ -90,14 +90,28 @@ def test_openrlhfs_scores_are_correctness_and_its_logs_are_numbers(server):
 
 
 def test_an_item_that_is_not_scored_within_slimes_limit_gets_503_and_never_a_zero(serve):
-    assert web._SLIME.seconds < 120
-    hurried = (
-        "from rewardd.server import web; web._SLIME = web.Trainer(0.5, ''); from rewardd.__main__ import main; main()"
-    )
+    assert web.SLIME_SECONDS < 120
+    hurried = "from rewardd.server import web; web.SLIME_SECONDS = 0.5; from rewardd.__main__ import main; main()"
     server = serve(plugin("act"), command=[sys.executable, "-c", hurried])
     status, answer = post(server, "/slime?reward=act:timeout=60", {"response": "spin"})
     assert (status, "time ran out" in answer["error"]) == (503, True)
     assert post(server, "/slime?reward=act:timeout=60,ungraded=0.25", {"response": "spin"}) == (200, 0.25)
+
+
+def test_a_run_without_a_label_key_is_stopped_and_a_row_without_a_label_stops_nothing(serve):
+    server = serve()
+
+    def statuses(label, tries):
+        """As the trainers send them: OpenRLHF's label is "" without its flag, and slime's is null."""
+        bodies = {"/openrlhf": {"query": [f"Q {tries}"], "prompts": ["Q "], "labels": [label or ""]}}
+        bodies["/slime"] = {"response": "1", "label": label}
+        return [[fetch(server.http + path, body)[0] for _ in range(tries)] for path, body in bodies.items()]
+
+    assert statuses(None, 5) == [[400] * 5] * 2
+    assert "--data.label_key" in post(server, "/openrlhf", {"query": ["1"], "labels": [""]})[1]["error"]
+    assert post(server, "/slime?reward=format", {"response": "1", "label": None}) == (200, 0)
+    assert statuses("1", 1) == [[200]] * 2
+    assert statuses(None, 2) == [[400, 200], [200, 200]]
 
 
 def test_slime_gets_a_bare_number(server):
@@ -112,7 +126,7 @@ def test_slime_gets_a_bare_number(server):
     ("path", "body", "message"),
     [
         ("/slime?reward=acuracy", {"response": "1", "label": "1"}, "Did you mean"),
-        ("/slime", {"response": "1", "label": None}, "--label-key"),
+        ("/slime", {"response": "1"}, "--label-key"),
         ("/openrlhf", {"query": ["a"], "prompts": [""], "labels": [None]}, "--data.label_key"),
         ("/slime", b"{not json", "Post JSON"),
         ("/openrlhf", {"query": ["a"], "labels": [1, 2]}, "one length"),

@@ -8,7 +8,7 @@ from enum import Enum, IntEnum
 
 from .columns import MESSAGES
 from .results import Result
-from .spec import Spec
+from .spec import Spec, as_flag
 
 
 class Role(str, Enum):
@@ -71,6 +71,11 @@ class Description:
     def assumed(cls, spec: Spec) -> Description:
         """Stands in for a spec that was first used during an outage."""
         return cls(spec, spec.reward)
+
+    @property
+    def takes_whole_batch(self) -> bool:
+        """Whether the function is called once for all the items of a call."""
+        return self.takes_lists and as_flag("batch", self.spec.options.get("batch", "false"))
 
     @property
     def failure_value(self) -> float | None:

@@ -14,7 +14,6 @@ from .columns import ABSENT, GROUP, MESSAGES, NOT_PLAIN, lookup, split_completio
 from .descriptions import Description, Extent, Field
 from .errors import ColumnError, SpecError
 from .results import Result, Status
-from .spec import as_flag
 
 Row = Mapping[str, Any]
 
@@ -63,7 +62,7 @@ def plan(
     """
     together: dict[tuple[str, bool], list[Description]] = {}
     for description in descriptions if rows else ():
-        whole = description.takes_lists and as_flag("batch", description.spec.options.get("batch", "false"))
+        whole = any(each.takes_whole_batch for each in (description, *description.descendants()))
         together.setdefault((description.completion_column, whole), []).append(description)
     requests = []
     for (_, whole), rewards in together.items():

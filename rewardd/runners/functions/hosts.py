@@ -130,7 +130,7 @@ class FunctionHosts:
             options=binding.options,
             timeout=timeout,
             child_per_task=self._child_per_task,
-            whole_batch=description.takes_lists and binding.options.get("batch", False),
+            whole_batch=description.takes_whole_batch,
             in_flight=in_flight,
         )
         if missing := "; ".join(f"{layer} ({why})" for layer, why in loaded.layers.items() if why):
