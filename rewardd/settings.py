@@ -15,7 +15,7 @@ from typing import Any
 
 from trainer_client.contract.errors import RewarddError
 
-PLUGIN_WORDS = ("kind", "env", "writable", "network")
+PLUGIN_WORDS = ("kind", "env", "writable", "network", "preload")
 
 
 class SettingsError(RewarddError):

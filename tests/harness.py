@@ -115,7 +115,7 @@ class Server:
         return [process for process in self.descendants() if process not in direct]
 
     def scratch_folders(self):
-        return list(self.folder.glob("rewardd-*/scratch-*/*"))
+        return list(self.folder.glob("rewardd-*/scratch-*"))
 
     def samples(self):
         families = text_string_to_metric_families(fetch(f"{self.http}/metrics")[1])

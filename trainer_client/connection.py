@@ -8,6 +8,7 @@ import os
 import random
 import socket
 import threading
+import time
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -64,8 +65,10 @@ class Connection:
         self._caller = f"{socket.gethostname()}/{os.getpid()}/{id(self)}"
         self._sidecar = None if address else sidecar.attach()
         self.address = self._sidecar.address if self._sidecar else str(address)
-        self._channel = open_channel(self.address, patience)
-        self._stub = RewardsStub(self._channel)
+        # By address. There is one, unless the sidecar has had to move to another folder.
+        self._channels = {self.address: open_channel(self.address, patience)}
+        self._stubs = {self.address: RewardsStub(self._channels[self.address])}
+        self._in_use_since: dict[str, float] = {}  # By handle.
         self._closed = threading.Event()
         self._descriptions: dict[str, Description] = {}
         self.revision = wire.REVISION  # The oldest that a server at this address has shown.
@@ -84,6 +87,7 @@ class Connection:
                 self._sidecar.announce()
             for spec, message in zip(new, response.descriptions, strict=True):
                 self._descriptions[spec] = wire.decode_description(spec, message)
+                self._in_use_since.setdefault(spec.partition(":")[0], time.time())
         return [self._descriptions[spec] for spec in specs]
 
     def score(self, request: Request, deadline: float) -> wire.Response:
@@ -91,9 +95,9 @@ class Connection:
         message, large = wire.encode_request(request, revision)
         message.caller, message.id = self._caller, uuid.uuid4().hex
         if large:
-            response = self._call(self._stub.ScoreLarge, lambda: wire.pieces_of(message, large), deadline)
+            response = self._call(lambda stub: stub.ScoreLarge, lambda: wire.pieces_of(message, large), deadline)
         else:
-            response = self._call(self._stub.Score, lambda: message, deadline)
+            response = self._call(lambda stub: stub.Score, lambda: message, deadline)
         if response.revision < revision:
             self.revision = response.revision
             raise Replaced
@@ -101,26 +105,37 @@ class Connection:
 
     def close(self) -> None:
         self._closed.set()
-        self._channel.close()
+        for channel in list(self._channels.values()):
+            channel.close()
         if self._sidecar:
             self._sidecar.detach()
 
     def _describe(self, specs: Sequence[str], deadline: float) -> pb.DescribeResponse:
         response: pb.DescribeResponse = self._call(
-            self._stub.Describe, lambda: pb.DescribeRequest(rewards=specs), deadline
+            lambda stub: stub.Describe, lambda: pb.DescribeRequest(rewards=specs), deadline
         )
         return response
 
     def _load(self, shipment: Shipment, deadline: float) -> None:
-        self._call(self._stub.Load, lambda: pb.LoadRequest(**dataclasses.asdict(shipment)), deadline)
+        shipment = dataclasses.replace(shipment, in_use_since=self._in_use_since.get(shipment.handle, 0))
+        self._call(lambda stub: stub.Load, lambda: pb.LoadRequest(**dataclasses.asdict(shipment)), deadline)
 
-    def _call(self, method: Callable[..., Any], request: Callable[[], Any], deadline: float) -> Any:
+    def _stub(self) -> RewardsStub:
+        if not self._sidecar:
+            return self._stubs[self.address]
+        self._sidecar.keep_hold()
+        if (address := self._sidecar.address) not in self._stubs:
+            channel = self._channels.setdefault(address, open_channel(address, self._patience))
+            self._stubs[address] = RewardsStub(channel)
+        return self._stubs[address]
+
+    def _call(self, method: Callable[[RewardsStub], Any], request: Callable[[], Any], deadline: float) -> Any:
         """Any request can be sent again: the server knows a repeated one by its id."""
         lost_at: float | None = None
         pause, server_errors = 0.01, 0
         while (started := clock.now()) < deadline:
             try:
-                return method(request(), timeout=deadline - started, metadata=self._metadata)
+                return method(self._stub())(request(), timeout=deadline - started, metadata=self._metadata)
             except grpc.RpcError as error:
                 code, reason = error.code(), error.details() or ""
             if code is _Code.NOT_FOUND and reason in self.shipments:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
 import logging
 import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from .contract import limits
 from .contract.errors import SpecError
-from .contract.shipment import Shipment
+from .contract.shipment import Shipment, digest_of, is_users_file
 from .contract.variables import variables_read
 
 log = logging.getLogger("rewardd")
@@ -27,7 +27,9 @@ def function_name(function: Callable[..., Any]) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
-def pack(function: Callable[..., Any], env: Sequence[str], writable: Sequence[str], network: bool) -> Shipment:
+def pack(
+    function: Callable[..., Any], env: Sequence[str], writable: Sequence[str], network: bool, preload: Sequence[str]
+) -> Shipment:
     import cloudpickle
 
     name = function_name(function)
@@ -53,17 +55,19 @@ def pack(function: Callable[..., Any], env: Sequence[str], writable: Sequence[st
         {key: os.environ[key] for key in env if key in os.environ},
         [os.path.abspath(folder) for folder in writable],
         network,
+        list(preload),
+        _digests_of_modules(),
     )
-    digest = hashlib.sha256(code + repr((parts, _last_edit())).encode()).hexdigest()[:24]
+    digest = digest_of(code + repr(parts).encode())
     return Shipment(f"{re.sub(r'[^A-Za-z0-9_]', '', name) or 'function'}@{digest}", code, *parts)
 
 
-def _last_edit() -> float:
-    """Modules are pickled by name, so without this a long-lived service would go on running their old code."""
-    latest = 0.0
+def _digests_of_modules() -> dict[str, str]:
+    """Modules are pickled by name. Their digests let a service tell one version from another."""
+    digests = {}
     for module in list(sys.modules.values()):
-        with contextlib.suppress(OSError, TypeError):
-            path = vars(module).get("__file__")
-            if path and not path.startswith((sys.prefix, sys.base_prefix)):
-                latest = max(latest, os.stat(path).st_mtime)
-    return latest
+        with contextlib.suppress(OSError, TypeError, UnicodeError):
+            path = os.path.abspath(vars(module).get("__file__") or "")
+            if path.endswith(".py") and is_users_file(path) and path.encode():  # Protobuf takes only UTF-8.
+                digests[path] = digest_of(Path(path).read_bytes())
+    return dict(sorted(digests.items()))

@@ -96,15 +96,20 @@ def sandboxed(
     env: Sequence[str] | str = (),
     writable: Sequence[str | os.PathLike[str]] | str = (),
     network: bool = False,
+    preload: Sequence[str] | str = (),
     **options: object,
 ) -> RewardFunction:
-    """Runs a TRL reward function in the sandbox, with the variables, folders and network that it is granted."""
+    """Runs a TRL reward function in the sandbox, with the variables, folders and network that it is granted.
+
+    `preload` names modules that the function imports in its body. They are imported once, and not in every call.
+    """
     if not callable(function):
         raise SpecError(f"sandboxed takes a function, not {function!r}. For a spec, use reward().")
     names = [env] if isinstance(env, str) else list(env)
     folders = [os.fspath(folder) for folder in ([writable] if isinstance(writable, str | os.PathLike) else writable)]
+    modules = [preload] if isinstance(preload, str) else list(preload)
     spec = with_options("function", {"name": function_name(function), **options})
-    return RewardFunction(spec, client, functools.partial(pack, function, names, folders, network))
+    return RewardFunction(spec, client, functools.partial(pack, function, names, folders, network, modules))
 
 
 def _rows_of(completions: Sequence[Any], arguments: dict[str, Any]) -> tuple[list[dict[str, Any]], dict[str, Any]]:

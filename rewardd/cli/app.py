@@ -85,16 +85,17 @@ def serve(
     embedded: Annotated[Path | None, typer.Option(hidden=True)] = None,
     report: Annotated[Path | None, typer.Option(hidden=True)] = None,
     parent_pipe: Annotated[int | None, typer.Option(hidden=True)] = None,
+    in_use_since: Annotated[float, typer.Option(hidden=True)] = 0,
 ) -> None:
     """Run the service."""
     from . import serving
 
     if embedded:
-        serving.serve_embedded(settings, embedded)
+        serving.serve_embedded(settings, embedded, in_use_since)
     elif not report and (cluster := _cluster(ray, nodes)):
         serving.serve_on_ray(settings, *cluster)
     else:
-        serving.serve_here(settings, report, parent_pipe)
+        serving.serve_here(settings, report, parent_pipe, in_use_since)
 
 
 @app.command()

@@ -7,22 +7,23 @@ import signal
 from pathlib import Path
 
 from ..hosting.embedding import Embedding
+from ..hosting.starter import Starter
 from ..settings import Settings, usable_cpus
 
 MAX_WORKERS = 16  # A sidecar shares its node with the training ranks.
 
 
-def serve_here(settings: Settings, report: Path | None, parent_pipe: int | None) -> None:
-    from ..server.service import Starter, serve
+def serve_here(settings: Settings, report: Path | None, parent_pipe: int | None, in_use_since: float) -> None:
+    from ..server.service import serve
 
-    serve(settings, Starter(report, parent_pipe))
+    serve(settings, Starter(report, parent_pipe, in_use_since=in_use_since))
 
 
-def serve_embedded(settings: Settings, stem: Path) -> None:
+def serve_embedded(settings: Settings, stem: Path, in_use_since: float) -> None:
     embedding = Embedding(stem)
     if not embedding.claim():
         return
-    from ..server.service import Starter, serve
+    from ..server.service import serve
 
     settings = dataclasses.replace(
         settings,
@@ -31,7 +32,7 @@ def serve_embedded(settings: Settings, stem: Path) -> None:
         workers=settings.workers or min(usable_cpus(), MAX_WORKERS),
         failures=settings.failures or stem.with_suffix(".failures.jsonl"),
     )
-    serve(settings, Starter(embedding.report, embedding=embedding))
+    serve(settings, Starter(embedding.report, embedding=embedding, in_use_since=in_use_since))
     embedding.clear_up()
 
 
@@ -39,7 +40,7 @@ def serve_on_ray(settings: Settings, address: str, nodes: int) -> None:
     from ..hosting.cluster import on_ray
 
     with on_ray(settings, address, nodes, own_token=False) as cluster:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put its own handler there
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put its own handler there.
         print(f"REWARDD_ADDRESS={cluster.address}", flush=True)
         try:
             while True:

@@ -21,6 +21,7 @@ from trainer_client.contract.batches import Batch
 from trainer_client.contract.columns import MESSAGES
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import RewarddError
+from trainer_client.contract.places import restore_folder
 from trainer_client.contract.results import Result
 
 log = logging.getLogger(__name__)
@@ -48,8 +49,9 @@ class FailureLog:
             with contextlib.suppress(FileNotFoundError):
                 if self.path.stat().st_size + len(line) > self._file_bytes:
                     self.path.replace(f"{self.path}.1")
+            restore_folder(self.path.parent)
             self._append(line)
-        except OSError as error:  # a full disk must not cost a score
+        except (OSError, RewarddError) as error:  # a full disk must not cost a score
             if not self._complained:
                 log.error("Cannot write a failure record: %s", error)
             self._complained = True

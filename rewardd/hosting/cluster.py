@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from trainer_client.contract import clock
 from trainer_client.contract.credentials import find_token
 from trainer_client.contract.errors import RewarddError
 
@@ -20,13 +21,15 @@ from .launch import Service
 log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 20
-_NODES_SECONDS = 25  # nodes that are still joining get this long
+_NODES_SECONDS = 25  # Nodes that are still joining get this long.
 _START_SECONDS = 300
 
 
 @dataclasses.dataclass(frozen=True)
 class Cluster:
-    address: str  # the servers, with commas between
+    """What a client needs to reach the servers."""
+
+    address: str  # All of theirs, with commas between.
     token: str
 
 
@@ -88,17 +91,17 @@ def on_ray(settings: Settings, address: str, count: int, *, own_token: bool) -> 
 
 
 def _connect(ray: Any, address: str) -> None:
-    """Ray would go on trying for many minutes."""
+    """It first checks that the head answers, since Ray would go on trying for many minutes."""
     remedy = "Start the head with `ray start --head`, and give its HOST:PORT."
     if address != "auto":
         head = Endpoint.parse("--ray", address.removeprefix("ray://"))
-        deadline = time.monotonic() + _CONNECT_SECONDS
+        deadline = clock.now() + _CONNECT_SECONDS
         while True:
             try:
                 socket.create_connection((head.host, head.port), 5).close()
                 break
             except OSError as error:
-                if time.monotonic() > deadline:
+                if clock.now() > deadline:
                     raise RewarddError(f"No Ray cluster answers at {address}: {error}. {remedy}") from None
                 time.sleep(0.5)
     try:
@@ -108,9 +111,9 @@ def _connect(ray: Any, address: str) -> None:
 
 
 def _alive(ray: Any, count: int) -> list[dict[str, Any]]:
-    deadline = time.monotonic() + _NODES_SECONDS
+    deadline = clock.now() + _NODES_SECONDS
     while len(nodes := [node for node in ray.nodes() if node["Alive"]]) < count:
-        if time.monotonic() > deadline:
+        if clock.now() > deadline:
             raise RewarddError(
                 f"--nodes asks for {count} Ray nodes, but found {len(nodes)} alive. "
                 "Run `ray start --address=HEAD:PORT` on each of the others, or ask for fewer."

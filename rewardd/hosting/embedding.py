@@ -3,61 +3,92 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import fcntl
 import os
-import threading
+import sys
 import time
 from pathlib import Path
+from typing import IO
 
-_LINGER_SECONDS = 1.0
+from trainer_client.contract import clock
+from trainer_client.contract.errors import RewarddError
+from trainer_client.contract.places import is_in_place, restore_folder
+
+_LINGER_SECONDS = 1.0  # A script may be about to open another client.
+_LOOK_SECONDS = 0.1
 
 
 class Embedding:
+    """The sidecar's files, and its watch on the clients' locks."""
+
     def __init__(self, stem: Path) -> None:
         self.socket = stem.with_suffix(".sock")
         self.report = stem.with_suffix(".json")
         self._stem = stem
-        self._clients = stem.with_suffix(".clients").open("a+")
-        self._owner = stem.with_suffix(".owner").open("a")
+        self._owner: IO[str] | None = None
+        # The last is the current file. The others have been removed, but a client may still have its lock there.
+        self._clients: list[IO[str]] = []
+        self._unwanted = False
 
     def claim(self) -> bool:
         """False if there is a sidecar already, as when the rank that was starting it died and another tried."""
-        try:
-            fcntl.lockf(self._owner, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            time.sleep(0.5)  # the rank that started this one would start the next at once
-            return False
-        return True
+        if not (claimed := self._take_files()):
+            time.sleep(0.5)  # The rank that started this one would otherwise start the next at once.
+        return claimed
 
-    def watch(self, stop: asyncio.Event) -> None:
-        """Sets `stop` when the last client has gone. The lock is kept, so that a new client waits for the exit."""
-        loop = asyncio.get_running_loop()
+    @property
+    def owns_files(self) -> bool:
+        """It is False after a cleaner has removed them, until they are back. Another sidecar may get there first."""
+        return bool(self._owner and is_in_place(self._owner, self._stem.with_suffix(".owner")))
 
-        def wait() -> None:
-            fcntl.lockf(self._clients, fcntl.LOCK_EX)
-            fcntl.lockf(self._clients, fcntl.LOCK_UN)
-            time.sleep(_LINGER_SECONDS)  # a script may be about to open another client
-            fcntl.lockf(self._clients, fcntl.LOCK_EX)
-            self._unwanted = True
-            loop.call_soon_threadsafe(stop.set)
-
-        self._unwanted = False
-        threading.Thread(target=wait, name="clients", daemon=True).start()
+    async def wait_for_last_client(self) -> None:
+        """Keeps the files in place meanwhile. It returns with the lock held, so a new client waits for the exit."""
+        wanted_at = clock.now()
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            with contextlib.suppress(OSError, RewarddError):  # The folder may be read-only for a while.
+                self._take_files()
+            *removed, current = self._clients
+            for file in filter(_try_lock, removed):
+                file.close()
+                self._clients.remove(file)
+            if len(self._clients) > 1 or not _try_lock(current):
+                wanted_at = clock.now()
+            elif clock.now() - wanted_at < _LINGER_SECONDS:
+                fcntl.lockf(current, fcntl.LOCK_UN)
+            else:
+                self._unwanted = True
+                return
 
     def clear_up(self) -> None:
         """Leaves the log, which a rank has pointed its user to."""
-        if self._unwanted:
+        if self._unwanted and self.owns_files:
             for suffix in (".json", ".start", ".owner", ".clients"):
-                self._stem.with_suffix(suffix).unlink(missing_ok=True)
+                with contextlib.suppress(OSError):
+                    self._stem.with_suffix(suffix).unlink()
+
+    def _take_files(self) -> bool:
+        """Makes those that are missing. False means that they are another sidecar's."""
+        if not self.owns_files:
+            restore_folder(self._stem.parent)
+            if not _try_lock(owner := self._stem.with_suffix(".owner").open("a")):
+                owner.close()
+                return False
+            if self._owner:
+                self._owner.close()
+            self._owner = owner
+        if not (self._clients and is_in_place(self._clients[-1], self._stem.with_suffix(".clients"))):
+            self._clients.append(self._stem.with_suffix(".clients").open("a+"))
+        if not is_in_place(sys.stderr, log := self._stem.with_suffix(".log")):
+            with log.open("ab") as file:
+                os.dup2(file.fileno(), sys.stderr.fileno())
+        return True
 
 
-def watch_parent(descriptor: int, stop: asyncio.Event) -> None:
-    """Sets `stop` when the pipe that the starting command holds is closed, as it is even by SIGKILL."""
-    loop = asyncio.get_running_loop()
-    os.set_inheritable(descriptor, False)
-
-    def closed() -> None:
-        loop.remove_reader(descriptor)
-        stop.set()
-
-    loop.add_reader(descriptor, closed)
+def _try_lock(file: IO[str]) -> bool:
+    try:
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True

@@ -5,97 +5,104 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
+import logging
 import os
+import secrets
 import subprocess
-import sys
-import tempfile
 import threading
-import time
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import IO
 
+from trainer_client.contract import clock
+from trainer_client.contract.batches import anonymous_file
 from trainer_client.contract.errors import RewarddError
-from trainer_client.contract.places import runtime_folder
+from trainer_client.contract.launching import START_SECONDS, Launcher
+from trainer_client.contract.places import restore_folder, runtime_folder
 
 from ..settings import Settings
 
+log = logging.getLogger(__name__)
+
 _STOP_SECONDS = 10
+_RETRY_SECONDS = 2
 
 
 class Service:
     """Starts `rewardd serve`, and again on the same addresses if it dies. It stops even if this process is killed."""
 
     def __init__(self, settings: Settings, log: IO[bytes] | None, environment: Mapping[str, str] | None = None) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="run-", dir=runtime_folder())
+        stem = runtime_folder() / f"run-{secrets.token_hex(6)}"
+        self._report, self._socket = stem.with_suffix(".json"), stem.with_suffix(".sock")
         self._settings = dataclasses.replace(
-            settings,
-            listen=settings.listen or f"unix:{self._folder.name}/socket",
-            http=settings.http or "127.0.0.1:0",
+            settings, listen=settings.listen or f"unix:{self._socket}", http=settings.http or "127.0.0.1:0"
         )
-        self._log, self._environment = log, {**os.environ, **(environment or {})}
-        self._stopping = threading.Event()
-        self._lock = threading.Lock()
+        self._log = log
         self._watched, self._held = os.pipe()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._launcher = Launcher({**os.environ, **(environment or {})}, [self._watched])
+        self._stopping = threading.Event()
+        self._restarter = threading.Thread(target=self._restart_whenever_it_dies, daemon=True)
         self.address = self.http = ""
 
     def start(self) -> None:
-        report = Path(self._folder.name, "ready.json")
-        report.unlink(missing_ok=True)
-        flags = [*self._settings.as_flags(), f"--report={report}", f"--parent-pipe={self._watched}"]
-        with self._lock:
-            if self._stopping.is_set():
-                return
-            process = self._process = subprocess.Popen(
-                [sys.executable, "-m", "rewardd", "serve", *flags],
-                env=self._environment,
-                stdin=subprocess.DEVNULL,
-                stdout=self._log or sys.__stderr__,
-                stderr=self._log,
-                pass_fds=[self._watched],
-                start_new_session=True,  # Ctrl-C is for the command, which may still need scores
-            )
-        while not (report.exists() and (ready := json.loads(report.read_text()))["address"]):
-            if process.poll() is not None:
-                raise RewarddError(self._last_words())
-            time.sleep(0.02)
-        self.address, self.http = ready["address"], ready["http"]
+        self._launch()
+        self._launcher.mark_in_use()
         self._settings = dataclasses.replace(self._settings, listen=self.address, http=self.http.partition("//")[2])
-        threading.Thread(target=self._restart_after, args=(process,), daemon=True).start()
+        self._restarter.start()
 
     def stop(self) -> None:
-        with self._lock:
-            self._stopping.set()
+        self._stopping.set()
         os.close(self._held)
+        self._wait_for_exit()
+        if self._restarter.is_alive():  # It may have started another a moment ago.
+            self._restarter.join(1)
+            self._wait_for_exit()
         os.close(self._watched)
-        if self._process:
+        for path in (self._report, self._socket):
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+    def _launch(self) -> None:
+        restore_folder(self._report.parent)
+        self._report.unlink(missing_ok=True)
+        flags = [*self._settings.as_flags(), f"--report={self._report}", f"--parent-pipe={self._watched}"]
+        self._launcher.start(
+            flags, self._log, lambda: self._stopping.is_set() or self._read_report(), clock.now() + START_SECONDS
+        )
+
+    def _read_report(self) -> bool:
+        with contextlib.suppress(FileNotFoundError):
+            if (report := json.loads(self._report.read_text()))["address"]:
+                self.address, self.http = report["address"], report["http"]
+                return True
+        return False
+
+    def _restart_whenever_it_dies(self) -> None:
+        pause = 0.1
+        while self._launcher.process:
+            self._launcher.process.wait()
+            if self._stopping.wait(pause):
+                return
             try:
-                self._process.wait(_STOP_SECONDS)
+                self._launch()
+                pause = 0.1
+            except (RewarddError, OSError) as error:
+                log.error("The service has died, and nothing is scored until it can be started again: %s", error)
+                pause = _RETRY_SECONDS
+
+    def _wait_for_exit(self) -> None:
+        if process := self._launcher.process:
+            try:
+                process.wait(_STOP_SECONDS)
             except subprocess.TimeoutExpired:
-                self._process.kill()
-                self._process.wait()
-        self._folder.cleanup()
-
-    def _restart_after(self, process: subprocess.Popen[bytes]) -> None:
-        process.wait()
-        while not self._stopping.wait(0.2):
-            with contextlib.suppress(RewarddError, OSError):
-                return self.start()
-
-    def _last_words(self) -> str:
-        if not self._log:
-            return "The service did not start, for the reason above."
-        self._log.seek(0)
-        said = "\n" + self._log.read().decode(errors="replace").strip()
-        return said.rpartition("\nError: ")[2][-2000:]
+                process.kill()
+                process.wait()
 
 
 @contextlib.contextmanager
 def running(settings: Settings, *, quiet: bool) -> Iterator[Service]:
     """With `quiet`, the service's log is shown only if it fails to start."""
-    with tempfile.TemporaryFile("a+b") as log:
-        service = Service(settings, log if quiet else None)
+    with open(anonymous_file("log"), "a+b") as output:
+        service = Service(settings, output if quiet else None)
         try:
             service.start()
             yield service

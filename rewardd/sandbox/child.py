@@ -11,10 +11,9 @@ import signal
 import socket
 import stat
 import sys
-import tempfile
 import traceback
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass
 from time import monotonic
 from typing import Any, NoReturn
 
@@ -22,103 +21,113 @@ import msgspec
 
 from trainer_client.contract.results import Status
 
-from .confine import Layer
-from .messages import Entry, Program, Rules, Slice, receive
+from .confine import Confinement
+from .messages import SCRATCH_LOST, Entry, Program, Rules, Slice, receive
+from .modules import KeptModules
 from .processes import adopt_orphans, die_with_parent
 from .refusals import Refusals
+from .scratch import Scratch
+from .watch import Watch
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Slice).decode
 
 
-def main(
-    program: Program, rules: Rules, layers: Sequence[Layer], scratch: str, link: int, journal: int, output: int
-) -> NoReturn:
+@dataclass(frozen=True)
+class Inheritance:
+    """What a fork server has made ready for all its children."""
+
+    program: Program
+    rules: Rules
+    confinement: Confinement
+    output: int  # The pipe for stdout and stderr.
+    refusals: Refusals | None  # This and the next are only for a user's code.
+    modules: KeptModules | None
+
+
+def main(given: Inheritance, scratch_path: str, link: int, journal: int) -> NoReturn:
+    def note(entry: Entry[Any]) -> None:
+        os.write(journal, _encode(entry) + b"\n")
+
     try:
-        refusals = Refusals(rules, layers, scratch) if rules.notes_refusals else None
-        _link_granted_folders(rules, scratch)
-        _detach(scratch, output)
-        for layer in layers:
-            layer(rules, scratch)
-        _shed_descriptors(keep={0, 1, 2, link, journal})
-        if refusals:
-            refusals.watch()
-        _work(program, socket.socket(fileno=link), journal, refusals)
+        _detach(given.output)
+        keep = {0, 1, 2, link, journal}
+        scratch = None
+        if given.modules:
+            scratch = Scratch(scratch_path)
+            scratch.enter(given.rules.grants.writable)
+            keep |= {scratch.descriptor, given.modules.store}
+        given.confinement.apply(scratch_path)
+        _shed_descriptors(keep)
+        watch = None
+        if scratch and given.refusals and given.modules:
+            watch = Watch(scratch, given.refusals, given.modules, note)
+        _work(given.program, socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, link), note, watch)
     except (BrokenPipeError, ConnectionResetError):
-        pass  # the server is done with this child
+        pass  # The server is done with this child.
     except BaseException:
+        if scratch_path and not os.path.exists(scratch_path):
+            os._exit(SCRATCH_LOST)
         traceback.print_exc()
     finally:
         os._exit(1)
 
 
-def _link_granted_folders(rules: Rules, scratch: str) -> None:
-    """A folder that was granted as `logs` is still at `logs` once the working folder is the scratch folder."""
-    for folder in sorted(rules.grants.writable):
-        with contextlib.suppress(OSError, ValueError):  # it is not below the working folder, or is linked already
-            link = Path(scratch, Path(folder).relative_to(Path.cwd()))
-            if not link.exists():
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(folder)
-
-
-def _detach(scratch: str, output: int) -> None:
+def _detach(output: int) -> None:
     os.setsid()
     die_with_parent()
     adopt_orphans()
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.dup2(output, 1)
     os.dup2(output, 2)
-    os.chdir(scratch)
-    os.environ["TMPDIR"] = tempfile.tempdir = scratch
-    if "numpy.random" in sys.modules:  # or every call would draw the same numbers
+    if "numpy.random" in sys.modules:  # Otherwise every call would draw the same numbers.
         sys.modules["numpy.random"].seed()
 
 
 def _shed_descriptors(keep: set[int]) -> None:
     """Opens files again, as far as the confinement allows, and puts the null device in place of all else.
 
-    Closing them would let a later file take the number that some object from the fork server still writes to.
+    Closing them would let a later file take a number that some object from the fork server still writes to.
     """
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in set(map(int, os.listdir("/dev/fd"))) - keep - {null}:
-        try:
-            regular = stat.S_ISREG(os.fstat(descriptor).st_mode)
-        except OSError:
-            continue  # the listing's own
         replacement = null
-        with contextlib.suppress(OSError):
-            if regular:
+        try:
+            if stat.S_ISREG(os.fstat(descriptor).st_mode):
                 flags = fcntl.fcntl(descriptor, fcntl.F_GETFL) & (os.O_ACCMODE | os.O_APPEND)
-                flags |= os.O_APPEND if flags & os.O_WRONLY else 0  # many children share a log
+                flags |= os.O_APPEND if flags & os.O_WRONLY else 0  # Many children may share a log.
                 replacement = os.open(f"/dev/fd/{descriptor}", flags)
                 os.lseek(replacement, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
+        except OSError as error:
+            if error.errno == errno.EBADF:  # It was the listing's own descriptor.
+                continue
         os.dup2(replacement, descriptor, inheritable=False)
         if replacement != null:
             os.close(replacement)
 
 
-def _work(program: Program, link: socket.socket, journal: int, refusals: Refusals | None) -> None:
+def _work(program: Program, link: socket.socket, note: Callable[[Entry[Any]], None], watch: Watch | None) -> None:
     pid = os.getpid()
-    if not select.select([link], [], [], 0)[0]:
+    (poller := select.poll()).register(link, select.POLLIN)
+    if not poller.poll(0):
         program.rehearse()
     function = None
     while data := receive(link):
         work = _decode(data)
         del data
+        if watch:
+            watch.before_slice()
         function = function or program.start(work.setup)
-        began = monotonic()
-        os.write(journal, _encode(Entry(began)) + b"\n")
+        note(Entry(began := monotonic()))
         for payload in work.payloads:
             entry = _attempt(function, payload)
-            if os.getpid() != pid:  # the task forked, and its fork came back here
+            if os.getpid() != pid:  # The task has forked, and its fork has come back here.
                 os._exit(0)
-            if refusals:
-                entry.refusal = refusals.take()
-            os.write(journal, _encode(entry) + b"\n")
-            if entry.at - began >= work.seconds or entry.status is Status.MEMORY:
+            if watch:
+                watch.after_task(entry)
+            note(entry)
+            if entry.at - began >= work.seconds or entry.status is Status.MEMORY or entry.last:
                 break
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
@@ -132,7 +141,7 @@ def _attempt(function: Callable[[Any], Any], payload: Any) -> Entry[Any]:
         value = function(payload)
     except BaseException as error:
         exhausted = isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
-        traceback.clear_frames(error.__traceback__)  # they may hold the memory that ran out
+        traceback.clear_frames(error.__traceback__)  # The frames may hold the memory that ran out.
         now = monotonic()
         return Entry(now, Status.MEMORY if exhausted else Status.ERROR, now - started, None, _name(error))
     now = monotonic()
@@ -142,7 +151,7 @@ def _attempt(function: Callable[[Any], Any], payload: Any) -> Entry[Any]:
 def _name(error: BaseException) -> str:
     """The exception and where it was raised."""
     text = type(error).__name__
-    with contextlib.suppress(BaseException):  # its __str__ is the reward's code too
+    with contextlib.suppress(BaseException):  # Its __str__ is the reward's code too, and may raise.
         text += f": {message[:150]}" if (message := str(error)) else ""
     *_, (frame, line) = traceback.walk_tb(error.__traceback__)
     return f"{text} ({os.path.basename(frame.f_code.co_filename)}:{line})".encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""The layers that confine a child. They hold for its subprocesses too, and cannot be undone.
+"""The layers that confine a child. They hold for its subprocesses too.
 
 They contain accidents and hostile text. They are not a boundary for hostile programs.
 """
@@ -7,159 +7,225 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import errno
 import functools
 import os
 import resource
+import select
 import socket
+import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
+from .arbiter import Arbiter, Ward
+from .filters import call_filter, filter_signals
 from .messages import Rules
-from .processes import KILLED_FROM_OUTSIDE, LINUX, describe_exit, forbid_new_privileges, libc
+from .processes import KILLED_FROM_OUTSIDE, LINUX, describe_exit, forbid_new_privileges, libc, syscall
 
 _FILE_BYTES = 2**30
+_STACKS = 256  # Without the arbiter, the memory cap leaves room for this many threads' stacks.
+_USUAL_STACK_BYTES = 8 * 2**20
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # Landlock's calls have these numbers everywhere.
+_CAPSET_ARGUMENTS = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+_SIGNALS_AND_ABSTRACT_SOCKETS = (ctypes.c_uint64 * 3)(0, 0, 0b11)  # The landlock package predates these scopes.
+_PID = struct.Struct("i")
+_NO_FOLDER = "/proc/rewardd-probe"
 
-# Landlock covers neither a file's attributes nor, before Linux 6.2, truncation.
-_ATTRIBUTES = """chmod fchmod fchmodat chown fchown lchown fchownat utime utimes futimesat utimensat truncate
-    setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr"""
-_NEWER_ATTRIBUTES = (452, 463, 466, 469)  # fchmodat2, setxattrat, removexattrat, file_setattr: libseccomp may lack them
-_WAYS_OUT = """ptrace process_vm_readv process_vm_writev pidfd_getfd io_uring_setup mount umount2 unshare setns chroot
-    pivot_root bpf keyctl add_key request_key shmget msgget semget"""
-
-
-def limit_resources(rules: Rules, scratch: str) -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if not rules.grants.writable:
-        _lower(resource.RLIMIT_FSIZE, _FILE_BYTES)
-    if LINUX:
-        # Data, not address space, which libraries and threads reserve far more of than they use.
-        loaded = int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize()
-        _lower(resource.RLIMIT_DATA, loaded + rules.memory_mb * 2**20)
-        with contextlib.suppress(OSError):  # if the node runs out of memory, this goes before any rank
-            Path("/proc/self/oom_score_adj").write_bytes(b"1000")
+Layer = Callable[[str], object]  # It confines this process, given its scratch folder or "".
 
 
-def drop_capabilities(rules: Rules, scratch: str) -> None:
-    forbid_new_privileges()  # or root would get them back by running a program
-    version_3 = (ctypes.c_uint32 * 2)(0x20080522, 0)
-    if libc.capset(version_3, (ctypes.c_uint32 * 6)()):
-        raise OSError(ctypes.get_errno(), "capset failed")
+class Confinement:
+    """The layers that work on this machine. They are tried and prepared once, since every child pays for the rest."""
 
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._layers: list[Layer] = []
+        self.arbiter: Arbiter | None = None
+        self._listeners, self._to_fork_server = socket.socketpair()
+        self.make_granted_folders()
 
-def restrict_files(rules: Rules, scratch: str) -> None:
-    from landlock import FSAccess, Ruleset
+        rlimits = self._add(lambda: self._limit_resources)
+        capabilities = self._add(lambda: _drop_capabilities)
+        landlock = self._add(lambda: _FileRules(rules).apply)
+        signals = self._add(lambda: _scope_signals)
+        calls = self._add(functools.partial(self._asking_filter, signals=bool(signals)), _use_arbiter)
+        if calls:
+            self.arbiter = None
+            signals = signals and self._add(lambda: lambda _: filter_signals())
+            calls = self._add(self._refusing_filter)
+        elif signals:
+            signals = None
+        # For each layer: why it is missing, or None.
+        self.layers = {
+            "rlimits": rlimits,
+            "no capabilities": capabilities,
+            "Landlock": landlock,
+            "no signals": signals,
+            "seccomp": calls,
+        }
 
-    ctypes.set_errno(0)  # the package takes a stale errno for a failure
-    handled = FSAccess.all() & ~(FSAccess.EXECUTE | FSAccess.READ_DIR | FSAccess.IOCTL_DEV)
-    if not rules.secrets:
-        handled &= ~FSAccess.READ_FILE
-    ruleset = Ruleset(handled)
-    for path in (scratch, os.devnull, *rules.grants.writable):
-        ruleset.allow(path, rules=handled if os.path.isdir(path) else handled & FSAccess.all_file())
-    for readable in _all_but(rules.secrets):
-        with contextlib.suppress(OSError):
-            ctypes.set_errno(0)
-            ruleset.allow(readable, rules=FSAccess.READ_FILE)
-    ctypes.set_errno(0)
-    ruleset.apply()
+    def make_granted_folders(self) -> None:
+        for path in self._rules.grants.writable:
+            if not os.path.exists(path):
+                os.makedirs(path, exist_ok=True)
 
+    def apply(self, scratch: str) -> None:
+        """Runs in a child."""
+        self.make_granted_folders()  # A cleaner may have removed them since.
+        for layer in self._layers:
+            layer(scratch)
 
-def restrict_signals(rules: Rules, scratch: str) -> None:
-    """Landlock's scopes (Linux 6.12) let a reward signal its own subprocesses and nothing else."""
-    from landlock import plumbing
+    def fileno(self) -> int:
+        """It is readable when a child has sent its listener."""
+        return self._listeners.fileno()
 
-    ctypes.set_errno(0)
-    forbid_new_privileges()
-    abstract_sockets_and_signals = (ctypes.c_uint64 * 3)(0, 0, 0b11)  # the package's own structure predates scopes
-    attributes = ctypes.cast(abstract_sockets_and_signals, ctypes.POINTER(plumbing.RulesetAttr))
-    plumbing.get_restrict_self()(plumbing.get_create_ruleset()(attributes, 24, 0), 0)
+    def receive_listener(self) -> tuple[int, list[int]]:
+        """A child's pid, and the descriptor on which its filter asks the arbiter."""
+        data, descriptors, _, _ = socket.recv_fds(self._listeners, _PID.size, 1)
+        return _PID.unpack(data)[0], descriptors
 
+    def _add(self, prepare: Callable[[], Layer], check: Callable[[], None] = lambda: None) -> str | None:
+        """Adds a layer if it works in a fork, and otherwise says why it does not."""
+        if not LINUX and self._layers:  # Only the first layer works elsewhere.
+            return "it needs Linux"
+        try:
+            layer = prepare()
+        except Exception as error:
+            return _first_line(error)
+        while (outcome := self._try_in_fork(layer, check))[0] in KILLED_FROM_OUTSIDE:
+            pass  # That says nothing about the layer.
+        if code := outcome[0]:
+            return outcome[1] or describe_exit(code)
+        self._layers.append(layer)
+        return None
 
-def filter_signals(rules: Rules, scratch: str) -> None:
-    """On older kernels, seccomp allows signals to the child itself and to nothing else."""
-    import pyseccomp as seccomp
-
-    calls = seccomp.SyscallFilter(seccomp.ALLOW)
-    for name in ("kill", "tgkill", "tkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"):
-        calls.add_rule(seccomp.ERRNO(errno.EPERM), name, seccomp.Arg(0, seccomp.NE, os.getpid()))
-    calls.add_rule(seccomp.ERRNO(errno.EPERM), "pidfd_send_signal")
-    calls.load()
-
-
-def filter_calls(rules: Rules, scratch: str) -> None:
-    _call_filter(rules.grants.network).load()
-
-
-@functools.cache
-def _call_filter(network: bool) -> Any:
-    import pyseccomp as seccomp
-
-    calls = seccomp.SyscallFilter(seccomp.ALLOW)
-    deny = functools.partial(calls.add_rule, seccomp.ERRNO(errno.EPERM))
-    for call in (*_ATTRIBUTES.split(), *_NEWER_ATTRIBUTES, *_WAYS_OUT.split()):
-        with contextlib.suppress(OSError):  # not on this architecture
-            deny(call)
-    deny("prlimit64", seccomp.Arg(0, seccomp.NE, 0))
-    deny("socketpair", seccomp.Arg(1, seccomp.MASKED_EQ, 0xF, socket.SOCK_DGRAM))  # it can send to any address
-    # Unix sockets stay closed even with the network: the service's own accepts code.
-    deny("socket", *([seccomp.Arg(0, seccomp.EQ, socket.AF_UNIX)] if network else []))
-    return calls
-
-
-Layer = Callable[[Rules, str], None]
-
-# Each layer's ways, the best first.
-_LAYERS: dict[str, tuple[Layer, ...]] = {
-    "rlimits": (limit_resources,),
-    "no capabilities": (drop_capabilities,),
-    "Landlock": (restrict_files,),
-    "no signals": (restrict_signals, filter_signals),
-    "seccomp": (filter_calls,),
-}
-
-
-def probe(rules: Rules, scratch: str) -> tuple[list[Layer], dict[str, str]]:
-    """Tries each layer in a fork. Returns those that work, and by name why each is missing, or ""."""
-    for path in rules.grants.writable:
-        if not os.path.exists(path):
-            os.makedirs(path, exist_ok=True)
-    with contextlib.suppress(Exception):  # once here, and not in every child
-        import landlock  # noqa: F401
-    with contextlib.suppress(Exception):
-        _call_filter(rules.grants.network)
-    working, report = [], {}
-    for name, ways in _LAYERS.items():
-        for layer in ways:
-            report[name] = _try_in_fork(layer, rules, scratch) if LINUX or name == "rlimits" else "needs Linux"
-            if not report[name]:
-                working.append(layer)
-                break
-    return working, report
-
-
-def _try_in_fork(layer: Layer, rules: Rules, scratch: str) -> str:
-    while True:
+    def _try_in_fork(self, layer: Layer, check: Callable[[], None]) -> tuple[int, str]:
         reader, writer = os.pipe()
         if not (pid := os.fork()):
             try:
-                layer(rules, scratch)
-            except Exception as error:
-                os.write(writer, f"{type(error).__name__}: {error}".splitlines()[0].encode()[:200])
-            finally:
+                layer("")
+                check()
                 os._exit(0)
+            except Exception as error:
+                os.write(writer, _first_line(error).encode())
+            finally:
+                os._exit(1)
         os.close(writer)
-        with open(reader, "rb") as stream:
+        with contextlib.ExitStack() as stack:
+            stream = stack.enter_context(open(reader, "rb"))
+            poller = select.poll()
+            for source in (reader, self.fileno()):
+                poller.register(source, select.POLLIN)
+            while (events := dict(poller.poll())).keys() & {reader, self.fileno()} != {reader}:
+                if self.fileno() in events:
+                    for listener in self.receive_listener()[1]:
+                        stack.callback(os.close, listener)
+                        poller.register(listener, select.POLLIN)
+                elif self.arbiter and events[listener] & select.POLLIN:
+                    self.arbiter.answer(listener, Ward(pid, [_NO_FOLDER]))
             reason = stream.read().decode(errors="replace")
-        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        if code not in KILLED_FROM_OUTSIDE:  # which says nothing about the layer
-            return describe_exit(code) if code else reason
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), reason
+
+    def _asking_filter(self, signals: bool) -> Layer:
+        compiled = call_filter(network=self._rules.grants.network, asks=True, signals=signals)
+        self.arbiter = Arbiter()
+
+        def load(scratch: str) -> None:
+            listener = compiled.load()
+            rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, _PID.pack(listener)
+            self._to_fork_server.sendmsg([_PID.pack(os.getpid())], [rights])
+            os.close(listener)
+
+        return load
+
+    def _refusing_filter(self) -> Layer:
+        compiled = call_filter(network=self._rules.grants.network, asks=False, signals=False)
+        return lambda _: compiled.load()
+
+    def _limit_resources(self, scratch: str) -> None:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if not self._rules.grants.writable:
+            _lower(resource.RLIMIT_FSIZE, _FILE_BYTES)
+        if not LINUX:
+            return
+        # The cap is on data and not on address space, of which libraries reserve far more than they use.
+        statm = os.open("/proc/self/statm", os.O_RDONLY)
+        limit = int(os.read(statm, 256).split()[5]) * resource.getpagesize() + self._rules.memory_mb * 2**20
+        os.close(statm)
+        if self._rules.users_code and not self.arbiter:
+            limit += _STACKS * max(resource.getrlimit(resource.RLIMIT_STACK)[0], _USUAL_STACK_BYTES)
+        _lower(resource.RLIMIT_DATA, limit)
+        with contextlib.suppress(OSError):  # If the node runs out of memory, a child is killed before any rank.
+            score = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
+            os.write(score, b"1000")
+            os.close(score)
+
+
+class _FileRules:
+    """Landlock's rules. They are made with plain calls, since the package's objects cost each child many pages."""
+
+    def __init__(self, rules: Rules) -> None:
+        from landlock import FSAccess
+
+        ctypes.set_errno(0)  # The package takes a stale errno for a failure.
+        handled = FSAccess.all() & ~(FSAccess.EXECUTE | FSAccess.READ_DIR | FSAccess.IOCTL_DEV)
+        if not rules.secrets:
+            handled &= ~FSAccess.READ_FILE
+        self._rules, self._handled = rules, ctypes.c_uint64(handled)
+        self._for_files, self._reading = int(handled & FSAccess.all_file()), int(FSAccess.READ_FILE)
+        self._rule = ctypes.create_string_buffer(12)
+
+    def apply(self, scratch: str) -> None:
+        ruleset = syscall(_CREATE_RULESET, ctypes.addressof(self._handled), 8)
+        self._allow(ruleset, os.devnull, self._for_files)
+        if scratch:
+            self._allow(ruleset, scratch, self._handled.value)
+        for path in self._rules.grants.writable:
+            self._allow(ruleset, path, self._handled.value if os.path.isdir(path) else self._for_files)
+        for readable in _all_but(self._rules.secrets) if self._rules.secrets else ():
+            with contextlib.suppress(OSError):
+                self._allow(ruleset, readable, self._reading)
+        _restrict_self(ruleset)
+
+    def _allow(self, ruleset: int, path: str | Path, access: int) -> None:
+        descriptor = os.open(path, os.O_PATH)
+        try:
+            struct.pack_into("=Qi", self._rule, 0, access, descriptor)
+            syscall(_ADD_RULE, ruleset, 1, ctypes.addressof(self._rule))
+        finally:
+            os.close(descriptor)
+
+
+def _drop_capabilities(scratch: str) -> None:
+    forbid_new_privileges()  # Otherwise root would get them back by running a program.
+    if libc.capset(*_CAPSET_ARGUMENTS):
+        raise OSError(ctypes.get_errno(), "capset failed")
+
+
+def _scope_signals(scratch: str) -> None:
+    """From Linux 6.12, Landlock can let a reward signal its own subprocesses and nothing else."""
+    _restrict_self(syscall(_CREATE_RULESET, ctypes.addressof(_SIGNALS_AND_ABSTRACT_SOCKETS), 24))
+
+
+def _restrict_self(ruleset: int) -> None:
+    forbid_new_privileges()
+    syscall(_RESTRICT_SELF, ruleset)
+    os.close(ruleset)
+
+
+def _use_arbiter() -> None:
+    """Only a call that the arbiter has read and allowed gets far enough to find that its file is missing."""
+    with contextlib.suppress(FileNotFoundError):
+        os.utime(_NO_FOLDER)
+
+
+def _first_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".splitlines()[0][:200]
 
 
 def _lower(kind: int, limit: int) -> None:
-    limit = min(value for value in (limit, *resource.getrlimit(kind)) if value != resource.RLIM_INFINITY)
-    resource.setrlimit(kind, (limit, limit))
+    """Lowers the soft limit only. The arbiter may have to raise it, and code graders set limits of their own."""
+    soft, hard = resource.getrlimit(kind)
+    resource.setrlimit(kind, (limit if soft == resource.RLIM_INFINITY else min(limit, soft), hard))
 
 
 def _all_but(secrets: tuple[str, ...]) -> Iterator[Path]:

@@ -13,5 +13,6 @@ def scrub_environment() -> None:
     for name in list(os.environ):
         if not is_inherited(name):
             del os.environ[name]
-    # One hash seed, since sympy's answers can follow the order of a set. One thread, since forks lose the others.
+    # The hash seed is fixed because sympy's answers can follow the order of a set. Libraries get one thread each
+    # because a fork keeps only the thread that made it.
     os.environ.update(PYTHONHASHSEED="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")

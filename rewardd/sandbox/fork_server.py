@@ -13,67 +13,101 @@ import signal
 import socket
 import sys
 import traceback
+from dataclasses import dataclass
 
 import msgspec
 
 from ..throttle import Throttle
-from . import child, confine
-from .forking import keep_multiprocessing_in_memory
-from .messages import COMMAND, FORK, Exited, Forked, LoadError, Program, Ready, Rules, framed, receive
-from .processes import adopt_orphans, die_with_parent, kill_group, kill_orphans, remove_folder
+from . import child
+from .arbiter import Ward
+from .confine import Confinement
+from .messages import COMMAND, FORK, Assignment, Edited, Exited, Forked, LoadError, NotForked, Ready, framed, receive
+from .modules import KeptModules
+from .processes import adopt_orphans, die_with_parent, kill_group, kill_orphans
+from .refusals import Refusals
+from .scratch import remove_scratch
 
 
-def main(control: socket.socket, scratch_root: str) -> None:
+def main(control: socket.socket) -> None:
+    _detach()
+    control.setblocking(True)
+    [store] = socket.recv_fds(control, 1, 1)[1]
+    os.set_inheritable(store, False)
+    output, childrens_output = os.pipe()
+    inheritance = _load(pickle.loads(receive(control)), store, childrens_output)  # The server is trusted.
+    gc.freeze()  # Otherwise a child's collector would touch, and so copy, every page.
+    die_with_parent(False)  # From here on the closed socket tells of the server's end, and there is clearing up to do.
+    adopt_orphans()
+    loop = _Loop(control, inheritance, output)
+    try:
+        with contextlib.suppress(ConnectionError):
+            loop.tell(Ready(inheritance.program.info, inheritance.confinement.layers))
+            loop.serve()
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        loop.end_children()
+        os._exit(0)  # Threads that the program has started must not keep this process alive.
+
+
+def _detach() -> None:
     os.setsid()
-    die_with_parent()  # while loading, nothing here would notice that the server has gone
+    die_with_parent()  # While the program loads, nothing here would notice that the server has gone.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # pebble ignores it, and children would inherit that.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            # Whole lines, even under PYTHONUNBUFFERED: children share one pipe.
+            # Children share one pipe, so they write whole lines, even under PYTHONUNBUFFERED.
             stream.reconfigure(line_buffering=True, write_through=False, errors="backslashreplace")
     faulthandler.enable()
 
-    control.setblocking(True)
-    load, rules = pickle.loads(receive(control))  # from the server, which is trusted
+
+def _load(assignment: Assignment, store: int, output: int) -> child.Inheritance:
+    rules, modules = assignment.rules, None
     os.environ.update(rules.grants.env)
-    keep_multiprocessing_in_memory()
     try:
-        layers, report = confine.probe(rules, scratch_root)
-        program: Program = load()
+        confinement = Confinement(rules)
+        if rules.users_code:
+            from .forking import adapt_multiprocessing  # Its imports would slow the start of every service.
+
+            adapt_multiprocessing()
+            modules = KeptModules(store, assignment.baseline, rules.grants.writable)
+        program = assignment.load()
+        if modules and modules.refused:
+            raise Edited(modules.refused)
     except BaseException as error:
+        if modules and modules.refused:
+            raise Edited(modules.refused) from None
         if not isinstance(error, LoadError):
             traceback.print_exc()
-        # As plain text: the server must not import a user's exception class to unpickle it.
+        # It travels as plain text, because the server must not import a user's exception class to unpickle it.
         raise LoadError(str(error) if isinstance(error, LoadError) else f"{type(error).__name__}: {error}") from None
-    gc.freeze()  # or a child's collector would touch, and so copy, every page
-    die_with_parent(False)  # from here on the closed socket says so, and there is clearing up to do
-    adopt_orphans()
-    fork_server = _Server(control, program, rules, layers, scratch_root)
-    try:
-        with contextlib.suppress(ConnectionError):
-            fork_server.tell(Ready(program.info, report))
-            fork_server.serve()
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        fork_server.end_children()
-        remove_folder(scratch_root)
-        os._exit(0)  # threads that the program started must not keep it
+    refusals = Refusals(rules, confinement) if rules.users_code else None
+    return child.Inheritance(program, rules, confinement, output, refusals, modules)
 
 
-class _Server:
-    def __init__(
-        self, control: socket.socket, program: Program, rules: Rules, layers: list[confine.Layer], scratch_root: str
-    ) -> None:
-        self._control, self._program, self._rules, self._layers = control, program, rules, layers
-        self._scratch_root = scratch_root
-        self._pids: dict[int, int] = {}  # by number. None is reaped yet, so none can name a stranger.
-        self._output, self._children_output = os.pipe()
+@dataclass
+class _Child:
+    number: int
+    scratch: str
+    listener: int | None = None
+
+
+class _Loop:
+    """Waits for the server's commands, and for the children's output, questions and exits."""
+
+    def __init__(self, control: socket.socket, inheritance: child.Inheritance, output: int) -> None:
+        self._control, self._inheritance, self._output = control, inheritance, output
+        # These children have not been reaped, so their pids cannot have been reused.
+        self._children: dict[int, _Child] = {}  # By pid.
+        self._pids: dict[int, int] = {}  # By number.
+        self._wards: dict[int, Ward] = {}  # By listener.
+        self._poller = select.poll()  # `select.select` would fail on a descriptor above 1023.
         self._log = Throttle(lambda line: print(f"reward output: {line}", file=sys.stderr))
 
-    def tell(self, event: Ready | Forked | Exited) -> None:
+    def tell(self, event: Ready | Forked | NotForked | Exited) -> None:
         self._control.sendall(framed(msgspec.msgpack.encode(event)))
 
     def serve(self) -> None:
@@ -81,56 +115,102 @@ class _Server:
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        control, confinement = self._control.fileno(), self._inheritance.confinement
+        for source in (control, woken, self._output, confinement.fileno()):
+            self._poller.register(source, select.POLLIN)
         while True:
-            readable, _, _ = select.select([self._control.fileno(), woken, self._output], [], [])
-            if self._output in readable:
-                self._relay()
-            if self._control.fileno() in readable:
-                data, descriptors, _, _ = socket.recv_fds(self._control, COMMAND.size, 2)
-                if not data:
-                    return
-                command, number = COMMAND.unpack(data)
-                if command == FORK:
-                    self._fork(number, *descriptors)
-                elif number in self._pids:
-                    kill_group(self._pids[number])
-            if woken in readable:
+            events = dict(self._poller.poll())
+            for listener in events.keys() & self._wards.keys():
+                if confinement.arbiter and events[listener] & select.POLLIN:
+                    confinement.arbiter.answer(listener, self._wards[listener])
+                elif events[listener] & select.POLLHUP:  # The child has ended, and will be reaped shortly.
+                    self._poller.unregister(listener)
+            if confinement.fileno() in events:
+                self._listen_to(*confinement.receive_listener())
+            if self._output in events:
+                self._relay_output()
+            if woken in events:
                 os.read(woken, 4096)
                 self._reap()
+            if control in events and not self._obey():
+                return
 
     def end_children(self) -> None:
-        for pid in self._pids.values():
+        for pid in self._children:
             kill_group(pid)
-        for pid in self._pids.values():
+        for pid in self._children:
             os.waitpid(pid, 0)
         kill_orphans(tuple)
+        for ended in self._children.values():
+            if ended.scratch:
+                remove_scratch(ended.scratch)
 
-    def _fork(self, number: int, link: int, journal: int) -> None:
-        scratch = self._scratch(number)
-        os.makedirs(scratch, mode=0o700)
-        if not (pid := os.fork()):
-            child.main(self._program, self._rules, self._layers, scratch, link, journal, self._children_output)
+    def _obey(self) -> bool:
+        """Carries out one command. False means that the server has gone."""
+        data, descriptors, _, _ = socket.recv_fds(self._control, COMMAND.size, 2)
+        if not data:
+            return False
+        command, number, scratch = COMMAND.unpack(data)
+        if command == FORK:
+            self._fork(number, os.fsdecode(scratch.rstrip(b"\0")), *descriptors)
+        elif number in self._pids:
+            kill_group(self._pids[number])
+        return True
+
+    def _fork(self, number: int, scratch: str, link: int, journal: int) -> None:
+        try:
+            pid = os.fork()
+        except OSError as error:
+            self.tell(NotForked(number, f"fork failed ({error.strerror}). Raise the limit on processes or memory"))
+        else:
+            if not pid:
+                for listener in self._wards:
+                    os.close(listener)
+                child.main(self._inheritance, scratch, link, journal)
+            self._children[pid], self._pids[number] = _Child(number, scratch), pid
+            self.tell(Forked(number, pid))
         os.close(link)
         os.close(journal)
-        self._pids[number] = pid
-        self.tell(Forked(number, pid))
+
+    def _listen_to(self, pid: int, listeners: list[int]) -> None:
+        for listener in listeners:
+            if asking := self._children.get(pid):
+                asking.listener = listener
+                folders = (asking.scratch, *self._inheritance.rules.grants.writable) if asking.scratch else ()
+                self._wards[listener] = Ward(pid, folders)
+                self._poller.register(listener, select.POLLIN)
+            else:
+                os.close(listener)
 
     def _reap(self) -> None:
-        for number, pid in list(self._pids.items()):
-            reaped, status = os.waitpid(pid, os.WNOHANG)
-            if reaped:
-                del self._pids[number]
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(pid, signal.SIGKILL)  # while a group has members, its id is not given out again
-                kill_orphans(self._pids.values)
-                remove_folder(self._scratch(number))
-                self.tell(Exited(number, os.waitstatus_to_exitcode(status)))
+        codes = {}
+        with contextlib.suppress(ChildProcessError):
+            while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
+                if (pid := reaped[0]) in self._children:
+                    codes[pid] = os.waitstatus_to_exitcode(reaped[1])
+                    # While a group has members, its id is not given to another process.
+                    with contextlib.suppress(ProcessLookupError, PermissionError):
+                        os.killpg(pid, signal.SIGKILL)
+        ended = [(self._children.pop(pid), code) for pid, code in codes.items()]
+        if ended:
+            kill_orphans(self._children.keys)
+        for gone, _ in ended:
+            self._clear_up_after(gone)
+        for gone, code in ended:
+            self.tell(Exited(gone.number, code))
 
-    def _relay(self) -> None:
+    def _clear_up_after(self, gone: _Child) -> None:
+        del self._pids[gone.number]
+        if gone.listener is not None:
+            with contextlib.suppress(KeyError):
+                self._poller.unregister(gone.listener)
+            del self._wards[gone.listener]
+            os.close(gone.listener)
+        if gone.scratch:
+            remove_scratch(gone.scratch)
+
+    def _relay_output(self) -> None:
         data = os.read(self._output, 2**16)
         if self._log.open:
             for line in data.decode(errors="replace").splitlines():
                 self._log.line(line)
-
-    def _scratch(self, number: int) -> str:
-        return os.path.join(self._scratch_root, str(number))

@@ -37,8 +37,8 @@ class Job(Generic[T]):
 
     def __post_init__(self) -> None:
         self.pending = deque(range(len(self.payloads)))
-        self.kills: Counter[int] = Counter()  # By task: how often its child was killed from outside.
-        self.false_starts = 0
+        self.reruns: Counter[int] = Counter()  # By task: how often something outside it has spoilt its run.
+        self.false_starts = 0  # Since a task last ended.
         self.unfinished = len(self.payloads)
         self.changed = asyncio.Event()  # It is set when tasks are handed back, and when the last one ends.
         # An even share at first, and later about as many as fit into a slice's time.
@@ -64,6 +64,7 @@ class Job(Generic[T]):
     def finish(self, index: int, entry: Entry[T]) -> None:
         self.on_entry(index, entry)
         self.unfinished -= 1
+        self.false_starts = 0
         if not self.unfinished:
             self.changed.set()
 

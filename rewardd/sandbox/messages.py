@@ -16,8 +16,9 @@ from trainer_client.contract.results import Status
 T = TypeVar("T")
 
 LENGTH = struct.Struct("!Q")
-COMMAND = struct.Struct("!cQ")  # to a fork server: FORK or KILL, and the child's number
+COMMAND = struct.Struct("!cQ128s")  # To a fork server: FORK or KILL, the child's number, and its scratch folder.
 FORK, KILL = b"f", b"k"
+SCRATCH_LOST = 117  # The exit code of a child whose scratch folder was removed, or can no longer be written to.
 
 
 class Program(Protocol):
@@ -36,6 +37,8 @@ class Program(Protocol):
 
 @dataclass(frozen=True)
 class Grants:
+    """What a user's function is allowed beyond the usual."""
+
     env: Mapping[str, str] = field(default_factory=dict)
     writable: tuple[str, ...] = ()
     network: bool = False
@@ -46,9 +49,28 @@ class Rules:
     """How one fork server's children are confined."""
 
     memory_mb: int
-    secrets: tuple[str, ...] = ()  # files that cannot be read
+    secrets: tuple[str, ...] = ()  # These files cannot be read.
     grants: Grants = field(default_factory=Grants)
-    notes_refusals: bool = False  # it costs a little, and the built-in rewards ask for nothing
+    # A user's code gets a scratch folder, and is watched for refusals, edits and what it leaves running. The built-in
+    # rewards need none of that.
+    users_code: bool = False
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What is known of a user's modules from before this service loaded them. A module that differs is an error."""
+
+    digests: Mapping[str, str] = field(default_factory=dict)  # By path.
+    since: float = 0.0  # The other modules must not have changed after this time, unless it is 0.
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The first message to a fork server."""
+
+    load: Callable[[], Program]
+    rules: Rules
+    baseline: Baseline
 
 
 class Restart(Enum):
@@ -66,9 +88,13 @@ class LoadError(Exception):
     """A program did not load. The message is for its author."""
 
 
+class Edited(LoadError):
+    """One of a program's modules has changed since its run began. The message has the remedy."""
+
+
 class Ready(msgspec.Struct, tag=True):
     info: Any
-    layers: dict[str, str]  # from each layer of confinement to why it is missing, or ""
+    layers: dict[str, str | None]  # For each layer of confinement: why it is missing, or None.
 
 
 class Forked(msgspec.Struct, tag=True):
@@ -76,9 +102,14 @@ class Forked(msgspec.Struct, tag=True):
     pid: int
 
 
+class NotForked(msgspec.Struct, tag=True):
+    number: int
+    reason: str
+
+
 class Exited(msgspec.Struct, tag=True):
     number: int
-    code: int  # negative for a signal
+    code: int  # It is negative for a signal.
 
 
 class Slice(msgspec.Struct, array_like=True):
@@ -90,7 +121,7 @@ class Slice(msgspec.Struct, array_like=True):
 
 
 class Entry(msgspec.Struct, Generic[T], array_like=True, gc=False):
-    """A line of the journal. One without a status marks the start of a slice."""
+    """A line of the journal. One without a status is a note: that a slice has begun, unless it says otherwise."""
 
     at: float
     status: Status | None = None
@@ -98,6 +129,9 @@ class Entry(msgspec.Struct, Generic[T], array_like=True, gc=False):
     value: T | None = None
     detail: str = ""
     refusal: str = ""  # The first thing that the task asked for and was refused, with the remedy.
+    last: bool = False  # The task left something running, so the child takes no more.
+    importing: str = ""  # A note: the task is importing this module, or with `seconds` has done so.
+    edited: str = ""  # A note: the task needs a module that has been edited. This is the message for `Edited`.
 
 
 def framed(data: bytes) -> bytes:
@@ -106,6 +140,6 @@ def framed(data: bytes) -> bytes:
 
 def receive(connection: socket.socket) -> bytes:
     """Reads one frame from a blocking socket. It is empty if the server has gone."""
-    with connection.makefile("rb") as stream:  # safe to buffer: the server sends no more until it hears back
+    with connection.makefile("rb") as stream:  # Buffering is safe: the server waits for an answer to each frame.
         header = stream.read(LENGTH.size)
         return stream.read(*LENGTH.unpack(header)) if len(header) == LENGTH.size else b""

@@ -1,22 +1,22 @@
-"""Ties processes and scratch folders to their owners, so that none is left behind."""
+"""Ties processes to their owners, so that none is left behind."""
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
-import fcntl
+import errno
 import os
-import shutil
 import signal
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
 LINUX = sys.platform == "linux"
-KILLED_FROM_OUTSIDE = (-signal.SIGKILL, -signal.SIGTERM)  # exit codes, where the service sent no signal
+KILLED_FROM_OUTSIDE = (-signal.SIGKILL, -signal.SIGTERM)  # These exit codes, if the service sent no signal.
 libc = ctypes.CDLL(None, use_errno=True)
+if LINUX:
+    libc.prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
+    libc.syscall.argtypes = [ctypes.c_long] * 7
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
 
@@ -36,11 +36,35 @@ def forbid_new_privileges() -> None:
 
 def _prctl(option: int, value: int) -> None:
     if LINUX:
-        libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+        libc.prctl(option, value, 0, 0, 0)
+
+
+def syscall(number: int, *arguments: int) -> int:
+    """Makes a system call that the C library has no function for."""
+    if (returned := libc.syscall(number, *arguments, *(0,) * (6 - len(arguments)))) < 0:
+        raise OSError(code := ctypes.get_errno(), os.strerror(code))
+    return int(returned)
+
+
+def descends_from(pid: int, ancestor: int) -> bool:
+    """Whether a process or thread is the ancestor, or below it. It raises ProcessLookupError if there is none."""
+    try:
+        while pid > 1:
+            status = Path(f"/proc/{pid}/status").read_bytes()
+            if _status_field(status, b"Tgid") == ancestor:
+                return True
+            pid = _status_field(status, b"PPid")
+    except FileNotFoundError:
+        raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH)) from None
+    return False
+
+
+def _status_field(status: bytes, name: bytes) -> int:
+    return int(status.partition(b"\n" + name + b":")[2].split(None, 1)[0])
 
 
 def kill_group(pid: int) -> None:
-    """The process may not have made its group yet."""
+    """Kills a process group, and its leader too, which may not have made the group yet."""
     for kill in (os.killpg, os.kill):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             kill(pid, signal.SIGKILL)
@@ -49,14 +73,15 @@ def kill_group(pid: int) -> None:
 def kill_orphans(own: Callable[[], Collection[int]]) -> None:
     """Ends adopted processes: the children in another session, other than those that `own` gives."""
     listing = Path(f"/proc/self/task/{os.getpid()}/children")
-    for _ in range(1000):  # each round uncovers one more generation
+    for _ in range(1000):  # Each round uncovers one more generation.
         try:
-            children = [int(pid) for pid in listing.read_text().split()]
+            children = set(map(int, listing.read_bytes().split())).difference(own())
         except OSError:
-            return  # without this file, only process groups are ended
+            return  # On a system without this file, only process groups are ended.
         orphans = []
         for pid in children:
             with contextlib.suppress(ProcessLookupError):
+                # `own` is asked again, since another thread may have started this process a moment ago.
                 if os.getsid(pid) != os.getsid(0) and pid not in own():
                     kill_group(pid)
                     orphans.append(pid)
@@ -73,42 +98,3 @@ def describe_exit(code: int) -> str:
     with contextlib.suppress(ValueError):
         return f"died of {signal.Signals(-code).name} ({signal.strsignal(-code)})"
     return f"died of signal {-code}"
-
-
-def remove_folder(path: str | Path) -> None:
-    shutil.rmtree(path, ignore_errors=True)
-    if os.path.lexists(path):  # a reward made a folder that its owner cannot enter
-        for parent, folders, _ in os.walk(path):
-            for folder in (Path(parent, name) for name in folders):
-                with contextlib.suppress(OSError):
-                    if not folder.is_symlink():
-                        folder.chmod(0o700)
-        shutil.rmtree(path, ignore_errors=True)
-
-
-class ScratchRoot:
-    """The folder for one fork server's scratch folders. It is locked while in use, so that stale ones can be told."""
-
-    def __init__(self, parent: Path) -> None:
-        parent.mkdir(mode=0o700, exist_ok=True)  # a cleaner of /tmp may have taken it
-        self.path = tempfile.mkdtemp(prefix="scratch-", dir=parent)
-        self._lock = os.open(self.path, os.O_RDONLY)
-        with contextlib.suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(self._lock, fcntl.LOCK_SH)
-
-    def remove(self) -> None:
-        remove_folder(self.path)
-        os.close(self._lock)
-
-
-def remove_stale_scratch(parent: Path) -> None:
-    """Clears up after services that were killed together with their fork servers."""
-    for folder in parent.glob("scratch-*"):
-        with contextlib.suppress(OSError):
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                if time.time() - os.fstat(descriptor).st_mtime > 5:  # a new one may not be locked yet
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    remove_folder(folder)
-            finally:
-                os.close(descriptor)

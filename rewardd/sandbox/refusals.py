@@ -6,34 +6,58 @@ This only reports, through Python's audit events. The refusing is the kernel's.
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 from trainer_client.contract.results import REFUSED
 
-from .confine import Layer, filter_calls, restrict_files
+from .confine import Confinement
+from .filters import is_within_reach
 from .messages import Rules
 
-_WRITING = os.O_WRONLY | os.O_RDWR
-_ALWAYS_OPEN = (os.devnull, "/proc")  # /dev/stdout leads into /proc
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+_ALWAYS_OPEN = (os.devnull, "/proc")  # /dev/stdout leads into /proc.
 
 
 class Refusals:
-    """Make it before moving to the scratch folder, and `watch` once the child is set up."""
+    """It is made in the fork server, and each child calls `watch` once it is set up."""
 
-    def __init__(self, rules: Rules, layers: Sequence[Layer], scratch: str) -> None:
-        self._first = ""
-        self._former_folder = scratch
-        with contextlib.suppress(FileNotFoundError):  # it has been removed
+    def __init__(self, rules: Rules, confinement: Confinement) -> None:
+        self._first = self._scratch = self._former_folder = ""
+        self._child = 0
+        self._granted = rules.grants.writable
+        with contextlib.suppress(FileNotFoundError):  # The working folder has been removed.
             self._former_folder = os.getcwd()
-        self._no_network = filter_calls in layers and not rules.grants.network
-        self._no_writing = restrict_files in layers
-        self._open = tuple(os.path.realpath(path) + os.sep for path in (scratch, *_ALWAYS_OPEN, *rules.grants.writable))
+        handlers: dict[str, Callable[..., None]] = {"open": self._reading}
+        if not confinement.layers["Landlock"]:
+            handlers |= {
+                "open": self._opening,
+                "os.mkdir": self._making_folder,
+                "os.remove": self._removing,
+                "os.rmdir": self._removing,
+                "os.rename": self._moving,
+                "os.link": self._moving,
+                "os.symlink": lambda _, link, folder: self._writing(link, folder),
+                "sqlite3.connect": self._opening_database,
+            }
+        if not confinement.layers["seccomp"]:
+            changing = self._changing if confinement.arbiter else self._changing_without_arbiter
+            handlers |= dict.fromkeys(("os.chmod", "os.chown", "os.utime"), changing)
+            handlers["os.truncate"] = lambda file, _: self._writing(file)
+            handlers["socket.__new__"] = functools.partial(self._making_socket, rules.grants.network)
+            if not rules.grants.network:
+                handlers["socket.getaddrinfo"] = lambda *_: self._note_network()
+        if not confinement.layers["no signals"]:
+            handlers["os.kill"] = self._signalling
+            handlers["os.killpg"] = lambda group, number: self._signalling(-group, number)
+        self._handlers = handlers
 
-    def watch(self) -> None:
+    def watch(self, scratch: str) -> None:
+        self._scratch, self._child = scratch, os.getpid()
         sys.addaudithook(self._audit)
 
     def take(self) -> str:
@@ -42,28 +66,72 @@ class Refusals:
         return first
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open":
-            if arguments[2] & _WRITING:
-                self._writing(arguments[0])
-            else:
-                self._reading(arguments[0])
-        elif event == "os.mkdir":
-            if not os.path.exists(arguments[0]):
-                self._writing(arguments[0])
-        # IPv4 only: libraries open an IPv6 socket just to learn whether they can.
-        elif event == "socket.getaddrinfo" or (event == "socket.__new__" and arguments[1] == socket.AF_INET):
-            self._note(self._no_network, "the network: grant it with network=true")
+        if event in self._handlers and not self._first:
+            # The call itself will say what is wrong with its arguments.
+            with contextlib.suppress(OSError, TypeError, ValueError):
+                self._handlers[event](*arguments)
 
-    def _writing(self, file: Any) -> None:
-        if not isinstance(file, int) and "__pycache__" not in (path := os.path.realpath(os.fsdecode(file))):
-            closed = self._no_writing and not (path + os.sep).startswith(self._open)
-            self._note(closed, f"a write to {path[-80:]!a}: grant its folder with writable")
+    @functools.cached_property
+    def _writable(self) -> tuple[str, ...]:
+        return tuple(os.path.realpath(path) + os.sep for path in (self._scratch, *_ALWAYS_OPEN, *self._granted))
 
-    def _reading(self, file: Any) -> None:
-        if not isinstance(file, int) and not os.path.isabs(path := os.fsdecode(file)):
-            left_behind = not os.path.exists(path) and os.path.isfile(os.path.join(self._former_folder, path))
-            self._note(left_behind, f"{path[-80:]!a}, as it runs in a scratch folder: give an absolute path")
+    def _opening(self, file: Any, mode: object, flags: int) -> None:
+        if flags & _WRITING:
+            self._writing(file)
+        else:
+            self._reading(file)
 
-    def _note(self, refused: bool, what: str) -> None:
-        if refused and not self._first:
-            self._first = f"{REFUSED} {what}"
+    def _reading(self, file: Any, *_: object) -> None:
+        if isinstance(file, int) or os.path.isabs(path := os.fsdecode(file)) or os.path.exists(path):
+            return
+        if self._former_folder and os.path.isfile(os.path.join(self._former_folder, path)):
+            self._note(f"{path[-80:]!a}, as it runs in a scratch folder: give an absolute path")
+
+    def _writing(self, file: Any, folder: int | None = None, follow: bool = True) -> None:
+        if isinstance(file, int):
+            return
+        path = os.path.join(f"/proc/self/fd/{folder}" if folder and folder > 0 else "", os.fsdecode(file))
+        path = os.path.realpath(path if follow else os.path.dirname(path))
+        if "__pycache__" not in path and not (path + os.sep).startswith(self._writable):
+            self._note(f"a write to {path[-80:]!a}: grant its folder with writable")
+
+    def _making_folder(self, path: Any, mode: int, folder: int) -> None:
+        if not os.path.exists(path):
+            self._writing(path, folder)
+
+    def _removing(self, path: Any, folder: int) -> None:
+        if folder > 0 or os.path.lexists(path):
+            self._writing(path, folder, follow=False)
+
+    def _moving(self, source: Any, target: Any, source_folder: int, target_folder: int) -> None:
+        self._writing(source, source_folder, follow=False)
+        self._writing(target, target_folder, follow=False)
+
+    def _opening_database(self, database: Any) -> None:
+        """SQLite opens its files itself. One that exists may only be read, so just a new one is sure to be refused."""
+        if not os.fsdecode(database).startswith((":", "file:")) and not os.path.exists(database):
+            self._writing(database)
+
+    def _changing(self, file: Any, *arguments: Any) -> None:
+        self._writing(file, arguments[-1])
+
+    def _changing_without_arbiter(self, *_: object) -> None:
+        self._note("a change to a file's mode or times, which needs Linux 5.5: copy files with shutil.copyfile")
+
+    def _making_socket(self, network: bool, _: object, family: int, *__: object) -> None:
+        if family == socket.AF_UNIX:
+            # A socket pair is allowed. Its ends raise this event too, as objects are made for their descriptors.
+            if sys._getframe(2).f_locals.get("fileno") is None:
+                self._note("a Unix socket, which cannot be granted: use a pipe, or TCP with network=true")
+        elif family == socket.AF_INET and not network:  # Libraries open an IPv6 socket just to learn whether they can.
+            self._note_network()
+
+    def _signalling(self, target: int, number: int) -> None:
+        if not is_within_reach(target, self._child):
+            self._note("a signal to a process that it did not start for this call: start that inside the function")
+
+    def _note_network(self) -> None:
+        self._note("the network: grant it with network=true")
+
+    def _note(self, what: str) -> None:
+        self._first = self._first or f"{REFUSED} {what}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from typing import Any
 
@@ -12,14 +13,16 @@ from trainer_client.contract.results import Status
 
 from .handles import Child
 from .job import Job
-from .messages import Entry, Restart, Slice
+from .messages import SCRATCH_LOST, Edited, Entry, Restart, Slice
 from .processes import KILLED_FROM_OUTSIDE, describe_exit
 
 SLICE_SECONDS = 0.05
 RERUNS = 2
 _WAITING_LOOK_SECONDS = 0.25  # There may be hundreds of waiting children, so each is looked at less often.
 _START_SECONDS = 15.0
-_FALSE_STARTS = 100
+_FALSE_STARTS = 30
+_SUSPENDED_SECONDS = 2.0  # A shorter gap in the clock may be only a busy machine.
+_SLOW_IMPORT = 0.2  # An import is worth naming if it takes this share of a task's deadline.
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -32,6 +35,7 @@ class SliceRun:
         self._done = 0
         self._began: float | None = None
         self._task_began = 0.0
+        self._imports: dict[str, Entry[Any]] = {}  # The latest note on each module that this task has imported.
         self._starved_before = child.starved_seconds() if job.waits else 0.0
 
     async def run(self) -> Restart | None:
@@ -39,7 +43,7 @@ class SliceRun:
         job, child = self._job, self._child
         sent = time.monotonic()
         payloads = [job.payloads[index] for index in self._indexes]
-        await child.send(_encode(Slice(job.setup, SLICE_SECONDS, payloads)), _START_SECONDS)
+        child.send(_encode(Slice(job.setup, SLICE_SECONDS, payloads)))
         look_seconds = _WAITING_LOOK_SECONDS if job.waits else SLICE_SECONDS
         pause = look_seconds + 0.005
         while True:
@@ -55,14 +59,14 @@ class SliceRun:
                 return Restart.UNSETTLED
             if self._began is None:
                 if child.exit_code is not None or clock.between(sent, now) > _START_SECONDS:
-                    return self._false_start()
+                    return await self._false_start()
                 continue
             if child.exit_code is not None:
                 return self._died(child.exit_code, now)
             if (left := job.timeout - self._charged(self._task_began, now)) <= 0:
-                return self._fail(Status.TIMEOUT, self._late, now)
+                return self._fail(Status.TIMEOUT, self._late(now), now)
             # The rlimit does not count shared mappings, and macOS does not enforce it.
-            if child.resident_bytes() - job.fork_server.loaded_bytes > job.fork_server.rules.memory_mb * 2**20 * 1.1:
+            if child.resident_bytes() - child.loaded_bytes > job.fork_server.rules.memory_mb * 2**20 * 1.1:
                 return self._out_of_memory("it went on growing", now)
             if now - self._began > SLICE_SECONDS and len(self._indexes) > self._done + 1:
                 # The child will start no more, so other workers need not wait for its slow task to end.
@@ -80,9 +84,13 @@ class SliceRun:
             return seconds - max(self._child.starved_seconds() - self._starved_before, 0)
         return seconds
 
-    @property
-    def _late(self) -> str:
-        return f"no result within {self._job.timeout:g} s"
+    def _late(self, now: float) -> str:
+        detail = f"no result within {self._job.timeout:g} s"
+        seconds = {name: note.seconds or now - note.at for name, note in self._imports.items()}
+        if sum(seconds.values()) < _SLOW_IMPORT * self._job.timeout:
+            return detail
+        slowest = max(seconds, key=seconds.__getitem__)
+        return f"{detail}, of which importing {slowest} took {seconds[slowest]:.1f} s. Add it to preload."
 
     def _read_journal(self) -> Restart | None:
         job = self._job
@@ -91,22 +99,49 @@ class SliceRun:
                 entry: Entry[Any] = job.decoder.decode(line)
             except (msgspec.DecodeError, UnicodeError):
                 return self._fail(Status.CRASH, "the reward wrote over its process's results", time.monotonic())
+            if entry.edited:
+                raise Edited(entry.edited)
+            if entry.importing:
+                self._imports[entry.importing] = entry
+                continue
             if entry.status is None:
                 self._began = entry.at
             elif self._done == len(self._indexes):
                 break  # The child had just started a task that was handed back.
             elif entry.status is Status.MEMORY:
                 return self._out_of_memory(entry.detail, entry.at)
+            elif entry.seconds > _SUSPENDED_SECONDS and self._was_suspended(entry) and self._rerun():
+                return Restart.UNSETTLED
             else:
-                if entry.seconds > job.timeout:
-                    entry.seconds = self._charged(entry.at - entry.seconds, entry.at)
-                    if entry.seconds > job.timeout:
-                        entry = Entry(entry.at, Status.TIMEOUT, entry.seconds, None, self._late)
-                job.finish(self._indexes[self._done], entry)
-                self._done += 1
-                self._child.tasks_done += 1
+                self._finish(entry)
+                if entry.last:
+                    job.hand_back(self._indexes[self._done :])
+                    return Restart.UNSETTLED
             self._task_began = entry.at
         return None
+
+    def _finish(self, entry: Entry[Any]) -> None:
+        if entry.seconds > self._job.timeout:
+            entry.seconds = self._charged(entry.at - entry.seconds, entry.at)
+            if entry.seconds > self._job.timeout:
+                entry = Entry(entry.at, Status.TIMEOUT, entry.seconds, None, self._late(entry.at), entry.refusal)
+        self._job.finish(self._indexes[self._done], entry)
+        self._done += 1
+        self._child.tasks_done += 1
+        self._imports.clear()
+
+    def _was_suspended(self, entry: Entry[Any]) -> bool:
+        """A function's own time limits run on through a suspension, so what it returns after one cannot be trusted."""
+        return entry.seconds - clock.between(entry.at - entry.seconds, entry.at) > _SUSPENDED_SECONDS
+
+    def _rerun(self) -> bool:
+        """Hands back the task in hand and those after it. False means that it has run too often for that."""
+        index = self._indexes[self._done]
+        self._job.reruns[index] += 1
+        if self._job.reruns[index] > RERUNS:
+            return False
+        self._job.hand_back(self._indexes[self._done :])
+        return True
 
     def _out_of_memory(self, detail: str, now: float) -> Restart:
         if self._child.tasks_done:  # Earlier tasks may hold the memory, so this one gets a fresh child.
@@ -116,23 +151,24 @@ class SliceRun:
         return self._fail(Status.MEMORY, f"over the memory cap of {cap} MB: {detail}", now)
 
     def _died(self, code: int, now: float) -> Restart:
-        if code not in KILLED_FROM_OUTSIDE:
-            return self._fail(Status.CRASH, f"its process {describe_exit(code)}", now)
-        index = self._indexes[self._done]
-        self._job.kills[index] += 1
-        if self._job.kills[index] > RERUNS:
-            return self._fail(Status.CRASH, f"its process {describe_exit(code)}, {RERUNS + 1} times", now)
-        self._job.hand_back(self._indexes[self._done :])
-        return Restart.KILLED
+        if code not in (*KILLED_FROM_OUTSIDE, SCRATCH_LOST):
+            return self._fail(Status.CRASH, _cause_of_death(code), now)
+        if self._rerun():
+            return Restart.KILLED
+        return self._fail(Status.CRASH, f"{_cause_of_death(code)}, {RERUNS + 1} times", now)
 
-    def _false_start(self) -> Restart:
+    async def _false_start(self) -> Restart:
         """The child never began, which is no task's fault."""
-        if self._child.pid is None and self._child.exit_code is None:
-            self._job.fork_server.abandon()
-        self._job.false_starts += 1
-        if self._job.false_starts > _FALSE_STARTS + self._job.most_children:
-            raise OSError("no child process would start")
-        self._job.hand_back(self._indexes)
+        job, child = self._job, self._child
+        if child.pid is None and child.exit_code is None:
+            job.fork_server.abandon()
+        job.false_starts += 1
+        if job.false_starts > _FALSE_STARTS + 2 * job.most_children:
+            how = "it did not answer" if child.exit_code is None else _cause_of_death(child.exit_code)
+            raise OSError(f"no child process would start: {child.why_not_forked or how}. See the service's log.")
+        if child.why_not_forked:  # The node is short of processes or of memory, which may pass.
+            await asyncio.sleep(0.1)
+        job.hand_back(self._indexes)
         return Restart.KILLED
 
     def _fail(self, status: Status, detail: str, now: float) -> Restart:
@@ -141,3 +177,7 @@ class SliceRun:
             self._job.fail(self._indexes[self._done], status, detail, seconds)
             self._job.hand_back(self._indexes[self._done + 1 :])
         return Restart(status.value)
+
+
+def _cause_of_death(code: int) -> str:
+    return "its scratch folder was lost" if code == SCRATCH_LOST else f"its process {describe_exit(code)}"

@@ -36,10 +36,10 @@ class Catalog:
         self._combinations, self._timeout = configuration.rewards, timeout
         self._resolved: dict[str, Reward] = {}
 
-    async def ready(self) -> dict[str, str]:
+    async def ready(self) -> dict[str, str | None]:
         """Waits until the plugins and the configuration's rewards can be scored, and raises for a mistake in them.
 
-        Returns why each layer of confinement is missing, or "".
+        Returns why each layer of confinement is missing, or None.
         """
         layers = await self.functions.ready()
         for name in self._combinations:

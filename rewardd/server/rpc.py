@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import dataclasses
 import logging
-import os
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from .access import NEEDS_TOKEN, Access
 from .catalog import NotLoaded
 from .repeats import Repeats
 from .scoring import Overloaded, Scorer, Stopping
+from .sockets import SocketFile
 from .standard import Health, add_reflection
 
 log = logging.getLogger(__name__)
@@ -80,18 +81,18 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
 
     async def Load(self, request: pb.LoadRequest, context: Any) -> pb.LoadResponse:
         async with self._guard(context):
-            if not self._access.is_private:
+            if not self._access.is_private():
                 await context.abort(
                     _Code.PERMISSION_DENIED,
                     "Code is accepted only over a Unix socket that is private to the service's user. "
                     "Use the embedded sidecar, or start the service with the function as a --plugin.",
                 )
-            paths, writable = list(request.sys_path), list(request.writable)
-            await self._scorer.catalog.functions.load(
-                Shipment(
-                    request.handle, request.code, paths, request.folder, dict(request.env), writable, request.network
-                )
+            shipment = Shipment(
+                *(request.handle, request.code, list(request.sys_path), request.folder, dict(request.env)),
+                *(list(request.writable), request.network, list(request.preload), dict(request.digests)),
+                request.in_use_since,
             )
+            self._scorer.catalog.functions.load(shipment)
         return pb.LoadResponse()
 
     async def _score(self, message: pb.ScoreRequest, large: Mapping[int, LargeValue], context: Any) -> pb.ScoreResponse:
@@ -123,32 +124,51 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
 
 
 class RpcServer:
+    """Serves the rewards, health checks and reflection on one address."""
+
     def __init__(self, scorer: Scorer, access: Access) -> None:
-        self._server = grpc.aio.server(options=list(_OPTIONS.items()))
-        self._health = Health(self._server)
-        rewardd_pb2_grpc.add_RewardsServicer_to_server(_Rewards(scorer, access), self._server)
-        add_reflection(self._server)
+        self._rewards = _Rewards(scorer, access)
+        self._server, self._health = self._new_server()
+        self._socket: SocketFile | None = None
+        self._retiring: dict[grpc.aio.Server, asyncio.Task[None]] = {}
 
     async def start(self, where: Endpoint | Path, tls: tuple[bytes, bytes] | None) -> str:
         """Returns the address. `tls` is the key and the certificate chain."""
-        mask = os.umask(0o177)  # a Unix socket is private from its first moment
         try:
             if isinstance(where, Path):
-                self._server.add_insecure_port(address := f"unix:{where}")
-            elif tls:
+                self._socket = SocketFile(where)
+                await self._socket.serve(self._server)
+                return f"unix:{where}"
+            if tls:
                 port = self._server.add_secure_port(str(where), grpc.ssl_server_credentials([tls]))
-                address = str(dataclasses.replace(where, port=port))
             else:
-                address = str(dataclasses.replace(where, port=self._server.add_insecure_port(str(where))))
-        except RuntimeError:
+                port = self._server.add_insecure_port(str(where))
+        except (RuntimeError, OSError):
             raise SettingsError(f"Cannot listen on {where}. Choose another address with --listen.") from None
-        finally:
-            os.umask(mask)
         await self._server.start()
-        return address
+        return str(dataclasses.replace(where, port=port))
+
+    async def restore_socket(self) -> None:
+        """If the Unix socket has been removed, a new server listens there. A running one cannot add an address."""
+        if not self._socket or self._socket.path.exists():
+            return
+        server, health = self._new_server()
+        await self._socket.serve(server)
+        log.info("%s was removed, and has been made again.", self._socket.path)
+        old, self._server, self._health = self._server, server, health
+        self._retiring[old] = asyncio.create_task(old.stop(limits.CALL_SECONDS))  # Its calls in flight finish.
+        self._retiring[old].add_done_callback(lambda _: self._retiring.pop(old))
 
     async def report_stopping(self) -> None:
         self._health.report(serving=False)
 
     async def stop(self, grace: float) -> None:
-        await self._server.stop(grace)
+        if self._socket:
+            self._socket.remove()
+        await asyncio.gather(*(server.stop(grace) for server in (self._server, *self._retiring)))
+
+    def _new_server(self) -> tuple[grpc.aio.Server, Health]:
+        server = grpc.aio.server(options=list(_OPTIONS.items()))
+        rewardd_pb2_grpc.add_RewardsServicer_to_server(self._rewards, server)
+        add_reflection(server)
+        return server, Health(server)

@@ -6,22 +6,22 @@ import asyncio
 import contextlib
 import dataclasses
 import gc
-import json
 import logging
 import os
 import resource
 import signal
 import ssl
-from dataclasses import dataclass
+import time
 from pathlib import Path
 
 from aiohttp import web
 
 from trainer_client.contract.credentials import find_token
+from trainer_client.contract.errors import RewarddError, UnavailableError
 from trainer_client.contract.places import runtime_folder
 
 from ..files.failures import FailureLog
-from ..hosting.embedding import Embedding, watch_parent
+from ..hosting.starter import Starter
 from ..observing.judge_metrics import JudgeMetrics
 from ..observing.metrics import Metrics
 from ..observing.observer import Observer
@@ -32,7 +32,8 @@ from ..runners.judge.runner import Judges
 from ..runners.workers import Workers
 from ..sandbox.environment import scrub_environment
 from ..sandbox.messages import Rules
-from ..sandbox.processes import adopt_orphans, remove_stale_scratch
+from ..sandbox.processes import adopt_orphans
+from ..sandbox.scratch import remove_stale_scratch
 from ..settings import Endpoint, Isolation, Settings, SettingsError, usable_cpus
 from .access import Access
 from .catalog import Catalog
@@ -45,15 +46,7 @@ from .web import Routes
 log = logging.getLogger(__name__)
 
 LISTEN, HTTP = "127.0.0.1:7433", "127.0.0.1:7434"
-
-
-@dataclass(frozen=True)
-class Starter:
-    """How the service is tied to what started it."""
-
-    report: Path | None = None  # gets its addresses once it can score
-    parent_pipe: int | None = None
-    embedding: Embedding | None = None
+_LOOK_SECONDS = 0.2
 
 
 def serve(settings: Settings, starter: Starter) -> None:
@@ -74,9 +67,11 @@ def serve(settings: Settings, starter: Starter) -> None:
     if len({plugin.name for plugin in plugins}) < len(plugins):
         raise SettingsError("Two plugins have one name. Give each its own.")
     configuration = read_configuration(settings.config, plugins, os.environ)
+    _require_unedited(settings.config, starter.in_use_since)
     check_free(where)
     scrub_environment()
-    with contextlib.suppress(ValueError, OSError):  # an HTTP trainer opens a connection per sample, thousands at once
+    # An HTTP trainer opens a connection for each sample, thousands at once.
+    with contextlib.suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 2**16)), hard))
     # A large call makes thousands of small objects, and each would bring the collector round to all that is loaded.
@@ -88,21 +83,21 @@ def serve(settings: Settings, starter: Starter) -> None:
 async def _run(
     settings: Settings, starter: Starter, where: Endpoint | Path, access: Access, configuration: Configuration
 ) -> None:
-    stop, signalled = _stop_events(starter)
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    signalled, forsaken = asyncio.create_task(stop.wait()), asyncio.create_task(starter.wait_until_gone())
     http = Endpoint.parse("--http", settings.http or HTTP)
     tls = _tls_context(settings)
-    folder = runtime_folder()
     async with contextlib.AsyncExitStack() as stack:
         http_socket = stack.enter_context(bind(http, "--http"))
-        failures = FailureLog(
-            settings.failures or folder / f"failures-{os.getpid()}.jsonl", settings.failures_mb * 2**20
-        )
+        failures = _failure_log(settings)
         metrics = Metrics(
             settings.timeout, [*REWARDS, *configuration.rewards, *(p.name for p in configuration.plugins)]
         )
         workers = Workers(settings.workers or usable_cpus())
         adopt_orphans()
-        remove_stale_scratch(folder)
+        remove_stale_scratch()
         # The configuration holds the judges' addresses.
         hidden = (settings.token_file, settings.tls_key, settings.config if configuration.judges else None)
         secrets = tuple(str(path.resolve()) for path in hidden if path)
@@ -111,7 +106,7 @@ async def _run(
             plugins=configuration.plugins,
             workers=workers.count,
             child_per_task=settings.isolation is Isolation.ITEM,
-            folder=folder,
+            in_use_since=starter.in_use_since,
             on_restart=metrics.count_restart,
         )
         judges = Judges(configuration.judges, JudgeMetrics(metrics.registry, configuration.judges).count)
@@ -122,19 +117,18 @@ async def _run(
 
         exposed = not (http.is_loopback or access.token or settings.allow_anonymous)
         routes = Routes(scorer, observer, access, open_routes_only=exposed)
-        # No access log: a URL may hold the token.
+        # There is no access log, because a URL may hold the token.
         runner = web.AppRunner(routes.application(), access_log=None, handler_cancellation=True, shutdown_timeout=1)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         await web.SockSite(runner, http_socket, ssl_context=tls, backlog=4096).start()
         url = f"http{'s' if tls else ''}://{dataclasses.replace(http, port=http_socket.getsockname()[1])}"
 
-        loading, stopping = asyncio.create_task(catalog.ready()), asyncio.create_task(stop.wait())
-        await asyncio.wait([loading, stopping], return_when=asyncio.FIRST_COMPLETED)
-        if stop.is_set():
-            loading.cancel()
+        loading = asyncio.create_task(_load(catalog, starter))
+        await asyncio.wait([loading, signalled, forsaken], return_when=asyncio.FIRST_COMPLETED)
+        if loading.cancel():
             return
-        _log_confinement(loading.result())
+        loading.result()
         scorer.serving = True
         rpc = RpcServer(scorer, access)
         pem = (
@@ -142,16 +136,18 @@ async def _run(
             if settings.tls_key and settings.tls_cert
             else None
         )
-        _report(starter, None, url)  # a rank reads this as soon as the socket answers
+        starter.tell(None, url)  # A rank reads this as soon as the socket answers.
         address = await rpc.start(where, pem)
         stack.push_async_callback(rpc.stop, 1)
         log.info("Serving on %s with %d workers. Status page and metrics: %s", address, workers.count, url)
         if settings.failures_mb:
             log.info("Failure records go to %s", failures.path)
-        _report(starter, address, url)
+        starter.tell(address, url)
+        upkeep = asyncio.create_task(_outlast_cleaners(starter, rpc, access, address, url))
 
-        await stopping
-        if not signalled.is_set():  # those it served have gone, though a fork of theirs may hold a call open
+        await asyncio.wait([signalled, forsaken], return_when=asyncio.FIRST_COMPLETED)
+        upkeep.cancel()
+        if not signalled.done():  # Its clients have gone, though a fork of theirs may still hold a call open.
             return
         log.info("Stopping, once the calls in flight have ended.")
         draining = asyncio.create_task(scorer.drain())
@@ -159,21 +155,51 @@ async def _run(
         await draining
 
 
-def _stop_events(starter: Starter) -> tuple[asyncio.Event, asyncio.Event]:
-    """The first is set when the service should stop, and the second too if a signal asked for that."""
-    stop, signalled = asyncio.Event(), asyncio.Event()
+async def _load(catalog: Catalog, starter: Starter) -> None:
+    try:
+        layers = await catalog.ready()
+    except RewarddError as error:
+        if not starter.in_use_since:
+            raise
+        # A run is under way. Its other rewards go on, and a rank that asks for this one is told the cause.
+        log.error("%s", error)
+        return
+    log.info("Confinement active: %s.", ", ".join(name for name, why in layers.items() if not why))
+    for name, why in layers.items():
+        if why:
+            log.warning("Confinement missing: %s (%s). Rewards run with the other layers.", name, why)
 
-    def on_signal() -> None:
-        signalled.set()
-        stop.set()
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, on_signal)
-    if starter.parent_pipe is not None:
-        watch_parent(starter.parent_pipe, stop)
-    if starter.embedding:
-        starter.embedding.watch(stop)
-    return stop, signalled
+async def _outlast_cleaners(starter: Starter, rpc: RpcServer, access: Access, address: str, url: str) -> None:
+    """Makes the socket and the report again whenever they are removed."""
+    failing = False
+    while True:
+        try:
+            if not starter.embedding or starter.embedding.owns_files:
+                if starter.report and not starter.report.exists():
+                    starter.tell(address, url)
+                await rpc.restore_socket()
+            failing = False
+        except (OSError, RuntimeError, RewarddError) as error:
+            if not failing:
+                log.error("The service's files were removed, and cannot be made again yet: %s", error)
+            failing = True
+        access.is_private()  # Its answer must be fresh when the socket goes.
+        await asyncio.sleep(_LOOK_SECONDS)
+
+
+def _failure_log(settings: Settings) -> FailureLog:
+    try:
+        path = settings.failures or runtime_folder() / f"failures-{os.getpid()}.jsonl"
+    except UnavailableError as error:  # The built-in rewards can do without a temporary folder.
+        log.warning("No failure records are kept. %s", error)
+        return FailureLog(Path(os.devnull), 0)
+    return FailureLog(path, settings.failures_mb * 2**20)
+
+
+def _require_unedited(config: Path | None, since: float) -> None:
+    if config and 0 < since < config.stat().st_mtime <= time.time():
+        raise SettingsError(f"{config} was edited during this run, which would change its scores. Start the run again.")
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext | None:
@@ -189,17 +215,3 @@ def _tls_context(settings: Settings) -> ssl.SSLContext | None:
             f"Cannot use {settings.tls_cert} and {settings.tls_key}: {error}. Give a PEM certificate and its plain key."
         ) from None
     return context
-
-
-def _log_confinement(layers: dict[str, str]) -> None:
-    log.info("Confinement active: %s.", ", ".join(name for name, why in layers.items() if not why))
-    for name, why in layers.items():
-        if why:
-            log.warning("Confinement missing: %s (%s). Rewards run with the other layers.", name, why)
-
-
-def _report(starter: Starter, address: str | None, url: str) -> None:
-    if starter.report:
-        draft = starter.report.with_suffix(".draft")
-        draft.write_text(json.dumps({"address": address, "http": url, "pid": os.getpid()}))
-        draft.replace(starter.report)

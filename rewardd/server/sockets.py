@@ -2,13 +2,49 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import os
 import socket
 from pathlib import Path
 
-from trainer_client.contract.places import is_listening
+import grpc
+
+from trainer_client.contract.places import is_listening, restore_folder
 
 from ..settings import Endpoint, SettingsError
+
+
+class SocketFile:
+    """A Unix socket's path, which one gRPC server after another may have.
+
+    A server that stops removes the path that it bound, whoever has it by then. So each binds a name of its own, which
+    is then moved into place.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._drafts = (f"{path}~{number % 10_000}" for number in itertools.count())
+        self._ours: os.stat_result | None = None
+
+    async def serve(self, server: grpc.aio.Server) -> None:
+        """Starts the server at the path."""
+        restore_folder(self.path.parent)
+        draft = next(self._drafts)
+        mask = os.umask(0o177)  # The socket is private from its first moment.
+        try:
+            server.add_insecure_port(f"unix:{draft}")
+        finally:
+            os.umask(mask)
+        await server.start()
+        with contextlib.suppress(FileNotFoundError):  # A cleaner has taken it already, and it will be made again.
+            self._ours = os.stat(draft)
+            os.replace(draft, self.path)
+
+    def remove(self) -> None:
+        with contextlib.suppress(OSError):
+            if self._ours and os.path.samestat(self._ours, self.path.stat()):
+                self.path.unlink()
 
 
 def check_free(where: Endpoint | Path) -> None:

@@ -85,7 +85,8 @@ class Routes:
         return web.Response(body=body, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
     async def _health(self, request: web.Request) -> web.Response:
-        return web.Response(text="ok\n") if self._scorer.serving else web.Response(status=503, text="not serving\n")
+        fault = self._scorer.catalog.functions.fault() if self._scorer.serving else "not serving"
+        return web.Response(status=503, text=f"{fault}\n") if fault else web.Response(text="ok\n")
 
     async def _openrlhf(self, request: web.Request) -> web.Response:
         body = await _read_body(request, "query", '{"query": [...], "prompts": [...], "labels": [...]}')

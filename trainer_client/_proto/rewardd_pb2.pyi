@@ -212,8 +212,15 @@ class Score(_message.Message):
     def __init__(self, status: _Optional[_Union[Status, str]] = ..., reward: _Optional[float] = ..., answer: _Optional[str] = ..., detail: _Optional[str] = ..., seconds: _Optional[float] = ..., extras_json: _Optional[str] = ..., reason: _Optional[str] = ..., correct: bool = ..., parts: _Optional[_Iterable[_Union[Score, _Mapping]]] = ..., spec: _Optional[str] = ..., case: _Optional[str] = ...) -> None: ...
 
 class LoadRequest(_message.Message):
-    __slots__ = ("handle", "code", "sys_path", "folder", "env", "writable", "network")
+    __slots__ = ("handle", "code", "sys_path", "folder", "env", "writable", "network", "preload", "digests", "in_use_since")
     class EnvEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class DigestsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -227,6 +234,9 @@ class LoadRequest(_message.Message):
     ENV_FIELD_NUMBER: _ClassVar[int]
     WRITABLE_FIELD_NUMBER: _ClassVar[int]
     NETWORK_FIELD_NUMBER: _ClassVar[int]
+    PRELOAD_FIELD_NUMBER: _ClassVar[int]
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    IN_USE_SINCE_FIELD_NUMBER: _ClassVar[int]
     handle: str
     code: bytes
     sys_path: _containers.RepeatedScalarFieldContainer[str]
@@ -234,7 +244,10 @@ class LoadRequest(_message.Message):
     env: _containers.ScalarMap[str, str]
     writable: _containers.RepeatedScalarFieldContainer[str]
     network: bool
-    def __init__(self, handle: _Optional[str] = ..., code: _Optional[bytes] = ..., sys_path: _Optional[_Iterable[str]] = ..., folder: _Optional[str] = ..., env: _Optional[_Mapping[str, str]] = ..., writable: _Optional[_Iterable[str]] = ..., network: bool = ...) -> None: ...
+    preload: _containers.RepeatedScalarFieldContainer[str]
+    digests: _containers.ScalarMap[str, str]
+    in_use_since: float
+    def __init__(self, handle: _Optional[str] = ..., code: _Optional[bytes] = ..., sys_path: _Optional[_Iterable[str]] = ..., folder: _Optional[str] = ..., env: _Optional[_Mapping[str, str]] = ..., writable: _Optional[_Iterable[str]] = ..., network: bool = ..., preload: _Optional[_Iterable[str]] = ..., digests: _Optional[_Mapping[str, str]] = ..., in_use_since: _Optional[float] = ...) -> None: ...
 
 class LoadResponse(_message.Message):
     __slots__ = ()

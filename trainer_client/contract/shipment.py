@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import functools
+import hashlib
+import os
+import sysconfig
+from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -16,3 +21,22 @@ class Shipment:
     env: dict[str, str]
     writable: list[str]
     network: bool
+    preload: list[str] = field(default_factory=list)
+    digests: dict[str, str] = field(default_factory=dict)  # By path: the user's modules that the rank has imported.
+    in_use_since: float = 0.0  # When an earlier service first had this function, or 0.
+
+
+def is_users_file(path: str) -> bool:
+    """Whether a source file is one that its user may be editing: it is neither Python's, nor installed, nor ours."""
+    return not (path.startswith(_not_users()) or "/site-packages/" in path or "/dist-packages/" in path)
+
+
+def digest_of(source: bytes) -> str:
+    return hashlib.sha256(source).hexdigest()[:24]
+
+
+@functools.cache
+def _not_users() -> tuple[str, ...]:
+    root = Path(__file__).parents[2]
+    folders = (sysconfig.get_path("stdlib"), root / "rewardd", root / "trainer_client")
+    return ("<frozen ", *(f"{folder}{os.sep}" for folder in folders))

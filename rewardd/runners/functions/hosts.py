@@ -7,11 +7,11 @@ import functools
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from trainer_client.contract import clock
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.shipment import Shipment
 from trainer_client.contract.spec import Spec
@@ -19,31 +19,39 @@ from trainer_client.contract.spec import Spec
 from ...rewards.definition import Definition
 from ...rewards.table import REWARDS
 from ...sandbox.handles import ForkServer
-from ...sandbox.messages import Grants, LoadError, Program, Ready, Restart, Rules
+from ...sandbox.messages import Assignment, Baseline, Edited, Grants, LoadError, Program, Ready, Restart, Rules
+from ...sandbox.scratch import why_no_scratch
+from ..call import Broken
 from ..seam import Reward
 from ..workers import Workers
 from .binding import Binding, Signature, bind_function
 from .builtin import Builtins
 from .plugin import Plugin
 from .runner import FunctionRunner
+from .usage import Usage, unwanted
 from .user import load_shipment
 
 log = logging.getLogger(__name__)
 
 CONCURRENCY = 64
-_SHIPPED_HOSTS = 32  # Past this, the idle one that was used longest ago goes. Its client loads it again if need be.
+_SWEEP_SECONDS = 2.0
 _USER_SPARES = 2
 
 
 @dataclass
 class _Host:
+    """A fork server, and what all the specs that it serves share."""
+
     fork_server: ForkServer
+    usage: Usage | None = None  # Only a shipped function is ever unloaded.
     loaded: Ready | None = None  # From its first load, so that describing it never waits for a later one.
     in_flight: dict[int, Workers] = field(default_factory=dict)  # By concurrency. All callers share each.
 
     async def ready(self, subject: str) -> Ready:
         try:
             self.loaded = self.loaded or await self.fork_server.ready()
+        except Edited as error:
+            raise Broken(f"{subject} cannot go on: {error}.") from None
         except LoadError as error:
             raise SpecError(
                 f"{subject} did not load: {str(error).rstrip('.')}. Check that it imports where the service runs. "
@@ -62,14 +70,17 @@ class FunctionHosts:
         plugins: Sequence[Plugin],
         workers: int,
         child_per_task: bool,
-        folder: Path,
+        in_use_since: float,
         on_restart: Callable[[Restart], None],
     ) -> None:
         self._rules, self._workers, self._child_per_task = rules, workers, child_per_task
-        self._folder, self._on_restart = folder, on_restart
+        self._on_restart = on_restart
         self._builtins: dict[Callable[[], None] | None, _Host] = {}
-        self._plugins = {plugin.name: self._start_user(plugin.load, plugin.grants) for plugin in plugins}
+        baseline = Baseline(since=in_use_since)
+        self._plugins = {plugin.name: self._start_user(plugin.load, plugin.grants, baseline) for plugin in plugins}
         self._shipped: dict[str, _Host] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+        self._sweeping = asyncio.create_task(self._sweep())
 
     @property
     def plugin_names(self) -> list[str]:
@@ -78,8 +89,17 @@ class FunctionHosts:
     def has(self, name: str) -> bool:
         return name in self._plugins or name in self._shipped
 
-    async def ready(self) -> dict[str, str]:
-        """Waits for the plugins and the commonest rewards. Returns why each layer of confinement is missing, or ""."""
+    def fault(self) -> str | None:
+        """Why a reward cannot be scored until an operator acts. Asking starts another try at each load that failed."""
+        hosts = [*self._builtins.values(), *self._plugins.values()]
+        if failed := [host.fork_server for host in hosts if host.fork_server.failure]:
+            for fork_server in failed:
+                fork_server.try_again()
+            return "A reward no longer loads. See the service's log."  # This route needs no token, so it says no more.
+        return why_no_scratch() if self._plugins or self._shipped else None
+
+    async def ready(self) -> dict[str, str | None]:
+        """Waits for the plugins and the commonest rewards. Returns why each layer of confinement is missing."""
         common = [self._host_of(REWARDS[name]) for name in ("accuracy", "format")]
         for name, host in self._plugins.items():
             await host.ready(f"The plugin {name!r}")
@@ -93,8 +113,9 @@ class FunctionHosts:
     async def function(self, spec: Spec, timeout: float) -> Reward:
         """The reward for a spec that names a plugin or a shipped function."""
         name = spec.reward.partition("@")[0]
-        if not (host := self._plugins.get(spec.reward)):
-            host = self._shipped[spec.reward] = self._shipped.pop(spec.reward)
+        host = self._plugins.get(spec.reward) or self._shipped[spec.reward]
+        if host.usage:
+            host.usage.last_used = clock.now()
         loaded = await host.ready(f"The function {name!r}")
         signature = msgspec.convert(loaded.info, Signature)
         binding = bind_function(spec, name, signature)
@@ -105,20 +126,32 @@ class FunctionHosts:
         reward = self._reward(host, loaded, binding, timeout, in_flight)
         return replace(reward, takes_nulls=signature.convention != "plain")
 
-    async def load(self, shipment: Shipment) -> None:
+    def load(self, shipment: Shipment) -> None:
         """Starts loading a shipped function. `function` waits for it."""
         if shipment.handle in self._shipped:
             return
-        idle = [handle for handle, host in self._shipped.items() if not host.fork_server.users]
-        grants = Grants(shipment.env, tuple(shipment.writable), shipment.network)
-        self._shipped[shipment.handle] = self._start_user(functools.partial(load_shipment, shipment), grants)
+        self._unload_unwanted()
         log.info("Loading %r.", shipment.handle)
-        if idle and len(self._shipped) > _SHIPPED_HOSTS:
-            await asyncio.shield(self._shipped.pop(idle[0]).fork_server.close())
+        grants = Grants(shipment.env, tuple(shipment.writable), shipment.network)
+        baseline = Baseline(shipment.digests, shipment.in_use_since)
+        host = self._start_user(functools.partial(load_shipment, shipment), grants, baseline)
+        self._shipped[shipment.handle] = replace(host, usage=Usage())
 
     async def close(self) -> None:
+        self._sweeping.cancel()
         hosts = [*self._builtins.values(), *self._plugins.values(), *self._shipped.values()]
-        await asyncio.gather(*(host.fork_server.close() for host in hosts))
+        await asyncio.gather(*(host.fork_server.close() for host in hosts), *self._closing)
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            self._unload_unwanted()
+
+    def _unload_unwanted(self) -> None:
+        for handle in unwanted({handle: host.usage for handle, host in self._shipped.items() if host.usage}):
+            log.info("Unloading %r.", handle)
+            self._closing.add(closing := asyncio.create_task(self._shipped.pop(handle).fork_server.close()))
+            closing.add_done_callback(self._closing.remove)
 
     def _reward(
         self, host: _Host, loaded: Ready, binding: Binding, timeout: float, in_flight: Workers | None = None
@@ -132,6 +165,7 @@ class FunctionHosts:
             child_per_task=self._child_per_task,
             whole_batch=description.takes_whole_batch,
             in_flight=in_flight,
+            usage=host.usage,
         )
         if missing := "; ".join(f"{layer} ({why})" for layer, why in loaded.layers.items() if why):
             notice = (
@@ -144,11 +178,12 @@ class FunctionHosts:
     def _host_of(self, definition: Definition[Any]) -> _Host:
         if definition.preload not in self._builtins:
             load = functools.partial(Builtins, definition.preload)
-            self._builtins[definition.preload] = self._start(load, self._rules, self._workers)
+            self._builtins[definition.preload] = self._start(Assignment(load, self._rules, Baseline()), self._workers)
         return self._builtins[definition.preload]
 
-    def _start_user(self, load: Callable[[], Program], grants: Grants) -> _Host:
-        return self._start(load, replace(self._rules, grants=grants, notes_refusals=True), _USER_SPARES)
+    def _start_user(self, load: Callable[[], Program], grants: Grants, baseline: Baseline) -> _Host:
+        rules = replace(self._rules, grants=grants, users_code=True)
+        return self._start(Assignment(load, rules, baseline), _USER_SPARES)
 
-    def _start(self, load: Callable[[], Program], rules: Rules, spares: int) -> _Host:
-        return _Host(ForkServer(load, rules, min(spares, self._workers), self._folder, self._on_restart))
+    def _start(self, assignment: Assignment, spares: int) -> _Host:
+        return _Host(ForkServer(assignment, min(spares, self._workers), self._on_restart))

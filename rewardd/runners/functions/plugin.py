@@ -28,12 +28,15 @@ _PLUGIN = re.compile(r"([A-Za-z_][\w.-]*)=(.+?):([A-Za-z_][\w.]*)(?:[,:\s]\s*(.*
 
 @dataclass(frozen=True)
 class Plugin:
+    """A user's function that the service loads at its start, and that specs call by `name`."""
+
     name: str
     source: str
     function: str
     kind: Convention | None
     grants: Grants
     folder: str
+    preload: tuple[str, ...]
 
     def load(self) -> UserProgram:
         """Runs in the fork server."""
@@ -44,7 +47,7 @@ class Plugin:
                 functions = [name for name, value in vars(found).items() if callable(value) and name[0] != "_"]
                 raise LoadError(str(unknown(f"function in {self.source}", attribute, functions)))
             found = getattr(found, attribute)
-        return UserProgram(found, self.kind)
+        return UserProgram(found, self.kind, preload=self.preload)
 
 
 def parse_plugin(text: str, environment: Mapping[str, str]) -> Plugin:
@@ -66,17 +69,20 @@ def parse_plugin(text: str, environment: Mapping[str, str]) -> Plugin:
         tuple(os.path.abspath(os.path.expanduser(folder)) for folder in words["writable"]),
         any(as_flag("network", value) for value in words["network"]),
     )
-    return Plugin(name, source, function, kind, grants, os.getcwd())
+    return Plugin(name, source, function, kind, grants, os.getcwd(), tuple(words["preload"]))
 
 
 def _import_file(source: str) -> Any:
     path = Path(source).expanduser().resolve()
-    if not path.is_file():
-        raise LoadError(f"there is no file {path}")
-    sys.path.insert(0, str(path.parent))  # as for a script, so that it finds the files beside it
+    sys.path.insert(0, str(path.parent))  # Like a script, it finds the files beside it.
     name = path.stem if path.stem not in sys.modules else f"rewardd_plugin_{path.stem}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)  # A file that was loaded once need not be there any more.
+    except OSError as error:
+        if error.filename == str(path) and not path.is_file():
+            raise LoadError(f"there is no file {path}") from None
+        raise
     return module

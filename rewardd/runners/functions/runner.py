@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 from dataclasses import dataclass, replace
@@ -15,11 +16,12 @@ from trainer_client.contract.results import REFUSED, Result, Status
 from ...sandbox.handles import ForkServer
 from ...sandbox.job import Job
 from ...sandbox.lanes import Lanes
-from ...sandbox.messages import Entry, LoadError
+from ...sandbox.messages import Edited, Entry, LoadError
 from ..call import Broken, Call
 from ..seam import clip
 from ..workers import Workers
 from .exchange import Packed, Setup
+from .usage import Usage
 
 _JOURNAL = msgspec.json.Decoder(Entry[list[Packed]])
 _REASONS = {
@@ -44,6 +46,7 @@ class FunctionRunner:
     child_per_task: bool
     whole_batch: bool = False
     in_flight: Workers | None = None
+    usage: Usage | None = None
 
     async def run(self, batch: Batch, call: Call, results: list[Result | None]) -> None:
         items = list(zip(batch.completions, batch.reasonings, *batch.columns.values(), strict=True))
@@ -73,12 +76,16 @@ class FunctionRunner:
         )
         turn = functools.partial(self.in_flight.turn, call.caller) if self.in_flight else call.worker
         try:
-            with self.fork_server.in_use():
+            with self.usage.by(call.caller) if self.usage else contextlib.nullcontext():
                 await Lanes(job, functools.partial(turn, job), child_per_task=self.child_per_task).run()
+        except Edited as error:
+            raise Broken(f"{self.reward} cannot go on: {error}.") from None
         except LoadError as error:
-            raise Broken(f"{self.reward} no longer loads: {error}. Mend it, or restart the service.") from None
+            raise Broken(
+                f"{self.reward} no longer loads: {str(error).rstrip('.')}. Mend it, or start the run again."
+            ) from None
         except OSError as error:
-            raise Broken(f"{self.reward} cannot be run: {error}. See the service's log.") from None
+            raise Broken(f"{self.reward} cannot be run: {error}") from None
 
     def _troubled(self, entry: Entry[list[Packed]], count: int) -> list[Result]:
         """The results of a task that failed, or that was refused something."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
+import importlib
 import inspect
 import json
 import os
@@ -42,15 +43,21 @@ def load_shipment(shipment: Shipment) -> UserProgram:
     sys.path[:0] = shipment.sys_path
     with contextlib.suppress(OSError):
         os.chdir(shipment.folder)
-    return UserProgram(pickle.loads(shipment.code), None, otherwise="trl")
+    return UserProgram(pickle.loads(shipment.code), None, otherwise="trl", preload=shipment.preload)
 
 
 class UserProgram:
     """A function, and the convention that it is called by: TRL's lists, verl's names, or one plain item."""
 
     def __init__(
-        self, function: Callable[..., Any], convention: Convention | None, otherwise: Convention = "plain"
+        self,
+        function: Callable[..., Any],
+        convention: Convention | None,
+        otherwise: Convention = "plain",
+        preload: Sequence[str] = (),
     ) -> None:
+        for module in preload:
+            importlib.import_module(module)
         if not callable(function):
             raise LoadError(f"it is a {type(function).__name__}, not a function")
         self._function = function

@@ -1,0 +1,91 @@
+"""Rules on the system calls that a seccomp filter cannot decide from their numbers alone. It runs in the fork server.
+
+A child may signal its own subprocesses, and change the mode and the times of its own files, as `shutil.copy` and
+compilers do. The kernel stops such a call, and asks here. Like all of the sandbox, this contains accidents: a hostile
+program could change a path between the ruling and the call.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import errno
+import fcntl
+import os
+import resource
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .filters import SIGNAL_CALLS, Target, attribute_calls, is_within_reach, number_of
+
+# These are `struct seccomp_notif` and `struct seccomp_notif_resp`, and the ioctls that carry them.
+_QUESTION, _ANSWER = struct.Struct("=QIIiIQ6Q"), struct.Struct("=QqiI")
+_RECEIVE, _SEND = 0xC0502100, 0xC0182101
+_CONTINUE = 1
+_AT_FDCWD = -100
+_PATH_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Ward:
+    """A child, and the folders that are its own."""
+
+    pid: int
+    folders: Sequence[str]
+
+
+class Arbiter:
+    """Answers the questions of any child's filter."""
+
+    def __init__(self) -> None:
+        self._attribute_calls = attribute_calls()
+        self._signal_calls = set(map(number_of, SIGNAL_CALLS))
+
+    def answer(self, listener: int, ward: Ward) -> None:
+        """Answers one question. Call it when the listener is readable."""
+        with contextlib.suppress(FileNotFoundError, InterruptedError):  # The caller has died, or will ask again.
+            fcntl.ioctl(listener, _RECEIVE, question := bytearray(_QUESTION.size))
+            key, thread, _, call, _, _, *arguments = _QUESTION.unpack(question)
+            try:
+                code = 0 if self._allows(ward, thread, call, arguments) else errno.EPERM
+            except ProcessLookupError:
+                code = errno.ESRCH
+            except (OSError, OverflowError, ValueError):
+                code = errno.EPERM
+            try:
+                fcntl.ioctl(listener, _SEND, _ANSWER.pack(key, 0, -code, 0 if code else _CONTINUE))
+            except OSError:  # Before Linux 5.5 a call cannot be allowed, which is how the probe learns of it.
+                fcntl.ioctl(listener, _SEND, _ANSWER.pack(key, 0, -errno.EPERM, 0))
+
+    def _allows(self, ward: Ward, thread: int, call: int, arguments: list[int]) -> bool:
+        if call in self._signal_calls:
+            return is_within_reach(ctypes.c_int(arguments[0]).value, ward.pid)
+        if target := self._attribute_calls.get(call):
+            path = _file_of(thread, target, arguments) + os.sep
+            return path.startswith(tuple(os.path.realpath(folder) + os.sep for folder in ward.folders))
+        _make_room_for_stack(thread, arguments[1])
+        return True
+
+
+def _file_of(thread: int, target: Target, arguments: list[int]) -> str:
+    """The real path of the file that a thread's call names."""
+    descriptor = _AT_FDCWD if target.descriptor is None else ctypes.c_int(arguments[target.descriptor]).value
+    start = f"/proc/{thread}/" + ("cwd" if descriptor == _AT_FDCWD else f"fd/{descriptor}")
+    if target.path is None or not arguments[target.path]:
+        return os.path.realpath(start)
+    with open(f"/proc/{thread}/mem", "rb", buffering=0) as memory:
+        path = os.fsdecode(os.pread(memory.fileno(), _PATH_BYTES, arguments[target.path]).partition(b"\0")[0])
+    for own in ("/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/"):  # Here they would mean this process's.
+        if path.startswith(own):
+            path = f"/proc/{thread}/fd/{path.removeprefix(own)}"
+    return os.path.realpath(os.path.join(start, path))
+
+
+def _make_room_for_stack(thread: int, size: int) -> None:
+    """The rlimit counts the whole of a new stack, used or not. What is used still counts, as resident memory."""
+    with contextlib.suppress(OSError):
+        soft, hard = resource.prlimit(thread, resource.RLIMIT_DATA)
+        if soft != resource.RLIM_INFINITY:
+            raised = soft + size if hard == resource.RLIM_INFINITY else min(soft + size, hard)
+            resource.prlimit(thread, resource.RLIMIT_DATA, (raised, hard))

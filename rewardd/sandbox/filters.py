@@ -1,0 +1,150 @@
+"""The seccomp filters. A fork server compiles each once, so that a child only has to load it."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import errno
+import mmap
+import os
+import socket
+import struct
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from trainer_client.contract.batches import anonymous_file
+
+from .processes import descends_from, forbid_new_privileges, syscall
+
+SIGNAL_CALLS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")  # The target is the first argument.
+_WAYS_OUT = """ptrace process_vm_readv process_vm_writev pidfd_getfd io_uring_setup mount umount2 unshare setns chroot
+    pivot_root bpf keyctl add_key request_key shmget msgget semget""".split()
+_MAP_STACK = getattr(mmap, "MAP_STACK", 0x20000)
+_SET_MODE_FILTER, _NEW_LISTENER = 1, 8
+_USER_NOTIF = 0x7FC00000
+_CHECKED = 0x72657761  # In `kill`'s unused third argument, this says that the caller has checked the target.
+
+
+@dataclass(frozen=True)
+class Target:
+    """Which of a call's arguments name its file: a descriptor, a path, or a path that starts from a descriptor."""
+
+    descriptor: int | None = None
+    path: int | None = None
+
+
+# Landlock covers neither a file's attributes nor, before Linux 6.2, truncation. The newest calls go by number, since
+# libseccomp may lack their names: fchmodat2, setxattrat, removexattrat and file_setattr.
+_ATTRIBUTE_CALLS: dict[Target, tuple[str | int, ...]] = {
+    Target(path=0): (
+        *("chmod", "chown", "lchown", "utime", "utimes", "truncate"),
+        *("setxattr", "lsetxattr", "removexattr", "lremovexattr"),
+    ),
+    Target(descriptor=0): ("fchmod", "fchown", "fsetxattr", "fremovexattr"),
+    Target(descriptor=0, path=1): ("fchmodat", "fchownat", "futimesat", "utimensat", 452, 463, 466, 469),
+}
+
+
+def number_of(call: str | int) -> int:
+    """It is negative for a call that this architecture lacks."""
+    import pyseccomp
+
+    return call if isinstance(call, int) else int(pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, call))
+
+
+def attribute_calls() -> dict[int, Target]:
+    numbered = {number_of(call): target for target, calls in _ATTRIBUTE_CALLS.items() for call in calls}
+    return {number: target for number, target in numbered.items() if number >= 0}
+
+
+class Filter:
+    """A compiled filter."""
+
+    def __init__(self, rules: Any, asks: bool = False) -> None:
+        with open(anonymous_file("filter"), "w+b") as file:
+            rules.export_bpf(file)
+            file.seek(0)
+            code = file.read()
+        self._code = ctypes.create_string_buffer(code)
+        self._header = ctypes.create_string_buffer(struct.pack("HP", len(code) // 8, ctypes.addressof(self._code)))
+        self._call = number_of("seccomp"), _SET_MODE_FILTER, _NEW_LISTENER * asks, ctypes.addressof(self._header)
+
+    def load(self) -> int:
+        """Returns the descriptor on which the filter's questions arrive, if it asks any."""
+        forbid_new_privileges()
+        return syscall(*self._call)
+
+
+def call_filter(*, network: bool, asks: bool, signals: bool) -> Filter:
+    """The main filter.
+
+    If it `asks`, the arbiter rules on each change to a file's attributes, and on each signal if `signals` is set.
+    Otherwise no file's attributes can be changed.
+    """
+    import pyseccomp as seccomp
+
+    rules, refuse = seccomp.SyscallFilter(seccomp.ALLOW), seccomp.ERRNO(errno.EPERM)
+    _add(rules, refuse, _WAYS_OUT)
+    rules.add_rule(refuse, "prlimit64", seccomp.Arg(0, seccomp.NE, 0))
+    # A pair of datagram sockets could send to any address.
+    rules.add_rule(refuse, "socketpair", seccomp.Arg(1, seccomp.MASKED_EQ, 0xF, socket.SOCK_DGRAM))
+    # Unix sockets stay closed even with the network, because the service's own socket accepts code.
+    rules.add_rule(refuse, "socket", *([seccomp.Arg(0, seccomp.EQ, socket.AF_UNIX)] if network else []))
+    if not asks:
+        _add(rules, refuse, attribute_calls())
+        return Filter(rules)
+    seccomp.get_api()  # libseccomp accepts the action below only once it has looked at the kernel.
+    for number in attribute_calls():
+        rules.add_rule(_USER_NOTIF, number)
+    rules.add_rule(_USER_NOTIF, "mmap", seccomp.Arg(3, seccomp.MASKED_EQ, _MAP_STACK, _MAP_STACK))
+    if signals:
+        _add(rules, _USER_NOTIF, SIGNAL_CALLS)
+        _add(rules, seccomp.ERRNO(errno.ENOSYS), ["pidfd_send_signal"])  # Its callers then fall back on `kill`.
+    return Filter(rules, asks=True)
+
+
+def filter_signals() -> None:
+    """Allows signals to this process, and from Python's `os.kill` and `os.killpg` to its descendants.
+
+    This is for kernels before 5.5, which have neither Landlock's scopes nor a filter that can ask the arbiter.
+    """
+    import pyseccomp as seccomp
+
+    child, kill_call = os.getpid(), number_of("kill")
+    rules, refuse = seccomp.SyscallFilter(seccomp.ALLOW), seccomp.ERRNO(errno.EPERM)
+    for call in SIGNAL_CALLS:
+        unchecked = [seccomp.Arg(2, seccomp.NE, _CHECKED)] if call == "kill" else []
+        rules.add_rule(refuse, call, seccomp.Arg(0, seccomp.NE, child), *unchecked)
+    _add(rules, seccomp.ERRNO(errno.ENOSYS), ["pidfd_send_signal"])
+    rules.load()
+
+    def kill(pid: int, number: int) -> None:
+        syscall(kill_call, pid, number, _CHECKED if is_within_reach(pid, child) else 0)
+
+    vars(os).update(kill=kill, killpg=lambda group, number: kill(-group, number))
+
+
+def is_within_reach(target: int, child: int) -> bool:
+    """Whether the target of a signal, as `kill` takes it, is the child or below it.
+
+    A child adopts its orphans and leads its own session, so its descendants cannot leave it, nor strangers join it.
+    """
+    if target == -1:
+        return False
+    if target >= 0:
+        return not target or descends_from(target, child)
+    with contextlib.suppress(ProcessLookupError):
+        return descends_from(-target, child)
+    # The group has outlived its leader, so another member must speak for it.
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if os.getpgid(pid) == -target:
+                return descends_from(pid, child)
+    raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH))
+
+
+def _add(rules: Any, action: int, calls: Iterable[str | int]) -> None:
+    for call in calls:
+        with contextlib.suppress(OSError):  # This architecture, or this libseccomp, lacks the call.
+            rules.add_rule(action, call)

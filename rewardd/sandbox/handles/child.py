@@ -1,0 +1,107 @@
+"""The server's handle on one child."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from ..messages import framed
+
+
+class Child:
+    """Slices go to it over its link, on which it rings after each. Its results are read from its journal."""
+
+    def __init__(
+        self, link: socket.socket, journal: int, scratch: str, loaded_bytes: int, kill: Callable[[], None]
+    ) -> None:
+        self.pid: int | None = None
+        self.exit_code: int | None = None
+        self.why_not_forked = ""
+        self.rang = False
+        self.tasks_done = 0
+        self.scratch = scratch
+        self.loaded_bytes = loaded_bytes  # Its fork server's resident memory, which does not count against its cap.
+        self._link, self._journal, self._kill = link, journal, kill
+        self._offset = 0
+        self._unsent = memoryview(b"")
+        self._news = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        link.setblocking(False)
+        self._loop.add_reader(link.fileno(), self._on_doorbell)
+
+    def send(self, data: bytes) -> None:
+        """A child that is dead or stopped never begins the slice, so that is no error here."""
+        self.rang = False
+        self._unsent = memoryview(framed(data))
+        self._send_more()
+        if self._unsent:
+            self._loop.add_writer(self._link.fileno(), self._send_more)
+
+    async def wait(self, seconds: float) -> None:
+        """Returns when the child rings or has exited, or after `seconds`."""
+        timer = self._loop.call_later(seconds, self._news.set)
+        await self._news.wait()
+        self._news.clear()
+        timer.cancel()
+
+    def read(self) -> bytes:
+        """The journal's new, whole lines."""
+        data = os.pread(self._journal, max(os.fstat(self._journal).st_size - self._offset, 0), self._offset)
+        data = data[: data.rfind(b"\n") + 1]
+        self._offset += len(data)
+        return data
+
+    def resident_bytes(self) -> int:
+        return resident_bytes(self.pid)
+
+    def starved_seconds(self) -> float:
+        """How long it has been ready to run and without a CPU, in all. It is 0 where the kernel does not say."""
+        try:
+            return int(Path(f"/proc/{self.pid}/schedstat").read_bytes().split()[1]) / 1e9 if self.pid else 0.0
+        except OSError:
+            return 0.0
+
+    def exited(self, code: int) -> None:
+        self.exit_code = code
+        self._news.set()
+
+    def discard(self) -> None:
+        if self.exit_code is None:
+            self._kill()
+        if self._unsent:
+            self._loop.remove_writer(self._link.fileno())
+        self._loop.remove_reader(self._link.fileno())
+        self._link.close()
+        os.close(self._journal)
+
+    def _send_more(self) -> None:
+        try:
+            self._unsent = self._unsent[self._link.send(self._unsent) :]
+        except BlockingIOError:
+            return
+        except OSError:
+            self._unsent = self._unsent[:0]
+        if not self._unsent:
+            self._unsent = memoryview(b"")  # An empty view would keep the whole slice in memory.
+            self._loop.remove_writer(self._link.fileno())
+
+    def _on_doorbell(self) -> None:
+        with contextlib.suppress(OSError):
+            if self._link.recv(4096):
+                self.rang = True
+                self._news.set()
+                return
+        self._loop.remove_reader(self._link.fileno())  # The link is closed. The fork server will say how it ended.
+
+
+def resident_bytes(pid: int | None) -> int:
+    try:
+        return psutil.Process(pid).memory_info().rss if pid else 0
+    except psutil.Error:
+        return 0

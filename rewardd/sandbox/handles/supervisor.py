@@ -1,0 +1,136 @@
+"""Keeps a program loaded: when its fork server process dies, another takes its place."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import copy
+import logging
+import os
+from collections import deque
+from collections.abc import Callable
+
+from trainer_client.contract import clock
+
+from ..messages import Assignment, LoadError, Ready, Restart
+from ..modules import new_store
+from ..processes import KILLED_FROM_OUTSIDE, describe_exit
+from .child import Child
+from .process import ForkServerProcess
+
+log = logging.getLogger(__name__)
+
+_FAILED_STARTS = 10
+_RELOAD_SECONDS = 30.0  # A program that has loaded before gets at least this long, however often it is killed.
+_RETRY_SECONDS = 0.3
+# A fork competes for the CPU, so a spare is replaced just after its work ends, unless that work is long.
+_REFILL_AFTER_DISCARD, _REFILL_AFTER_TAKE = 0.002, 0.1
+
+
+class ForkServer:
+    """Keeps a fork server process running for one program, and spare children forked ahead of need."""
+
+    def __init__(self, assignment: Assignment, spares: int, on_restart: Callable[[Restart], None]) -> None:
+        self.rules, self.on_restart = assignment.rules, on_restart
+        self.failure: LoadError | None = None  # Why the latest load failed. It stays until one succeeds.
+        self._assignment, self._wanted_spares = assignment, spares
+        self._store = new_store()
+        self._spares: deque[Child] = deque()
+        self._process: ForkServerProcess | None = None
+        self._loaded: Ready | None = None
+        self._changed = asyncio.Event()
+        self._closed = False
+        self._task = asyncio.create_task(self._supervise())
+
+    async def ready(self) -> Ready:
+        """Waits for the program to load. After a failure, the next caller tries again."""
+        self.try_again()
+        task = self._task
+        while not (self._loaded and self._process and self._process.takes_commands):
+            if task.done():
+                raise copy.copy(self.failure) if self.failure else LoadError("it was unloaded")
+            self._changed.clear()
+            await self._changed.wait()
+        return self._loaded
+
+    def try_again(self) -> None:
+        """Starts another load, if the latest has failed."""
+        if self._task.done() and not self._closed:
+            self._task = asyncio.create_task(self._supervise())
+
+    async def has_room(self) -> bool:
+        """Waits until a child can be had quickly. False means that the program must load again first."""
+        if (process := self._process) and not self._spares:
+            await process.wait_for_room()
+        return bool(process and process.takes_commands)
+
+    def take(self) -> Child:
+        """A fresh child, for the caller to discard. Call it straight after `has_room`."""
+        assert self._process
+        self._refill_after(_REFILL_AFTER_TAKE)
+        while self._spares:
+            if (child := self._spares.popleft()).exit_code is None:
+                return child
+            child.discard()
+        return self._fork(self._process)
+
+    def abandon(self) -> None:
+        """Ends a fork server process that does not answer. Another takes its place."""
+        if self._process and self._process.takes_commands:
+            self._process.kill()
+
+    async def close(self) -> None:
+        self._closed = True
+        self._task.cancel()
+        await asyncio.wait([self._task])
+        self._changed.set()
+        os.close(self._store)
+
+    async def _supervise(self) -> None:
+        try:
+            await self._restart_until_it_fails()
+        except Exception as error:
+            self.failure = error if isinstance(error, LoadError) else LoadError(repr(error))
+            if self._loaded:  # The first load's failure is an answer to whoever asked for it.
+                log.error("A fork server could not load its code again: %s", self.failure)
+        finally:
+            self._changed.set()
+
+    async def _restart_until_it_fails(self) -> None:
+        failed_starts, patient_until = 0, 0.0
+        while True:
+            process = self._process = ForkServerProcess(self._assignment, self._store, self._on_ready)
+            try:
+                code = await process.run()
+                how = "ended" if code is None else describe_exit(code)
+            except OSError as error:  # The node is out of processes or descriptors, which may pass.
+                code, how = None, f"could not be started ({error})"
+                await asyncio.sleep(_RETRY_SECONDS)
+            finally:
+                while self._spares:
+                    self._spares.pop().discard()
+            if process.has_loaded:
+                failed_starts, patient_until = 0, clock.now() + _RELOAD_SECONDS
+            else:
+                failed_starts += 1
+                given_up = failed_starts >= _FAILED_STARTS and clock.now() > patient_until
+                if given_up or code not in (None, *KILLED_FROM_OUTSIDE):
+                    raise LoadError(f"its process {how} while loading")
+            log.warning("A fork server %s. Starting another.", how)
+            self.on_restart(Restart.FORK_SERVER)
+
+    def _on_ready(self, loaded: Ready) -> None:
+        self._loaded, self.failure = loaded, None
+        self._refill()
+        self._changed.set()
+
+    def _fork(self, process: ForkServerProcess) -> Child:
+        return process.fork(lambda: self._refill_after(_REFILL_AFTER_DISCARD))
+
+    def _refill_after(self, seconds: float) -> None:
+        asyncio.get_running_loop().call_later(seconds, self._refill)
+
+    def _refill(self) -> None:
+        with contextlib.suppress(OSError):  # `take` will meet the same error, and report it.
+            while self._process and self._process.takes_commands and len(self._spares) < self._wanted_spares:
+                self._spares.append(self._fork(self._process))

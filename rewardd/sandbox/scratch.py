@@ -1,0 +1,94 @@
+"""Scratch folders. Each child that runs a user's code has one, which is the only place where it may write."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from trainer_client.contract.errors import RewarddError
+from trainer_client.contract.places import runtime_folder, why_unwritable
+
+_PREFIX = "scratch-"
+_NEW_SECONDS = 5
+
+
+def make_scratch() -> str:
+    """Runs in the server. It raises OSError, with the cause and the remedy, if there is no place for one."""
+    try:
+        try:
+            return tempfile.mkdtemp(prefix=_PREFIX, dir=runtime_folder())
+        except FileNotFoundError:  # A cleaner is at work this very moment.
+            time.sleep(0.05)
+            return tempfile.mkdtemp(prefix=_PREFIX, dir=runtime_folder())
+    except RewarddError as error:
+        raise OSError(f"it needs a scratch folder. {error}") from None
+
+
+def why_no_scratch() -> str | None:
+    try:
+        runtime_folder()
+    except RewarddError as error:
+        return str(error)
+    return None
+
+
+def remove_scratch(path: str | Path) -> None:
+    with contextlib.suppress(OSError):  # Most are empty.
+        return os.rmdir(path)
+    shutil.rmtree(path, ignore_errors=True)
+    if os.path.lexists(path):  # A reward has made a folder that its owner cannot enter.
+        with contextlib.suppress(OSError):
+            os.chmod(path, 0o700)
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                with contextlib.suppress(OSError):
+                    if not folder.is_symlink():
+                        folder.chmod(0o700)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def remove_stale_scratch() -> None:
+    """Clears up after services that were killed together with their fork servers."""
+    for folder in () if why_no_scratch() else runtime_folder().glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                if time.time() - os.fstat(descriptor).st_mtime > _NEW_SECONDS:  # A new one may not be locked yet.
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    remove_scratch(folder)
+            finally:
+                os.close(descriptor)
+
+
+class Scratch:
+    """A child's hold on its folder. The lock tells other services, and systemd's cleaner, that it is in use."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.descriptor = os.open(path, os.O_RDONLY)
+        with contextlib.suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(self.descriptor, fcntl.LOCK_SH)
+
+    def enter(self, granted: tuple[str, ...]) -> None:
+        """Makes it the working folder and the temporary one. A folder that was granted as `logs` is still at `logs`."""
+        for folder in sorted(granted):
+            with contextlib.suppress(OSError, ValueError):  # It is not below the working folder, or is linked already.
+                link = Path(self.path, Path(folder).relative_to(Path.cwd()))
+                if not link.exists():
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(folder)
+        os.fchdir(self.descriptor)
+        os.environ["TMPDIR"] = tempfile.tempdir = self.path
+
+    @property
+    def exists(self) -> bool:
+        return os.access(self.path, os.F_OK)
+
+    @property
+    def takes_files(self) -> bool:
+        return not why_unwritable(self.path)

@@ -1,0 +1,59 @@
+"""What a child does around each task of a user's code, so that the sandbox never changes its numbers in silence."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+import threading
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
+
+from .leftovers import Threads, cancel_alarms
+from .messages import SCRATCH_LOST, Entry
+from .modules import KeptModules
+from .refusals import Refusals
+from .scratch import Scratch
+
+
+class Watch:
+    """A child whose scratch folder is lost exits, and the server runs its task again in another."""
+
+    def __init__(
+        self, scratch: Scratch, refusals: Refusals, modules: KeptModules, note: Callable[[Entry[Any]], None]
+    ) -> None:
+        self._scratch, self._refusals, self._modules, self._note = scratch, refusals, modules, note
+        self._threads = Threads()
+        refusals.watch(scratch.path)
+        self._time_imports()
+
+    def before_slice(self) -> None:
+        if not self._scratch.takes_files:
+            os._exit(SCRATCH_LOST)
+        self._modules.begin(lambda message: self._note(Entry(monotonic(), edited=message)))
+
+    def after_task(self, entry: Entry[Any]) -> None:
+        cancel_alarms()
+        if not self._scratch.exists:
+            os._exit(SCRATCH_LOST)
+        entry.refusal = self._refusals.take()
+        entry.last = self._threads.any_at_work()
+
+    def _time_imports(self) -> None:
+        """Notes each outermost import, so that a timeout can name the module that `preload` would help with."""
+        machinery = vars(importlib)["_bootstrap"]  # An audit event would mark only the start of an import.
+        usual, nested = machinery._find_and_load, threading.local()
+
+        def find_and_load(name: str, importer: object) -> object:
+            if name in sys.modules or getattr(nested, "is_set", False):
+                return usual(name, importer)
+            nested.is_set, began = True, monotonic()
+            self._note(Entry(began, importing=name))
+            try:
+                return usual(name, importer)
+            finally:
+                nested.is_set = False
+                self._note(Entry(began, seconds=monotonic() - began, importing=name))
+
+        machinery._find_and_load = find_and_load
