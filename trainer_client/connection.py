@@ -168,4 +168,4 @@ class Connection:
     def _reconnect(self, seconds: float) -> None:
         """Older versions of grpcio, such as 1.74, make a connection only while some call waits for it."""
         with contextlib.suppress(grpc.RpcError, ValueError):  # A channel that has been closed raises ValueError.
-            self._stub.Describe(pb.DescribeRequest(), timeout=seconds, wait_for_ready=True, metadata=self._metadata)
+            self._stub().Describe(pb.DescribeRequest(), timeout=seconds, wait_for_ready=True, metadata=self._metadata)
