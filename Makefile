@@ -10,10 +10,11 @@ INSTALL := $(BIN)/uv pip install --quiet
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint stubs test-integration example bench bench-golds bench-costs bench-instructions bench-linearity soak fuzz clean
-.PHONY: bench-code-agreement bench-code-speed bench-code-leaks bench-code-memory fuzz-code
+.PHONY: bench-code-agreement bench-code-speed bench-code-leaks bench-code-memory fuzz-code bench-report
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
+	$(BIN)/python examples/demo_report.py
 
 test: lint .venv-released/.done
 	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile
@@ -63,6 +64,9 @@ bench-code-leaks: .venv/.dev
 
 bench-code-memory: .venv/.dev
 	$(BIN)/python -m benchmarks.code_memory
+
+bench-report: .venv/.dev
+	$(BIN)/python -m benchmarks.reporting
 
 soak: .venv/.dev
 	$(BIN)/python -m benchmarks.soak

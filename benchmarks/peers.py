@@ -73,7 +73,7 @@ def main() -> None:
     pythons |= {f"{OURS}:style={peer}": sys.executable for peer in PEERS if arguments.styles}
     rates = {}
     for file in arguments.files:
-        rows = [row | {"solution": str(row["solution"])} for row in Table(file).rows(["completion", "solution"])]
+        rows = [row | {"solution": str(row["solution"])} for row, _ in Table(file).rows(["completion", "solution"])]
         print(f"\n{file.name}, {len(rows):,} rows", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "rows.json")

@@ -145,7 +145,7 @@ class Client:
             results += [missed] * (len(rows) - len(results))
             scored.append(Scored(description, results))
             if rows and not trial:
-                self._monitor.observe(description, results, groups, part_of_step=part_of_step)
+                self._monitor.observe(description, results, groups, part_of_step=part_of_step, step=step)
         return scored
 
     def close(self) -> None:

@@ -28,9 +28,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
-File = Annotated[Path, typer.Argument(help="JSON Lines, a JSON array, CSV, TSV or Parquet, gzipped or not.")]
+Paths = Annotated[
+    list[str],
+    typer.Argument(metavar="PATH...", help="Files or folders: JSON Lines, JSON, CSV, TSV or Parquet, gzipped or not."),
+]
 Rewards = Annotated[list[str] | None, typer.Option("--reward", "-r", help="A reward's spec. May be repeated.")]
-MoreRewards = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="[SPEC]...")]  # --reward a b
 Address = Annotated[str | None, typer.Option(help="Use the service at this address, and do not start one.")]
 Ray = Annotated[str | None, typer.Option(envvar="REWARDD_RAY", help="Start a server on each node of this Ray cluster.")]
 Nodes = Annotated[int | None, typer.Option(envvar="REWARDD_NODES", min=1, help="How many Ray nodes to use.")]
@@ -102,35 +104,53 @@ def serve(
 @with_settings
 def score(
     settings: Settings,
-    file: File,
-    more: MoreRewards = None,
+    paths: Paths,
     reward: Rewards = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the scored rows as JSON Lines. - is standard output.")
     ] = None,
     group_by: Annotated[str | None, typer.Option(help="The column that names each row's prompt, for pass@k.")] = None,
+    compare: Annotated[
+        str | None, typer.Option(help="A column of earlier rewards. Lists the rows where the first reward differs.")
+    ] = None,
     address: Address = None,
 ) -> None:
     """Score saved completions, or replay failure records."""
-    from .score import score_file
+    from .arguments import paths_and_specs
+    from .score import score_files
 
-    score_file(settings, address, file, [*(reward or ()), *(more or ())], output, group_by)
+    score_files(settings, address, *paths_and_specs(paths, reward), output, group_by, compare)
 
 
 @app.command()
 @with_settings
 def check(
     settings: Settings,
-    file: File,
-    more: MoreRewards = None,
+    paths: Paths,
     reward: Rewards = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the problems as JSON.")] = False,
     address: Address = None,
 ) -> None:
     """Audit a dataset and its rewards before a run. Exits 1 if any row cannot be graded."""
-    from .check import check_file
+    from .arguments import paths_and_specs
+    from .check import check_files
 
-    raise typer.Exit(check_file(settings, address, file, [*(reward or ()), *(more or ())], as_json))
+    raise typer.Exit(check_files(settings, address, *paths_and_specs(paths, reward), as_json))
+
+
+@app.command()
+def report(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Logs' folders, and scored files.")],
+    by: Annotated[
+        str | None, typer.Option(help="A column to break the rewards down by. By default data_source.")
+    ] = None,
+    html: Annotated[Path | None, typer.Option(help="Write a page with plots and examples to this file.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings and the tables as JSON.")] = False,
+) -> None:
+    """Show what a run is learning, and what is wrong with its rewards."""
+    from .report import report_files
+
+    report_files(paths, by, html, as_json)
 
 
 @app.command("run", context_settings={"allow_interspersed_args": False})
@@ -159,11 +179,11 @@ def run() -> None:
     logging.basicConfig(format="%(asctime)s rewardd: %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("rewardd").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # as on standard error: a node's locale may be ASCII
+        sys.stdout.reconfigure(errors="backslashreplace")  # A node's locale may be ASCII.
     # Both are inherited from a rank or a launcher, and either would hide how this process's children ended.
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    # An exit, so that files and services are cleared up.
+    # SIGTERM becomes an exit, so that files and services are cleared up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
         app(prog_name="rewardd")

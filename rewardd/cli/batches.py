@@ -1,37 +1,34 @@
-"""What `score` and `check` share: a client, and a file's rows going through it in batches."""
+"""What `score` and `check` share: a client, and rows going through it in batches."""
 
 from __future__ import annotations
 
 import contextlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
 from trainer_client import Client
 from trainer_client.contract.credentials import find_token
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
 
-from ..files.reading import Row, Table
+from ..files.folders import Tables
+from ..files.reading import Row
 from ..hosting.launch import running
 from ..settings import Settings
+from .terminal import progress
 
 T = TypeVar("T")
 
-BATCH_ROWS = 512
-_BATCH_CHARS = 8 * 2**20
 _OUTAGES = 3
-_IN_FLIGHT = 3  # so that one slow row does not leave the other workers idle
+_IN_FLIGHT = 3  # With only one batch in flight, a slow row would leave the other workers idle.
 
 
 @contextlib.contextmanager
 def connected(settings: Settings, address: str | None) -> Iterator[Client]:
     with contextlib.ExitStack() as stack:
-        patience = 5 if address else 30  # a person is waiting, and a service of our own restarts in seconds
+        patience = 5 if address else 30  # A person is waiting, and a service of our own restarts in seconds.
         address = address or stack.enter_context(running(settings, quiet=True)).address
         yield stack.enter_context(
             Client(address, token=find_token(file=settings.token_file), patience=patience, max_outages=_OUTAGES)
@@ -42,18 +39,14 @@ def columns_of(descriptions: Sequence[Description]) -> set[str]:
     return {d.completion_column for d in descriptions} | {field.column for d in descriptions for field in d.fields}
 
 
-def in_batches(table: Table, rows: Iterable[Row], work: Callable[[list[Row]], T]) -> Iterator[tuple[list[Row], T]]:
+def in_batches(
+    tables: Tables, batches: Iterator[list[Row]], work: Callable[[list[Row]], T]
+) -> Iterator[tuple[list[Row], T]]:
     """Yields each batch with what `work` made of it, in order, under a progress bar."""
-    console = Console(stderr=True)
-    columns = (BarColumn(), TaskProgressColumn(), "{task.fields[rows]:,} rows", TimeRemainingColumn())
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
-    task = bar.add_task("", total=1 if table.size else None, rows=0)
     threads = ThreadPoolExecutor(_IN_FLIGHT)
     flying: deque[tuple[list[Row], Future[T]]] = deque()
-    done = 0
     try:
-        with bar:
-            batches = _batches(rows)
+        with progress(tables) as advance:
             while True:
                 while len(flying) < _IN_FLIGHT and (batch := next(batches, None)):
                     flying.append((batch, threads.submit(work, batch)))
@@ -61,8 +54,7 @@ def in_batches(table: Table, rows: Iterable[Row], work: Callable[[list[Row]], T]
                     return
                 batch, future = flying.popleft()
                 yield batch, future.result()
-                done += len(batch)
-                bar.update(task, completed=table.share_read, rows=done)
+                advance(len(batch))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
 
@@ -89,16 +81,3 @@ def score_all(client: Client, items: Sequence[Row], specs: Sequence[str], *, tri
             stalls, before = stalls + 1 if len(left) == before else 0, len(left)
             send(left, [spec])
     return scored
-
-
-def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    batch: list[Row] = []
-    size = 0
-    for row in rows:
-        batch.append(row)
-        size += sum([len(value) for value in row.values() if isinstance(value, str | bytes)])
-        if len(batch) == BATCH_ROWS or size > _BATCH_CHARS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -11,18 +11,20 @@ import contextlib
 import json
 import logging
 import os
-import re
 from collections.abc import Mapping
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from trainer_client.contract import limits
 from trainer_client.contract.batches import Batch
-from trainer_client.contract.columns import MESSAGES
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import RewarddError
 from trainer_client.contract.places import restore_folder
 from trainer_client.contract.results import Result
+
+from .log import append_whole
+from .scored import row_at
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ class FailureLog:
 
     def write(self, description: Description, batch: Batch, place: int, result: Result) -> None:
         if place in batch.rejections or not self._file_bytes:
-            return  # its text never arrived
+            return  # A rejected item's text never arrived.
         line = (json.dumps(_record(description, batch, place, result)) + "\n").encode()
         if len(line) > self._file_bytes:
             return
@@ -50,18 +52,11 @@ class FailureLog:
                 if self.path.stat().st_size + len(line) > self._file_bytes:
                     self.path.replace(f"{self.path}.1")
             restore_folder(self.path.parent)
-            self._append(line)
-        except (OSError, RewarddError) as error:  # a full disk must not cost a score
+            append_whole(self.path, line)
+        except (OSError, RewarddError) as error:  # A full disk must not cost a score.
             if not self._complained:
                 log.error("Cannot write a failure record: %s", error)
             self._complained = True
-
-    def _append(self, line: bytes) -> None:
-        with open(self.path, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            size = file.tell()
-            if file.write(line) < len(line):
-                file.truncate(size)  # half a line would make the file unreadable
-                raise OSError("the disk is full")
 
 
 def spec_of(row: Mapping[str, Any]) -> str | None:
@@ -75,17 +70,12 @@ def spec_of(row: Mapping[str, Any]) -> str | None:
 
 
 def _record(description: Description, batch: Batch, place: int, result: Result) -> dict[str, Any]:
-    columns = batch.row(place)
-    completion: Any = batch.completions[place]
-    if (reasoning := batch.reasonings[place]) is not None:
-        completion = [{"role": "assistant", "content": completion, "reasoning_content": reasoning}]
-    completion = columns.pop(MESSAGES, completion)
     failure = {
         "time": datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        # A shipped function is replayed as a plugin of the same name.
-        "reward": re.sub(r"^([\w.-]+)@[0-9a-f]+", r"\1", description.spec.text),
+        "reward": description.spec.portable,
         "status": result.status.value,
         "detail": result.detail,
         "seconds": result.seconds,
     }
-    return {**columns, description.completion_column: completion, "format_version": VERSION, "failure": failure}
+    row = row_at(batch, place, description.completion_column, limits.COLUMNS_BYTES)
+    return {**row, "format_version": VERSION, "failure": failure}

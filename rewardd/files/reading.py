@@ -16,15 +16,19 @@ from pathlib import Path
 from typing import IO, Any
 
 import ijson
+import msgspec
 
 from trainer_client.contract.columns import label_columns
 from trainer_client.contract.errors import RewarddError
 
 Row = dict[str, Any]
+Sized = tuple[Row, int]  # A row, and roughly its size in the file.
 
-_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 _DELIMITERS = ",;\t"
-_HEADER_LINES = 30  # how far down a header is looked for
+_HEADER_LINES = 30  # A header is looked for this far down.
+_CHUNK_CHARS = 2**16
+_PARQUET_ROWS, _PARQUET_BYTES = 256, 2**24
 _VERL_DUMP = {"output": "completion", "gts": "solution", "input": "prompt"}
 
 
@@ -32,11 +36,15 @@ class FileError(RewarddError):
     """A file cannot be read or written."""
 
 
-class Table:
-    """`columns` are those that the caller will look for. They tell a CSV file's header from a title above it."""
+def has_known_suffix(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+
+class Table:
+    """One file of rows. A `growing` one is a log's: its last line may be unfinished, and it may be removed."""
+
+    def __init__(self, path: Path, *, growing: bool = False) -> None:
+        self.path, self._growing = path, growing
         name = path.name.lower()
         self._gzipped = name.endswith(".gz")
         self._suffix = Path(name.removesuffix(".gz")).suffix
@@ -47,7 +55,7 @@ class Table:
         else:
             self.size = path.stat().st_size or None
         if self._suffix in (".xlsx", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".arrow"):
-            raise FileError(f"Cannot read a {self._suffix} file. Save {path} as one of {', '.join(_SUFFIXES)}.")
+            raise FileError(f"Cannot read a {self._suffix} file. Save {path} as one of {', '.join(SUFFIXES)}.")
         self._raw: IO[bytes] | None = None
         self._parquet_share = 0.0
 
@@ -59,15 +67,9 @@ class Table:
             return 0.0
         return 1.0 if self._raw.closed else self._raw.tell() / self.size
 
-    def rows(self, columns: Collection[str] = ()) -> Iterator[Row]:
-        """Raises if there is none."""
-        rows = self._read(columns)
-        if (first := next(rows, None)) is None:
-            raise FileError(f"{self.path} has no rows. Check that it is the file that you meant.")
-        yield first
-        yield from rows
-
-    def _read(self, columns: Collection[str]) -> Iterator[Row]:
+    def rows(self, columns: Collection[str] = ()) -> Iterator[Sized]:
+        """`columns` are those that the caller will look for. They tell a CSV file's header from a title above it."""
+        sys.set_int_max_str_digits(0)  # Tests for programs hold integers of over 4,300 digits.
         try:
             with contextlib.ExitStack() as stack:
                 self._raw = sys.stdin.buffer if str(self.path) == "-" else stack.enter_context(self.path.open("rb"))
@@ -75,8 +77,10 @@ class Table:
                 if self._suffix == ".parquet":
                     yield from self._parquet(data)
                     return
-                text = io.TextIOWrapper(data, encoding="utf-8-sig", newline="")
-                yield from self._csv(text, columns) if self._suffix in (".csv", ".tsv") else self._json(text)
+                delimited = self._suffix in (".csv", ".tsv")
+                errors = "replace" if self._growing else "strict"  # Its end may be half a character.
+                text = io.TextIOWrapper(data, encoding="utf-8-sig", errors=errors, newline="" if delimited else None)
+                yield from self._csv(text, columns) if delimited else self._json(text)
         except UnicodeDecodeError as error:
             raise FileError(
                 f"{self.path} is not UTF-8 text ({error.reason}). Save it as UTF-8. If it is gzipped or Parquet, "
@@ -87,9 +91,11 @@ class Table:
                 f"{self.path} is not a whole gzip file: {error}. Copy it again, or drop .gz from its name."
             ) from None
         except OSError as error:
+            if self._growing and isinstance(error, FileNotFoundError):
+                return
             raise FileError(f"Cannot read {self.path}: {error.strerror or error}. Check the file.") from None
 
-    def _json(self, text: IO[str]) -> Iterator[Row]:
+    def _json(self, text: IO[str]) -> Iterator[Sized]:
         number = 1
         while (first := text.read(1)).isspace():
             number += first == "\n"
@@ -97,25 +103,31 @@ class Table:
             yield from self._json_array(text)
             return
         for number, line in enumerate(itertools.chain([first + text.readline()], text), number):  # noqa: B020
-            if line.strip():
+            if line and not line.isspace():
                 try:
-                    row = json.loads(line)
+                    row = _parsed(line)
                 except (ValueError, RecursionError) as error:
+                    if self._growing and not line.endswith("\n"):
+                        return
                     raise FileError(
                         f"{self.path}, line {number}, is not JSON: {_cause(error)}. Each line must hold one whole JSON "
                         "object, or the file one array of them. Mend or remove that line."
                     ) from None
-                yield self._object(row, f"line {number}")
+                yield row if type(row) is dict else self._object(row, f"line {number}"), len(line)
 
-    def _json_array(self, text: IO[str]) -> Iterator[Row]:
+    def _json_array(self, text: IO[str]) -> Iterator[Sized]:
         rows = ijson.sendable_list()
         parser = ijson.items_coro(rows, "item")
-        number = 0
+        number, size, chunk = 0, _CHUNK_CHARS, "["
         try:
-            for chunk in itertools.chain("[", iter(lambda: text.read(2**16), ""), [None]):
+            parser.send(chunk.encode())
+            while chunk:
+                chunk = text.read(size)
                 parser.send(chunk.encode()) if chunk else parser.close()
                 for number, row in enumerate(rows, number + 1):  # noqa: B020
-                    yield self._object(_with_floats(row), f"element {number}")
+                    yield self._object(_with_floats(row), f"element {number}"), size // len(rows)
+                # The parser reads an unfinished text again for each chunk, so a long row gets growing chunks.
+                size = _CHUNK_CHARS if rows else 2 * size
                 rows.clear()
         except ijson.JSONError as error:
             raise FileError(
@@ -128,7 +140,7 @@ class Table:
             raise FileError(f'{self.path}, {place}, is not a JSON object. Write rows as {{"completion": ...}}.')
         return row
 
-    def _csv(self, text: IO[str], columns: Collection[str]) -> Iterator[Row]:
+    def _csv(self, text: IO[str], columns: Collection[str]) -> Iterator[Sized]:
         """Every cell stays text, so that a gold such as 007 or 1.50 is what it was."""
         csv.field_size_limit(2**30)
         head = list(itertools.islice(text, _HEADER_LINES))
@@ -154,7 +166,8 @@ class Table:
                         f"{len(header)}. {remedy}"
                     )
                 pairs = enumerate(itertools.zip_longest(header, cells[: len(header)]), 1)
-                yield {name or f"column {index}": cell for index, (name, cell) in pairs if name or cell}
+                row = {name or f"column {index}": cell for index, (name, cell) in pairs if name or cell}
+                yield row, sum(map(len, cells))
         except csv.Error as error:
             raise FileError(f"{self.path}, line {reader.line_num + skipped}: {error}. {remedy}") from None
 
@@ -170,15 +183,18 @@ class Table:
 
         return max(itertools.product(range(len(head)), delimiters), key=merit)
 
-    def _parquet(self, data: IO[bytes]) -> Iterator[Row]:
+    def _parquet(self, data: IO[bytes]) -> Iterator[Sized]:
         import pyarrow
         import pyarrow.parquet
 
         try:
             file = pyarrow.parquet.ParquetFile(data, buffer_size=2**20, pre_buffer=False)
-            for batch in file.iter_batches(256, use_threads=False):
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            row_bytes = max((group.total_byte_size // (group.num_rows or 1) for group in groups), default=0)
+            at_once = min(_PARQUET_ROWS, _PARQUET_BYTES // (row_bytes + 1) + 1)
+            for batch in file.iter_batches(at_once, use_threads=False):
                 self._parquet_share += batch.num_rows / file.metadata.num_rows
-                yield from batch.to_pylist()
+                yield from zip(batch.to_pylist(), itertools.repeat(batch.nbytes // (batch.num_rows or 1)))
         except pyarrow.ArrowException as error:
             raise FileError(f"{self.path} is not a whole Parquet file: {_cause(error)}. Copy it again.") from None
 
@@ -194,6 +210,16 @@ def as_item(row: Row, columns: Collection[str]) -> Row:
         )
     heads = {name for column in columns for choice in column.split("|") for name in (choice, choice.partition(".")[0])}
     return {name: folded[name.casefold()] for name in heads if name.casefold() in folded} | row
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return _decode(line)
+    except ValueError:  # Python's parser is slower, but takes what Python writes: NaN and lone surrogates.
+        return json.loads(line)
+
+
+_decode = msgspec.json.Decoder().decode
 
 
 def _with_floats(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Writes JSON Lines so that an interrupted run never leaves a damaged file in place of a good one."""
+"""Writes files so that an interrupted run never leaves a damaged file in place of a good one."""
 
 from __future__ import annotations
 
@@ -13,17 +13,9 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
-from trainer_client.contract.results import Result
-
 from .reading import FileError
 
 Write = Callable[[Mapping[str, Any]], object]
-
-
-def as_stored(result: Result) -> dict[str, Any]:
-    """A result as a scored file holds it. Only a combination's has `parts` and `case`."""
-    stored = vars(result) | {"parts": {spec: as_stored(part) for spec, part in result.parts.items()}}
-    return {key: value for key, value in stored.items() if value or key not in ("parts", "case")}
 
 
 @contextlib.contextmanager
@@ -44,14 +36,12 @@ def json_lines(path: Path | None) -> Iterator[Write]:
             ):
                 yield _writer(stream)
         except OSError as error:
-            raise FileError(
-                f"Cannot write {path}: {error.strerror}. Give --output a file in a writable folder."
-            ) from None
+            raise _unwritable(path, "--output", error) from None
 
 
 @contextlib.contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    if path.exists() and not path.is_file():  # a device or a pipe
+    if path.exists() and not path.is_file():  # It is a device or a pipe.
         with path.open("wb") as file:
             yield file
         return
@@ -67,6 +57,18 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, text: str, flag: str) -> None:
+    try:
+        with _replacing(path) as file:
+            file.write(text.encode(errors="replace"))
+    except OSError as error:
+        raise _unwritable(path, flag, error) from None
+
+
+def _unwritable(path: Path, flag: str, error: OSError) -> FileError:
+    return FileError(f"Cannot write {path}: {error.strerror}. Give {flag} a file in a writable folder.")
 
 
 def _writer(stream: Any) -> Write:

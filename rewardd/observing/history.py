@@ -1,40 +1,69 @@
-"""The last hour of each reward, in memory, for the status page."""
+"""The last hour of one subject, in memory, for the status page's plots."""
 
 from __future__ import annotations
 
-import time
-from collections import Counter, deque
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import itertools
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from trainer_client.contract.results import Result, Status
+from trainer_client.contract.tallies import Tally
 
-STEP_SECONDS = 5
-STEPS = 720
+SLOT_SECONDS = 5
+KEPT_SECONDS = 3600
+_RATE_SLOTS = 60
 
 
-@dataclass
-class Step:
-    number: int  # the time, in steps
+@dataclass(slots=True)
+class Slot:
+    """The calls that ended within a few seconds of the first of them."""
+
+    began: float
     items: int = 0
     seconds: float = 0.0
     rewarded: int = 0
-    reward: float = 0.0
+    total: float = 0.0
+
+    @property
+    def mean(self) -> float | None:
+        return self.total / self.rewarded if self.rewarded else None
 
 
-@dataclass
 class History:
-    steps: deque[Step] = field(default_factory=lambda: deque(maxlen=STEPS))
-    statuses: Counter[Status] = field(default_factory=Counter)  # since the start
+    """Holds a slot only for the times at which something was scored."""
 
-    def add(self, results: Sequence[Result]) -> None:
-        number = int(time.time() // STEP_SECONDS)
-        if not self.steps or self.steps[-1].number != number:
-            self.steps.append(Step(number))
-        step = self.steps[-1]
-        rewards = [result.reward for result in results if result.reward is not None]
-        step.items += len(results)
-        step.seconds += sum([result.seconds for result in results])
-        step.rewarded += len(rewards)
-        step.reward += sum(rewards)
-        self.statuses.update([result.status for result in results])
+    def __init__(self) -> None:
+        self._slots: deque[Slot] = deque(maxlen=KEPT_SECONDS // SLOT_SECONDS)
+
+    def add(self, now: float, tally: Tally, seconds: float) -> None:
+        if not self._slots or now - self._slots[-1].began >= SLOT_SECONDS:
+            self._slots.append(Slot(now))
+        slot = self._slots[-1]
+        slot.items += tally.items
+        slot.seconds += seconds
+        slot.rewarded += tally.rewarded
+        slot.total += tally.total
+
+    def merged(self, since: float, seconds: float) -> Iterator[Slot]:
+        """The slots since then, merged into stretches of that length."""
+        recent = (slot for slot in self._slots if slot.began >= since)
+        for _, stretch in itertools.groupby(recent, key=lambda slot: slot.began // seconds):
+            columns = zip(*((s.began, s.items, s.seconds, s.rewarded, s.total) for s in stretch), strict=True)
+            yield Slot(next(columns)[0], *map(sum, columns))
+
+    def rate(self, moment: float) -> float | None:
+        """Items a second, as the caller would count them at that moment."""
+        slots = [slot for slot in self._slots if moment - KEPT_SECONDS <= slot.began <= moment]
+        return _rate(slots[-_RATE_SLOTS:], moment) if slots else None
+
+
+def _rate(slots: Sequence[Slot], moment: float) -> float | None:
+    """A trainer sends bursts. So this counts from the first burst up to the last, unless the next is overdue."""
+    first, last = slots[0].began, slots[-1].began
+    if first == last:
+        return slots[0].items / (moment - first) if moment - first >= 2 * SLOT_SECONDS else None
+    items = sum(slot.items for slot in slots)
+    longest_gap = max(later.began - earlier.began for earlier, later in itertools.pairwise(slots))
+    if moment - last > longest_gap:
+        return items / (moment - first)
+    return (items - slots[-1].items) / (last - first)

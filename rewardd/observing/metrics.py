@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections import Counter as Tally
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import HistogramMetricFamily
@@ -14,11 +14,16 @@ from prometheus_client.utils import floatToGoString
 
 from trainer_client.contract import limits
 from trainer_client.contract.results import Result, Status
+from trainer_client.contract.tallies import Tally
 
 from ..sandbox.messages import Restart
 
 _VALUE_BUCKETS = (-1, -0.5, 0, 0.1, 0.25, 0.5, 0.75, 0.99, 1, 2, 5, 10)
 _SHIPPED_NAMES = 32
+_BREAKDOWN_LABELS = 256
+_LABEL_CHARS = 64
+
+M = TypeVar("M", Counter, Gauge)
 
 
 def latency_buckets(longest: float) -> list[float]:
@@ -49,12 +54,39 @@ class _BatchHistogram:
             family.add_metric(
                 [label], list(zip(map(floatToGoString, self._bounds), counts, strict=True)), self.sums[label]
             )
-            if self._bounds[0] < 0:  # the library then leaves both out, since such a sum can go down
+            if self._bounds[0] < 0:  # The library then leaves the sum and the count out, since the sum can fall.
                 family.add_sample(f"{self._name}_count", {"reward": label}, counts[-1])
         yield family
 
 
+class _Breakdown:
+    """The counts and sums of a combination's results, by its cases or by its parts."""
+
+    def __init__(self, by: str, registry: CollectorRegistry) -> None:
+        def metric(kind: type[M], name: str, documentation: str, *labels: str) -> M:
+            return kind(
+                f"rewardd_{by}_{name}", f"{documentation}, by {by}.", ["reward", by, *labels], registry=registry
+            )
+
+        self._scores = metric(Counter, "scores_total", "Items scored", "status")
+        self._rewarded = metric(Counter, "rewarded_total", "Items whose reward is a number")
+        self._summed = metric(Gauge, "reward_summed", "The sum of the rewards given")
+        self._labels: set[tuple[str, str]] = set()
+
+    def observe(self, reward: str, label: str, tally: Tally) -> None:
+        labels = reward, label[:_LABEL_CHARS]
+        if len(self._labels) < _BREAKDOWN_LABELS:
+            self._labels.add(labels)
+        labels = labels if labels in self._labels else (reward, "other")
+        for status, count in tally.statuses.items():
+            self._scores.labels(*labels, status.value).inc(count)
+        self._rewarded.labels(*labels).inc(tally.rewarded)
+        self._summed.labels(*labels).inc(tally.total)
+
+
 class Metrics:
+    """All that /metrics shows. No caller can make the labels grow without bound."""
+
     def __init__(self, timeout: float, names: Sequence[str]) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -76,11 +108,13 @@ class Metrics:
         self.busy_workers = Gauge("rewardd_busy_workers", "Workers that are scoring.", registry=registry)
         self.roles = Gauge("rewardd_reward_role", "What each reward is for.", ["reward", "role"], registry=registry)
         self.restarts = Counter("rewardd_worker_restarts_total", "Processes replaced.", ["cause"], registry=registry)
-        # All at 0 from the start, or rate() would miss the first of each.
+        self.cases, self.parts = _Breakdown("case", registry), _Breakdown("part", registry)
+        self.log_dropped = Counter("rewardd_log_dropped_total", "Items that the log lost.", registry=registry)
+        # These are all 0 from the start, or rate() would miss the first of each.
         for cause in Restart:
             self.count_restart(cause, 0)
         for name in names:
-            self.observe(name, [])
+            self.observe(name, [], Tally())
             for status in Status:
                 self._scores.labels(name, status.value)
         self._names = set(names)
@@ -93,12 +127,12 @@ class Metrics:
     def label(self, name: str) -> str:
         """Callers choose the names of shipped functions, so only so many get their own."""
         if len(self._names) < self._most_names:
-            self._names.add(name[:64])
-        return name[:64] if name[:64] in self._names else "other"
+            self._names.add(name[:_LABEL_CHARS])
+        return name[:_LABEL_CHARS] if name[:_LABEL_CHARS] in self._names else "other"
 
-    def observe(self, label: str, results: Sequence[Result]) -> None:
+    def observe(self, label: str, results: Sequence[Result], tally: Tally) -> None:
         self._durations.observe(label, [result.seconds for result in results])
         self._values.observe(label, [result.reward for result in results if result.reward is not None])
         self._summed.labels(label).set(self._values.sums[label])
-        for status, count in Tally([result.status for result in results]).items():
+        for status, count in tally.statuses.items():
             self._scores.labels(label, status.value).inc(count)

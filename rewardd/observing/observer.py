@@ -1,77 +1,82 @@
-"""Tells people what the service has scored: metrics, the status page's data, warnings and failure records."""
+"""Takes every scored call, and passes it to the metrics, the warnings, the status page, the log and failure records."""
 
 from __future__ import annotations
 
 import logging
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from trainer_client.contract.batches import Batch
-from trainer_client.contract.descriptions import Description
+from trainer_client.contract.descriptions import LOGGED_FIELDS, Description
 from trainer_client.contract.monitor import Monitor
 from trainer_client.contract.requests import Request
-from trainer_client.contract.results import FAULTS, Result, Status
+from trainer_client.contract.results import FAULTS, Result
+from trainer_client.contract.tallies import Subject, shares_of
 
 from ..files.failures import FailureLog
+from ..files.log import VALUE_CHARS, VerdictLog
+from ..files.scored import row_at
 from ..throttle import Throttle
+from .examples import Example
 from .history import History
+from .ledger import Ledger
 from .metrics import Metrics
 
 log = logging.getLogger(__name__)
 
-_RECENT = 20
-_TAIL_CHARS = 300
-
-
-@dataclass(frozen=True)
-class Sample:
-    time: float
-    reward: str
-    result: Result
-    tail: str  # of the completion
-
 
 class Observer:
-    def __init__(self, metrics: Metrics, failures: FailureLog) -> None:
-        self.metrics = metrics
+    """It runs on the event loop, after a call has been scored and before it is answered."""
+
+    def __init__(self, metrics: Metrics, failures: FailureLog, verdicts: VerdictLog | None) -> None:
+        self.metrics, self.verdicts = metrics, verdicts
         self.started = time.time()
-        self.histories: defaultdict[str, History] = defaultdict(History)
-        self.warnings: deque[tuple[float, str]] = deque(maxlen=_RECENT)
-        self.faults: deque[Sample] = deque(maxlen=_RECENT)
-        self.unpaid: deque[Sample] = deque(maxlen=_RECENT)
+        self.ledger = Ledger()
+        self.histories: defaultdict[Subject, History] = defaultdict(History)
         self._failures = failures
-        self._monitor = Monitor(self._warn)
-        self._log = Throttle(lambda line: log.warning("%s", line))
+        self._lines = Throttle(lambda line: log.warning("%s", line))
+        # Each warning comes once, so it needs no throttle, and must not be lost in a flood of faults.
+        self.monitor = Monitor(lambda message: log.warning("%s", message))
+
+    def with_logged_fields(self, description: Description) -> Description:
+        return replace(description, fields=description.fields + LOGGED_FIELDS) if self.verdicts else description
 
     def call(
         self, descriptions: Sequence[Description], request: Request, columns: list[list[Result]], seconds: float
     ) -> None:
         self.metrics.calls.observe(seconds)
+        if not request.batch:
+            return
+        if self.verdicts:
+            self.verdicts.add(descriptions, request, columns)
         for description, results in zip(descriptions, columns, strict=True):
-            label = self.metrics.label(description.name)
-            self.metrics.observe(label, results)
-            self.histories[label].add(results)
-            self.metrics.roles.labels(label, description.role.value).set(1)
-            # Over HTTP a call is a few items, and with many ranks a step is many calls.
-            self._monitor.observe(description, results, part_of_step=True)
-            unpaid = None
-            for place, result in enumerate(results):
-                if result.status is Status.OK:
-                    unpaid = (request.batch, place, result) if result.reward == description.floor else unpaid
-                elif result.status not in (Status.UNAVAILABLE, Status.SKIPPED):
-                    self.faults.append(_sample(description, request.batch, place, result))
-                    if result.status in FAULTS:
-                        self._log.line(f"{label}: {result.status}: {result.detail}")
-                        self._failures.write(description, request.batch, place, result)
-            if unpaid:
-                self.unpaid.append(_sample(description, *unpaid))
+            self._count(description, request, results)
 
-    def _warn(self, message: str) -> None:
-        self.warnings.append((time.time(), message))
-        self._log.line(message)
+    def _count(self, description: Description, request: Request, results: list[Result]) -> None:
+        now, batch, label = time.time(), request.batch, self.metrics.label(description.name)
 
+        def example(place: int, own: Description, result: Result) -> Example:
+            return Example(
+                row_at(batch, place, description.completion_column, VALUE_CHARS), own, result, request.step, now
+            )
 
-def _sample(description: Description, batch: Batch, place: int, result: Result) -> Sample:
-    return Sample(time.time(), description.spec.label[:64], result, batch.completions[place][-_TAIL_CHARS:])
+        self.metrics.roles.labels(label, description.role.value).set(1)
+        tallied = [(share, self.ledger.add(share, example)) for share in shares_of(description, results)]
+        # Over HTTP a call is a few items, and with many ranks a step is many calls.
+        self.monitor.observe_tallied(tallied, batch.groups, part_of_step=True, step=request.step)
+        for share, tally in tallied:
+            path, case = share.subject
+            if len(path) > 1:
+                if not case:
+                    self.metrics.parts.observe(label, share.description.spec.label, tally)
+            elif case:
+                self.metrics.cases.observe(label, case, tally)
+            else:
+                self.metrics.observe(label, results, tally)
+            if len(path) == 1 and share.subject in self.ledger.tallies:
+                self.histories[share.subject].add(now, tally, sum([result.seconds for result in share.results]))
+        for place, result in enumerate(results if tallied[0][1].faults else ()):
+            if result.status in FAULTS:
+                self._lines.line(f"{label}: {result.status}: {result.detail}")
+                self._failures.write(description, batch, place, result)

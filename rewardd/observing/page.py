@@ -1,74 +1,66 @@
-"""The status page. It is drawn here, with no script, so that its policy can forbid all scripts."""
+"""The status page."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from importlib import resources
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+from urllib.parse import urlencode
 
-import jinja2
+from trainer_client.contract.tallies import Subject
 
-from trainer_client.contract.results import Status
-
-from .history import STEP_SECONDS, STEPS, History, Step
+from . import views
+from .history import KEPT_SECONDS, SLOT_SECONDS, History, Slot
 from .observer import Observer
+from .plots import MOST_POINTS, Axis, Plot, Points
 
-WIDTH, HEIGHT = 300, 100
-
-
-@dataclass(frozen=True)
-class Plot:
-    title: str
-    low: float
-    high: float
-    lines: dict[str, list[tuple[float, float]]]  # by reward, in the drawing's coordinates
+_LEAST_SPAN = 30
 
 
-def render(observer: Observer, workers: int, busy: int, queued: int) -> str:
-    now = int(time.time() // STEP_SECONDS)
-    first = min(max(int(observer.started // STEP_SECONDS), now - STEPS), now - 12)
-    histories = dict(observer.histories)
+class Load(NamedTuple):
+    workers: int
+    busy: int
+    queued: int
 
-    def plot(title: str, value: Callable[[Step], float | None]) -> Plot:
-        return _plot(title, value, histories, first, now)
 
-    return _TEMPLATE.render(
+def render(observer: Observer, load: Load, query: Mapping[str, str]) -> str:
+    """A reload would close the example that someone is reading. So only the `live` page reloads, and it has none."""
+    now = time.time()
+    kept = {key: value for key, value in query.items() if key != "live"}  # The token may be among these.
+    alarms = sorted(observer.monitor.alarms.values(), key=lambda alarm: (not alarm.holds, -alarm.raised))
+    return views.render(
+        "page.html",
+        now=now,
         observer=observer,
-        pool={"workers": workers, "busy": busy, "queued": queued},
-        statuses=list(Status),
-        histories=histories,
-        minutes=(now - first) * STEP_SECONDS / 60,
-        width=WIDTH,
-        height=HEIGHT,
-        plots=[
-            plot("Mean reward", lambda step: step.reward / step.rewarded if step.rewarded else None),
-            plot("Rate, items a second", lambda step: step.items / STEP_SECONDS),
-            plot("Mean latency per item, ms", lambda step: 1000 * step.seconds / step.items if step.items else None),
-        ],
+        load=load,
+        alarms=alarms,
+        rates={subject: history.rate(now) for subject, history in observer.histories.items()},
+        plots=list(_plots(observer.histories, now)),
+        live="live" in query,
+        still_link=f"?{urlencode(kept)}",
+        live_link=f"?{urlencode(kept | {'live': '1'})}",
     )
 
 
-def _plot(
-    title: str, value: Callable[[Step], float | None], histories: Mapping[str, History], first: int, last: int
-) -> Plot:
-    series = {
-        name: [(step.number, y) for step in history.steps if step.number >= first and (y := value(step)) is not None]
-        for name, history in histories.items()
-    }
-    values = [0.0, *(y for points in series.values() for _, y in points)]
-    low, high = min(values), max(values) if any(values) else 1.0
-    lines = {
-        name: [
-            (round(WIDTH * (x - first) / (last - first), 1), round(HEIGHT * (high - y) / (high - low), 1))
-            for x, y in points
-        ]
-        for name, points in series.items()
-    }
-    return Plot(title, low, high, lines)
+def _plots(histories: Mapping[Subject, History], now: float) -> Iterator[Plot]:
+    since = now - KEPT_SECONDS
+    starts = [slot.began for history in histories.values() for slot in history.merged(since, 2 * KEPT_SECONDS)]
+    span = now - min([now - _LEAST_SPAN, *starts])
+    axis = Axis(now - span, now, lambda x: views.brief_moment(x, span))
+    seconds = max(SLOT_SECONDS, span / MOST_POINTS)
+    slots = {subject: list(history.merged(since, seconds)) for subject, history in histories.items()}
+    wholes = [subject for subject in histories if not subject.case]
 
+    def series(subjects: list[Subject], value: Callable[[Slot], float | None]) -> dict[str, Points]:
+        return {s.case or str(s): [(slot.began, value(slot)) for slot in slots[s]] for s in subjects}
 
-_environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-_environment.filters["clock"] = lambda moment: time.strftime("%H:%M:%S", time.localtime(moment))
-_environment.filters["short"] = lambda number: f"{number:,.0f}" if abs(number) >= 100 else f"{number:.2g}"
-_TEMPLATE = _environment.from_string(resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    rates: dict[str, Points] = {
+        str(subject): [(x, histories[subject].rate(x)) for x in (*(slot.began for slot in slots[subject]), now)]
+        for subject in wholes
+    }
+    yield from axis.plots("Mean reward", series(wholes, lambda slot: slot.mean))
+    for whole in wholes:
+        cases = sorted(subject for subject in histories if subject.case and subject.path == whole.path)
+        yield from axis.plots(f"Mean of {whole}, by case", series(cases, lambda slot: slot.mean))
+    yield from axis.plots("Rate, items a second", rates)
+    yield from axis.plots("Time to score an item, ms", series(wholes, lambda slot: 1000 * slot.seconds / slot.items))

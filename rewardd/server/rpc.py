@@ -56,8 +56,8 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
 
     async def Describe(self, request: pb.DescribeRequest, context: Any) -> pb.DescribeResponse:
         async with self._guard(context):
-            rewards = await self._scorer.describe(request.rewards)
-        descriptions = [wire.encode_description(reward.description) for reward in rewards]
+            described = await self._scorer.describe_to_caller(request.rewards)
+        descriptions = map(wire.encode_description, described)
         return pb.DescribeResponse(descriptions=descriptions, revision=wire.REVISION)
 
     async def Score(self, request: pb.ScoreRequest, context: Any) -> pb.ScoreResponse:

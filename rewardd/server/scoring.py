@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from trainer_client.contract import clock, limits
+from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import RewarddError, SpecError
 from trainer_client.contract.requests import Request
 from trainer_client.contract.wire import Response
@@ -55,6 +56,10 @@ class Scorer:
         if not 0 < len(specs) <= limits.REQUEST_REWARDS:
             raise SpecError(f"A call takes 1 to {limits.REQUEST_REWARDS} rewards, not {len(specs)}.")
         return [await self.catalog.resolve(spec) for spec in specs]
+
+    async def describe_to_caller(self, specs: Sequence[str]) -> list[Description]:
+        """A caller sends only the columns that these name, so they name those for the log too."""
+        return [self._observer.with_logged_fields(reward.description) for reward in await self.describe(specs)]
 
     async def score(self, request: Request, caller: str, seconds: float) -> Response:
         """Answers within `seconds`. If it is cancelled, its work is dropped."""

@@ -21,6 +21,7 @@ from trainer_client.contract.errors import RewarddError, UnavailableError
 from trainer_client.contract.places import runtime_folder
 
 from ..files.failures import FailureLog
+from ..files.log import VerdictLog
 from ..hosting.starter import Starter
 from ..observing.judge_metrics import JudgeMetrics
 from ..observing.metrics import Metrics
@@ -112,7 +113,12 @@ async def _run(
         judges = Judges(configuration.judges, JudgeMetrics(metrics.registry, configuration.judges).count)
         catalog = Catalog(functions, judges, configuration, settings.timeout)
         stack.push_async_callback(catalog.close)
-        observer = Observer(metrics, failures)
+        verdicts = None
+        if settings.log:
+            verdicts = VerdictLog(settings.log, settings.log_mb * 2**20, metrics.log_dropped.inc)
+            stack.callback(verdicts.close)
+            log.info("The log of scored items goes to %s", verdicts.folder)
+        observer = Observer(metrics, failures, verdicts)
         scorer = Scorer(catalog, workers, observer, settings.max_queue)
 
         exposed = not (http.is_loopback or access.token or settings.allow_anonymous)

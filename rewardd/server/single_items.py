@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from trainer_client.contract import clock
-from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import ColumnError
 from trainer_client.contract.gathering import Gatherer
 from trainer_client.contract.requests import Row, plan, require_columns
@@ -27,7 +26,7 @@ class SingleItems:
         self._gatherer = Gatherer(self._score_together)
 
     async def score(self, specs: tuple[str, ...], host: str | None, rows: list[Row]) -> list[Total]:
-        descriptions = await self._describe(specs)
+        descriptions = await self._scorer.describe_to_caller(specs)
         labelled = self._labels.are_in(rows)
         try:
             require_columns(rows, descriptions)
@@ -45,14 +44,11 @@ class SingleItems:
             raise ColumnError(f"{self._labels.remedy} ({unusable.detail})")
         return [total(descriptions, results) for results in scored]
 
-    async def _describe(self, specs: Sequence[str]) -> list[Description]:
-        return [reward.description for reward in await self._scorer.describe(specs)]
-
     async def _score_together(self, key: _Key, rows: list[Row]) -> list[tuple[Result, ...]]:
         specs, host = key
         deadline = clock.now() + self._seconds
         columns: dict[str, list[Result]] = {spec: [] for spec in specs}
-        for request in plan(rows, await self._describe(specs)):
+        for request in plan(rows, await self._scorer.describe_to_caller(specs)):
             response = await self._scorer.score(request, f"http:{host}", deadline - clock.now())
             for spec, results in zip(request.specs, response.results, strict=True):
                 columns[spec] += results

@@ -19,6 +19,7 @@ from trainer_client.contract.results import Status
 
 from ..observing import page
 from ..observing.observer import Observer
+from ..observing.views import POLICY
 from ..runners.call import Broken
 from .access import Access
 from .catalog import NotLoaded
@@ -31,7 +32,7 @@ _OPEN_ROUTES = ("/metrics", "/healthz")
 OPENRLHF_SECONDS = 170.0  # It gives up after 180 s.
 SLIME_SECONDS = 110.0  # It gives up after 120 s.
 _PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
+    "Content-Security-Policy": POLICY,
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
@@ -77,7 +78,8 @@ class Routes:
 
     async def _page(self, request: web.Request) -> web.Response:
         workers = self._scorer.workers
-        html = page.render(self._observer, workers.count, workers.busy, self._scorer.queued).encode(errors="replace")
+        load = page.Load(workers.count, workers.busy, self._scorer.queued)
+        html = page.render(self._observer, load, request.query).encode(errors="replace")
         return web.Response(body=html, content_type="text/html", charset="utf-8", headers=_PAGE_HEADERS)
 
     async def _metrics(self, request: web.Request) -> web.Response:

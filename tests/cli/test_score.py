@@ -29,16 +29,9 @@ def test_it_starts_its_own_service_and_writes_each_row_with_its_rewards(saved):
     done = rewardd("score", saved(rows), "--reward", "accuracy", "act", plugin("act"), "--timeout=0.5", "--output=-")
     output = scored(done)
     assert [row["rewards"]["accuracy"]["reward"] for row in output] == [1, 0] * 600 + [None] * 601
-    assert list(output[3]["rewards"]["act"]) == [
-        "reward",
-        "status",
-        "answer",
-        "detail",
-        "seconds",
-        "extras",
-        "reason",
-        "correct",
-    ]
+    assert (
+        " ".join(output[3]["rewards"]["act"]) == "reward status answer detail seconds extras reason correct role floor"
+    )
     assert output[3]["rewards"]["old"] == 1
     assert output[3] | {"rewards": {"old": 1}} == rows[3]
     assert re.search(r"accuracy +0.5000 +1,200 +601 +0\b", done.stderr)

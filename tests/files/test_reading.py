@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardd.files.reading import FileError, Table, as_item
+from rewardd.files.folders import Tables
+from rewardd.files.reading import FileError, as_item
 from rewardd.files.writing import json_lines
 
 COLUMNS = ["completion", "solution"]
@@ -33,9 +34,11 @@ def parquet():
 
 def read(folder, name, content):
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return [
-        {column: as_item(row, COLUMNS).get(column) for column in COLUMNS} for row in Table(folder / name).rows(COLUMNS)
-    ]
+    return [{column: as_item(row, COLUMNS).get(column) for column in COLUMNS} for row in rows_at(folder / name)]
+
+
+def rows_at(*paths):
+    return [row for batch in Tables(paths).batches(COLUMNS) for row in batch]
 
 
 SAVED = {
@@ -112,5 +115,5 @@ def test_an_output_takes_its_name_only_when_it_is_whole(tmp_path, name):
     with pytest.raises(KeyboardInterrupt), json_lines(tmp_path / name) as write:
         write({"completion": "half"})
         raise KeyboardInterrupt
-    assert list(Table(tmp_path / name).rows()) == [row]
+    assert rows_at(tmp_path / name) == [row]
     assert [path.name for path in tmp_path.iterdir()] == [name]

@@ -46,6 +46,8 @@ class Field:
 # Clients of version 0.1 do not make the first column for it, and so send the second.
 MESSAGES_FIELD = Field("messages", f"{MESSAGES}|completion", optional=True)
 PROMPT_FIELD = Field("prompt", "prompt", optional=True)  # The whole prompt, as text or as messages.
+# A service that keeps a log adds these to what `Describe` says. No reward gets them, and they can cause no error.
+LOGGED_FIELDS = tuple(Field(f"${column}", column, optional=True) for column in ("prompt", "solution", "data_source"))
 
 
 @dataclass(frozen=True)

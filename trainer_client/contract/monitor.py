@@ -1,82 +1,100 @@
-"""Watches rewards go by, and says when the training signal looks broken. Each warning is given once."""
+"""Watches results go by, and warns when the training signal looks broken. Each warning is given once."""
 
 from __future__ import annotations
 
-import itertools
+import math
 import threading
-from collections import Counter
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from . import findings
 from .descriptions import Description, Role
-from .results import FAULTS, REFUSED, Result, Status
+from .findings import Finding, Kind
+from .results import REFUSED, Result, Status
+from .tallies import Share, Subject, Tally, shares_of
 
-# A reward is judged over windows of calls. The first is short, to speak within 50 steps. Later ones need more items,
-# since a long run with small batches has unlucky stretches.
-WINDOW_CALLS = 40
-LATER_WINDOW_ITEMS = 512
-SMALL_CALLS = 256  # the items of a first window, for callers whose calls are much less than a step
-_EARLY_CALLS = 10  # faults need no long wait
-_MANY = 0.05
-_STUCK = 0.002
-_NEAR_ZERO = 0.02
-_MAX_SPECS = 64
-_MAX_DETAILS = 200
+# A signal is weighed over windows. The first is short, so that a warning comes within 50 steps. Later ones need more
+# items, since a long run has unlucky stretches.
+_WINDOW_CALLS = 40
+_EARLY_CALLS = 10  # Faults need no long wait.
+_LATER_ITEMS = 512
+# Where calls are less than a step, items count for more. Such trainers send a step's cut-off completions last.
+_PIECEMEAL_ITEMS, _PIECEMEAL_LATER_ITEMS = 256, 2048
+_ITEMS_PER_CALL = 8  # Where they do not say which step it is, so many items count as a call.
+# A case may be a small share of the items, and a few hard prompts must not pass for a dead dataset.
+_INNER_ITEMS, _INNER_GROUPS = 32, 8
+_FLAT_GROUPS = 10
+_STUCK, _NEAR_ZERO = 0.002, 0.02
+_MOST_SUBJECTS = 512
+_MOST_GROUPS = 4096
 
-_TROUBLES = (
-    (
-        FAULTS,
-        "timed out, crashed or raised, and got the failure value",
-        "Replay the failure records (the service's log names the file) with `rewardd score`, or raise the timeout.",
-    ),
-    (
-        {Status.BAD_INPUT},
-        "are bad_input, so they teach nothing",
-        "Run `rewardd check` on the dataset, and check that the spec names the right columns.",
-    ),
-    (
-        {Status.UNAVAILABLE},
-        "were not scored (unavailable)",
-        "Check that the service is up, and give it more workers or a shorter timeout.",
-    ),
-)
+
+@dataclass
+class Alarm:
+    """A warning that has been given, and whether it is still true."""
+
+    finding: Finding
+    raised: float
+    last_held: float
+    holds: bool = True
 
 
 @dataclass
 class _Window:
-    calls: int = 0
-    items: int = 0
-    graded: int = 0
-    earned: int = 0  # graded, and not at the floor
-    groups: int = 0
-    spread: int = 0  # groups whose rewards differ
-    troubles: Counter[Status] = field(default_factory=Counter)
-    details: Counter[str] = field(default_factory=Counter)
-    examples: dict[Status, Result] = field(default_factory=dict)
+    opened: float  # The progress of the reward that was asked for, when this window began.
+    tally: Tally = field(default_factory=Tally)
+    firsts: dict[tuple[int | None, str], float | None] = field(default_factory=dict)  # Each group's first reward.
+    pairs: set[tuple[int | None, str]] = field(default_factory=set)  # The groups that have a second result.
+    spread: bool = False
 
-    @property
-    def share_earned(self) -> float:
-        return self.earned / self.graded if self.graded else 0.0
+    def add(self, share: Share, tally: Tally, groups: Sequence[str], step: int | None) -> None:
+        self.tally.merge(tally)
+        if not any(groups):
+            self.tally.groups += len(share.results)
+        # Once the window has shown spread and enough groups, further groups could change no warning.
+        elif not (self.spread and self.tally.groups >= _INNER_GROUPS) and len(self.firsts) < _MOST_GROUPS:
+            for place, result in zip(share.places, share.results, strict=True):
+                if (key := (step, groups[place])) not in self.firsts:
+                    self.firsts[key] = result.reward
+                    self.tally.groups += 1
+                elif groups[place]:
+                    self.pairs.add(key)
+                    self.spread |= self.firsts[key] != result.reward
 
 
 @dataclass
 class _Track:
     description: Description
-    window: _Window = field(default_factory=_Window)
+    window: _Window
+    second_opinion: bool
     closed: _Window | None = None
-    floor: float = 0.0  # a user's function states none, so there it is the lowest value seen, and at most 0
+    lowest: float = math.inf
+    progress: float = 0.0  # In calls. Only the track of a whole reward counts it.
+    items: int = 0
 
     @property
     def latest(self) -> _Window:
-        return self.window if not self.closed or self.window.calls >= _EARLY_CALLS else self.closed
+        young = self.progress - self.window.opened < _EARLY_CALLS
+        return self.closed if self.closed and young else self.window
+
+    @property
+    def level(self) -> float | None:
+        return findings.resting_level(self.description, self.lowest)
+
+    def share_earned(self, tally: Tally) -> float:
+        level = self.level
+        return 1.0 if level is None else max(tally.above(level), tally.correct) / max(tally.rewarded, 1)
 
 
 class Monitor:
+    """Keeps a window of recent results for each reward, each of its cases and each of its parts."""
+
     def __init__(self, warn: Callable[[str], None]) -> None:
         self.lock = threading.Lock()
+        self.alarms: dict[tuple[Subject, Kind], Alarm] = {}
         self._warn = warn
-        self._tracks: dict[str, _Track] = {}
-        self._said: set[tuple[str, str]] = set()
+        self._tracks: dict[Subject, _Track] = {}
 
     def observe(
         self,
@@ -85,134 +103,137 @@ class Monitor:
         groups: Sequence[str] = (),
         *,
         part_of_step: bool = False,
+        step: int | None = None,
     ) -> None:
-        """Takes one call's results. Neighbours with the same identity in `groups` are a group."""
+        """Takes one call's results. With `part_of_step`, a group's items may come in different calls."""
+        tallied = [(share, Tally()) for share in shares_of(description, results)]
+        for share, tally in tallied:
+            tally.add(share.description, share.results)
+        self.observe_tallied(tallied, groups, part_of_step=part_of_step, step=step)
+
+    def observe_tallied(
+        self, tallied: Sequence[tuple[Share, Tally]], groups: Sequence[str], *, part_of_step: bool, step: int | None
+    ) -> None:
+        """The same, for a caller that has already counted each of the call's shares."""
         with self.lock:
-            if description.spec.text not in self._tracks and len(self._tracks) >= _MAX_SPECS:
+            whole = tallied[0][0]
+            if not (whole.results and (root := self._track(whole, whole.description, 0))):
                 return
-            track = self._tracks.setdefault(description.spec.text, _Track(description, floor=description.floor))
-            self._count(track, results, groups)
-            window = track.window
-            if window.calls >= _EARLY_CALLS:
-                self._check_troubles(track)
-            if window.calls >= WINDOW_CALLS and window.items >= max(
-                SMALL_CALLS if part_of_step else 0, LATER_WINDOW_ITEMS if track.closed else 0
-            ):
-                track.closed, track.window = window, _Window()
-                self._check_signal(track, window)
+            before = root.progress
+            root.progress += max(1, len(whole.results) / _ITEMS_PER_CALL) if part_of_step and step is None else 1
+            root.items += len(whole.results)
+            for share, now in sorted(tallied, key=lambda pair: findings.telling_order(pair[0].subject)):
+                if track := self._track(share, whole.description, before):
+                    track.window.add(share, now, groups, step if part_of_step else root.items)
+                    track.lowest = min(track.lowest, now.lowest)
+                    self._check_function(share, track, now)
+                    self._check_window(share.subject, track, root, now, part_of_step)
 
-    def _count(self, track: _Track, results: Sequence[Result], groups: Sequence[str]) -> None:
-        window = track.window
-        if not track.description.builtin:
-            self._lower_floor(track, results)
-            if refusal := next((result.detail for result in results if result.reason == REFUSED), None):
-                self._say(track, "refused", f"may give other numbers than it did outside the sandbox: {refusal!r}")
-        window.calls += 1
-        window.items += len(results)
-        for result in results:
-            if result.status is not Status.OK:
-                window.troubles[result.status] += 1
-                window.examples[result.status] = result
-            elif result.reward is not None:
-                window.graded += 1
-                if result.reward != track.floor:
-                    window.earned += 1
-                elif len(window.details) < _MAX_DETAILS or result.detail in window.details:
-                    window.details[result.detail] += 1
-                    window.examples[Status.OK] = result
-        for group, members in itertools.groupby(zip(groups, results, strict=False), key=lambda pair: pair[0]):
-            if group and len(rewards := [result.reward for _, result in members]) > 1:
-                window.groups += 1
-                window.spread += len(set(rewards)) > 1
+    def _track(self, share: Share, root: Description, progress: float) -> _Track | None:
+        if share.subject not in self._tracks and len(self._tracks) < _MOST_SUBJECTS:
+            second_opinion = findings.is_second_opinion(root, share.subject)
+            self._tracks[share.subject] = _Track(share.description, _Window(progress), second_opinion)
+        return self._tracks.get(share.subject)
 
-    def _lower_floor(self, track: _Track, results: Sequence[Result]) -> None:
-        lowest = min((result.reward or 0 for result in results if result.status is Status.OK), default=0)
-        if lowest >= track.floor:
+    def _check_function(self, share: Share, track: _Track, now: Tally) -> None:
+        """The mistakes in a user's function that one call can show."""
+        subject, description = share.subject, track.description
+        if description.builtin or description.parts or subject.case:
             return
-        track.floor, track.window.earned = lowest, track.window.graded  # all before it earned more
-        if track.description.failure_value == 0 and track.description.spec.on_failure is None:
-            self._say(
-                track,
-                "negative",
-                f"returned {lowest:g}, but a timeout or crash in it is worth 0, so a fault would pay. "
-                "Set on_failure to its lowest value.",
-            )
+        name = findings.name_of(subject, description)
+        if refusal := next((result.detail for result in share.results if result.reason == REFUSED), None):
+            claim = f"{name} may give other numbers than it did outside the sandbox: {refusal!r}"
+            self._raise(Finding(Kind.REFUSAL, subject, claim))
+        if now.lowest < 0 and description.failure_value == 0 and description.spec.on_failure is None:
+            claim = f"{name} returned {now.lowest:g}, but a timeout or crash in it is worth 0, so a fault would pay."
+            self._raise(Finding(Kind.FAULT_PAYS, subject, claim, remedy="Set on_failure to its lowest value."))
+        tally = track.window.tally
+        if not track.closed and tally.statuses[Status.ERROR] == tally.items and (commonest := tally.commonest()):
+            claim = f"{name} failed on every item so far ({tally.items:,}), and they got the failure value."
+            evidence = f"For example: {commonest[1].detail!r}."
+            remedy = "Replay the failure records (the service's log names the file) with `rewardd score`."
+            self._raise(Finding(Kind.FAULTS, subject, claim, evidence, remedy, commonest[1].reason))
 
-    def _check_troubles(self, track: _Track) -> None:
-        window = track.window
-        for statuses, what, remedy in _TROUBLES:
-            count = sum(window.troubles[status] for status in statuses)
-            if count >= max(5, _MANY * window.items):
-                example = window.examples[max(statuses, key=window.troubles.__getitem__)]
-                self._say(
-                    track,
-                    what,
-                    f"has {count} of {window.items} items that {what}. "
-                    f"For example {example.status}: {example.detail!r}. {remedy}",
-                )
+    def _check_window(self, subject: Subject, track: _Track, root: _Track, now: Tally, part_of_step: bool) -> None:
+        window, tally = track.window, track.window.tally
+        calls = root.progress - window.opened
+        found = list(findings.troubles(subject, track.description, tally)) if calls >= _EARLY_CALLS else []
+        if track.closed:
+            enough = tally.items >= (_PIECEMEAL_LATER_ITEMS if part_of_step else _LATER_ITEMS)
+        else:
+            enough = not part_of_step or root.items >= _PIECEMEAL_ITEMS
+        if track is not root:
+            enough = enough and tally.items >= _INNER_ITEMS and tally.groups >= _INNER_GROUPS
+        if ripe := enough and calls >= _WINDOW_CALLS:
+            track.closed, track.window = window, _Window(root.progress)
+            found += self._signal_findings(subject, track, window, whole=track is root)
+        for finding in found:
+            self._raise(finding)
+        for kind in Kind if self.alarms else ():
+            if alarm := self.alarms.get((subject, kind)):
+                self._follow(alarm, track, window, now, ripe and all(finding.kind is not kind for finding in found))
 
-    def _check_signal(self, track: _Track, window: _Window) -> None:
-        if window.graded < window.items / 2:
-            return  # the troubles say it
-        layout = next(
-            (
-                other.description.spec.label
-                for other in self._tracks.values()
-                if other.description.role is Role.LAYOUT
-                if other.latest.share_earned >= 0.5
-            ),
-            None,
-        )
-        if layout and _checks_answers(track) and window.share_earned <= _NEAR_ZERO:
-            self._say(
-                track,
-                "stuck",
-                f"is near its floor ({window.earned} of {window.graded} items earned more) while {layout} pays, so "
-                f"the reward comes from format alone. {_evidence(window)} If the answers read are not the model's, "
-                "check the gold's column, the tags and the prompt. If they are, the task is too hard.",
+    def _signal_findings(self, subject: Subject, track: _Track, window: _Window, *, whole: bool) -> Iterator[Finding]:
+        tally, description, level = window.tally, track.description, track.level
+        if skipping := findings.skips_all(subject, description, tally):
+            yield skipping
+        if not tally.rewarded or tally.rewarded < (tally.items - tally.statuses[Status.SKIPPED]) / 2:
+            return  # The troubles say it.
+        wholes = [other for key, other in self._tracks.items() if len(key.path) == 1 and not key.case]
+        layouts = [other for other in wholes if other.description.role is Role.LAYOUT]
+        paying = next((t.description.spec.label for t in layouts if t.share_earned(t.latest.tally) >= 0.5), "")
+        paying = paying if whole and description.role is Role.CORRECTNESS else ""
+        if level is not None and track.share_earned(tally) <= (_NEAR_ZERO if paying else _STUCK):
+            if not track.second_opinion and tally.faults < tally.items:
+                yield findings.stuck(subject, description, tally, level, paying=paying)
+        elif whole and len(window.pairs) >= _FLAT_GROUPS and all(map(_is_flat, wholes)):
+            claim = (
+                f"no spread within any group: in each of the last {len(window.pairs):,} groups, all completions got "
+                "the same reward, so every advantage is 0."
             )
-        elif window.share_earned <= _STUCK and not _is_idle_penalty(track):
-            self._say(
-                track,
-                "stuck",
-                f"is stuck at its floor of {track.floor:g} ({window.earned} of {window.graded} items "
-                f"earned more), so it teaches nothing. {_evidence(window)} Check that the prompt asks for what this "
-                "reward pays for, and that completions are not cut off.",
-            )
-        elif window.groups >= _EARLY_CALLS and all(map(_is_flat, self._tracks.values())):
-            self._say(
-                None,
-                "flat",
-                f"no spread within any group: in each of the last {window.groups} groups, all completions got the "
-                f"same reward ({track.description.spec.label} paid {window.earned} of {window.graded}), so every "
-                "advantage is 0. Raise the temperature or the number of generations, or drop the prompts that are "
-                "always or never solved (`rewardd score --group-by` counts them).",
-            )
+            evidence = f"{description.spec.label} had a mean of {tally.mean:.3g}."
+            yield Finding(Kind.NO_SPREAD, subject, claim, evidence, findings.NO_SPREAD_REMEDY)
 
-    def _say(self, track: _Track | None, kind: str, message: str) -> None:
-        label = track.description.spec.label if track else ""
-        if (label, kind) not in self._said:
-            self._said.add((label, kind))
-            self._warn(f"{label} {message}".lstrip())
+    def _raise(self, finding: Finding) -> None:
+        moment = time.time()
+        if alarm := self.alarms.get((finding.subject, finding.kind)):
+            if not alarm.holds or finding.kind in (Kind.REFUSAL, Kind.FAULT_PAYS):
+                alarm.last_held = moment
+            alarm.finding, alarm.holds = finding, True
+            return
+        for alarm in self.alarms.values():
+            if finding.repeats(alarm.finding) or finding.kind is alarm.finding.kind is Kind.NO_SPREAD:
+                return
+        self.alarms[finding.subject, finding.kind] = Alarm(finding, moment, moment)
+        self._warn(str(finding))
+
+    def _follow(self, alarm: Alarm, track: _Track, window: _Window, now: Tally, refuted: bool) -> None:
+        """Notes whether the latest call bears a warning out, or the window shows that it has been cured."""
+        tally = window.tally
+        match alarm.finding.kind:
+            case Kind.STUCK:
+                held = track.share_earned(now) <= _NEAR_ZERO
+                refuted |= track.share_earned(tally) > _NEAR_ZERO and tally.items >= _INNER_ITEMS
+            case Kind.NO_SPREAD:
+                held = not window.spread
+                refuted = window.spread or (refuted and not alarm.holds)
+            case Kind.SKIPPED:
+                held = not now.passed
+                refuted |= not held
+            case Kind.FAULTS:
+                held = now.faults > 0
+            case Kind.BAD_INPUT | Kind.UNAVAILABLE:
+                held = now.statuses[Status(alarm.finding.kind.value)] > 0
+            case _:  # It is a mistake in set-up, which is raised again each time that it shows.
+                held = refuted = False
+        if refuted:
+            alarm.holds = False
+        elif held and alarm.holds:
+            alarm.last_held = time.time()
 
 
 def _is_flat(track: _Track) -> bool:
     """An accuracy at its floor has no spread either, but its own warning says more."""
-    return not track.latest.spread and (track.latest.earned > 0 or not _checks_answers(track))
-
-
-def _checks_answers(track: _Track) -> bool:
-    return track.description.role is Role.CORRECTNESS
-
-
-def _is_idle_penalty(track: _Track) -> bool:
-    """A penalty is 0 for as long as the policy behaves."""
-    return track.floor == 0 and track.description.role is Role.SHAPING
-
-
-def _evidence(window: _Window) -> str:
-    """Completions are hostile text, so what comes from them is quoted."""
-    detail, count = next(iter(window.details.most_common(1)), ("", 0))
-    answer = window.examples[Status.OK].answer if count else ""
-    evidence = f"The commonest detail ({count} times): {detail!r}." if detail else "It gives no detail."
-    return f"{evidence} An answer that was read: {answer!r}." if answer else evidence
+    window = track.latest
+    dead = track.description.role is Role.CORRECTNESS and not track.share_earned(window.tally)
+    return not window.spread and not dead

@@ -11,7 +11,7 @@ from typing import Any
 from . import limits
 from .batches import WITHHELD, Batch, LargeValue, Value
 from .columns import ABSENT, GROUP, MESSAGES, NOT_PLAIN, lookup, split_completion, to_json, without_media
-from .descriptions import Description, Extent, Field
+from .descriptions import LOGGED_FIELDS, Description, Extent, Field
 from .errors import ColumnError, SpecError
 from .results import Result, Status
 
@@ -138,7 +138,7 @@ def _columns(
     if any(description.takes_lists for description in descriptions):
         wanted.setdefault(MESSAGES, [Field(MESSAGES, MESSAGES)])
     users = [each for reward in descriptions for each in (reward, *reward.descendants()) if not each.builtin]
-    named_by = {field.column: user.name for user in users if not user.parts for field in user.fields}
+    named_by = {f.column: user.name for user in users if not user.parts for f in user.fields if f not in LOGGED_FIELDS}
 
     columns = {}
     for name, fields in wanted.items():

@@ -38,6 +38,11 @@ class Spec:
         return self.name or self.reward.partition("@")[0] + self.suffix
 
     @property
+    def portable(self) -> str:
+        """Its text, with a shipped function named as the plugin that would replay it."""
+        return self.text.replace(self.reward, self.reward.partition("@")[0], 1)
+
+    @property
     def suffix(self) -> str:
         """The options, in characters that every experiment tracker takes."""
         pairs = sorted(parse_options(self.text.partition(":")[2]))

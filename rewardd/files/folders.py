@@ -1,0 +1,90 @@
+"""Reads several files, and the files in folders, as one run of rows."""
+
+from __future__ import annotations
+
+import bisect
+import heapq
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from .log import FILE_NAME
+from .reading import SUFFIXES, FileError, Row, Sized, Table, has_known_suffix
+
+_BATCH_ROWS = 512
+_BATCH_SIZE = 8 * 2**20
+
+
+class Tables:
+    """The files at some paths, in the order given. A folder's files come in natural order: 2.jsonl, then 10.jsonl.
+
+    A log's files come last. The rows of services that shared a run are merged by time, which puts groups together.
+    """
+
+    def __init__(self, paths: Sequence[Path], *, without: Path | None = None) -> None:
+        self._name = ", ".join(map(str, paths))
+        self._tables: list[Table] = []
+        self._logs: defaultdict[str, list[Table]] = defaultdict(list)
+        for path in dict.fromkeys(file for given in paths for file in _files_at(given, without)):
+            if logged := FILE_NAME.fullmatch(path.name.removesuffix(".gz")):
+                self._logs[logged["service"]].append(Table(path, growing=True))
+            else:
+                self._tables.append(Table(path))
+        self._all = [*self._tables, *itertools.chain(*self._logs.values())]
+        self._starts: list[int] = []  # The number of each file's first row, and then of the logs'.
+        self.size = sum(table.size or 0 for table in self._all)
+
+    @property
+    def share_read(self) -> float:
+        return sum(table.share_read * (table.size or 0) for table in self._all) / (self.size or 1)
+
+    def batches(self, columns: Collection[str] = ()) -> Iterator[list[Row]]:
+        """`columns` are those that the caller will look for. It raises if there is no row at all."""
+        services = [_chained(tables, columns) for tables in self._logs.values()]
+        logs = heapq.merge(*services, key=lambda sized: str(sized[0].get("time")))
+        batch: list[Row] = []
+        count = batch_size = 0
+        for rows in (*(table.rows(columns) for table in self._tables), logs):
+            self._starts.append(count)
+            for row, size in rows:
+                batch.append(row)
+                count, batch_size = count + 1, batch_size + size
+                if len(batch) == _BATCH_ROWS or batch_size > _BATCH_SIZE:
+                    yield batch
+                    batch, batch_size = [], 0
+        if batch:
+            yield batch
+        if not count:
+            raise FileError(f"{self._name} has no rows. Check that it is the file that you meant.")
+
+    def origin(self, row: int) -> tuple[Path, int] | None:
+        """Which of several files a row that has been read came from, and its number there."""
+        index = bisect.bisect_right(self._starts, row) - 1
+        if len(self._all) > 1 and 0 <= index < len(self._tables):
+            return self._tables[index].path, row - self._starts[index]
+        return None
+
+    def place(self, row: int) -> str:
+        origin = self.origin(row)
+        return f"row {row} (row {origin[1]} of {origin[0]})" if origin else f"row {row}"
+
+
+def _chained(tables: Iterable[Table], columns: Collection[str]) -> Iterator[Sized]:
+    for table in tables:
+        yield from table.rows(columns)
+
+
+def _files_at(path: Path, without: Path | None) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = [
+        file
+        for file in path.rglob("*")
+        if has_known_suffix(file) and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        if file.is_file() and not (without and file.resolve() == without.resolve())
+    ]
+    if not files:
+        raise FileError(f"The folder {path} has no file that ends in one of {', '.join(SUFFIXES)}. Check the path.")
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
