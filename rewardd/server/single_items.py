@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from trainer_client.contract import clock
 from trainer_client.contract.errors import ColumnError
 from trainer_client.contract.gathering import Gatherer
