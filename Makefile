@@ -10,7 +10,7 @@ INSTALL := $(BIN)/uv pip install --quiet
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint stubs test-integration example bench bench-golds bench-costs bench-instructions bench-linearity soak fuzz clean
-.PHONY: bench-code-agreement bench-code-speed bench-code-leaks bench-code-memory fuzz-code bench-report
+.PHONY: bench-code-agreement bench-code-speed bench-code-leaks bench-code-memory fuzz-code bench-report bench-mixed
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -49,6 +49,9 @@ bench-costs: .venv/.dev .venv-released/.done
 
 bench-instructions: .venv/.dev
 	$(BIN)/python -m benchmarks.instructions $(DATA)/instructions.jsonl.gz
+
+bench-mixed: .venv/.dev
+	$(BIN)/python -m benchmarks.mixed $(DATA)/math.jsonl.gz
 
 bench-linearity: .venv/.dev
 	$(BIN)/python -m benchmarks.linearity

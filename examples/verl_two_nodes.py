@@ -5,9 +5,11 @@
 verl cannot generate without a GPU, so the CPU configuration runs only its reward loop, on made-up rollouts.
 """
 
+import functools
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +51,8 @@ def train(recipe: dict[str, Any]) -> None:
     subprocess.run([sys.executable, "-m", "verl.trainer.main_ppo", *overrides(recipe)], check=True)
 
 
-def score_made_up_rollouts(recipe: dict[str, Any]) -> None:
+def reward_loop(recipe: dict[str, Any], replies: list[list[str]], rows: list[dict[str, Any]]) -> Callable[[], Any]:
+    """Returns a function that has verl score these replies, which are lists of words, as it would a step's rollouts."""
     import numpy as np
     import ray
     import tiny
@@ -59,18 +62,26 @@ def score_made_up_rollouts(recipe: dict[str, Any]) -> None:
     from verl.experimental.reward_loop import RewardLoopManager
 
     config = configured(recipe)
-    tokenizer = tiny.tokenizer(map(tiny.answer, range(4)))
+    tokenizer = tiny.tokenizer(word for reply in replies for word in reply)
     config.actor_rollout_ref.model.path = os.path.abspath(config.actor_rollout_ref.model.path)
     tokenizer.save_pretrained(config.actor_rollout_ref.model.path)
-    # Every second answer is right.
-    responses = torch.tensor(tokenizer([f"{tiny.THOUGHT} {tiny.answer(n % 4)}" for n in range(64)])["input_ids"])
-    golds = [{"ground_truth": f"Some working.\n#### {n % 4 - n % 2}"} for n in range(64)]
+    responses = torch.tensor([tokenizer.convert_tokens_to_ids(reply) for reply in replies])
+    mask = torch.ones(len(replies), 1 + len(replies[0]), dtype=torch.long)
     batch = DataProto.from_dict(
-        {"prompts": responses[:, :1], "responses": responses, "attention_mask": torch.ones(64, 3, dtype=torch.long)},
-        {"data_source": np.array(["tiny"] * 64, dtype=object), "reward_model": np.array(golds, dtype=object)},
+        {"prompts": responses[:, :1], "responses": responses, "attention_mask": mask},
+        {column: np.array([row[column] for row in rows], dtype=object) for column in rows[0]},
     )
     ray.init(**OmegaConf.to_container(config.ray_kwargs.ray_init))
-    scored = RewardLoopManager(config).compute_rm_score(batch)
+    return functools.partial(RewardLoopManager(config).compute_rm_score, batch)
+
+
+def score_made_up_rollouts(recipe: dict[str, Any]) -> None:
+    import tiny
+
+    # Every second answer is right.
+    replies = [[tiny.THOUGHT, tiny.answer(n % 4)] for n in range(64)]
+    golds = [{"ground_truth": f"Some working.\n#### {n % 4 - n % 2}"} for n in range(64)]
+    scored = reward_loop(recipe, replies, [{"data_source": "tiny", "reward_model": gold} for gold in golds])()
     print("scores:", scored.batch["rm_scores"].sum(-1).tolist())
     print("acc:", scored.non_tensor_batch["acc"].tolist())
 

@@ -1,22 +1,12 @@
 """verl, Ray, OpenRLHF and ms-swift, each through its own calling code."""
 
 import json
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from tests.harness import ROOT, Server, column
 from tests.integration.rows import ROWS
-from tests.integration.tools import DRIVERS, EXAMPLES, OFFLINE, result_of, run
-
-
-def on_two_ray_nodes(name, scenario):
-    """Without these, Ray would ask cloud metadata addresses what it runs on, and report its use."""
-    with tempfile.TemporaryDirectory(prefix="ray") as home:  # short, for Ray's sockets
-        Path(home, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
-        variables = {"HOME": home, "RAY_TMPDIR": home, "RAY_USAGE_STATS_ENABLED": "0"}
-        return result_of(run(name, *OFFLINE, "python", DRIVERS / "ray_cluster.py", scenario, cwd=home, **variables))
+from tests.integration.tools import DRIVERS, EXAMPLES, OFFLINE, on_two_ray_nodes, result_of, run
 
 
 def test_verls_reward_loop_on_two_nodes():

@@ -5,7 +5,9 @@ import json
 import os
 import socket
 import subprocess
+import tempfile
 import urllib.parse
+from pathlib import Path
 
 import psutil
 
@@ -51,6 +53,14 @@ def output_of(*command, **options):
 def result_of(output):
     """What a driver printed after RESULT."""
     return json.loads(output.rpartition("RESULT ")[2].splitlines()[0])
+
+
+def on_two_ray_nodes(name, scenario, **variables):
+    """Without these, Ray would ask cloud metadata addresses what it runs on, and report its use."""
+    with tempfile.TemporaryDirectory(prefix="ray") as home:  # short, for Ray's sockets
+        Path(home, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
+        variables |= {"HOME": home, "RAY_TMPDIR": home, "RAY_USAGE_STATS_ENABLED": "0"}
+        return result_of(run(name, *OFFLINE, "python", DRIVERS / "ray_cluster.py", scenario, cwd=home, **variables))
 
 
 def free_port():

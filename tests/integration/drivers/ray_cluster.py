@@ -34,6 +34,27 @@ def verl(cluster, config=ROOT / "examples/configs/verl_cpu.yaml"):
     }
 
 
+def verl_mixed(cluster):
+    """Fifty steps of the rows in $ROWS, scored by the service at $REWARDD_ADDRESS. Returns the last step's values."""
+    from verl_two_nodes import reward_loop
+
+    os.environ["RAY_ADDRESS"] = cluster.address
+    rows = [json.loads(line) for line in Path(os.environ["ROWS"]).read_text().splitlines()]
+    overrides = [
+        "actor_rollout_ref.model.path=tokenizer",
+        "reward.num_workers=2",
+        "+reward.custom_reward_function.reward_kwargs.reward=total",
+    ]
+    columns = [
+        {"data_source": row["data_source"], "reward_model": {"ground_truth": row["solution"]}} for row in rows
+    ]
+    step = reward_loop({"overrides": overrides}, [[row["completion"]] for row in rows], columns)
+    for _ in range(50):
+        scored = step()
+    logged = {key: values.tolist() for key, values in scored.non_tensor_batch.items()}
+    return {"scores": scored.batch["rm_scores"].sum(-1).tolist(), **logged}
+
+
 def own_listener(port):
     """The parent of the process that listens on the port, and that process. Both descend from this one."""
     descendants = psutil.Process().children(recursive=True)
