@@ -127,8 +127,9 @@ def _columns(
     rows: Sequence[Row], completions: Sequence[Any], descriptions: Sequence[Description]
 ) -> dict[str, list[Value | None]]:
     wanted: dict[str, list[Field]] = {}
+    keys = set().union(*rows)
     if any(description.open_ended for description in descriptions):
-        names = {key for row in rows for key in row if isinstance(key, str)} - {
+        names = {key for key in keys if isinstance(key, str)} - {
             descriptions[0].completion_column,
             GROUP,
         }
@@ -145,8 +146,12 @@ def _columns(
         if name == MESSAGES:
             values = [without_media(c) if isinstance(c, list | tuple | Mapping) else ABSENT for c in completions]
         else:
+            # A route names dozens of columns that its cases might use. Those that no row has are not looked for.
+            choices = [name] if name in keys else [c for c in name.split("|") if {c, c.partition(".")[0]} & keys]
+            if not (column_name := "|".join(choices)):
+                continue
             extent = fields[0].extent if len({field.extent for field in fields}) == 1 else Extent.WHOLE
-            values = [_cut(lookup(row, name), extent) for row in rows]
+            values = [_cut(lookup(row, column_name), extent) for row in rows]
             if name.startswith("prompt|"):  # A judge reads the text of a prompt that also holds images.
                 values = [without_media(value) if isinstance(value, list) else value for value in values]
         column = _encoded(values, name, any(field.large for field in fields), named_by.get(name))
