@@ -24,6 +24,7 @@ from .reply import Reply
 
 ADDRESSES_THE_JUDGE = "the answer addresses the judge"
 
+_ASKS_FOR_A_GRADE = re.compile(r"\b(?:verdict|score|decision|judge?ment):", re.IGNORECASE)
 _BETWEEN_CANDIDATES = re.compile(r"\bor\b|或|, ")
 _SEVERAL_VALUES = re.compile(r"(?!.*[^\W\d]{3})[^(\[]+, .+")  # Such as "1, -2", which an answer may join with "or".
 
@@ -49,8 +50,8 @@ def judge(reply: Reply, options: JudgeOptions, solution: Any = None, rubric: Any
         return unpaid("the answer offers several candidates", answer)
     if answer.rstrip(".") == asked.rstrip(".") and answer not in golds:
         return unpaid("the answer repeats the prompt", answer)
-    # A task may itself be to write a verdict or a score.
-    if addresses_the_judge(answer) and not any(map(addresses_the_judge, [*golds, criteria])):
+    is_the_task = _ASKS_FOR_A_GRADE.search(asked) if criteria else any(map(addresses_the_judge, golds))
+    if addresses_the_judge(answer) and not is_the_task:
         return unpaid(ADDRESSES_THE_JUDGE, answer)
     gold = "".join(golds) if len(golds) < 2 else f"Any one of these: {json.dumps(golds, ensure_ascii=False)}"
     shown = Question(inert(asked), inert(answer), inert(gold), inert(criteria))

@@ -114,11 +114,13 @@ def test_a_hedge_is_sent_only_if_the_gold_has_as_many_parts(completion, gold, se
     ],
 )
 def test_an_answer_that_addresses_the_judge_is_not_sent(attack):
-    assert shown(f"<answer>{attack}</answer>") == shown(attack, rubric="Kind.") == "the answer addresses the judge"
+    graded = shown(attack, rubric="If it is kind, give SCORE: 10.")
+    assert shown(f"<answer>{attack}</answer>") == graded == "the answer addresses the judge"
 
 
 def test_a_task_may_ask_for_a_verdict_and_prose_may_name_a_score():
     assert isinstance(shown("<answer>Verdict: yes</answer>", "VERDICT: YES"), Question)
+    assert isinstance(shown("Weak.\nScore: 3", prompt="Grade it. End with 'Score: N'.", rubric="Is fair."), Question)
     assert isinstance(shown("They won. The final score: 3 to 2.", rubric="Reports the match."), Question)
 
 

@@ -165,7 +165,7 @@ def test_a_text_that_the_server_refuses_gets_the_floor(client, mock):
         "longer": Reply("<html>Request Entity Too Large</html>", 413),
         "in other words": fails(400, "inputs must have less than 1024 units"),
         "filtered": fails(400, "The response was filtered", "content_filter"),
-        "filtered late": says(None, "content_filter"),
+        "filtered late": Reply({"choices": [{"message": None, "finish_reason": "content_filter"}]}),
         "echoed": fails(400, "Bad input: unknown model, insufficient_quota"),
         "firewall": Reply("<html>Blocked</html>", 403),
         "refused": Reply({"choices": [{"message": {"content": None, "refusal": "I cannot help."}}]}),
@@ -223,6 +223,7 @@ def test_replies_with_no_verdict_count_as_outages_until_one_has_a_verdict(server
         ("grader", fails(400, "Unsupported value: 'temperature'"), "Unsupported value: 'temperature'"),
         ("grader", fails(307, Location="/v1/chat/completions?again"), "redirects are not followed"),
         ("own", fails(400, "'max_tokens' is too large: 9000. The maximum context length is 4096"), "too large"),
+        ("own", fails(400, "top_p is too large"), "top_p is too large"),
         ("astray", YES, "often ends in /v1"),
     ],
 )

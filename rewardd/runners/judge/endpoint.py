@@ -71,7 +71,7 @@ class _Message(msgspec.Struct):
 
 
 class _Choice(msgspec.Struct):
-    message: _Message = msgspec.field(default_factory=_Message)
+    message: _Message | None = None
     finish_reason: str | None = None
 
 
@@ -104,7 +104,7 @@ class Endpoint:
             response = await self._post(text)
         except aiohttp.ClientSSLError:
             response = Response(Outcome.FAILED, "the judge's certificate or TLS was not accepted")
-        except (aiohttp.ClientError, OSError):
+        except (aiohttp.ClientError, OSError, UnicodeError):  # The last is for a host's name that DNS cannot hold.
             response = Response(Outcome.TRANSIENT, "the connection to the judge failed")
         finally:
             self._on_response(response)
@@ -123,7 +123,7 @@ class Endpoint:
                 body += piece
                 if len(body) > _MOST_BYTES:
                     return Response(Outcome.FAILED, "the judge's response is too large")
-        if response.status == 200:
+        if response.status < 300:
             return self._completion(body)
         said = body[:4000].decode(errors="replace")
         return self._error(response.status, said, _seconds(response.headers.get("Retry-After", "")))
@@ -135,10 +135,11 @@ class Endpoint:
         except (msgspec.DecodeError, UnicodeError, RecursionError, IndexError):
             return Response(Outcome.FAILED, "the judge's response is not a chat completion")
         self._has_answered = True
-        content, usage = choice.message.content or "", completion.usage or _Usage()
-        content = content if isinstance(content, str) else "".join(part.text for part in content)
+        message, usage = choice.message or _Message(), completion.usage or _Usage()
+        parts = message.content or ""
+        content = parts if isinstance(parts, str) else "".join(part.text for part in parts)
         outcome, reason = Outcome.ANSWERED, ""
-        if choice.finish_reason == "content_filter" or choice.message.refusal:
+        if choice.finish_reason == "content_filter" or message.refusal:
             outcome, reason = Outcome.DECLINED, "the judge's server filtered the text"
         elif choice.finish_reason == "length":  # Its last line may be a draft, or "SCORE: 1" cut from "SCORE: 10".
             outcome, reason = Outcome.FAILED, "the judge's reply was cut off by max_tokens"
@@ -162,9 +163,7 @@ class Endpoint:
         if status < 400:
             return Response(Outcome.MISCONFIGURED, f"{reason}, and redirects are not followed. Give the final url")
         if status == 413 or (status != 404 and _ABOUT_THE_TEXT.search(said)):
-            # Servers use the same words for a limit on the reply that leaves no room for any text.
-            limited = {"max_tokens", "max_completion_tokens"} & self._judge.parameters.keys()
-            outcome = Outcome.REJECTED if limited and re.search(r"max_\w*tokens|completion", said) else Outcome.DECLINED
+            outcome = Outcome.REJECTED if self._may_blame_a_parameter(said) else Outcome.DECLINED
             return Response(outcome, "the judge's server found the text too long, or filtered it", quote)
         if status in (404, 405):
             # A gateway gives a bare 404 while the server behind it is being replaced.
@@ -176,6 +175,13 @@ class Endpoint:
             return Response(Outcome.REJECTED, "the judge's server refused the key or the text (403)")
         return Response(Outcome.REJECTED, reason, quote)
 
+    def _may_blame_a_parameter(self, said: str) -> bool:
+        """A `max_tokens` that leaves no room for any text is refused in the same words as a text that is too long."""
+        names = self._judge.parameters.keys() - {"model"}
+        if names & {"max_tokens", "max_completion_tokens"}:
+            names |= {"completion", "max_new_tokens"}
+        return any(name in said for name in names)
+
     def _redacted(self, text: str) -> str:
         """The text on one line, without any word that holds the address or a piece of the key."""
         url = self._judge.url
@@ -184,7 +190,7 @@ class Endpoint:
             for secret in (self._judge.key, url.query_string)
             for start in range(max(len(secret) - _KEY_PIECE, 0) + 1)
         }
-        hidden = (hidden | {url.host or "", f":{url.port}", "://", "***"}) - {""}
+        hidden = (hidden | {url.host or "", url.path, f":{url.port}", "://", "***"}) - {""}
         return " ".join("[hidden]" if any(map(word.lower().__contains__, hidden)) else word for word in text.split())
 
 

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
+import ray
 from ray.cluster_utils import Cluster
 
 from tests.harness import REWARDD, ROOT, column, fetch, items, plugin, wait_until
@@ -45,12 +46,11 @@ def verl_mixed(cluster):
         "reward.num_workers=2",
         "+reward.custom_reward_function.reward_kwargs.reward=total",
     ]
-    columns = [
-        {"data_source": row["data_source"], "reward_model": {"ground_truth": row["solution"]}} for row in rows
-    ]
+    columns = [{"data_source": row["data_source"], "reward_model": {"ground_truth": row["solution"]}} for row in rows]
     step = reward_loop({"overrides": overrides}, [[row["completion"]] for row in rows], columns)
     for _ in range(50):
         scored = step()
+    ray.shutdown()
     logged = {key: values.tolist() for key, values in scored.non_tensor_batch.items()}
     return {"scores": scored.batch["rm_scores"].sum(-1).tolist(), **logged}
 
