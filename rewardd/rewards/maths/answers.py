@@ -19,7 +19,10 @@ _PROSE = re.compile(r"(?<![\\a-zA-Z{])[a-zA-Z]{3,} [a-z]{2,} [a-z]{2,} [a-z]{2,}
 _HAS_A_VERB = re.compile(r"^that\b|\b(?:is|are|was|were|has|have|be|equals)\b|=")
 _ROUNDED = re.compile(r"approx|about|roughly|≈")
 _FINISHED = re.compile(rf"(?:(?<!\.\.)[.!。।{sentences.FORMULA}]|\*\*)[* ]*\Z")
-_COPULA = re.compile(r"\b(?:is|are|was|were|be|equals?)\b:?|[=是为]")
+_COPULA = re.compile(r"\b(?:is|are|was|were|be|equals?)\b:?|[=是为]|คือ")
+
+
+_NOT_ASSERTED = "no answer is marked, and the closing sentence asks, orders, refuses or denies"
 
 
 class Source(enum.Enum):
@@ -54,7 +57,7 @@ def find_answer(part: Visible, sought: Sought) -> Answer:
         return _from_statement(marks.statement, sought, marks.text[: marks.statement.start])
     if not marks.text:
         raise NoAnswer("there is no text where the answer should be")
-    if _is_bare(marks.text, sought.type):
+    if _is_bare(marks.text, sought.type) and not (read(marks.text).words and sentences.orders(marks.text)):
         return Answer(marks.text, Source.BARE)
     return _from_closing_sentence(marks.text, sought, part.finished)
 
@@ -111,7 +114,9 @@ def _from_statement(statement: Statement, sought: Sought, before: str) -> Answer
     if statement.names_it and sought.type not in (AnswerType.WORDS, AnswerType.CHOICE):
         if leading := prose.leading(claim, sought):
             return Answer(leading, Source.PROSE)
-        if not _HAS_A_VERB.search(claim):  # "the cube of 3" is a value in words, and no sentence about one
+        if (
+            not _HAS_A_VERB.search(claim) or claim[0].isdigit()
+        ):  # "the cube of 3" is a value in words, and no sentence about one
             return Answer(claim, Source.BARE)
     found = prose.candidates(claim, sought, before, stated=True)
     return Answer(found[-1], Source.PROSE) if found else Answer(claim, Source.BARE)
@@ -122,7 +127,13 @@ def _from_closing_sentence(text: str, sought: Sought, finished: bool) -> Answer:
     if sentence and not (finished or _is_finished(sentence, sought.type)):
         raise NoAnswer("no answer is marked, and the closing sentence was cut off")
     if not (claim := sentences.asserted(sentence)) and sentence:
-        raise NoAnswer("no answer is marked, and the closing sentence asks, orders, refuses or denies")
+        raise NoAnswer(_NOT_ASSERTED)
+    if (
+        "=" not in before + claim
+        and _is_bare(claim, sought.type)
+        and sentences.orders(sentences.closing(before).sentence)
+    ):
+        raise NoAnswer(_NOT_ASSERTED)  # the task, on a line of its own under the order
     if before.endswith("\n"):
         # A bare answer under another is a list, one to a line, and not the last step of some working.
         lines = [line.lstrip("-• ") for line in (before.rstrip().rpartition("\n")[2], claim)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 _TYPE = r"\\(?:text[a-z]*|math(?:rm|bf|it|sf)|mbox|boxed|left|right)(?![a-z])"
 _SPACING = r"\\q?quad|\\[,;: ]|~"
-_WRAPPING = re.compile(rf"{_TYPE}|\\[()\[\]]|[${{}}*\"“”'`]")
+_WRAPPING = re.compile(rf"{_TYPE}|\\[()\[\]{{}}]|[${{}}*\"“”'`]")
 _NOUN = r"(?i:(?:options?|choices?|选项) ?)?"
 _JOINER = r"(?:[ ,;/&、，和]|and\b)"
 _ONE = re.compile(rf"{_NOUN}(?:[(\[（【] ?([A-Ja-j]) ?[)\]）】]|([A-Ja-d])[):]?)[.。]?")
@@ -22,8 +22,9 @@ _LABEL = re.compile(
 )
 # An option's text may hold a letter, as "Hepatitis A" does. It may not offer another choice, or take this one back.
 _NO_OPTION_TEXT = re.compile(
-    r"^[(\[ ]*(?:(?:or|and|maybe|perhaps|possibly|is|was)\b|[,;/+=^<>)或和]|[A-J]+\W*$|[A-J][ ,]+[A-J]\b)"
-    r"|(?<![\w^])\([A-Ja-e]\)|(?:^|[ ,;])[A-J][).] |(?:\b(?:or|maybe|perhaps|possibly|option|choice)|[,;或]) ?[A-J]\b"
+    r"^[(\[ ]*(?:(?:or|and|maybe|perhaps|possibly|is|was)\b|[,;/+=^<>)或和]|[A-J]+\W*$|[A-J][ ,]+(?:[A-J]|is)\b)"
+    r"|(?<![\w^])\([A-Ja-e]\)|(?:^|[ ,;])[A-J][).] "
+    r"|(?:\b(?:or|maybe|perhaps|possibly|option|choice|but|actually)|[,;或]) ?[A-J]\b"
     r"|\b[A-J] [A-J]\b|\b(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer))|\((?:wrong|incorrect)\)"
 )
 
@@ -47,7 +48,7 @@ def read_choice(text: str) -> Choice | None:
     option = text[label.end() :].strip()
     if label["type"] and not label["closed"]:
         option = "\\text{" + option
-    if label["before"] and not re.fullmatch(r"\([^()]*\)\.?", _plain(option)):
+    if label["before"] and not _is_text_in_brackets(_plain(option)):
         return None
     if _NO_OPTION_TEXT.search(_plain(option)):
         return None
@@ -57,6 +58,12 @@ def read_choice(text: str) -> Choice | None:
 
 def _plain(text: str) -> str:
     return " ".join(re.sub(_SPACING, " ", _WRAPPING.sub("", text)).split())
+
+
+def _is_text_in_brackets(option: str) -> bool:
+    """As in `C (Paris)` or `C (12)`, and unlike `C (x + 1)` or `A (1, 2)`."""
+    is_formula = re.search(r"\b[A-Za-z]\b|\d, ", option) and not re.search(r"(?<![\\a-z])[A-Za-z]{3}", option)
+    return re.fullmatch(r"\([^()]*\)\.?", option) is not None and not is_formula
 
 
 def _several(plain: str) -> Choice | None:

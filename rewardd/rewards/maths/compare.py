@@ -165,7 +165,9 @@ class Comparison:
             return self._fail(Mismatch.COUNT)
         gold_names, answer_names = _names(wanted), _names(given)
         stems = set(map(equations.stem_of, gold_names | answer_names))
-        if stems == {_ROOT} or (len(stems) == 1 and len(gold_names) < 2):  # roots, whose numbering is arbitrary
+        if (stems == {_ROOT} and (gold_names | answer_names) <= _roots(len(wanted))) or (
+            len(stems) == 1 and len(gold_names) < 2
+        ):  # roots, whose numbering is arbitrary
             return self._in_any_order(_unnamed(wanted), _unnamed(given))
         # Where one side alone names its values, only their order can tell which is which. Words are no such names.
         is_described = all(
@@ -240,7 +242,7 @@ def _words_agree_in_prose(gold: Label, answer: Label) -> bool:
         return answer.remainder[: len(gold.remainder)] == gold.remainder
     if gold.remainder:
         return _words_agree(gold, answer)
-    hides_a_unit = not answer.unit and any(len(word) > 2 and is_unit_word(word) for word in answer.remainder[:2])
+    hides_a_unit = not answer.unit and any(map(is_unit_word, answer.remainder[:2]))
     return not (gold.unit and hides_a_unit) and answer.meaning is not Meaning.ALTERATION
 
 
@@ -275,6 +277,10 @@ def _elements(node: Node) -> list[Node]:
         case Relation((_, Set(elements)), (Sign.EQUAL | Sign.IN,)) | Listing(elements) | Set(elements):
             return list(elements)
     return [node]
+
+
+def _roots(count: int) -> set[Node]:
+    return {_ROOT, *(Variable(f"x_{index + 1}") for index in range(count))}
 
 
 def _names(elements: Sequence[Node]) -> set[Node]:

@@ -71,13 +71,13 @@ def same_names(gold: Relation, answer: Relation) -> bool:
 
 
 def with_arguments_of(gold: Relation, answer: Relation) -> Relation:
-    """`f(z) = z` says what `f(x) = x` does."""
+    """`f(z) = z` says what `f(x) = x` does. But `P(A) = 0.2` says nothing of B."""
     match gold.sides[0], answer.sides[0]:
         case Call(_, wanted), Call(_, given):
-            free = variables(answer)
+            unused = (variables(gold.sides[-1]) | set("xztn")) - variables(answer)
             pairs = zip(given, wanted, strict=False)
             return substituted(
-                answer, {a: b for a, b in pairs if type(a) is type(b) is Variable and variables(b) - free}
+                answer, {a: b for a, b in pairs if type(a) is type(b) is Variable and variables(b) & unused}
             )
     return answer
 
@@ -137,7 +137,7 @@ def _named_values(node: Relation) -> list[Node]:
 
 def _last_sides(node: Relation) -> list[Node]:
     *_, exact, last = node.sides
-    if node.signs[-1] is not Sign.ABOUT or variables(exact):
+    if node.signs[-1] is not Sign.ABOUT or variables(exact) or is_name(exact):
         return [last]
     if isinstance(exact, Quantity) and isinstance(last, Quantity) and exact.label != last.label:
         return [last]  # a conversion is not checked, so its two sides could be two guesses

@@ -128,7 +128,7 @@ class Evaluator:
         self._spend_on_series()
         size = abs(inexact(exponent))
         if base and size * max(abs(mp.mag(inexact(base))), 1) > MAX_BITS:
-            self._budget.spend(1000)
+            self._budget.spend(100)
             if mp.mag(size) > 128 or size * abs(mp.ln(abs(inexact(base)))) > MAX_BITS:  # but (1 + 1/n)^n is small
                 raise TooLarge
         if type(exponent) is Fraction and exponent.denominator % 2 and is_real(base) and base.real < 0:

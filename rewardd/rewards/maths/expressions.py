@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from . import numerals, units
 from .cursor import END, Cursor, Unreadable
+from .phrases import RELATION_SIGNS
 from .tokens import FUNCTION, LETTER, NUMBER, SIGN, WORD, Gap, Token
 from .tree import (
     INFINITY,
@@ -31,6 +32,8 @@ from .tree import (
     Variable,
     number,
     scaled,
+    substituted,
+    variables,
 )
 
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
@@ -81,12 +84,14 @@ class ExpressionParser:
             return False
         run = cursor.letter_run()
         following = cursor.peek(len(run))
-        if run == "μ" and following.upright:
+        if run == "μ" and (following.upright or token.gap >= self._letter_units):
             return units.is_unit_word(run + following.text)
         if not units.is_unit_word(run) or following.text in ("_", "+", "-", "(", "'"):
             return False
         if token.gap and following.text == "/" and cursor.peek(len(run) + 1).text in ("s", "h", "min", "sec", "mol"):
             return True
+        if token.gap and not run.isascii() and self._letter_units is not LetterUnits.NONE:  # 5 Ω, 5 μF
+            return following.type is not LETTER
         is_a_product = following.type is LETTER and run.islower() and not token.upright  # 2\,g\,h
         return token.gap >= self._letter_units and not (is_a_product and self._letter_units is not LetterUnits.ANY)
 
@@ -314,7 +319,7 @@ class ExpressionParser:
         cursor.expect("}")
         cursor.expect("^")
         high = self._number_or_argument()
-        return Series(variable, self._operand(), low, high, is_product=sign == "∏")
+        return Series(variable, _with_sequences(self._operand(), variable), low, high, is_product=sign == "∏")
 
     def _limit(self, variable: Variable) -> Expression:
         cursor = self._cursor
@@ -325,22 +330,30 @@ class ExpressionParser:
         if side not in ("", "+", "-"):
             raise Unreadable("its limit's target cannot be read")
         cursor.expect("}")
-        return Limit(variable, self._operand(), target, {"": (1, -1), "+": (1,), "-": (-1,)}[side])
+        return Limit(
+            variable, _with_sequences(self._operand(), variable), target, {"": (1, -1), "+": (1,), "-": (-1,)}[side]
+        )
 
     def _integral(self) -> Expression:
         cursor = self._cursor
         bounds = []
+        body: Expression
         if cursor.accept("_"):
             bounds.append(self._argument())
             cursor.expect("^")
             bounds.append(self._argument())
         self._in_integral += 1
         self._in_argument += 1
-        body = ONE if self._at_differential() else self._sum()
+        if [cursor.peek(ahead).text for ahead in (0, 1, 2, 4)] == ["\\frac", "{", "d", "}"]:
+            cursor.take()
+            variable, body = Variable(cursor.script()[1:]), Divide(ONE, self._argument())
+        else:
+            body = ONE if self._at_differential() else self._sum()
+            cursor.expect("d")
+            variable = self._variable()
         self._in_argument -= 1
         self._in_integral -= 1
-        cursor.expect("d")
-        return Integral(self._variable(), body, *bounds) if bounds else Antiderivative(self._variable(), body)
+        return Integral(variable, body, *bounds) if bounds else Antiderivative(variable, body)
 
     def _operand(self) -> Expression:
         self._saw_variable = True
@@ -365,6 +378,8 @@ class ExpressionParser:
             return head
         # `P(x)`, `P(x, y)` and `E(XY) = 2` may be functions, but `x(x + 1)` is a product.
         inside, closing = cursor.bracketed()
+        if any(token.text in RELATION_SIGNS for token in inside):  # P(X = 1) is a name
+            return Variable(head.name + " ".join(cursor.take().text for _ in range(closing + 1)))
         after = cursor.peek(closing + 1)
         is_simple = (
             len(inside) == 1 or (len(inside) == 2 and inside[0].text == "-") or any(t.text == "," for t in inside)
@@ -410,6 +425,16 @@ class ExpressionParser:
         following = self._cursor.peek(1)
         has_argument = following is not END and (following.type in (NUMBER, LETTER) or following.text in _OPENERS)
         return self._number_or_argument() if has_argument else self._argument()
+
+
+def _with_sequences(body: Expression, index: Variable) -> Expression:
+    """Under an operator that runs over n, `a_n` is an unknown function of n, and no constant."""
+    sequences: dict[Expression, Expression] = {}
+    for name in variables(body):
+        letter, _, subscript = name.partition("_")
+        if index.name in subscript:
+            sequences[Variable(name)] = Call(Variable(f"f {letter}_{subscript.replace(index.name, '#')}"), (index,))
+    return substituted(body, sequences) if sequences else body
 
 
 def _proper_value(node: Expression) -> Fraction | None:

@@ -109,6 +109,7 @@ def _marked_part(text: str) -> str:
     _, marked, last = text.rpartition("####")
     if marked and "\n" not in last.strip():
         return last.strip()
+    text = text.replace(". A: ", ".\nA: ") if re.search(r"=.*\. A: \S+\Z", text) else text
     if statement := last_statement(text):
         claim = sentences.without_asides(statement.text[: sentences.WINDOW])
         if any(is_bare(read(claim), answer_type) for answer_type in (AnswerType.EXPRESSION, AnswerType.WORDS)):

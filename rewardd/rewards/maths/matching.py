@@ -11,6 +11,7 @@ from .compare import Comparison, Mismatch
 from .expressions import LetterUnits
 from .normalise import without_indian_groups
 from .readings import Reading, read
+from .second_opinion import is_a_task
 from .tree import Add, Expression, Listing, Node, Quantity, Variable, holds, parts, substituted, variables
 
 
@@ -37,6 +38,8 @@ def mismatch(gold_text: str, answer_text: str, rules: Rules) -> Mismatch | None:
         return None
     if gold.tree is None or answer.tree is None:
         return Mismatch.NOT_VERBATIM if gold.tree is None else Mismatch.UNREADABLE
+    if is_a_task(answer.text) and not is_a_task(gold.text) and not variables(gold.tree):
+        return Mismatch.UNFINISHED
     comparison = Comparison(rules.rel_tol, keep_form=rules.keep_form, in_prose=rules.in_prose)
     try:
         if any(wanted and given and comparison.same(wanted, given) for wanted, given in _trees(gold, answer, rules)):

@@ -31,9 +31,10 @@ def read_decimal(cursor: Cursor) -> Number:
         return decimal(text)
     is_dotted = cursor.take().text == "\\dot"
     digits = cursor.script()
-    if is_dotted:
-        digits += cursor.take().text if cursor.next.type is NUMBER and cursor.peek(1).text == "\\dot" else ""
-        digits += cursor.script() if cursor.accept("\\dot") else ""
+    if is_dotted and cursor.next.type is NUMBER and cursor.peek(1).text == "\\dot":
+        digits += cursor.take().text
+    while is_dotted and cursor.accept("\\dot"):
+        digits += cursor.script()
     if not re.fullmatch(r"[0-9]*\.[0-9]*;[0-9]+", f"{text};{digits}"):
         raise Unreadable("only digits can recur")
     places = len(text.partition(".")[2])

@@ -21,7 +21,15 @@ _OPERATIONS = {
     "out of": [Token(SIGN, "/")],
     "to the power of": [Token(SIGN, "^")],
 }
-_OPENINGS = (("=",), ("≈",), ("the", "final", "answer", "is"), ("the", "answer", "is"), ("answer", ":"), (":",))
+_OPENINGS = (
+    ("=",),
+    ("≈",),
+    ("the", "final", "answer", "is"),
+    ("the", "answer", "is"),
+    ("answer", ":"),
+    ("equal", "to"),
+    (":",),
+)
 _CONSTANT = (
     r"(?:(?:a n |an? )?(?:arbitrary |real |any |some |the )*(?:constants?(?: of integration)?|real(?: numbers?)?)|ℝ)"
 )
@@ -29,7 +37,7 @@ _LETTERS = r"(?P<{}>\w(?: _ \w)?(?: (?:,|and) \w(?: _ \w)?)*)"
 _DOMAIN = r"(?:ℝ|[RNZQ]|\\mathbb \{ [NZQ] \})(?: [_^] (?:\{[^{}]*\}|\S))?"
 # What goes without saying about a formula's letters. A condition on them does not.
 _QUALIFIER = re.compile(
-    rf"(?: ,)?(?P<bracket> \()? (?:(?:for|with) {_CONSTANT} {_LETTERS.format('constant')}"
+    rf"(?: ,)?(?P<bracket> \()? (?:(?:for|with) (?:{_CONSTANT}|some) {_LETTERS.format('constant')}(?: ∈ ℝ)?"
     rf"|(?:(?:where|with|for some|for any|for) |(?<=[,(] )){_LETTERS.format('named')} (?:is|are|being|∈) {_CONSTANT}"
     rf"|(?:for (?:all|every|any)|∀) (?:(?:real|numbers?|integers?) )*{_LETTERS.format('argument')}(?: ∈ {_DOMAIN})?)"
     r"(?(bracket) \))(?= , | and | or |$)"

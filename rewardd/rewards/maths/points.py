@@ -77,6 +77,7 @@ def _far_points(names: Sequence[str], constants: Sequence[int], is_stepped: bool
     large = [constant for constant in constants if constant > _SMALL]
     sizes = [size for c in large for size in (3 * c + 1, c, c - 1, c + 1, 2 * c * c + 1)]
     sizes += [size for c, d in itertools.product(large, constants) if c > d for size in (c - d, c + d, c * d)]
+    sizes += [(c + step) // d for c, d in itertools.product(large, constants) if 1 < d <= _SMALL for step in (-1, 1)]
     for index, size in enumerate(dict.fromkeys(sizes)):
         near = {name: 2 + _seed(name, index) % 7 for name in names}
         for name in names[:3]:
@@ -98,7 +99,7 @@ def _large_constants(nodes: Sequence[Node], budget: Budget) -> list[int]:
             continue
         with contextlib.suppress(NoValue):
             size = abs(inexact(Evaluator(budget, {}, 320).value(node)))
-            if size and abs(mp.mag(size)) < 200:
+            if size and abs(mp.mag(size)) < 2000:
                 sizes.add(int(mp.nint(max(size, 1 / size))))
     return sorted(sizes, reverse=True)[:_MOST_CONSTANTS]
 

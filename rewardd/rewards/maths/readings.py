@@ -19,7 +19,7 @@ from .tree import Node, Number, Time
 MAX_CHARS = 2000
 
 _INTEGER = re.compile(r"\$?(-?[0-9]{1,30})(?:\.0)?\$?")
-_TIME = re.compile(r"(\d{1,2})(?::([0-5]\d)(?::([0-5]\d))?|(?=[ap]))(?:([ap])\.?m\.?)?", re.IGNORECASE)
+_TIME = re.compile(r"(\d{1,2})(?::([0-5]\d)(?::([0-5]\d))?|(?=[apAP]))(?:([ap](?=\.?m)|[AP](?=\.?M))\.?[mM]\.?)?")
 
 
 class Reading(NamedTuple):

@@ -69,7 +69,7 @@ def read(text: str, tokens: list[Token]) -> Node | None:
     as_written = NormalizationConfig(basic_latex=True, units=False, malformed_operators=False, nits=False, boxed="none")
     try:
         parsed = latex2sympy(
-            re.sub(r"\$|\\[()\[\]]", " ", text.replace("\\\\", "\\\\ ")).strip(" .\n"),
+            re.sub(r"\$|\\[()\[\]]", " ", text.replace("\\\\", "\\\\ ").replace("\\bmod", "\\mod")).strip(" .\n"),
             normalization_config=as_written,
             conversion_config=ConversionConfig(lowercase_symbols=False),
         )
@@ -78,6 +78,11 @@ def read(text: str, tokens: list[Token]) -> Node | None:
         raise
     except Exception:  # it raises the base class for a text that it cannot parse
         return None
+
+
+def is_a_task(text: str) -> bool:
+    """Whether the text holds a determinant or a remainder that is still to be worked out."""
+    return re.search(r"\\(?:det|b?mod|begin\{vmatrix\})", text) is not None
 
 
 def _is_fit(text: str, tokens: list[Token]) -> bool:

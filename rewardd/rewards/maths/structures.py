@@ -126,6 +126,8 @@ class _Parser:
     def _operand(self) -> Node:
         cursor = self._cursor
         token = cursor.next
+        if token.text in ("min", "max") and cursor.peek(1).text in ("=", ":"):
+            cursor.replace(token := Token(WORD, token.text))
         if token.type is WORD and not numerals.at_number_word(cursor):
             return self._phrase()
         if cursor.accept("∅", "ℝ"):
@@ -133,6 +135,8 @@ class _Parser:
         if not self._at_structure():
             return self._quantity()
         structure = self._structure()
+        if isinstance(structure, Tuple) and cursor.accept("^") and cursor.script() not in ("T", "\\top"):
+            raise Unreadable("a tuple can only be transposed")
         return Quantity(structure, self._label()) if cursor.next.type is WORD or cursor.next.upright else structure
 
     def _at_structure(self) -> bool:
@@ -236,6 +240,8 @@ class _Parser:
         cursor = self._cursor
         in_brackets = bool(cursor.accept("("))
         pieces = self._label_pieces()
+        while in_brackets and cursor.accept("and", "&"):
+            pieces += ["and", *self._label_pieces()]
         if in_brackets:
             cursor.expect(")")
         if currency and pieces and (len(pieces[0]) == 1 and pieces[0].isalpha()):

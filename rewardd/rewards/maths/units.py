@@ -26,8 +26,8 @@ _OTHERS = """in inch 英寸 | ft foot feet 英尺 | yd yard | mi mile 英里 | �
     | yr year 年 | decade | century centurie | $ dollar usd 美元 | ¢ cent | € euro | £ | ¥ yuan yen 元 | ₹ rupee
     | % percent pct | ‰ | ppm | ppb | ° degree deg 度 | C celsius centigrade 摄氏度 | F fahrenheit 华氏度
     | sr steradian | atm atmosphere | torr | psi | mmHg | erg | dyn dyne | hp horsepower | Btu | dB decibel | rpm
-    | wpm | knot | lbf | kg kilo 公斤 | km 公里 | μm micron | s sec"""
-_COMPOUNDS = {"mph": "mi / h", "kph": "km / h", "kmh": "km / h", "cc": "cm ^3", "Nm": "N m"}
+    | wpm | rev revolution | knot | lbf | kg kilo 公斤 | km 公里 | μm micron | s sec"""
+_COMPOUNDS = {"mph": "mi / h", "kph": "km / h", "kmh": "km / h", "cc": "cm ^3", "Nm": "N m", "kWh": "kW h"}
 _MISSPELT = {"l": "L", "ml": "mL", "Kg": "kg", "KG": "kg", "Km": "km", "KM": "km", "CM": "cm", "KJ": "kJ", "KB": "kB"}
 
 
@@ -70,7 +70,13 @@ UNMISTAKABLE = frozenset(
 
 
 _ALTERING = frozenset(
-    {*vocabulary.DOUBTS, *vocabulary.AFTER_A_NUMBER, *vocabulary.SCALES, *filter(str.isascii, vocabulary.NUMBER_WORDS)}
+    {
+        *vocabulary.DOUBTS,
+        *vocabulary.ALTERNATIVES - {"o"},
+        *vocabulary.AFTER_A_NUMBER,
+        "π",
+        *filter(str.isascii, vocabulary.NUMBER_WORDS),
+    }
 )
 
 
@@ -115,6 +121,10 @@ def symbol_of(word: str) -> str | None:
 def is_unit_word(word: str) -> bool:
     lower = word.lower()
     return symbol_of(word) is not None or lower in _COMPOUNDS or lower in (*_POWERS_BEFORE, "unit", "units")
+
+
+def is_plural(noun: str) -> bool:
+    return noun in vocabulary.IRREGULAR_PLURALS or (noun.endswith("s") and not noun.endswith(("ss", "us", "is")))
 
 
 def read_label(pieces: Sequence[str], *, singular: bool) -> Label | None:
@@ -186,7 +196,8 @@ def _meaning(words: Sequence[str], *, singular: bool) -> Meaning:
     lower = [word.lower() for word in words]
     if lower[0] in ("is", "are", "was", "were"):
         return Meaning.UNKNOWN
-    if lower[0] == "to" or not _ALTERING.isdisjoint(lower):
+    is_multiplied = lower[0] == "times" and lower[1:2] not in ([], ["a"], ["per"])
+    if lower[0] == "to" or is_multiplied or not _ALTERING.isdisjoint(lower) or any(map(vocabulary.is_scale, lower)):
         return Meaning.ALTERATION
     if not "".join(words).isascii():  # other languages' plurals cannot be told
         return Meaning.COUNTED if vocabulary.DIRECTIONS.isdisjoint(lower) else Meaning.DIRECTION
@@ -196,14 +207,15 @@ def _meaning(words: Sequence[str], *, singular: bool) -> Meaning:
     if len(lower[-1]) == 1 or lower[-1] in _PREPOSITIONS:
         return Meaning.UNKNOWN
     noun = lower[length - 1]
-    is_plural = noun in vocabulary.IRREGULAR_PLURALS or (noun.endswith("s") and not noun.endswith(("ss", "us", "is")))
     is_substance = re.fullmatch(r"(?=.*[a-z\d])(?:[A-Z][a-z]?\d*){2,}", words[length - 1]) is not None
-    is_measured = not length  # "30 feet of rope"
-    return Meaning.COUNTED if is_plural or singular or is_substance or is_measured else Meaning.UNKNOWN
+    is_measured = not length or noun in vocabulary.DIMENSIONS  # "30 feet of rope", "30 feet long"
+    return Meaning.COUNTED if is_plural(noun) or singular or is_substance or is_measured else Meaning.UNKNOWN
 
 
 def _stem(word: str) -> str:
     """Case is kept where it may tell two substances or symbols apart."""
+    if len(word) > 2 and (symbol := symbol_of(word)):
+        return symbol
     if len(word) <= 2 or not (word[1:].islower() or word.isupper()):
         return "per" if word == "/" else word
     return re.sub(r"es?$|(?<!s)s$", "", re.sub(r"ies?$", "y", word.lower()))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 NUMBER_WORDS = {
     **{word: n for n, word in enumerate("zero one two three four five six seven eight nine ten eleven twelve".split())},
     **{word: n for n, word in enumerate("thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split(), 13)},
@@ -40,8 +42,9 @@ BEFORE_A_NUMBER = frozenset(
 # Words that make another value of the number before them, as in "7 squared" or "3 fifths".
 AFTER_A_NUMBER = frozenset(
     """squared cubed factorial doubled tripled halved negated plus minus divided multiplied raised mod modulo root pi
-    half halves thirds fourths fifths sixths sevenths eighths ninths tenths twelfths hundredths thousandths millionths
-    tens onwards 半 以上 以下 分之 次方 的平方 的立方 的倒数 的相反数 이상 이하""".split()
+    half halves thirds fourths fifths sixths sevenths eighths ninths tenths twelfths hundredths thousandths
+    millionths tens choose remainder onwards cuadrado carré quadrat квадрате 折 半 以上 以下 分之 次方 的平方 的立方
+    的倒数 的相反数 이상 이하""".split()
 )
 # Words that say which way a quantity goes. They are part of an answer, and no counted noun.
 DIRECTIONS = frozenset(
@@ -53,23 +56,38 @@ DIRECTIONS = frozenset(
 )
 # Words that doubt a value, or that show a sentence. No noun phrase holds one.
 DOUBTS = frozenset(
-    """not no never nor neither except excluded false incorrect impossible invalid maybe perhaps possibly probably than
-    least most is are was were be has have can will would but so then if unless because since which that we it let wait
-    etc dozens yes tau theta alpha beta phi infinity nicht oder ou не или 不 非 错 是""".split()
+    """not no never nor neither except excluded false incorrect impossible invalid maybe perhaps possibly probably
+    than least most is are was were be has have can will would but so then if unless because since which that we it
+    let wait etc dozens wrong falsch неверно yes tau theta alpha beta phi infinity nicht не 不是 不对 不到 不止
+    不可能 错误 是""".split()
 )
 # Words that say nothing of the value, before it and after it.
 LEADING_WRAPPING = frozenset(
     """approximately approx about roughly around exactly simply therefore thus indeed clearly definitely actually just
-    still again 约 大约""".split()
+    still again probably likely 约 大约""".split()
 )
-TRAILING_WRAPPING = frozenset(
-    """approximately approx exactly total altogether all each only left remaining old long tall wide high deep
-    左右""".split()
-)
+TRAILING_WRAPPING = frozenset("approximately approx exactly total altogether all each only left remaining 左右".split())
+DIMENSIONS = frozenset("old long tall wide high deep thick".split())  # they say what a unit measures
 IRREGULAR_PLURALS = frozenset(
     """people children men women teeth mice geese sheep fish deer cattle dice oxen cacti radii foci loci data aircraft
     salmon trout shrimp moose bison goldfish candy fruit staff bacteria nuclei quanta""".split()
 )
+ALTERNATIVES = frozenset(
+    """or maybe perhaps possibly oder ou o oppure lub veya atau hoặc или либо або أو یا या
+    或 或者 还是 または 또는 혹은""".split()
+)
+COPULAS = frozenset("is are was were be equals equal 是 为".split())
 
 OPERATIONS = BEFORE_A_NUMBER | AFTER_A_NUMBER
-ALL = frozenset({*NUMBER_WORDS, *SCALES} | OPERATIONS | DIRECTIONS | DOUBTS | LEADING_WRAPPING | TRAILING_WRAPPING)
+ALL = frozenset({*NUMBER_WORDS, *SCALES}).union(
+    OPERATIONS, DIRECTIONS, DOUBTS, ALTERNATIVES, LEADING_WRAPPING, TRAILING_WRAPPING
+)
+
+_SCALE_STEM = re.compile(
+    r"(?:mi|bi|tri)l+(?:[ijh]?[oóõ]|[ij]?ard)|(?:мил|міль|трил)л?[иіьйя]|тыс|тис|εκατομμ|δισεκ|χιλιάδ"
+)
+
+
+def is_scale(word: str) -> bool:
+    """Also for a form that is not listed. Its size is then unknown, but it is not taken for a counted noun."""
+    return word in SCALES or _SCALE_STEM.match(word) is not None

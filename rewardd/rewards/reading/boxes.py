@@ -107,6 +107,8 @@ def _joined(text: str, first: Box, second: Box, across_names: bool) -> bool:
     if second.start - first.end > _LONGEST_JOINER:
         return False
     between = _WRAPPING.sub("", text[first.end : second.start])
+    if not text[first.end : second.start].strip(" $"):
+        return True
     if not (joiner := _JOINER.fullmatch(between)):
         return False
     if not joiner[1] or across_names or "or" in between:

@@ -9,24 +9,24 @@ from .blocks import NoAnswer
 from .boxes import Box, contents, last_run
 from .statements import Statement, last_statement
 
-_SPECIAL_TOKEN = re.compile(r"<\|(?!\w+_of_box)\w{1,30}\|>")
+_NOT_SAID = re.compile(r"<(?:\|(?!\w+_of_box)\w{1,30}\|>|tool_call>.*?(?:</tool_call>|\Z))", re.DOTALL)
 _DENIED_BEFORE = re.compile(r"(?:\bnot|n['’]t|\bcannot|\bnever|不是)(?: be| equal(?: to)?)?(?:[\s$*]|\\[(\[])*\Z")
 _DENIED_AFTER = re.compile(
-    r"(?:[\s$*]|\\[)\]])*(?:[?？]|(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer)))"
+    r"(?:[\s$*]|\\[)\]])*(?:(?:or not)?[?？]|(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer)))"
 )
 
 
 class Marks(NamedTuple):
     """The marked answers of a text. Which of them counts depends on what sort of answer is sought."""
 
-    text: str  # without special tokens
+    text: str  # without special tokens and tool calls
     boxed: list[str]  # the last box, after those that are joined to it
     statement: Statement | None  # the last stated answer, if no box comes after it
     problem: NoAnswer | None  # why the last box gives no answer, though there is one
 
 
 def marks_in(text: str) -> Marks:
-    text = _SPECIAL_TOKEN.sub(" ", text).strip()
+    text = _NOT_SAID.sub(" ", text).strip()
     if not (run := last_run(text)):
         return Marks(text, [], last_statement(text), None)
     statement = last_statement(text, run[-1].end)

@@ -14,13 +14,13 @@ _MOST_TRIED = 12
 _SHORT_WORDS = 3
 
 # The words that can be a marker are looked for as literals, from the end, and only then is their context matched.
-_MARKER_WORDS = ("nswer", "NSWER", "option", "choice", "答案", "####", "\nA:")
+_MARKER_WORDS = ("nswer", "NSWER", "option", "choice", "答案", "故选", "####", "\nA:")
 _MARKER = re.compile(
     r"(?:nswer|option|choice)s?[* ]{0,4}(?:(?P<colon>[:：=])"
     r"|(?:to (?:[\w']+ ){1,6}?)?(?:is|are|(?:would|should|must|will) be)\b"
     r"(?! (?:\w+ly |indeed |also )?(?:correct|right|consistent|valid|reasonable|the same|asked|supposed|expected)\b))"
-    r"|nswer(?<=final answer)(?=[* ]{0,4}(?:\n|\Z|[-\d$\\]))|nswer(?= (?-i:\(?[A-J]\)?)[.*]*[ \t]*(?:\n|\Z))"
-    r"|答案(?:】|[*\s]{0,3}[是为:：])|(?P<line>####(?<![^\n]####)(?!#)|\nA:(?![^\n]{0,200}\n+B:))",
+    r"|nswer(?<=final answer)(?=[* ]{0,4}(?:\n|\Z|[-\d$\\]))|nswer(?= (?:- )?(?-i:\(?[A-J]\)?)[.*]*[ \t]*(?:\n|\Z))"
+    r"|故选|答案(?:】|[*\s]{0,3}[是为:：])|(?P<line>####(?<![^\n]####)(?!#)|\nA:(?![^\n]{0,200}\n+B:))",
     re.IGNORECASE,
 )
 # What may come before the noun. In "a wrong answer = -2" or "each answer is worth 5" it is no marker.
@@ -45,6 +45,7 @@ _CALCULATION = re.compile(r"\d *[-+*/×x] *\$?\d[^=\n]*=")
 _LABELLED = re.compile(r"\W*(?:option |choice )?[A-J][.):]", re.IGNORECASE)
 _JSON_KEYS = ("answer", "final_answer")
 _JSON_OBJECT = re.compile(r'\{\s*"')
+_BARE_COMMAND = re.compile(r"\\(?<!\\\\)(?=(?![nu])[a-zA-Z]{2})")  # models forget to escape LaTeX
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)  # numbers stay as they were written
 
 
@@ -87,7 +88,7 @@ def _in_a_sentence(text: str, marker: re.Match[str]) -> Statement | None:
     if marker[0].isascii() and (not _LEAD.search(lead) or _SUPPOSED.search(lead)):
         return None
     sentence, rest = _first_sentence(text[marker.end() :])
-    if sentences.asks(sentence):
+    if sentences.asks(sentence) or (marker["colon"] == "=" and "=" in rest):  # a line of the working
         return None
     if marker["colon"] and "final" not in lead[-8:].lower() and _opens_working(sentence, rest, marker.start()):
         return None
@@ -108,6 +109,8 @@ def _first_sentence(text: str) -> tuple[str, str]:
 
 def _opens_working(sentence: str, rest: str, length_before: int) -> bool:
     """Whether "Answer:" is a heading: a sentence or a calculation follows it, and most of the work comes after that."""
+    if sentence == "1" and "\n2. " in rest:
+        return True
     claim = sentences.without_asides(sentence[: sentences.WINDOW])
     is_a_step = _CALCULATION.search(claim) or (_word_count(claim) >= _SHORT_WORDS and not _LABELLED.match(claim))
     if not (is_a_step and sentences.closing(rest).sentence):
@@ -122,6 +125,8 @@ def _word_count(text: str) -> int:
 def _json_answer(text: str, after: int) -> tuple[Statement | None, int]:
     """The `answer` of the last JSON object that has one and ends past `after`, and where that object ends."""
     found, position = None, 0
+    escaped = _BARE_COMMAND.sub(r"\\\g<0>", text)
+    added, text = len(escaped) - len(text), escaped
     for _ in range(_MOST_TRIED):
         if not (opening := _JSON_OBJECT.search(text, position)):
             break
@@ -131,8 +136,8 @@ def _json_answer(text: str, after: int) -> tuple[Statement | None, int]:
             position = opening.end()
             continue
         values = [value for key, value in members.items() if key.lower() in _JSON_KEYS]
-        if values and position > after:
-            found, after = Statement(_spelled(values[-1]), names_it=False, start=opening.start()), position
+        if values and position - added > after:
+            found, after = Statement(_spelled(values[-1]), names_it=False, start=opening.start()), position - added
     return found, after
 
 
