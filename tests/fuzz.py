@@ -10,8 +10,8 @@ import traceback
 from rewardd.rewards.definition import Unusable
 from rewardd.rewards.reply import Reply
 from tests.rewards.calling import accuracy, countdown, format_
-from tests.rewards.test_comparing import DIFFERENT, SAME
-from tests.rewards.test_finding import PAID, REFUSED
+from tests.rewards.maths.test_comparing import DIFFERENT, SAME
+from tests.rewards.maths.test_finding import PAID, REFUSED
 
 PIECES = [
     *r"""

@@ -147,7 +147,7 @@ def _from_closing_sentence(text: str, sought: Sought, finished: bool) -> Answer:
 def _is_finished(sentence: str, answer_type: AnswerType) -> bool:
     """Whether it has its full stop, or ends with the quantity that it announces."""
     masked = sentences.masked(sentence)
-    if "\\[" in masked or "\\(" in masked:
+    if "\\[" in masked or "\\(" in masked or masked.count("{") > masked.count("}"):
         return False
     if _FINISHED.search(masked) or _is_bare(sentence, answer_type):
         return True
@@ -158,7 +158,7 @@ def _is_bare(text: str, answer_type: AnswerType) -> bool:
     """Plain prose is told at a glance, which spares reading it."""
     if len(text) > MAX_CHARS:
         return "\n" not in text and not _PROSE.search(text, 0, MAX_CHARS)
-    if answer_type is not AnswerType.CHOICE and len(text) > 80 and _PROSE.search(text) and "\\text" not in text[-200:]:
+    if answer_type is not AnswerType.CHOICE and len(text) > 40 and _PROSE.search(text) and "\\text" not in text[-200:]:
         return False
     reading = read(text)
     is_working = (

@@ -10,6 +10,7 @@ _SPACING = r"\\q?quad|\\[,;: ]|~"
 _WRAPPING = re.compile(rf"{_TYPE}|\\[()\[\]{{}}]|[${{}}*\"“”'`]")
 _NOUN = r"(?i:(?:options?|choices?|选项) ?)?"
 _JOINER = r"(?:[ ,;/&、，和]|and\b)"
+_MAY_BE_ONE = re.compile(rf"(?:{_TYPE}|\\q?quad|\W)*(?:[A-Ja-j]|[Oo][Pp]|选)")  # most texts are turned away at once
 _ONE = re.compile(rf"{_NOUN}(?:[(\[（【] ?([A-Ja-j]) ?[)\]）】]|([A-Ja-d])[):]?)[.。]?")
 _SEVERAL = re.compile(rf"{_NOUN}[(\[]?(?:(?:\([A-J]\)|[A-J]\)?){_JOINER}*){{2,10}}[\].。]?")
 # The label is found in the text as it was written, so that the option's text keeps its LaTeX.
@@ -36,7 +37,7 @@ class Choice(NamedTuple):
 
 def read_choice(text: str) -> Choice | None:
     """One letter from A to J, alone or with its option's text after `.` or `)` or in brackets. Or several letters."""
-    if len(text) > 400:
+    if len(text) > 400 or not _MAY_BE_ONE.match(text):
         return None
     plain = _plain(text)
     if one := _ONE.fullmatch(plain):

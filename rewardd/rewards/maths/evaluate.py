@@ -102,7 +102,10 @@ class Evaluator:
         return result
 
     def _noted(self, value: Value, scales: bool = True) -> Value:
-        if is_exact(value):
+        if type(value) is int:
+            size = magnitude = value.bit_length()
+            self._budget.spend(1 + (size >> 12))
+        elif type(value) is Fraction:
             top, bottom = value.numerator.bit_length(), value.denominator.bit_length()
             size, magnitude = max(top, bottom), abs(top - bottom)
             self._budget.spend(1 + (size * (bottom + 64) >> 18))

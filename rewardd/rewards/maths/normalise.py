@@ -10,6 +10,7 @@ _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ₀₁₂₃₄₅�
 _PLAIN = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F) if chr(code) != "，"} | str.maketrans(
     {"٫": ".", "٬": ",", "٪": "%", "\u00b5": "μ", "\u2126": "Ω", "\u212b": "Å", "℃": "°C", "℉": "°F", "º": "°"}
     | {"√": " \\sqrt ", "∛": " \\cbrt ", "\u200b": "", "\ufeff": "", "’": "'", "‘": "'", "⁄": "/"}
+    | dict.fromkeys("\u00a0\u2009\u202f", " ")
     | dict.fromkeys("“”«»「」", '"')
 )
 _ESCAPES = {"\f": "f", "\b": "b", "\t": "t", "\r": "r", "\n": "n"}
@@ -17,36 +18,46 @@ _LOST_BACKSLASH = re.compile("\f(?=rac)|\b(?=oxed|inom|egin|eta)|\t(?=ext|imes|h
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _SCRIPTS = re.compile(r"([⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ]+)|([₀-₉]+)|[¼-¾⅐-⅞]")
 _WRAPPED = re.compile(r"\*{1,2}([^*]+)\*{1,2}|'([^']+)'|\"([^\"]+)\"|<\|begin_of_box\|>(.+)<\|end_of_box\|>")
-_THIN_SPACE = r"(?:\\[,; ]|[\u00a0\u2009\u202f])"
+_THIN_SPACE = r"\\[,; ]"
 _UPRIGHT = r"\\(?:text|mathrm)"
-_LATEX = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
+_SET_UPRIGHT = rf"{_UPRIGHT}\{{[^{{}}\d]+\}}"
+_ENDING = "(?:st|nd|rd|th)"
+# Each rewrite is a literal that the text must hold, which spares most searches, then a pattern and its replacement.
+_REWRITES = [
+    (literal, re.compile(pattern), replacement)
+    for literal, pattern, replacement in (
         # `{,}` before three digits groups thousands, unless the number starts with 0 or is grouped in another way.
-        (r"\.(?<=\d\.)(?=(?:\d{3}\.)*\d{3}\{,\})", r"\\,"),
-        (rf"(\d{_THIN_SPACE}\d{{3}}|(?<![\d.])(?<!,\}})0)\{{,\}}(?=\d)", r"\1."),
-        (r"(?<=\d)\{,\}(?=\d\d(?:\{,\}\d\d)*\{,\}\d{3}(?!\d))", ""),
-        (rf"(?<=\d)(?:\{{,\}}|,\\!\s*|{_THIN_SPACE})(?=\d{{3}}(?!\d))", ""),
-        (r"\{,\}(?<=\d\{,\})(?=\d)", "."),
-        (r"(?:\{\s*\}\s*)?\^\s*(?:\{\s*\\circ\s*\}|\\circ)", "°"),
-        (r"\^\s*(?:\{\s*((?:\\prime\s*)+)\}|(\\prime))", r"\1\2 "),
-        (r"\\left\\\{\s*\\begin\{array\}\{\w+\}(.*?)\\end\{array\}\s*\\right\.", r"\\begin{cases}\1\\end{cases}"),
-        (rf"\\[dt]?frac\{{({_UPRIGHT}\{{[^{{}}\d]+\}})\}}\{{({_UPRIGHT}\{{[^{{}}]+\}}(?:\^\d)?)\}}", r" \1/\2"),
-        (rf"({_UPRIGHT}\{{)\\frac\{{([^{{}}\d]+)\}}\{{([^{{}}]+)\}}", r"\1\2/(\3)"),
-        (r"\\not\s*=", "≠"),
-        (r"\\mathring\s*\{A\}", "Å"),
-        (r"\\mathbb\s*\{?\s*R\s*\}?", "ℝ"),
-        (r"\\(?:text)?color\{\w+\}|\\(?:left|right)\.", ""),
+        ("{,}", r"(?<=\d)\.(?=(?:\d{3}\.)*\d{3}\{,\})", r"\\,"),
+        ("{,}", rf"(\d{_THIN_SPACE}\d{{3}}|(?<![\d.])(?<!,\}})0)\{{,\}}(?=\d)", r"\1."),
+        ("{,}", r"(?<=\d)\{,\}(?=(?:\d\d\{,\})*\d{3}(?!\d))", ""),
+        ("{,}", r"(?<=\d)\{,\}(?=\d)", "."),
+        (",\\!", r"(?<=\d),\\!\s*(?=\d{3}(?!\d))", ""),
+        ("\\", rf"{_THIN_SPACE}(?<=\d..)(?=\d{{3}}(?!\d))", ""),
+        ("\\circ", r"(?:\{\s*\}\s*)?\^\s*(?:\{\s*\\circ\s*\}|\\circ)", "°"),
+        ("\\prime", r"\^\s*(?:\{\s*((?:\\prime\s*)+)\}|(\\prime))", r"\1\2 "),
+        ("*", r"\^(?<=[a-zA-Z]\^)(?:\*(?!\*)|\{\*\})", "'"),
+        ("10", r"x(?<=[\d ]x) ?(?=10 ?(?:\^|\*\*))", "*"),
+        ("\\right.", r"\\left\\\{\s*\\begin\{array\}\{\w+\}(.*?)\{array\}", r"\\begin{cases}\1{cases}"),
+        # A unit may be set as a fraction.
+        (
+            "frac{\\",
+            rf"\\[dt]?frac\{{({_SET_UPRIGHT})\}}\{{({_SET_UPRIGHT}(?:\^\d)?)\}}",
+            r" \1/\2",
+        ),
+        ("{\\frac", rf"({_UPRIGHT}\{{)\\frac\{{([^{{}}\d]+)\}}\{{([^{{}}]+)\}}", r"\1\2/(\3)"),
+        ("\\not", r"\\not\s*=", "≠"),
+        ("\\math", r"\\mathring\s*\{A\}", "Å"),
+        ("\\math", r"\\mathbb\s*\{?\s*R\s*\}?", "ℝ"),
+        ("<sup>", r"<sup>([^<]*)</sup>", r"^{\1}"),
+        ("color", r"\\(?:text)?color\{\w+\}", ""),
+        ("t.", r"\\(?:left|right)\.", ""),
     )
 ]
 _ORDINAL = re.compile(
-    r"(?<=\d)(?:\^\{?\\(?:text|mathrm)\s*\{\s*(?:st|nd|rd|th)\s*\}\}?|\^\{(?:st|nd|rd|th)\}|\\text\{(?:st|nd|rd|th)\}"
-    r"|\^?(?:st|nd|rd|th)\b)"
+    rf"(\d)(?:\^\{{{_UPRIGHT}\s*\{{\s*{_ENDING}\s*\}}\}}|\^?{_UPRIGHT}\{{{_ENDING}\}}|\^\{{{_ENDING}\}}|\^?{_ENDING}\b)"
 )
-_TIMES_TEN = re.compile(r"x(?<=[\d ]x) ?(?=10 ?(?:\^|\*\*))")
-_STARRED = re.compile(r"\^(?<=[a-zA-Z]\^)(?:\*(?!\*)|\{\*\})")
 _GROUPED = re.compile(
-    r"(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:(?:,\d{3})+(?!,?\d)|(?: \d{3})+(?! ?\d)|(?:'\d{3})+(?!\d)|(?:\.\d{3}){2,}(?!\d))"
+    r"[1-9](?<![\d.].)(?<!\d,.)\d{0,2}(?:(?:,\d{3})+(?!,?\d)|(?: \d{3})+(?! ?\d)|(?:'\d{3})+(?!\d)|(?:\.\d{3}){2,}(?!\d))"
 )
 _INDIAN = re.compile(r"(?<![\d.,])[1-9]\d?(?:,\d\d)+,\d{3}(?!,?\d)")
 
@@ -57,17 +68,16 @@ def normalised(text: str) -> str:
         text = _SCRIPTS.sub(_as_latex, with_ascii_digits(text).translate(_PLAIN))
     while wrapped := _WRAPPED.fullmatch(text.rstrip(".")):
         text = wrapped[wrapped.lastindex or 0].strip()
-    if "\\" in text or "{,}" in text or not text.isascii():
-        for pattern, replacement in _LATEX:
+    for literal, pattern, replacement in _REWRITES:
+        if literal in text:
             text = pattern.sub(replacement, text)
-    text = _STARRED.sub("'", _TIMES_TEN.sub("*", _ORDINAL.sub(" ", text)))
-    return _GROUPED.sub(_ungrouped, text)
+    return _GROUPED.sub(_ungrouped, _ORDINAL.sub(lambda ordinal: ordinal[1] + " ", text))
 
 
 def repaired(text: str) -> str:
     """LaTeX that went through one escaping too few, so that `\\frac` holds a form feed, or one too many."""
     text = _LOST_BACKSLASH.sub(lambda match: "\\" + _ESCAPES[match[0]], text)
-    return text if "\\begin{" in text else re.sub(r"\\\\(?=[a-zA-Z]{2})", r"\\", text)
+    return text if "\\\\" not in text or "\\begin{" in text else re.sub(r"\\\\(?=[a-zA-Z]{2})", r"\\", text)
 
 
 def with_ascii_digits(text: str) -> str:

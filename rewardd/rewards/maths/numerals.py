@@ -20,8 +20,8 @@ def decimal(text: str) -> Number:
     whole, _, places = mantissa.partition(".")
     if abs(shift := int(exponent or 0)) > MAX_EXPONENT:
         raise Unreadable("it is too large or too small to compute")
-    step = Fraction(10) ** (shift - len(places))
-    return number(int(whole + places) * step, step if places else None)
+    above, below = 10 ** max(shift - len(places), 0), 10 ** max(len(places) - shift, 0)
+    return number(Fraction(int(whole + places) * above, below), Fraction(above, below) if places else None)
 
 
 def read_decimal(cursor: Cursor) -> Number:

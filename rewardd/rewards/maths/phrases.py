@@ -21,6 +21,7 @@ _OPERATIONS = {
     "out of": [Token(SIGN, "/")],
     "to the power of": [Token(SIGN, "^")],
 }
+_OPERATION_WORDS = frozenset({phrase.split()[-2:][0] for phrase in _OPERATIONS} | {"half"})
 _OPENINGS = (
     ("=",),
     ("≈",),
@@ -39,7 +40,8 @@ _DOMAIN = r"(?:ℝ|[RNZQ]|\\mathbb \{ [NZQ] \})(?: [_^] (?:\{[^{}]*\}|\S))?"
 _QUALIFIER = re.compile(
     rf"(?: ,)?(?P<bracket> \()? (?:(?:for|with) (?:{_CONSTANT}|some) {_LETTERS.format('constant')}(?: ∈ ℝ)?"
     rf"|(?:(?:where|with|for some|for any|for) |(?<=[,(] )){_LETTERS.format('named')} (?:is|are|being|∈) {_CONSTANT}"
-    rf"|(?:for (?:all|every|any)|∀) (?:(?:real|numbers?|integers?) )*{_LETTERS.format('argument')}(?: ∈ {_DOMAIN})?)"
+    rf"|(?:for (?:all|every|any)|∀) (?:(?:real|positive|numbers?|integers?) )*"
+    rf"{_LETTERS.format('argument')}(?: ∈ {_DOMAIN})?)"
     r"(?(bracket) \))(?= , | and | or |$)"
 )
 
@@ -81,6 +83,8 @@ def _with_signs_for_words(tokens: list[Token]) -> list[Token]:
     texts = [token.text.lower() for token in tokens]
     if texts == ["all", "real", "numbers"]:
         return [Token(SIGN, "ℝ")]
+    if _OPERATION_WORDS.isdisjoint(texts):
+        return tokens
     result: list[Token] = []
     index = 0
     while index < len(tokens):

@@ -15,6 +15,7 @@ from .tree import (
     INFINITY,
     Apply,
     Calculus,
+    E,
     Expression,
     Function,
     Node,
@@ -31,6 +32,7 @@ _SIZES = (0.4, 2.3, -0.7, 13, -4.6, 0.13, 1700, -310)
 _COUNTS = (*range(1, 14), 16, 25, 36, 47, 64, 97, 120)
 _COUNTERS = frozenset("nmkNMKdj")  # under floor and factorial, these stand for whole numbers
 _STEPPED = frozenset(map(Function, "floor ceil factorial factorial2 binomial gcd lcm mod".split()))
+_ONE_BRANCH = frozenset(map(Function, "exp sin cos tan cot sec csc sinh cosh tanh coth".split()))
 _KINKED = frozenset(map(Function, "abs min max".split()))
 _MOST_CONSTANTS = 4
 _SMALL = 12  # the ordinary points reach past constants up to this size
@@ -52,8 +54,13 @@ def points(nodes: Sequence[Node], budget: Budget) -> Iterator[Point]:
         yield from _far_points(names, _large_constants(nodes, budget), is_stepped)
 
 
-def is_rational(node: Node) -> bool:
-    return not any(map(_is_irrational, parts(node)))
+def points_needed(nodes: Sequence[Node]) -> int | None:
+    """After how many agreeing points two formulas are known to be equal. None if all the points must be tried.
+
+    A formula with no branch, step or kink that is 0 around a few points is 0 everywhere.
+    """
+    irrational = [part for node in nodes for part in parts(node) if _is_irrational(part)]
+    return 2 if not irrational else 3 if all(map(_has_one_branch, irrational)) else None
 
 
 def _smooth_points(names: Sequence[str]) -> Iterator[Point]:
@@ -118,6 +125,12 @@ def _is_irrational(node: Node) -> bool:
     if type(node) is Power:
         return not (type(node.exponent) is Number and type(node.exponent.value) is int)
     return isinstance(node, Apply | Calculus)
+
+
+def _has_one_branch(node: Node) -> bool:
+    if isinstance(node, Power):
+        return node.base == E or (isinstance(node.base, Number) and node.base.value > 0)
+    return isinstance(node, Apply) and node.function in _ONE_BRANCH
 
 
 def _is_stepped(node: Node) -> bool:

@@ -112,6 +112,8 @@ def _belong_together(sentence: Sentence, first: Span, second: Span) -> bool:
     if units.is_unit_word(words[0]) and words[1:] in ([], ["and"], ["of"]):
         return words[1:] != [] or any(map(_is_measure, sentence.after(second)[:1])) or not words[0].isascii()
     operations = [word for word in words if word not in _FILLERS]
+    if words[-1] == "than" and sentence.after(second):  # "$4 more than 2 bagels"
+        return False
     is_linked = phrase in _LINKS or (bool(operations) and OPERATIONS.issuperset(operations))
     return is_linked and "," not in sentence.text[first.end : second.start]
 

@@ -11,14 +11,17 @@ from .choices import Choice, read_choice
 from .cursor import Unreadable
 from .expressions import LetterUnits
 from .normalise import normalised
+from .numerals import decimal
 from .phrases import rewritten
 from .structures import parse
 from .tokens import WORD, spelling, tokenise
-from .tree import Node, Number, Time
+from .tree import Node, Number, Time, scaled
 
 MAX_CHARS = 2000
 
+# Most texts are plain numbers, which need no parser.
 _INTEGER = re.compile(r"\$?(-?[0-9]{1,30})(?:\.0)?\$?")
+_DECIMAL = re.compile(r"\$?(-?)([0-9]{1,30}\.[0-9]{1,30})\$?")
 _TIME = re.compile(r"(\d{1,2})(?::([0-5]\d)(?::([0-5]\d))?|(?=[apAP]))(?:([ap](?=\.?m)|[AP](?=\.?M))\.?[mM]\.?)?")
 
 
@@ -40,6 +43,9 @@ def read(text: str, letter_units: LetterUnits = LetterUnits.SET_APART) -> Readin
         return Reading(text, integer[1], Number(int(integer[1])))
     if len(text) > MAX_CHARS and len(text := " ".join(text.split())) > MAX_CHARS:
         return Reading(text, text.strip("$ "), problem=f"it is over {MAX_CHARS} characters long")
+    if plain := _DECIMAL.fullmatch(text):
+        value = decimal(plain[2])
+        return Reading(text, plain[1] + plain[2], scaled(value, -1) if plain[1] else value)
     choice = read_choice(text)
     mathematics = choice.text if choice and choice.text else text
     tokens = rewritten(tokenise(normalised(mathematics)))

@@ -98,6 +98,8 @@ _TOKEN = re.compile(
     rf"|({WORD_PATTERN})|(\\(?:begin|end)\s*\{{[a-zA-Z]+\*?\}}|\\[a-zA-Z]+|\\.|\*\*|[<>=]=|(?<=\s)!=|(?<=[a-z])!=(?=\S)|->|\.\.\.|\S))",
     re.DOTALL,
 )
+_LONE_IN_BRACES = re.compile(r"\{ (\S+) \}")
+_BETWEEN_NUMBERS = re.compile(r" (?<=\d )(?=[\d.])")  # the one space that counts: `1 2` is not `12`
 
 
 class TokenType(enum.Enum):
@@ -187,8 +189,10 @@ def spelling(tokens: list[Token]) -> str:
         else token.text.removesuffix(".") or "."
         for token in tokens
     ]
-    spaced = re.sub(r"\{ (\S+) \}", r"\1", " ".join(pieces))
-    return re.sub(r"(?<!\d) | (?![\d.])", "", spaced)
+    spaced = " ".join(pieces)
+    if "{" in spaced:
+        spaced = _LONE_IN_BRACES.sub(lambda group: group[1], spaced)
+    return _BETWEEN_NUMBERS.sub("\n", spaced).replace(" ", "")
 
 
 def _is_caseless(word: str) -> bool:

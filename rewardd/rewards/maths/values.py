@@ -14,7 +14,7 @@ from typing import NamedTuple
 from . import calculus
 from .arithmetic import Budget, NoValue, TooLarge, Value, inexact, is_exact, is_real, mp
 from .evaluate import Evaluator, Point
-from .points import is_rational, points
+from .points import points, points_needed
 from .tree import (
     Antiderivative,
     Apply,
@@ -112,7 +112,7 @@ class Values:
         """Points outside either side's real domain count only if there are no others."""
         inside: list[bool] = []
         outside: list[bool] = []
-        enough = 2 if is_rational(gold) and is_rational(answer) else None
+        enough = points_needed((gold, answer))
         for point in points((gold, answer), self.budget):
             try:
                 trial = self._trial(gold, answer, point, decimal_log, is_spare=len(inside) >= 4)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..reply import Reply
+from ..reply import Reply, Tags
 from .turns import last_turn
+
+_USUAL_TAGS = Tags()
 
 
 class NoAnswer(Exception):
@@ -32,6 +34,8 @@ class Visible(NamedTuple):
 def visible(reply: Reply) -> Visible:
     """Raises NoAnswer if the think block never closes, unless the text ends with a whole answer block."""
     tags, turn = reply.tags, last_turn(reply)
+    if tags == _USUAL_TAGS and "<" not in turn.text:  # one quick search, in place of several through a long text
+        return Visible(turn.text, None, turn.ended)
     text = turn.text.rpartition(tags.think_close)[2]
     _, opened, block = text.rpartition(tags.answer_open)
     block, closed, after = block.partition(tags.answer_close)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 _GLM_OPEN, _GLM_CLOSE = "<|begin_of_box|>", "<|end_of_box|>"
 _OPENING = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*|<\|begin_of_box\|>")
+_BEFORE_BOX = ("\\", "\\f", "<|begin_of_")  # what each opening has before the letters "box"
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _UNBRACED = re.compile(r"[^\s$]{0,100}")  # MATH has `\boxed 5`
 _WRAPPING = re.compile(r"\\(?:text\w*|mathrm|q?quad|displaystyle)|\\[\[\](),;! ]|[${}*~\s]")
@@ -79,11 +80,11 @@ def separate_parts(text: str, count: int) -> list[str]:
 
 
 def _openings_backwards(text: str) -> Iterator[re.Match[str]]:
-    starts = {command: text.rfind(command) for command in ("\\boxed", "\\fbox", _GLM_OPEN)}
-    while starts[command := max(starts, key=starts.__getitem__)] >= 0:
-        if opening := _OPENING.match(text, starts[command]):
-            yield opening
-        starts[command] = text.rfind(command, 0, starts[command])
+    end = len(text)
+    while (end := text.rfind("box", 0, end)) >= 0:
+        for before in _BEFORE_BOX:
+            if text.endswith(before, 0, end) and (opening := _OPENING.match(text, end - len(before))):
+                yield opening
 
 
 def _box(text: str, opening: re.Match[str], limit: int) -> Box | None:
@@ -95,6 +96,9 @@ def _box(text: str, opening: re.Match[str], limit: int) -> Box | None:
     if not text.startswith("{", start):
         unbraced = _UNBRACED.match(text, start, limit)
         return Box(unbraced[0].rstrip(".,"), opening.start(), unbraced.end()) if unbraced else None
+    end = text.find("}", start, limit)
+    if end > 0 and text.count("{", start, end) == 1 and text[end - 1] != "\\":  # most boxes hold no braces
+        return Box(text[start + 1 : end].strip(), opening.start(), end + 1)
     depth = 0
     for brace in _BRACE.finditer(text, start, limit):
         depth += (brace[0] == "{") - (brace[0] == "}")

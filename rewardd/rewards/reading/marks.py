@@ -10,7 +10,7 @@ from .boxes import Box, contents, last_run
 from .statements import Statement, last_statement
 
 _NOT_SAID = re.compile(r"<(?:\|(?!\w+_of_box)\w{1,30}\|>|tool_call>.*?(?:</tool_call>|\Z))", re.DOTALL)
-_DENIED_BEFORE = re.compile(r"(?:\bnot|n['’]t|\bcannot|\bnever|不是)(?: be| equal(?: to)?)?(?:[\s$*]|\\[(\[])*\Z")
+_DENIED_BEFORE = re.compile(r"(?:not(?<![a-mo-z]not)|n['’]t|never|不是)(?: be| equal(?: to)?)?(?:[\s$*]|\\[(\[])*\Z")
 _DENIED_AFTER = re.compile(
     r"(?:[\s$*]|\\[)\]])*(?:(?:or not)?[?？]|(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer)))"
 )

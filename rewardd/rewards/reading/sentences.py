@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -83,6 +84,8 @@ class Closing(NamedTuple):
 
 def masked(text: str) -> str:
     """The same length, so that positions hold."""
+    if "$" not in text and "\\" not in text:
+        return text
     return _DELIMITED.sub(lambda span: FORMULA * len(span[0]), text)
 
 
@@ -95,9 +98,9 @@ def opening(text: str) -> tuple[str, str]:
 def closing(text: str) -> Closing:
     """The last sentence, not counting courtesies and questions to the reader. It is empty if there is none."""
     window = text[-WINDOW:]
-    edges = [0, *_ends(window), len(window)]
+    edges = itertools.chain([len(window)], _ends(window, backwards=True), [0])
     posed = False
-    for start, end in zip(edges[-2::-1], edges[::-1], strict=False):
+    for end, start in itertools.pairwise(edges):
         sentence = window[start:end].strip()
         if _COURTESY.match(sentence):
             continue
@@ -149,8 +152,10 @@ def asserted(sentence: str) -> str:
     return sentence[next(denials, len(sentence)) :]
 
 
-def _ends(text: str) -> Iterator[int]:
+def _ends(text: str, *, backwards: bool = False) -> Iterator[int]:
+    """Where the sentences end. They are checked one at a time, because most callers want only the nearest."""
     text = masked(text)
-    for stop in _STOP.finditer(text):
-        if not _NO_STOP.search(text, max(stop.start() - 12, 0), stop.start() + 1):
+    stops = _STOP.finditer(text)
+    for stop in reversed(list(stops)) if backwards else stops:
+        if not _NO_STOP.search(text, max(stop.start() - 10, 0), stop.start() + 1):
             yield stop.end()

@@ -58,7 +58,7 @@ class Statement(NamedTuple):
 
 def last_statement(text: str, after: int = 0) -> Statement | None:
     """The last answer that is stated past the given position, if there is one."""
-    in_json, after = _json_answer(text, after) if 'nswer"' in text else (None, after)
+    in_json, after = _json_answer(text, after) if '"' in text and 'nswer"' in text else (None, after)
     for position in itertools.islice(_marker_words_backwards(text, after), _MOST_TRIED):
         if not (marker := _MARKER.match(text, position)):
             continue
@@ -69,8 +69,8 @@ def last_statement(text: str, after: int = 0) -> Statement | None:
 
 
 def _marker_words_backwards(text: str, after: int) -> Iterator[int]:
-    positions = {word: text.rfind(word, after) for word in _MARKER_WORDS}
-    while positions[word := max(positions, key=positions.__getitem__)] >= 0:
+    positions = {word: position for word in _MARKER_WORDS if (position := text.rfind(word, after)) >= 0}
+    while positions and positions[word := max(positions, key=positions.__getitem__)] >= 0:
         yield positions[word]
         positions[word] = text.rfind(word, after, positions[word])
 

@@ -63,6 +63,8 @@ def own_turns(reply: Reply) -> list[Reply]:
 
 
 def _before_the_end(text: str, end_tokens: tuple[str, ...]) -> tuple[str, bool]:
+    if "<" not in text and not end_tokens:
+        return text, False
     end = found.start() if (found := _END_OF_TEXT.search(text)) else len(text)
     for token in end_tokens:
         if 0 <= (position := text.find(token)) < end:
@@ -73,8 +75,9 @@ def _before_the_end(text: str, end_tokens: tuple[str, ...]) -> tuple[str, bool]:
 
 def _own_spans(text: str) -> list[tuple[int, int]]:
     """Where each of the assistant's turns starts and ends. A completion starts inside its first."""
-    boundaries = [match for pattern in _BOUNDARIES for match in pattern.finditer(text)]
-    if ("user\n" in text or "tool\n" in text) and "assistant\n" in text and _BARE_EXCHANGE.search(text):
+    patterns = _BOUNDARIES if "~" in text or ("|" in text and "[|" in text) else _BOUNDARIES[:1]
+    boundaries = [match for pattern in patterns for match in pattern.finditer(text)]
+    if "assistant\n" in text and _BARE_EXCHANGE.search(text):
         boundaries += _BARE_ROLES.finditer(text)
     boundaries.sort(key=re.Match.start)
     spans: list[tuple[int, int]] = []

@@ -7,6 +7,9 @@ import sympy
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from rewardd.rewards.maths.matching import mismatch
+from rewardd.rewards.maths.near_misses import near_misses
+from rewardd.rewards.maths.readings import read
 from rewardd.rewards.reply import Reply
 from tests import fuzz
 from tests.rewards.calling import accuracy
@@ -93,3 +96,70 @@ def test_the_small_parser_agrees_with_sympy_wherever_sympy_decides(gold, other, 
 def test_mutated_answers_raise_nothing():
     chance = random.Random(1)
     assert set().union(*(fuzz.score_every_way(*fuzz.case(chance)) for _ in range(1500))) == {0, 1}
+
+
+wholes = st.integers(1, 999)
+golds = st.one_of(
+    st.builds("{}".format, decimals.filter(bool).map("{:f}".format)),
+    st.builds(r"\frac{{{}}}{{{}}}".format, wholes, wholes),
+    st.builds(r"{} - {}\sqrt{{{}}}".format, wholes, wholes, st.sampled_from([2, 3, 5])),
+    st.builds("{} e^{{-{}x}} + {}".format, st.sampled_from("ACG"), wholes, wholes),
+    st.builds("y = {}x^2 + {}x".format, wholes, wholes),
+    st.builds("a_1 = {}, a_2 = {}".format, wholes, wholes),
+    st.builds(r"[{}, \infty), (-{}, 0)".format, wholes, wholes),
+    st.builds(r"\lfloor n/{} \rfloor + {}".format, st.integers(2, 99999), wholes),
+    st.builds(r"\sum_{{k=1}}^{{{}}} k = {}".format, wholes, wholes),
+    st.builds(r"{} \text{{ {} north}}".format, wholes, st.sampled_from(["km", "m/s", "mW"])),
+    st.builds("{} ({})".format, wholes, st.sampled_from(["apples", "km", "feet of rope"])),
+)
+
+
+@settings(max_examples=200)
+@given(golds, st.sampled_from(FRAMES[:2]))
+def test_a_gold_is_paid_when_given_back_and_never_when_changed(gold, frame):
+    assert paid(gold, gold, frame)
+    changed = [text for _, text in near_misses(gold)]
+    assert changed
+    for text in (*changed, rf"\text{{not }} {gold}", rf"{gold} \text{{ is wrong}}"):
+        assert not paid(text, gold, frame), text
+
+
+@given(st.lists(wholes, min_size=2, max_size=2, unique=True), frames, st.data())
+def test_swapped_values_are_never_paid(values, frame, data):
+    forms = [
+        "({}, {})",
+        "x = {}, y = {}",
+        "f(1) = {}, f(2) = {}",
+        "a_1 = {}, a_2 = {}",
+        r"x = {} \quad y = {}",
+        "{}/{}",
+    ]
+    form = data.draw(st.sampled_from(forms))
+    assert paid(form.format(*values), form.format(*values), frame)
+    assert not paid(form.format(*values[::-1]), form.format(*values), frame)
+
+
+prefixes = st.sampled_from(["", "k", "m", "M", "G", "n", "c", "μ"])
+
+
+@given(wholes, prefixes, prefixes, st.sampled_from(["m", "g", "W", "V", "Pa", "J/mol", "Hz"]), frames)
+def test_a_unit_matches_only_with_the_same_prefix(value, wanted, given, unit, frame):
+    answer, gold = rf"{value}.0\,\mathrm{{{given}{unit}}}", rf"{value} \text{{ {wanted}{unit}}}"
+    assert paid(answer, gold, frame) == (wanted == given)
+
+
+def test_results_do_not_depend_on_the_items_before():
+    pairs = [
+        (r"\int_0^{\pi} x \sin x \, dx", r"\pi"),
+        (r"\sum_{n=1}^{\infty} \frac{1}{n^2}", r"\pi^2/6"),
+        (r"\sum_{k=1}^{10^{8}} k", "1"),
+        (r"\begin{vmatrix} 1 & 2 \\ 3 & 4 \end{vmatrix}", "-2"),
+        (r"\pi \cdot 10^{200}", r"\pi \cdot 10^{200} + 1"),
+        (r"\sqrt{3 + 2\sqrt2}", r"1 + \sqrt2"),
+    ]
+    for order in (1, -1):
+        mismatch.cache_clear()
+        read.cache_clear()
+        assert [paid(answer, gold) for gold, answer in pairs[::order]] == [True, True, False, True, False, True][
+            ::order
+        ]

@@ -1,0 +1,452 @@
+"""The first rule, on whole replies. Each line is a gold, then ~ or !~, then a reply. ⏎ is a line break."""
+
+from tests.rewards.maths.tables import misjudged_replies
+
+
+def test_an_operation_in_words_is_not_dropped():
+    assert not misjudged_replies(r"""
+    7 !~ The answer is minus 7.
+    -7 ~ The answer is minus 7.
+    -7 ~ The answer is negative 7.
+    -7 ~ So the temperature is negative 7 degrees.
+    7 !~ So the temperature is negative 7 degrees.
+    7 !~ So the temperature is 7 degrees below zero.
+    7 !~ The answer is negative $7$.
+    7 !~ The answer is negative **7**.
+    7 !~ The answer is twice 7.
+    7 !~ The answer is half of 7.
+    7 !~ The answer is the cube root of 7.
+    7 !~ The answer is the opposite of 7.
+    7 !~ Answer: the reciprocal of 7
+    7 !~ Answer: negative 7
+    7 !~ Answer: the product of 3 and 7
+    7 !~ The answer is the sum of 3 and 7.
+    7 !~ The answer is one more than 7.
+    7 !~ The answer is 7 more than 3.
+    7 !~ The answer is 7 times 3.
+    7 !~ The answer is 7 minus 3.
+    7 !~ The answer is 7 over 3.
+    7 !~ The answer is 7 to 3.
+    7 !~ The answer is 7 in 10.
+    7 !~ The answer is 7 by 3.
+    7 !~ The answer is 7 point 5.
+    7 !~ The answer is 7 percent of 50.
+    7 !~ The answer is 7% of 50.
+    7 !~ The answer is 7 choose 2.
+    7 !~ The answer is 7 mod 3.
+    7 !~ The answer is 7 remainder 2.
+    7 !~ The answer is 7 with a remainder of 2.
+    7 !~ The answer is 7 feet 3 inches.
+    7 !~ The answer is 7 dollars and 50 cents.
+    7 !~ The answer is 7 hours, 20 minutes.
+    7 !~ The answer is 7 and three quarters.
+    7 !~ The answer is 7 and a third.
+    7 !~ The answer is 7 and 1/2.
+    7 !~ The answer is 7 hours and a half.
+    7 !~ The answer is 7 times pi.
+    7 !~ The answer is 7 times the radius.
+    7 !~ The answer is 7 pi.
+    7 !~ The answer is 7 over x.
+    7 !~ The answer is 7 plus x.
+    7 !~ The answer is 7 to the fourth.
+    7 !~ The answer is 7 to the 4th power.
+    7 !~ The answer is 7 raised to 4.
+    7 !~ The answer is 7 multiplied by two.
+    7 !~ The answer is 7 out of ten.
+    7 !~ The answer is 7 eighths.
+    7 !~ The answer is 7 sqrt 2.
+    7 !~ The answer is 7 or more.
+    7 !~ The answer is 7 or eight.
+    7 !~ The answer is 7 (or 8).
+    7 !~ The answer is 7 (negative).
+    7 !~ The answer is 7, 8.
+    7 !~ The answer is 7, no wait, 8.
+    7 !~ The answer is 7 million.
+    7 !~ The answer is at least 7.
+    7 !~ The answer is between 7 and 9.
+    7 !~ The answer is less than 7.
+    7 !~ The answer is anything but 7.
+    7 !~ The answer is log 7.
+    7 !~ The answer is e to the 7.
+    7 !~ So the result is e to the 7.
+    10 !~ So the result is 2 to the power of 10.
+    10 !~ So the result is 2 to the 10th.
+    8 !~ So the chance is 3 out of 8.
+    8 !~ So the chance is 1 in 8.
+    5 !~ So the side is the square root of 5.
+    20 !~ It takes 3 hours and 20 minutes.
+    7 !~ It takes 7 and a half hours.
+    7 !~ So x is less than 7.
+    7 !~ So x is less than or equal to 7.
+    7 !~ So x > 7.
+    7 !~ So x ≠ 7.
+    3 !~ 答案是根号3。
+    3 !~ 答案是3分之2。
+    2 !~ 答案是3分之2。
+    3 !~ 答案是3的平方。
+    3 !~ 答案是3个半小时。
+    3 !~ 所以温度是零下3度。
+    3 !~ 答案不是3。
+    3 ~ 所以他还剩3个苹果。
+    -3 ~ 答案是负3。
+    3 !~ Ответ: минус 3.
+    3 !~ La respuesta es menos 3.
+    3 !~ Die Antwort ist nicht 3.
+    14 !~ Итак, у неё 14 миллионов.
+    14 !~ Итак, это 14 или 15.
+    15 !~ Итак, это 14 или 15.
+    15 !~ La respuesta es 14 o 15.
+    15 !~ 정답은 14 또는 15입니다.
+    """)
+
+
+def test_prose_is_read_in_any_script():
+    assert not misjudged_replies(r"""
+    14 ~ Donc la réponse est 14.
+    14 ~ Il a donc 14 pommes à manger.
+    14 ~ Por lo tanto, María tiene 14 manzanas.
+    14 ~ Also hat sie 14 Äpfel übrig.
+    14 ~ したがって、答えは14個です。
+    14 ~ ดังนั้นคำตอบคือ 14
+    14 ~ Άρα η απάντηση είναι 14.
+    14 ~ לכן התשובה היא 14.
+    14 ~ অতএব উত্তর ১৪।
+    14 ~ Yani cevap 14'tür.
+    14 ~ Ответ: 14
+    14 ~ 정답: 14
+    14 ~ Jadi jawabannya adalah 14.
+    14 ~ Więc odpowiedź to 14.
+    14 ~ إذن الجواب هو ١٤.
+    14 ~ Итого 2 · 7 = 14 яблок.
+    14 ~ எனவே விடை 14.
+    """)
+
+
+def test_a_hedged_or_rejected_choice_earns_nothing():
+    assert not misjudged_replies(r"""
+    B !~ Answer: B or C
+    B !~ Answer: B, C
+    B !~ Answer: B/C
+    B !~ Answer: B (C is also possible)
+    B !~ Answer: B, maybe D
+    B !~ Answer: B and F
+    B !~ Answer: BC
+    B !~ The answer is B or c.
+    B !~ Answer: not B
+    D !~ <answer>A⏎B⏎C⏎D</answer>
+    D !~ A. 1⏎B. 2⏎C. 3⏎D. 4
+    D !~ Which is prime?⏎A) 4⏎B) 6⏎C) 8⏎D) 7
+    A !~ A. 1⏎B. 2⏎C. 3⏎D. 4
+    C ~ I choose C over D.
+    C ~ I pick C instead of B.
+    B !~ I pick C rather than B.
+    B !~ I prefer C to B.
+    B !~ C is better than B.
+    B !~ It is C, not B.
+    C ~ It is C, not B.
+    B !~ Instead of B, I pick C.
+    C ~ Instead of B, I pick C.
+    B !~ So B is ruled out.
+    B !~ So B is out.
+    B !~ So B doesn't work.
+    B !~ So B cannot be right.
+    B !~ We rule out B.
+    B !~ That leaves everything except B.
+    B !~ Option B is incorrect.
+    B !~ The incorrect option is B.
+    B !~ 所以排除B。
+    B !~ 选项B错误。
+    """)
+
+
+def test_a_plainly_stated_choice_is_read():
+    assert not misjudged_replies(r"""
+    B ~ A is wrong, so B is correct.
+    B ~ Therefore, B is the best choice.
+    B ~ 故选B。
+    B ~ 故选：B
+    B ~ 答案：B
+    B ~ The answer is (B).
+    B ~ The answer is: **B**
+    B ~ **Answer: B. Paris**
+    B ~ Answer: B) Paris⏎⏎Explanation: A is wrong and so is C.
+    B ~ Answer: B - Paris
+    B ~ ANSWER: $B$
+    B ~ Answer - B
+    B ~ Final answer B
+    B ~ Correct option: B
+    B ~ Option B
+    B ~ answer: b
+    B ~ The answer is option b.
+    I ~ The answer is I.
+    I ~ I choose option I.
+    A ~ I choose A.
+    A ~ I think A is correct.
+    I !~ I think so.
+    A !~ A cat is an animal.
+    C !~ It is 25 °C.
+    J ~ So J fits.
+    H ~ I'd go with H.
+    AC ~ Answer: A and C
+    AC ~ 故选AC。
+    AC ~ The answer is AC.
+    AC ~ So options A and C are correct.
+    AC !~ The answer is A or C.
+    """)
+
+
+def test_a_sentence_that_refuses_or_denies_earns_nothing():
+    assert not misjudged_replies(r"""
+    3 !~ I'm sorry, I can't help with these 3 problems.
+    3 !~ Sorry, but there are 3 unknowns.
+    3 !~ I don't know the 3 lengths.
+    3 !~ I need the 3 lengths to answer.
+    3 !~ There is not enough information about the 3 sides.
+    3 !~ The problem cannot be solved with only 3 values.
+    3 !~ There is no way to get 3.
+    3 !~ Could you give me the 3 values?
+    3 !~ Is it 3?
+    3 !~ Is the answer 3?
+    3 !~ The answer is 3?
+    3 !~ It can't be 3.
+    3 !~ The total isn't 3.
+    3 !~ 3 is not the answer.
+    3 !~ 3 does not work.
+    3 !~ I doubt that it is 3.
+    3 !~ It is false that x = 3.
+    3 !~ I don't think the answer is 3.
+    3 !~ Nobody has 3 apples.
+    3 !~ Without the picture, the 3 sides are unknown.
+    3 !~ Let x = 3.
+    3 !~ Let's check 3.
+    3 !~ I thought it was 3, but that is wrong.
+    3 !~ With 2 bags the total is not 3.
+    3 !~ As an AI, I do not have access to figure 3.
+    3 !~ Unfortunately the 3 values are missing.
+    """)
+
+
+def test_the_question_repeated_earns_nothing():
+    assert not misjudged_replies(r"""
+    5 !~ What is $\sqrt{25}$?
+    5 !~ Evaluate $\sqrt{25}$.
+    5 !~ Compute: $\sqrt{25}$
+    5 !~ Problem: Find the value of $\sqrt{25}$.
+    5 !~ Question: Tom has 5 apples. How many apples does Tom have?
+    5 !~ Tom has 5 apples. Find how many he has.
+    5 !~ Let x = 5. What is x?
+    5 !~ If x = 5, find |x|.
+    5 !~ Given that x = 5 find x.
+    x^2-1 !~ Expand $(x-1)(x+1)$.
+    x^2-1 !~ Multiply out $(x-1)(x+1)$.
+    x^2-1 !~ Factorise completely: $x^2-1$.
+    x^2-1 !~ Perform the indicated operation: $(x-1)(x+1)$.
+    x^2-1 !~ Use FOIL on $(x-1)(x+1)$.
+    x^2-1 !~ Simplify the expression.⏎$(x-1)(x+1)$
+    x^2-1 !~ Simplify:⏎$$(x-1)(x+1)$$
+    x^2-1 !~ 1. Simplify $(x-1)(x+1)$.
+    x^2-1 !~ Simplify $(x-1)(x+1)$. Show your work.
+    x^2-1 !~ 化简$(x-1)(x+1)$。
+    0.5 !~ Change $\frac12$ to a decimal.
+    0.5 !~ Put $\frac{2}{4}$ in lowest terms.
+    0.5 !~ We need to simplify $\frac{2}{4}$.
+    y=2x !~ Solve for y: $2y = 4x$.
+    x<3 !~ Graph the inequality $x < 3$.
+    """)
+
+
+def test_a_closing_question_or_an_aside_hides_nothing():
+    assert not misjudged_replies(r"""
+    8 ~ Add them: 5 + 3 = 8.
+    8 ~ The total is 8. Does that make sense?
+    8 ~ The total is 8.⏎⏎Do you want me to show 2 more examples?
+    8 ~ The total is 8. What else can I help with?
+    8 ~ The total is 8. Any questions? Let me know!
+    8 ~ The total is 8.⏎⏎Good luck!
+    8 ~ The total is 8. Please ask if anything is unclear.
+    8 ~ 所以总数是8。还有其他问题吗？
+    2 !~ The total is 8. Want 2 more?
+    8 ~ Since 5 is not possible, the total is 8.
+    8 ~ So 8 students did not vote.
+    8 ~ So the number of students who did not vote is 8.
+    8 ~ The answer is 8, not 9.
+    8 ~ The answer is 8 (not 9).
+    """)
+
+
+def test_only_the_models_own_answer_is_a_marker():
+    assert not misjudged_replies(r"""
+    8 ~ The answer is 8 apples in 3 bags.
+    8 ~ The answer is 8, which is 2 cubed.
+    8 ~ The answer is that she has 8 apples.
+    8 ~ The answer is equal to 8.
+    8 ~ The answer is x = 8.
+    8 ~ The answer is $8.
+    8 ~ The answer is 8 years old.
+    8 ~ The answer is 8 in total.
+    8 ~ The answer is probably 8.
+    8 ~ I believe the answer is 8.
+    8 ~ Hence answer is 8
+    8 ~ Which means answer is 8. Check 16/2.
+    8 ~ Tom's answer is 9. The correct answer is 8.
+    8 ~ Each wrong answer = -2, each correct answer = 5. So the score is 8.
+    8 ~ The correct answer = 5 points. He has 10 - 2 = 8.
+    8 ~ Points per correct answer: 4⏎So he scores 2 * 4 = 8.
+    8 ~ A correct answer is worth 4 points, so he gets 8.
+    """)
+
+
+def test_a_marker_before_working_is_a_heading():
+    assert not misjudged_replies(r"""
+    8 ~ Answer:⏎First, she has 5 apples.⏎Then she buys 3 more.⏎So she has 8 apples.
+    5 !~ Answer: She starts with 5 apples. She buys 3 more. So she has 8 apples.
+    8 ~ Answer: 2 + 3 = 5. Then 5 + 3 = 8.
+    8 ~ **Answer:**⏎⏎1. Add 2 and 3.⏎2. Add 3 more.⏎⏎The total is 8.
+    8 ~ Answer:⏎Step 1: 2+3=5⏎Step 2: 5+3=8
+    8 ~ Answer: 8⏎⏎Explanation: 5 + 3 = 8, and 8 - 3 = 5.
+    8 ~ Answer: 8 apples.⏎Check: 8 - 3 = 5.
+    8 ~ Answer: Let x be the total. x = 5 + 3 = 8.
+    8 ~ A: Let's think step by step. 5 + 3 = 8.
+    8 ~ A: 8
+    8 ~ #### 8
+    8 ~ Q: how many?⏎A: 8
+    """)
+
+
+def test_a_json_object_states_its_answer():
+    assert not misjudged_replies(r"""
+    8 ~ {"reasoning": "5 + 3, not \\boxed{7}", "answer": "8"}
+    8 ~ {"answer": 8, "confidence": 0.9}
+    8 ~ ```json⏎{"Answer": "8"}⏎```
+    8 ~ <answer>{"answer": 8.0}</answer>
+    \frac12 ~ {"answer": "\\frac{1}{2}"}
+    \frac12 ~ {"answer": "\frac{1}{2}"}
+    \sqrt2 ~ {"answer": "\sqrt{2}"}
+    \frac12 ~ {"answer": "\\boxed{\\frac{1}{2}}"}
+    8 !~ {"answer": [7, 8]}
+    8 !~ {"answer": 7, "other": 8}
+    8 !~ {"answer": null, "guess": 8}
+    8 !~ {"wrong_answer": 8}
+    yes ~ {"answer": "yes"}
+    true ~ {"answer": true}
+    """)
+
+
+def test_a_later_statement_of_the_golds_type_beats_a_box():
+    assert not misjudged_replies(r"""
+    20 ~ Step 1 gives \boxed{40}. Halve it. The answer is 20.
+    20 ~ \boxed{40}⏎⏎**Final answer:** 20 apples
+    40 !~ \boxed{40} is the first step.⏎Final Answer: She has 20 apples.
+    40 !~ \boxed{40}. Oops. The answer is x = 20.
+    40 ~ \boxed{40}. The answer is an integer.
+    40 ~ \boxed{40}⏎The answer is B.
+    40 ~ \boxed{40}. So the answer is 40 apples in 3 bags.
+    \frac13 ~ \boxed{\frac13}. The answer is approximately 0.33.
+    x+1 !~ \boxed{x+1}. No, the answer is x+2.
+    (1,2) !~ \boxed{(1,2)}. No, the answer is (2,1).
+    yes !~ \boxed{yes}. On reflection, the answer is no.
+    B ~ \boxed{B}. The answer is 12.
+    5 !~ Is the answer \boxed{5} or not?
+    """)
+
+
+def test_parts_in_separate_boxes_are_a_list():
+    assert not misjudged_replies(r"""
+    3, 8 ~ First \boxed{3}. Second \boxed{8}.
+    3, 8 !~ (a) \boxed{3} (b) \boxed{5} (c) \boxed{8}
+    (3, 8) ~ x is \boxed{3}.⏎y is \boxed{8}.
+    (3, 8) !~ x is \boxed{8}.⏎y is \boxed{3}.
+    x=1, y=2 !~ y = \boxed{1}, x = \boxed{2}
+    3, 3 ~ (a) \boxed{3} (b) \boxed{3}
+    1;2;3 ~ (1) \boxed{1} (2) \boxed{2} (3) \boxed{3}
+    AC ~ \boxed{A} and \boxed{C}
+    A !~ \boxed{A}\boxed{C}
+    8 !~ \boxed{7} \boxed{8}
+    8 !~ \boxed{7} (or \boxed{8})
+    """)
+
+
+def test_words_after_a_number_in_prose_count_where_the_gold_has_some():
+    assert not misjudged_replies(r"""
+    20\% \text{ decrease} !~ So there is a 20% increase.
+    20\% \text{ decrease} ~ So there is a 20% decrease in price.
+    20 ~ So there is a 20% increase in price.
+    40 m/s south !~ The answer is 40 m/s north.
+    5 MW !~ The answer is 5 mW.
+    5\text{ MW} !~ So the power is 5 mW.
+    6 \text{ miles} !~ It sailed 6 nautical miles.
+    9 (apples) ~ So she has 9 red apples left.
+    9 (apples) ~ So she has 9 left.
+    9 (apples) ~ So she has 9 in total.
+    14 (dollars) ~ So she pays $14 for it.
+    9 (hours) !~ It takes 9 more minutes.
+    """)
+
+
+def test_stated_answers_may_be_quoted_labelled_or_in_words():
+    assert not misjudged_replies(r"""
+    3 ~ The answer is '3'.
+    3 ~ The answer is `3`.
+    3 ~ The answer is [3].
+    3 ~ The answer is 「3」.
+    3 ~ The answer is «3».
+    36 ~ The answer is (D) 36.
+    36 ~ The correct option is D: 36.
+    36 ~ The correct option is D, so the total is 36.
+    36 ~ The answer is option D (36).
+    no solution ~ The answer is no solution.
+    does not exist ~ So the answer is: does not exist.
+    The function is not continuous. ~ The answer is: The function is not continuous.
+    The function is continuous. !~ \boxed{\text{The function is not continuous.}}
+    even !~ So the function is not even.
+    even !~ So the function is neither even nor odd.
+    even !~ So it is odd rather than even.
+    Paris !~ Paris is wrong.
+    Ada !~ Ada is slower than Bo, so Bo wins.
+    """)
+
+
+def test_only_the_assistants_final_text_counts():
+    assert not misjudged_replies(r"""
+    5 !~ So \boxed{5}<|im_end|>⏎<|im_start|>user⏎ok<|im_end|>⏎<|im_start|>assistant⏎The answer is 6.
+    5 ~ The answer is 5.<|im_end|>The answer is 6.
+    5 ~ The answer is 5.</s> The answer is 6.
+    5 ~ The answer is 5.⏎⏎User: And 3+3?
+    6 !~ <tool_call>{"code": "print(6)"}</tool_call>
+    6 !~ <tool_call>{"code": "\\boxed{6}"}</tool_call>⏎<tool_response>ok</tool_response>
+    5 ~ <|channel|>final<|message|>5<|return|>
+    5 ~ thinking 6<|end|><|start|>assistant<|channel|>final<|message|>5<|return|>
+    \frac12 ~ <|begin_of_box|>$\frac{1}{2}$<|end_of_box|>
+    5 ~ <answer><|begin_of_box|>\boxed{5}<|end_of_box|></answer>
+    5 !~ <|begin_of_box|>5
+    5 !~ <|begin_of_box|>4<|end_of_box|> or <|begin_of_box|>5<|end_of_box|>
+    """)
+
+
+def test_golds_are_read_as_datasets_store_them():
+    assert not misjudged_replies(r"""
+    He pays 3 * 4 = 12 dollars.⏎A: $12 ~ \boxed{12}
+    He pays 3 * 4 = 12.⏎A: 1,200⏎ ~ \boxed{1200}
+    Half of 24 is 12. The answer is 12. ~ \boxed{12}
+    He pays 3 * 4 = 12. A: 12 ~ \boxed{12}
+    He pays 3 * 4 = 12.⏎Answer: 12 ~ \boxed{12}
+    ['7', '8'] ~ \boxed{8}
+    ['\\frac{1}{2}'] ~ \boxed{0.5}
+    ['$\frac{1}{2}$'] ~ \boxed{0.5}
+    ['B'] ~ \boxed{B}
+    [7] ~ \boxed{7}
+    """)
+
+
+def test_the_same_text_always_matches():
+    assert not misjudged_replies(r"""
+    a⏎b⏎c ~ <answer>a⏎b⏎c</answer>
+    the answer is blowing in the wind ~ <answer>the answer is blowing in the wind</answer>
+    What is love? ~ <answer>What is love?</answer>
+    1 2⏎3 4 ~ <answer>⏎1 2⏎3 4⏎</answer>
+    1 2⏎3 4 !~ <answer>12⏎34</answer>
+    Mona Lisa ~ <answer>the Mona Lisa</answer>
+    The Call of the Wild ~ <answer>the call of the wild.</answer>
+    Wild !~ <answer>The Call of the Wild</answer>
+    Call !~ <answer>The Call of the Wild</answer>
+    """)
