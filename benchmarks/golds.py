@@ -70,7 +70,7 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="print each trial that goes the wrong way")
     arguments = parser.parse_args()
     tried, paid = collections.Counter[str](), collections.Counter[str]()
-    for row in Table(arguments.file).rows(["solution", "right"]):
+    for row, _ in Table(arguments.file).rows(["solution", "right"]):
         for name, completion, gold in trials(str(row["solution"]), row.get("right")):
             was_paid = is_paid(completion, gold)
             tried[name] += 1
