@@ -11,6 +11,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+Server.tied = True
 
 for name in [name for name in os.environ if name.startswith("REWARDD_")]:
     del os.environ[name]

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,7 +21,8 @@ from trainer_client import Client
 ROOT = Path(__file__).parent.parent
 PLUGINS = Path(__file__).with_name("plugins.py")
 REWARDD = [sys.executable, "-m", "rewardd"]
-TOWER = r"\boxed{9^{9^{9^{9}}}}"  # hangs sympy, and so style=trl
+_LIFELINE = os.pipe()[0]
+TOWER = r"\boxed{9^{9^{9^{9}}}}"  # It hangs sympy, and so style=trl.
 
 
 def wait_until(condition, seconds=30):
@@ -40,12 +42,60 @@ def alive(processes):
     return found
 
 
+_proven = set()  # psutil tells processes apart by their start times too, so a reused pid is not among these.
+
+
+def own(processes):
+    """Those that still run, each proven to descend from this process, now or before it lost its parent."""
+    for process in set(processes) - _proven:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            assert psutil.Process() in process.parents() or not alive([process]), f"{process} is not ours to signal"
+            _proven.add(process)
+    return alive(processes)
+
+
+def family(process):
+    """One of our own processes, and all below it."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        members = [member for root in own([process]) for member in (root, *root.children(recursive=True))]
+        _proven.update(members)
+        return alive(members)
+    return []
+
+
+def send(processes, number):
+    for process in own(processes):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
 def kill(processes):
     """All are stopped first, so that none takes over the work of one that died a moment before it."""
     for number in (signal.SIGSTOP, signal.SIGKILL):
-        for process in processes:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.send_signal(number)
+        send(processes, number)
+
+
+def suspend(roots, seconds):
+    """Stops these processes and all below them for a time, as Slurm does."""
+    stopped = []
+    try:
+        while running := [member for root in roots for member in family(root) if member not in stopped]:
+            stopped += running
+            send(running, signal.SIGSTOP)
+        time.sleep(seconds)
+    finally:
+        send(stopped[::-1], signal.SIGCONT)
+
+
+def empty(folder):
+    """Does what a cleaner does to a temporary folder."""
+    for path in list(folder.iterdir()):
+        shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+def after(code):
+    """A command that runs the code, and then rewardd in the same process."""
+    return [sys.executable, "-c", f"{code}\nfrom rewardd.__main__ import main; main()"]
 
 
 def plugin(function, words=""):
@@ -78,18 +128,26 @@ def fetch(url, body=None, headers=None, context=None):
 class Server:
     """`rewardd serve` with two workers on free loopback ports, unless the flags say otherwise."""
 
+    # A tied server ends with this process, and loads each reward at its first call, which spares the tests a second.
+    tied = False
+
     def __init__(self, *flags, env=None, command=REWARDD):
         self._folder = tempfile.TemporaryDirectory(prefix="rd")
         self.folder = Path(self._folder.name)
         self._command = [*command, "serve", "--workers=2", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", *flags]
-        self._env = {**os.environ, "TMPDIR": str(self.folder), **(env or {})}
+        self.temporary = self.folder / "tmp"
+        self.temporary.mkdir()
+        self._env = {**os.environ, "TMPDIR": str(self.temporary), **(env or {})}
         self.start()
 
     def start(self):
         report = self.folder / "ready.json"
         report.unlink(missing_ok=True)
         with (self.folder / "log").open("ab") as log:
-            self.process = psutil.Popen([*self._command, f"--report={report}"], env=self._env, stderr=log, cwd=ROOT)
+            flags = [f"--report={report}", *[f"--parent-pipe={_LIFELINE}"] * self.tied]
+            self.process = psutil.Popen(
+                [*self._command, *flags], env=self._env, stderr=log, cwd=ROOT, pass_fds=[_LIFELINE]
+            )
 
         def ready():
             assert self.process.poll() is None, self.log
@@ -97,7 +155,7 @@ class Server:
 
         found = wait_until(ready, 60)
         self.address, self.http = found["address"], found["http"]
-        self._command += [f"--listen={self.address}", f"--http={self.http.partition('//')[2]}"]  # for a restart
+        self._command += [f"--listen={self.address}", f"--http={self.http.partition('//')[2]}"]
 
     @property
     def log(self):
@@ -107,7 +165,7 @@ class Server:
         return Client(self.address, **options)
 
     def descendants(self):
-        return alive(self.process.children(recursive=True))
+        return family(self.process)[1:]
 
     def children(self):
         """The confined processes, busy or waiting."""
@@ -115,7 +173,7 @@ class Server:
         return [process for process in self.descendants() if process not in direct]
 
     def scratch_folders(self):
-        return list(self.folder.glob("rewardd-*/scratch-*"))
+        return list(self.temporary.glob("rewardd-*/scratch-*"))
 
     def samples(self):
         families = text_string_to_metric_families(fetch(f"{self.http}/metrics")[1])

@@ -1,16 +1,22 @@
 """Users' rewards for the tests. `act` does what its completion names, and scores a number as that number."""
 
+import _thread
 import asyncio
 import ctypes
 import mmap
 import multiprocessing
 import os
+import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
+import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import shared_memory
+from operator import setitem
 from pathlib import Path
 
 kept = []
@@ -43,7 +49,7 @@ def sleep_through_sigterm():
 
 
 def eat():
-    while True:
+    for _ in range(96):  # It is past the default cap, and does no harm to the machine if the cap is broken.
         kept.append(bytearray(2**24))
 
 
@@ -145,6 +151,113 @@ def use_scratch():
     return fresh and Path("samples/log.txt").write_text("a") == 1
 
 
+def gate_then_use_scratch(path):
+    return gate(path) and use_scratch()
+
+
+def gate_within_own_limit(path):
+    """Like many graders, it gives 0 if its work takes too long."""
+    began = time.monotonic()
+    return gate(path) and time.monotonic() - began < 2
+
+
+def use_a_manager():
+    """As public code graders do: a process reports through a manager's list, and is killed when it is late."""
+
+    def grade(results):
+        results.append(1)
+        time.sleep(100)
+
+    with multiprocessing.Manager() as manager, multiprocessing.Pool(2) as pool:
+        results, counts = manager.list(), manager.dict()
+        (process := multiprocessing.Process(target=grade, args=(results,))).start()
+        pool.starmap(setitem, [(counts, key, "x" * 100_000) for key in range(4)])
+        while not results:
+            process.join(0.01)
+        process.kill()
+        process.join()
+        return results[0] and len(counts) == 4
+
+
+def use_shared_memory():
+    def write(name):
+        shared_memory.SharedMemory(name).buf[0] = 1
+
+    block = shared_memory.SharedMemory(create=True, size=8)
+    (process := multiprocessing.Process(target=write, args=(block.name,))).start()
+    process.join()
+    block.unlink()
+    return block.buf[0]
+
+
+def copy_files():
+    os.mkdir("from")
+    Path("from/run").write_text("#!/bin/sh\ncp -p $0 again && chmod 700 again")
+    os.chmod("from/run", 0o755)
+    shutil.copytree("from", "to")
+    return not subprocess.run([shutil.copy("to/run", "./copy")]).returncode
+
+
+def chmod_through_a_link(path):
+    os.symlink(path, "link")
+    os.chmod("link", 0o777)
+
+
+def terminate_a_pool():
+    with multiprocessing.Pool(2) as pool:
+        pool.apply_async(time.sleep, (100,)).wait(0.05)
+    return not multiprocessing.active_children()
+
+
+def kill_a_group():
+    """The group's leader has exited, and left a process that holds the pipe open."""
+    shell = subprocess.Popen("sleep 100 &", shell=True, start_new_session=True, stdout=subprocess.PIPE)
+    shell.wait()
+    os.killpg(shell.pid, signal.SIGKILL)
+    return not shell.stdout.read()
+
+
+def start_threads(sizes):
+    count, megabytes = map(int, sizes.split())
+    threading.stack_size(megabytes * 2**20)
+    together = threading.Barrier(count, timeout=20)
+    with ThreadPoolExecutor(count) as pool:
+        return len(set(pool.map(lambda _: together.wait(), range(count)))) == count
+
+
+def start_threads_in_a_program():
+    program = (
+        "import threading as t, time; [t.Thread(target=time.sleep, args=(9,), daemon=True).start() for _ in range(9)]"
+    )
+    return not subprocess.run(["sh", "-c", 'ulimit -s 65536; exec "$0" -Sc "$1"', sys.executable, program]).returncode
+
+
+def leave(what):
+    """It leaves something that strikes while the next item runs."""
+    match what:
+        case "alarm":
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+        case "timer":
+            threading.Timer(0.1, _thread.interrupt_main).start()
+        case "thread":
+            threading.Thread(target=lambda: threading.Event().wait(0.1) or os._exit(1)).start()
+    return 1
+
+
+def keep_a_pool():
+    """How many items have used this process's pool."""
+    kept.append(kept[0] if kept else ThreadPoolExecutor(1))
+    return kept[0].submit(len, kept).result()
+
+
+def carefully(completion):
+    """It hides every error behind a 0."""
+    try:
+        return act(completion) or 1
+    except Exception:
+        return 0
+
+
 ACTS = {
     "raise": lambda: 1 / 0,
     "nan": lambda: float("nan"),
@@ -165,6 +278,8 @@ ACTS = {
     "truncate": lambda path: os.truncate(path, 0),
     "chmod": lambda path: os.chmod(path, 0o777),
     "touch": os.utime,
+    "move": lambda path: os.rename(path, f"{path}.old"),
+    "database": lambda path: sqlite3.connect(f"{path}.db").execute("create table t (a)"),
     "signal": lambda pid: os.kill(int(pid), signal.SIGTERM),
     "connect": lambda port: socket.socket().connect((b"127.0.0.1", int(port))) or 1,
     "connect_unix": lambda path: socket.socket(socket.AF_UNIX).connect(path),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from trainer_client.contract.descriptions import Role
@@ -36,15 +37,14 @@ class Catalog:
         self._combinations, self._timeout = configuration.rewards, timeout
         self._resolved: dict[str, Reward] = {}
 
-    async def ready(self) -> dict[str, str | None]:
+    async def ready(self, ahead: Sequence[str]) -> None:
         """Waits until the plugins and the configuration's rewards can be scored, and raises for a mistake in them.
 
-        Returns why each layer of confinement is missing, or None.
+        `ahead` names the built-in rewards to load now, and not at their first call.
         """
-        layers = await self.functions.ready()
+        await self.functions.ready(ahead)
         for name in self._combinations:
             await self.resolve(name)
-        return layers
 
     async def resolve(self, text: str) -> Reward:
         if reward := self._resolved.get(text):

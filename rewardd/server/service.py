@@ -162,18 +162,15 @@ async def _run(
 
 
 async def _load(catalog: Catalog, starter: Starter) -> None:
+    # A service for one job loads only what that job asks for. Any other should be quick from its first call.
+    ahead = () if starter.embedding or starter.parent_pipe is not None else ("accuracy", "format")
     try:
-        layers = await catalog.ready()
+        await catalog.ready(ahead)
     except RewarddError as error:
         if not starter.in_use_since:
             raise
         # A run is under way. Its other rewards go on, and a rank that asks for this one is told the cause.
         log.error("%s", error)
-        return
-    log.info("Confinement active: %s.", ", ".join(name for name, why in layers.items() if not why))
-    for name, why in layers.items():
-        if why:
-            log.warning("Confinement missing: %s (%s). Rewards run with the other layers.", name, why)
 
 
 async def _outlast_cleaners(starter: Starter, rpc: RpcServer, access: Access, address: str, url: str) -> None:

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.harness import Server, column, items, plugin
+from trainer_client.contract.results import REFUSED
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the layers are Linux's")
 
@@ -15,19 +16,11 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the layers are 
 AS_NOBODY = """
 import ctypes, os, sys
 libc = ctypes.CDLL(None)
-os.chown(os.environ["TMPDIR"], 65534, 65534)
+for folder in (os.environ["TMPDIR"], os.path.dirname(os.environ["TMPDIR"])): os.chown(folder, 65534, 65534)
 libc.prctl(8, 1, 0, 0, 0)  # keep capabilities
 os.setgid(65534), os.setuid(65534)
 assert not libc.capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)(4, 4, 4))
 assert not libc.prctl(47, 2, 2, 0, 0)  # make CAP_DAC_READ_SEARCH ambient
-os.execv(sys.executable, [sys.executable, "-m", "rewardd", *sys.argv[1:]])
-"""
-# As in a container whose profile refuses Landlock and seccomp.
-WITHOUT = """
-import os, sys, pyseccomp as seccomp
-calls = seccomp.SyscallFilter(seccomp.ALLOW)
-{rules}
-calls.load()
 os.execv(sys.executable, [sys.executable, "-m", "rewardd", *sys.argv[1:]])
 """
 
@@ -57,11 +50,24 @@ def test_start_up_names_the_layers(confined):
     assert "Confinement active: rlimits, no capabilities, Landlock, no signals, seccomp." in confined.log
 
 
-@pytest.mark.parametrize("way", ["write", "remove", "truncate", "chmod", "touch"])
+@pytest.mark.parametrize("way", ["write", "remove", "truncate", "chmod", "touch", "move", "chmod_through_a_link"])
 def test_files_outside_the_scratch_folder_cannot_be_changed(confined, victim, way):
     before = victim.stat()
     assert "PermissionError" in act(confined, f"{way} {victim}").detail
     assert victim.stat() == before
+
+
+@pytest.mark.parametrize(
+    "way", ["write", "remove", "truncate", "chmod", "touch", "move", "database", "connect_unix", "signal"]
+)
+def test_a_refusal_that_is_caught_is_still_reported(confined, victim, way):
+    result = act(confined, f"carefully {way} {confined.process.pid if way == 'signal' else victim}")
+    assert (result.reward, result.reason) == (0, REFUSED)
+
+
+def test_its_own_files_are_its_own_to_change(confined):
+    result = act(confined, "copy_files")
+    assert (result.reward, result.detail) == (1, "")
 
 
 @pytest.mark.parametrize("command", ["echo x >", "rm", "chmod 777", "mv -t ."])
@@ -113,20 +119,3 @@ def test_the_words_after_a_plugin_grant_what_they_name_and_no_more(serve, tmp_pa
     with socket.create_server(("127.0.0.1", 0)) as listener:
         assert act(server, f"connect {listener.getsockname()[1]}").reward == 1
     assert "PermissionError" in act(server, f"connect_unix {tmp_path}/socket").detail
-
-
-def test_without_landlock_the_service_says_so_and_seccomp_stops_signals(serve):
-    rules = "calls.add_rule(seccomp.ERRNO(38), 444)"
-    server = serve(plugin("act"), command=[sys.executable, "-c", WITHOUT.format(rules=rules)])
-    assert "Confinement missing: Landlock" in server.log
-    assert "PermissionError" in act(server, f"signal {server.process.pid}").detail
-    assert "SIGFPE" in act(server, "fpe").detail
-
-
-def test_without_landlock_and_seccomp_faults_are_still_contained(serve):
-    rules = """
-for call in (444, "seccomp"): calls.add_rule(seccomp.ERRNO(38), call)
-calls.add_rule(seccomp.ERRNO(22), "prctl", seccomp.Arg(0, seccomp.EQ, 22))"""
-    server = serve(plugin("act"), command=[sys.executable, "-c", WITHOUT.format(rules=rules)])
-    assert "Confinement missing: seccomp" in server.log
-    assert [act(server, completion).status for completion in ("2", "segv")] == ["ok", "crash"]

@@ -46,12 +46,28 @@ def test_a_fault_is_named_and_costs_no_other_item_its_score(client, act, status,
     "act",
     [
         *("fork_and_return", "time_out_a_subprocess", "use_scratch", "use_a_queue_and_a_shared_value"),
+        *("use_a_manager", "use_shared_memory", "copy_files"),
+        *("start_threads 128 8", "start_threads 8 64", "start_threads_in_a_program"),
         *(f"use_a_process_pool {method}" for method in ("fork", "spawn", "forkserver")),
     ],
 )
 def test_an_unusual_reward_is_scored_as_usual(client, act):
-    results = column(client, items("2", act, "3"), "act")
+    results = column(client, items("2", act, "3"), "act:timeout=30")
     assert [(result.reward, result.detail) for result in results] == [(2, ""), (1, ""), (3, "")]
+
+
+@pytest.mark.parametrize("what", ["alarm", "timer", "thread"])
+def test_what_an_item_leaves_behind_costs_the_next_nothing(client, what):
+    results = column(client, items(f"leave {what}", "sleep 0.3"), "act")
+    assert [(result.reward, result.status) for result in results] == [(1, "ok")] * 2
+
+
+def test_an_idle_pool_is_not_held_against_its_process(client):
+    assert max(result.reward for result in column(client, items(*["keep_a_pool"] * 12), "act")) > 1
+
+
+def test_threads_leave_the_memory_cap_in_force(client):
+    assert [result.status for result in column(client, items("start_threads 128 8", "eat"), "act")] == ["ok", "memory"]
 
 
 def test_a_flood_of_output_is_scored_and_reaches_the_log_throttled_and_escaped(serve):
@@ -73,7 +89,7 @@ def test_a_fault_gets_the_floor_or_what_on_failure_says(client):
 
 
 def test_time_in_the_queue_is_not_on_an_items_clock(client):
-    assert {result.status for result in column(client, items(*["sleep 0.2"] * 16), "act:timeout=1")} == {"ok"}
+    assert {result.status for result in column(client, items(*["sleep 0.1"] * 24), "act:timeout=1")} == {"ok"}
 
 
 def test_nothing_carries_over_from_one_call_to_the_next(client):

@@ -75,6 +75,7 @@ class FunctionHosts:
     ) -> None:
         self._rules, self._workers, self._child_per_task = rules, workers, child_per_task
         self._on_restart = on_restart
+        self._layers_logged = False
         self._builtins: dict[Callable[[], None] | None, _Host] = {}
         baseline = Baseline(since=in_use_since)
         self._plugins = {plugin.name: self._start_user(plugin.load, plugin.grants, baseline) for plugin in plugins}
@@ -98,13 +99,12 @@ class FunctionHosts:
             return "A reward no longer loads. See the service's log."  # This route needs no token, so it says no more.
         return why_no_scratch() if self._plugins or self._shipped else None
 
-    async def ready(self) -> dict[str, str | None]:
-        """Waits for the plugins and the commonest rewards. Returns why each layer of confinement is missing."""
-        common = [self._host_of(REWARDS[name]) for name in ("accuracy", "format")]
-        for name, host in self._plugins.items():
-            await host.ready(f"The plugin {name!r}")
-        loaded = [await host.ready("A built-in reward") for host in common]
-        return loaded[0].layers
+    async def ready(self, ahead: Sequence[str]) -> None:
+        """Waits for the plugins, and for the built-in rewards that are to be loaded ahead of their first call."""
+        hosts = {f"The plugin {name!r}": host for name, host in self._plugins.items()}
+        hosts |= {f"The reward {name!r}": self._host_of(REWARDS[name]) for name in ahead}
+        for subject, host in hosts.items():
+            self._log_layers(await host.ready(subject))
 
     async def builtin(self, definition: Definition[Any], binding: Binding, timeout: float) -> Reward:
         host = self._host_of(definition)
@@ -156,6 +156,7 @@ class FunctionHosts:
     def _reward(
         self, host: _Host, loaded: Ready, binding: Binding, timeout: float, in_flight: Workers | None = None
     ) -> Reward:
+        self._log_layers(loaded)
         description = binding.description
         runner = FunctionRunner(
             fork_server=host.fork_server,
@@ -174,6 +175,14 @@ class FunctionHosts:
             )
             description = replace(description, notices=(*description.notices, notice))
         return Reward(description, runner)
+
+    def _log_layers(self, loaded: Ready) -> None:
+        if not self._layers_logged:
+            self._layers_logged = True
+            log.info("Confinement active: %s.", ", ".join(name for name, why in loaded.layers.items() if not why))
+            for name, why in loaded.layers.items():
+                if why:
+                    log.warning("Confinement missing: %s (%s). Rewards run with the other layers.", name, why)
 
     def _host_of(self, definition: Definition[Any]) -> _Host:
         if definition.preload not in self._builtins:

@@ -16,11 +16,10 @@ from typing import Any
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.spec import as_flag, parse_options, unknown
 
-from ...rewards.table import REWARDS
 from ...sandbox.messages import Grants, LoadError
 from ...settings import PLUGIN_WORDS
 from .binding import Convention
-from .user import UserProgram
+from .user import UserProgram, warm_program
 
 _KINDS = typing.get_args(Convention)
 _PLUGIN = re.compile(r"([A-Za-z_][\w.-]*)=(.+?):([A-Za-z_][\w.]*)(?:[,:\s]\s*(.*))?", re.DOTALL)
@@ -47,10 +46,13 @@ class Plugin:
                 functions = [name for name, value in vars(found).items() if callable(value) and name[0] != "_"]
                 raise LoadError(str(unknown(f"function in {self.source}", attribute, functions)))
             found = getattr(found, attribute)
-        return UserProgram(found, self.kind, preload=self.preload)
+        return warm_program(found, self.kind, self.preload)
 
 
 def parse_plugin(text: str, environment: Mapping[str, str]) -> Plugin:
+    # A plugin's fork server imports this module too, and the built-in rewards would make each of its forks dearer.
+    from ...rewards.table import REWARDS
+
     if not (match := _PLUGIN.fullmatch(text.strip())):
         raise SpecError(f"{text!r} is not a plugin. Write NAME=module:function or NAME=file.py:function.")
     name, source, function, rest = match.groups()

@@ -46,12 +46,12 @@ def unwanted(usages: Mapping[str, Usage]) -> list[str]:
     """The handles of the functions that no live client is using."""
     handles: list[str] = []
     kept: Counter[str] = Counter()  # By client.
-    for handle, usage in sorted(usages.items(), key=lambda entry: -entry[1].last_used):
+    for place, (handle, usage) in enumerate(sorted(usages.items(), key=lambda entry: -entry[1].last_used)):
         usage.forget_dead_clients()
         idle = clock.now() - usage.last_used
         clients = list(usage.clients) or [""]
         abandoned = usage.had_clients and not usage.clients and idle > GONE_SECONDS
-        stale = len(usages) - len(handles) > _FEW and idle > _STALE_SECONDS
+        stale = place >= _FEW and idle > _STALE_SECONDS
         if not usage.calls and (abandoned or stale or all(kept[client] >= PER_CLIENT for client in clients)):
             handles.append(handle)
         else:

@@ -43,21 +43,26 @@ def load_shipment(shipment: Shipment) -> UserProgram:
     sys.path[:0] = shipment.sys_path
     with contextlib.suppress(OSError):
         os.chdir(shipment.folder)
-    return UserProgram(pickle.loads(shipment.code), None, otherwise="trl", preload=shipment.preload)
+    return warm_program(pickle.loads(shipment.code), None, shipment.preload, otherwise="trl")
+
+
+def warm_program(
+    function: Callable[..., Any], convention: Convention | None, preload: Sequence[str], otherwise: Convention = "plain"
+) -> UserProgram:
+    """Does once, in the fork server, what each child would otherwise do again. A waiting function has many children."""
+    for module in preload:
+        importlib.import_module(module)
+    for stand_in in (lambda completions: [0], lambda completion: 0) * 10:
+        UserProgram(stand_in, None).start(["", {}, [], "", False])([("", None)])
+    return UserProgram(function, convention, otherwise)
 
 
 class UserProgram:
     """A function, and the convention that it is called by: TRL's lists, verl's names, or one plain item."""
 
     def __init__(
-        self,
-        function: Callable[..., Any],
-        convention: Convention | None,
-        otherwise: Convention = "plain",
-        preload: Sequence[str] = (),
+        self, function: Callable[..., Any], convention: Convention | None, otherwise: Convention = "plain"
     ) -> None:
-        for module in preload:
-            importlib.import_module(module)
         if not callable(function):
             raise LoadError(f"it is a {type(function).__name__}, not a function")
         self._function = function
