@@ -1,11 +1,13 @@
 import contextlib
 import os
 import signal
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.harness import Server, plugin
+from tests.ranks import Job
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -45,3 +47,10 @@ def server(gates):
 def client(server):
     with server.client() as connected:
         yield connected
+
+
+@pytest.fixture
+def job():
+    """A training job with a temporary folder of its own."""
+    with tempfile.TemporaryDirectory(prefix="rd") as folder, contextlib.closing(Job(folder)) as started:
+        yield started

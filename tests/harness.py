@@ -75,14 +75,15 @@ def kill(processes):
         send(processes, number)
 
 
-def suspend(roots, seconds):
-    """Stops these processes and all below them for a time, as Slurm does."""
+@contextlib.contextmanager
+def suspended(roots):
+    """Stops these processes and all below them, as Slurm does."""
     stopped = []
     try:
         while running := [member for root in roots for member in family(root) if member not in stopped]:
             stopped += running
             send(running, signal.SIGSTOP)
-        time.sleep(seconds)
+        yield
     finally:
         send(stopped[::-1], signal.SIGCONT)
 
@@ -90,7 +91,10 @@ def suspend(roots, seconds):
 def empty(folder):
     """Does what a cleaner does to a temporary folder."""
     for path in list(folder.iterdir()):
-        shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def after(code):

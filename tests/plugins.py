@@ -6,6 +6,7 @@ import ctypes
 import mmap
 import multiprocessing
 import os
+import select
 import shutil
 import signal
 import socket
@@ -181,7 +182,8 @@ def use_a_manager():
 
 def use_shared_memory():
     def write(name):
-        shared_memory.SharedMemory(name).buf[0] = 1
+        attached = shared_memory.SharedMemory(name)
+        attached.buf[0] = 1
 
     block = shared_memory.SharedMemory(create=True, size=8)
     (process := multiprocessing.Process(target=write, args=(block.name,))).start()
@@ -272,6 +274,7 @@ ACTS = {
     "close_descriptors": lambda: os.closerange(3, 1024),
     "sleep": lambda seconds: time.sleep(float(seconds)) or 1,
     "pid": os.getpid,
+    "use_select": lambda: len(select.select([], os.pipe()[1:], [])[1]),
     "write": lambda path: Path(path).write_text("changed"),
     "read": lambda path: len(Path(path).read_bytes()),
     "remove": os.remove,

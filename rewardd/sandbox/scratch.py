@@ -85,10 +85,5 @@ class Scratch:
         os.fchdir(self.descriptor)
         os.environ["TMPDIR"] = tempfile.tempdir = self.path
 
-    @property
-    def exists(self) -> bool:
-        return os.access(self.path, os.F_OK)
-
-    @property
-    def takes_files(self) -> bool:
-        return not why_unwritable(self.path)
+    def has_room(self, files: int) -> bool:
+        return not why_unwritable(self.path, files)

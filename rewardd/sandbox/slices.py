@@ -180,4 +180,4 @@ class SliceRun:
 
 
 def _cause_of_death(code: int) -> str:
-    return "its scratch folder was lost" if code == SCRATCH_LOST else f"its process {describe_exit(code)}"
+    return "its scratch folder was lost or filled up" if code == SCRATCH_LOST else f"its process {describe_exit(code)}"

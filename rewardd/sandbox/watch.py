@@ -16,6 +16,8 @@ from .modules import KeptModules
 from .refusals import Refusals
 from .scratch import Scratch
 
+_FILES_FOR_A_SLICE = 16
+
 
 class Watch:
     """A child whose scratch folder is lost exits, and the server runs its task again in another."""
@@ -29,13 +31,13 @@ class Watch:
         self._time_imports()
 
     def before_slice(self) -> None:
-        if not self._scratch.takes_files:
+        if not self._scratch.has_room(_FILES_FOR_A_SLICE):
             os._exit(SCRATCH_LOST)
         self._modules.begin(lambda message: self._note(Entry(monotonic(), edited=message)))
 
     def after_task(self, entry: Entry[Any]) -> None:
         cancel_alarms()
-        if not self._scratch.exists:
+        if not self._scratch.has_room(1):  # The task may have failed to write, and hidden that behind a 0.
             os._exit(SCRATCH_LOST)
         entry.refusal = self._refusals.take()
         entry.last = self._threads.any_at_work()

@@ -1,67 +1,10 @@
-"""The life of the embedded sidecar. Each rank is a real process that runs the lines it is sent."""
-
-import json
-import os
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
+"""The life of the embedded sidecar."""
 
 import psutil
 import pytest
 
-from tests.harness import PLUGINS, TOWER, alive, fetch, kill, wait_until
-
-RANK = r"""
-import os, signal, sys, time
-from trainer_client import *
-def score():
-    return accuracy_reward([r"\boxed{1}", "2"], solution=["1", "1"])
-def fork():
-    if not (pid := os.fork()):
-        os.closerange(0, 3)
-        time.sleep(100)
-    return pid
-for line in sys.stdin:
-    try:
-        print(repr(eval(line)), flush=True)
-    except RewarddError as error:
-        print(repr(error), flush=True)
-"""
-SCORES = "[1.0, 0.0]"
-
-
-class Job:
-    def __init__(self, folder):
-        self.folder = Path(folder)
-        self.ranks = []
-
-    def rank(self, **variables):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        environment = {**os.environ, "TMPDIR": str(self.folder), **variables}
-        self.ranks.append(psutil.Popen([sys.executable, "-c", RANK], env=environment, text=True, bufsize=1, **pipes))
-        return self.ranks[-1]
-
-    def reports(self):
-        return [json.loads(path.read_text()) for path in self.folder.glob("*/*.json")]
-
-    def sidecars(self):
-        return alive(psutil.Process(report["pid"]) for report in self.reports() if psutil.pid_exists(report["pid"]))
-
-
-def ask(rank, line="score()"):
-    print(line, file=rank.stdin)
-    return rank.stdout.readline().strip()
-
-
-@pytest.fixture
-def job():
-    with tempfile.TemporaryDirectory(prefix="rd") as folder:
-        job = Job(folder)
-        yield job
-        family = [member for sidecar in job.sidecars() for member in (sidecar, *sidecar.children(recursive=True))]
-        kill(job.ranks)
-        wait_until(lambda: not alive(family), 10)
+from tests.harness import PLUGINS, TOWER, alive, fetch, kill, own, wait_until
+from tests.ranks import SCORES, ask
 
 
 def test_eight_ranks_that_start_at_once_share_one_sidecar(job):
@@ -88,7 +31,7 @@ def test_it_outlives_the_rank_that_started_it_and_is_started_again_if_it_dies(jo
     assert ask(second, "time.sleep(1.5) or score()") == SCORES
     assert job.sidecars() == [sidecar]
     assert ask(second, "(own := sandboxed(lambda completions: [7] * len(completions)))(['a'])") == "[7.0]"
-    sidecar.kill()
+    kill([sidecar])
     assert [ask(second), ask(second, "own(['a'])")] == [SCORES, "[7.0]"]
     assert job.sidecars() not in ([], [sidecar])
 
@@ -96,7 +39,7 @@ def test_it_outlives_the_rank_that_started_it_and_is_started_again_if_it_dies(jo
 def test_a_data_loaders_fork_does_not_keep_it_alive(job):
     rank = job.rank()
     assert ask(rank) == SCORES
-    loader = psutil.Process(int(ask(rank, "fork()")))
+    [loader] = own([psutil.Process(int(ask(rank, "fork()")))])
     try:
         assert ask(rank) == SCORES
         sidecars = job.sidecars()

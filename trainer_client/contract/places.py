@@ -15,6 +15,7 @@ from .errors import RewarddError, UnavailableError
 SPARE_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")  # They stand in while the temporary folder takes no new files.
 _LONGEST_BASE = 60  # A socket's whole path may have about 100 bytes.
 _FILE_BYTES = 8192
+_ROOMY_FILES = 64  # A folder with less room is passed over, since it would soon fail whoever is given it.
 
 
 def runtime_folder() -> Path:
@@ -30,7 +31,7 @@ def runtime_folder() -> Path:
         folder = Path(base, _private_name())
         try:
             restore_folder(folder)
-            reason = why_unwritable(folder, files=8)
+            reason = why_unwritable(folder, files=_ROOMY_FILES)
         except OSError as error:
             reason = f"cannot be made ({error.strerror})"
         if not reason:
@@ -54,7 +55,7 @@ def restore_folder(folder: Path) -> None:
         folder.chmod(0o700)
 
 
-def why_unwritable(folder: str | Path, files: int = 1) -> str | None:
+def why_unwritable(folder: str | Path, files: int) -> str | None:
     """Why that many small files cannot be made in a folder, or None if they can."""
     try:
         system = os.statvfs(folder)
