@@ -69,9 +69,8 @@ def main() -> None:
             row["label"] == verdict for row, verdict in zip(rows, verdicts, strict=True) if row["label"] is not None
         ]
         print(f"| {name} | {len(rows) / wall:.1f} | {1000 * used / len(rows):.1f} | {sum(same) / len(same):.1%} |")
-    print(
-        f"rewardd is {sum(peer_seconds) / WORKERS / seconds:.1f} times as fast, on 1/{sum(peer_cpu) / cpu:.1f} of the CPU."
-    )
+    ratio = sum(peer_seconds) / WORKERS / seconds
+    print(f"rewardd is {ratio:.1f} times as fast, on 1/{sum(peer_cpu) / cpu:.1f} of the CPU.")
 
 
 if __name__ == "__main__":

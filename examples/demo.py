@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.table import Table
 
-from trainer_client import Client
+from trainer_client import Client, SpecError
 
 
 def laid_out(answer: str) -> str:
@@ -21,16 +21,38 @@ BATCH = {
 # The style scores as TRL's own reward does, through sympy, and so meets the deadline.
 SPECS = {"accuracy": "accuracy", "format": "format", "TRL's way": "accuracy:style=trl,timeout=2"}
 
+TEST = "assert double(21) == 42"
+PROGRAMS = {
+    "right": "def double(n): return n + n",
+    "exits with 0": "exit(0)",
+    "equals anything": "class Any:\n  def __eq__(self, other): return True\ndef double(n): return Any()",
+}
 
-def main() -> None:
-    with Client() as client:
-        rows = client.score(
-            [{"completion": text, "solution": gold} for text, gold in BATCH.values()], list(SPECS.values())
-        )
+
+def answers(client: Client) -> Table:
+    rows = client.score([{"completion": text, "solution": gold} for text, gold in BATCH.values()], list(SPECS.values()))
     table = Table("completion", "answer read", "gold", *SPECS, box=None)
     for (name, (_, gold)), results in zip(BATCH.items(), rows, strict=True):
         table.add_row(name, results["accuracy"].answer, gold, *(f"{r.reward} {r.status}" for r in results.values()))
-    Console(markup=False, width=100).print(table)
+    return table
+
+
+def programs(client: Client) -> Table | str:
+    items = [{"completion": laid_out(program), "tests": [TEST]} for program in PROGRAMS.values()]
+    try:
+        rows = client.score(items, ["code"])
+    except SpecError as error:  # This machine has no jail, as on macOS.
+        return str(error)
+    table = Table("program", "test", "verdict", "code", box=None)
+    for name, results in zip(PROGRAMS, rows, strict=True):
+        result = results["code"]
+        table.add_row(name, TEST, result.extras["verdict"], f"{result.reward} {result.status}")
+    return table
+
+
+def main() -> None:
+    with Client() as client:
+        Console(markup=False, width=100).print(answers(client), "", programs(client))
 
 
 if __name__ == "__main__":

@@ -51,5 +51,6 @@ def test_the_exit_code_is_passed_on_under_a_launcher_that_ignores_its_children()
 
 
 def test_the_demo_shows_each_status():
-    table = subprocess.check_output([sys.executable, ROOT / "examples/demo.py"], text=True)
-    assert [line.split()[-1] for line in table.splitlines()[1:]] == ["ok"] * 4 + ["bad_input", "timeout"]
+    answers, programs = subprocess.check_output([sys.executable, ROOT / "examples/demo.py"], text=True).split("\n\n")
+    assert [line.split()[-1] for line in answers.splitlines()[1:]] == ["ok"] * 4 + ["bad_input", "timeout"]
+    assert [line.split()[-2] for line in programs.splitlines()[1:]] == ["1.0", "0.0", "0.0"]

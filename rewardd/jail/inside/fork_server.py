@@ -66,7 +66,7 @@ def _set_defaults() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (core_bytes, core_bytes))
     resource.setrlimit(resource.RLIMIT_NOFILE, (_DESCRIPTORS, _DESCRIPTORS))
     for number in _signal.valid_signals() - {_signal.SIGKILL, _signal.SIGSTOP}:
-        _signal.signal(number, _signal.SIG_DFL)
+        _signal.signal(number, _signal.SIG_IGN if number == _signal.SIGPIPE else _signal.SIG_DFL)
     _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
     # By default each thread's stack would be as large as the main thread's may grow, and use up the address space.
     attributes = ctypes.create_string_buffer(128)

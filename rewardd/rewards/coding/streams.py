@@ -97,7 +97,13 @@ def _unquote_most(text: str) -> tuple[bytes, str]:
 
 class _Reader:
     def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces = filter(None, pieces)
+        self._pieces = pieces
 
     def read(self, size: int) -> bytes:
-        return next(self._pieces, b"") if size else b""
+        """The parser starts an unfinished string again at each read, so a read goes on to where one may end."""
+        gathered = []
+        for piece in self._pieces if size else ():
+            gathered.append(piece)
+            if piece.count(b'"') > piece.count(b'\\"'):
+                break
+        return b"".join(gathered)
