@@ -3,7 +3,7 @@ rewards: [total]
 output_dir: outputs/mixed
 use_cpu: true
 max_steps: 50
-per_device_train_batch_size: 32
+per_device_train_batch_size: 64
 num_generations: 8
 bf16: false
 gradient_checkpointing: false

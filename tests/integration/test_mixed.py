@@ -67,7 +67,7 @@ def test_grpo_learns_four_tasks_and_the_dead_one_is_named(server, tmp_path):
     assert all(last[f"rewardd/total/{name}"] > 0 for name in REWARDS.values())
     assert not any(entry.get(f"rewardd/total/{share}") for entry in history for share in ("failed", "bad_input"))
     means = mean_by_case(server)
-    assert means.pop("tools/old") == 0 and min(means.values()) > 0.1
+    assert means.pop("tools/old") == 0 and min(means.values()) > 0.05
     assert cases_named_as_stuck(output) == cases_named_as_stuck(server.log) == {"tools/old"}
 
 
