@@ -69,7 +69,7 @@ bench-code-memory: .venv/.dev
 	$(BIN)/python -m benchmarks.code_memory
 
 bench-report: .venv/.dev
-	$(BIN)/python -m benchmarks.reporting
+	$(BIN)/python -m benchmarks.reporting $(DATA)/math.jsonl.gz
 
 soak: .venv/.dev
 	$(BIN)/python -m benchmarks.soak

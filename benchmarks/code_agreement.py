@@ -14,7 +14,7 @@ Row = dict[str, Any]
 
 
 def python_rows(path: str) -> list[Row]:
-    return [row for row in Table(Path(path)).rows() if row["language"] == "python"]
+    return [row for row, _ in Table(Path(path)).rows() if row["language"] == "python"]
 
 
 def scored(client: Client, rows: list[Row]) -> list[Result]:

@@ -25,9 +25,8 @@ def completion(step: int, first: int, second: int) -> str:
     """What a policy might write. It never opens its think block, which is the second fault."""
     if random.random() < (step - COLLAPSE_STEP) / 4:  # The third is that it learns to give one answer.
         return "It is the usual number.</think><answer>42</answer>"
-    thoughts = f"{first} times {second} is {first} times {second - 1}, plus {first}. " * random.randint(
-        1, 2 + step // 20
-    )
+    thoughts = f"{first} times {second} is {first} times {second - 1}, plus {first}. "
+    thoughts += "Let me check that. " * random.randint(0, 1 + step // 10)
     if random.random() < 0.05:
         return thoughts + "But wait, let me"
     skill = 0.25 + 0.7 * step / COLLAPSE_STEP + (20 - first) / 50

@@ -32,7 +32,11 @@ _REASONS = 5
 
 def report_files(paths: list[Path], by: str | None, html: Path | None, as_json: bool) -> None:
     source = ", ".join(map(str, paths))
-    run = _read(Tables(paths, without=html), by, source)
+    gc.disable()  # Nothing here forms a cycle, and the collector would walk all the open groups again and again.
+    try:
+        run = _read(Tables(paths, without=html), by, source)
+    finally:
+        gc.enable()
     diagnosis = diagnose(run)
     if html:
         write_whole(html, page.render(run, diagnosis, source), "--html")
@@ -47,7 +51,6 @@ def report_files(paths: list[Path], by: str | None, html: Path | None, as_json: 
 
 
 def _read(tables: Tables, by: str | None, source: str) -> Run:
-    gc.disable()  # Nothing here forms a cycle, and the collector would walk all the open groups again and again.
     batches = tables.batches()
     first = next(batches)
     has_steps = any(step_of(row.get(layout_of(tuple(row)).step)) is not None for row in first)

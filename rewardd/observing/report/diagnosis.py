@@ -20,7 +20,7 @@ _FLAT = 0.05  # The share of groups with spread.
 _MOST = 0.55  # The share of prompts that get one answer.
 _FEWEST_ITEMS, _FEWEST_GROUPS = 48, 10
 _FEWEST_FLAT_GROUPS = 16
-_FEWEST_COLLAPSED_GROUPS, _FEWEST_PROMPTS = 8, 5
+_FEWEST_COLLAPSED_GROUPS, _FEWEST_PROMPTS = 4, 5
 # The chances that are small enough. The start of a spell is chosen from many, so that one must be the smallest.
 _UNLIKELY, _UNLIKELY_COLLAPSE, _UNLIKELY_SPELL = 0.1, 1e-4, 1e-6
 _MOST_SUSPECTS = 1000
@@ -80,7 +80,7 @@ class _Examination:
         before = given_before / groups_before if groups_before >= _FEWEST_COLLAPSED_GROUPS else None
         during = _answers(series[start:], subject)
         rivals = [_given(during, other) for other in during.wrong if other != answer]
-        usual = max(0.1, 0.5 if before is None else before, *(weight / max(of, 1) for weight, of in rivals))
+        usual = max(0.05, 0.5 if before is None else before, *(weight / max(of, 1) for weight, of in rivals))
         share = given / max(groups, 1)
         if groups < _FEWEST_COLLAPSED_GROUPS or share <= usual or chance(share, usual, groups) > _UNLIKELY_COLLAPSE:
             return None

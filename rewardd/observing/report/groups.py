@@ -2,47 +2,64 @@
 
 from __future__ import annotations
 
+import itertools
+import statistics
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result
 
 Member = dict[str, Result]  # One completion's results, by spec.
 
+USUAL_SIZE = 16  # Where nothing says where a group ends, it is taken to have at most so many completions.
 _OPEN_ROWS = 50_000  # A group's rows must not be further apart than this.
-_GROUP_SIZE = 1024
-_GAP_SECONDS = 300  # Where there are no steps, a prompt that comes back after so long begins a new group.
-_GUESSED_SIZE = 16
+_LONG_GAP = 8  # A gap of this many usual ones lies between two visits to a prompt.
 
 
 @dataclass(slots=True, eq=False)
 class Group:
     """It holds no completion's text, so that many can be open at once."""
 
-    x: int  # Its step, or else the number of its first row.
-    row: int
+    step: int | None
     prompt: Hashable | None  # It is None if the rows name no prompt, and are only neighbours with one gold.
     preview: str
     gold: str = ""
-    time: float | None = None
     members: list[Member] = field(default_factory=list)
-    by_completion: dict[int, list[Member]] = field(default_factory=dict)
+    rows: list[int] = field(default_factory=list)  # The number of each member's first row.
+    xs: list[int] = field(default_factory=list)  # Where each member is on the run's timeline.
+    by_completion: dict[int, list[int]] = field(default_factory=dict)
 
-    def join(self, completion: int, results: Member) -> tuple[Member, bool]:
+    def join(self, completion: int, results: Member, row: int, x: int) -> int:
         """TRL makes one call for each reward, so a row may only add results to a completion that is here already.
 
-        Returns the completion's results so far, and whether it is a new one. `completion` is a hash of its text.
+        Returns the completion's position among the members. `completion` is a hash of its text.
         """
         alike = self.by_completion.setdefault(completion, [])
-        for member in alike:
-            if member.keys().isdisjoint(results):
-                member.update(results)
-                return member, False
-        alike.append(results)
+        for position in alike:
+            if self.members[position].keys().isdisjoint(results):
+                self.members[position].update(results)
+                return position
+        alike.append(len(self.members))
         self.members.append(results)
-        return results, True
+        self.rows.append(row)
+        self.xs.append(x)
+        return alike[-1]
+
+    def visits(self) -> Iterator[Group]:
+        """Rows without steps put all of a prompt's visits in one group. This parts them at the long gaps."""
+        if self.step is not None or len(self.rows) < 3:
+            yield self
+            return
+        gaps = [later - earlier for earlier, later in itertools.pairwise(self.rows)]
+        longest = _LONG_GAP * statistics.median_low(gaps)
+        edges = [0, *(position for position, gap in enumerate(gaps, 1) if gap > longest), len(self.rows)]
+        for start, stop in itertools.pairwise(edges):
+            pieces = -(-(stop - start) // USUAL_SIZE)
+            for piece in range(pieces):
+                part = slice(start + (stop - start) * piece // pieces, start + (stop - start) * (piece + 1) // pieces)
+                yield replace(self, members=self.members[part], rows=self.rows[part], xs=self.xs[part])
 
 
 class OpenGroups:
@@ -50,38 +67,28 @@ class OpenGroups:
 
     def __init__(self, close: Callable[[Group], None]) -> None:
         self._close = close
-        self._groups: OrderedDict[Hashable, Group] = OrderedDict()  # The one that was seen longest ago comes first.
-        self._last_rows: dict[Group, int] = {}
+        self._groups: OrderedDict[Hashable, Group] = OrderedDict()  # The oldest comes first.
 
-    def find(self, key: Hashable, row: int, time: float | None) -> Group | None:
-        """Give a `time` only for a row without a step."""
-        if not (group := self._groups.get(key)):
-            return None
-        if group.prompt is None:
-            ended = len(group.members) >= _GUESSED_SIZE or row > self._last_rows[group] + 1
-        else:
-            ended = len(group.members) >= _GROUP_SIZE or bool(time and group.time and time > group.time + _GAP_SECONDS)
-        if ended:
+    def find(self, key: Hashable, row: int) -> Group | None:
+        group = self._groups.get(key)
+        if group and group.prompt is None and row > group.rows[-1] + 1:
             self._end(key)
             return None
-        self._groups.move_to_end(key)
-        self._last_rows[group], group.time = row, time
         return group
 
     def open(self, key: Hashable, group: Group) -> None:
-        self._groups[key], self._last_rows[group] = group, group.row
+        self._groups[key] = group
 
     def close_before(self, row: float) -> None:
         while self._groups:
             key, group = next(iter(self._groups.items()))
-            if self._last_rows[group] >= row - _OPEN_ROWS:
+            if group.rows[0] >= row - _OPEN_ROWS:
                 return
             self._end(key)
 
     def _end(self, key: Hashable) -> None:
-        group = self._groups.pop(key)
-        del self._last_rows[group]
-        self._close(group)
+        for visit in self._groups.pop(key).visits():
+            self._close(visit)
 
 
 def spread_shares(members: Sequence[Member], descriptions: Mapping[str, Description]) -> dict[str, float]:

@@ -18,6 +18,7 @@ from .timeline import ALL_REWARDS, Stretch
 
 _COMPLETIONS_PER_POINT = 64  # With fewer, a line shows more noise than trend.
 _FEWEST_POINTS = 20
+_SUM = "their sum"
 
 
 def render(run: Run, diagnosis: Diagnosis, source: str) -> str:
@@ -66,12 +67,14 @@ def _plots(run: Run, stretches: list[Stretch]) -> Iterator[Plot]:
         yield from axis.plots(f"Mean of {whole}, by case", means([subject for subject in own if subject.case]))
         yield from axis.plots(f"Mean of {whole}, by part", means([subject for subject in own if not subject.case]))
     spread: dict[str, Points] = {
-        spec or "their sum": [
+        spec or _SUM: [
             (x, 100 * stretch.spread[spec] / stretch.groups[spec] if stretch.groups[spec] else None)
             for x, stretch in zip(xs, stretches, strict=True)
         ]
         for spec in [whole.path[0] for whole in wholes] + [ALL_REWARDS] * (len(wholes) > 1)
     }
+    if any(points == spread.get(_SUM) for name, points in spread.items() if name != _SUM):
+        del spread[_SUM]  # Its line would hide the other.
     yield from axis.plots("Groups with spread, %", spread)
     lengths = [(x, stretch.mean_length) for x, stretch in zip(xs, stretches, strict=True)]
     yield from axis.plots("Length of a completion, characters", {"mean": lengths})

@@ -5,6 +5,8 @@ from __future__ import annotations
 import heapq
 import itertools
 import math
+import re
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
@@ -19,6 +21,16 @@ _LUCK = 0.1  # So many completions may hit a wrong gold by accident.
 _AGREEMENT = 0.5
 _FEWEST_AGREEING = 3
 _FALSE_DISCOVERIES = 0.02
+_FEWEST_UNANIMOUS, _NEARLY_ALL = 4, 0.85
+_RARE_SHARE, _RARE_COUNT = 0.05, 3  # Where more prompts are unanimous, the policy is merely sure of its mistakes.
+_LABEL_SHARE, _LABEL_COUNT = 0.15, 5  # An answer that is the gold of so many prompts is one of a few labels.
+_MOST_GOLDS = 1000
+_CHOICE = re.compile(r"\W*(\\text\w*\W*)?([A-J]|(?i:yes|no|true|false))\W*")
+
+
+def is_choice(gold: str) -> bool:
+    """Whether it is one of a few options. Wrong answers then agree for lack of others."""
+    return len(gold) < 20 and bool(_CHOICE.fullmatch(gold))
 
 
 @dataclass(slots=True)
@@ -58,21 +70,27 @@ class Prompts:
         self._open: dict[Hashable, Prompt] = {}
         self._candidates: list[Prompt] = []
         self._tries = self._solved = self._seldom = 0
-        self._pairs = self._equal_pairs = 0  # Of wrong answers, in groups whose gold some completion bore out.
+        # Pairs of wrong answers, in groups whose gold some completion bore out. They go by whether it is a choice.
+        self._pairs: Counter[bool] = Counter()
+        self._equal_pairs: Counter[bool] = Counter()
+        self._golds: Counter[str] = Counter()
 
     def add(self, group: Group, spec: str, case: str, tries: int, solved: int, wrong: Mapping[str, int]) -> None:
         if not (prompt := self._open.get(key := (group.prompt, group.gold))):
             if len(self._open) >= _MOST_PROMPTS:
                 self.settle(_MOST_PROMPTS // 2)
             leader = max(wrong, key=wrong.__getitem__, default="")
-            prompt = self._open[key] = Prompt(spec, case, group.preview, group.gold, group.row, group.x, leader)
+            prompt = self._open[key] = Prompt(spec, case, group.preview, group.gold, group.rows[0], group.xs[0], leader)
+            if len(self._golds) < _MOST_GOLDS or group.gold in self._golds:
+                self._golds[group.gold] += 1
         answered = sum(wrong.values())
         prompt.tries += tries
         prompt.solved += solved
         prompt.answered += solved + answered
-        if solved:
-            self._pairs += math.comb(answered, 2)
-            self._equal_pairs += sum([count * (count - 1) // 2 for count in wrong.values()])
+        if solved and answered > 1:
+            choice = is_choice(group.gold)
+            self._pairs[choice] += math.comb(answered, 2)
+            self._equal_pairs[choice] += sum([count * (count - 1) // 2 for count in wrong.values()])
         if wrong and solved <= _SELDOM * tries:
             counts = prompt.wrong = prompt.wrong or {}
             for answer, count in wrong.items():
@@ -100,25 +118,41 @@ class Prompts:
         self._candidates = heapq.nlargest(_MOST_CANDIDATES, candidates, key=_most_agreeing)
 
     def agreements(self, collapsed: Mapping[str, float]) -> tuple[list[Agreement], list[Agreement]]:
-        """Those that chance does not explain, and the rest. The strongest come first.
+        """Those that make a gold suspect, and the rest. The strongest come first.
 
         A model repeats its mistakes, so some sound prompts show agreement too. How many would is estimated from the
-        run itself, and the procedure of Benjamini and Hochberg then keeps the false discoveries few.
+        run itself, and the procedure of Benjamini and Hochberg then keeps the false discoveries few. One group is too
+        small to pass that test in every run, so unanimity on a free answer counts too, for as long as it is rare.
 
         `collapsed` has each answer that the policy came to give to everything, with a step at which it did not yet.
         """
         found = [found for prompt in self._candidates if (found := _agreement(prompt, collapsed))]
-        ranked = sorted(((self._expected(each), each) for each in found), key=lambda pair: pair[0])
+        ranked = sorted(((self._expected(each, len(found)), each) for each in found), key=lambda pair: pair[0])
         passing = [rank for rank, (expected, _) in enumerate(ranked, 1) if expected <= _FALSE_DISCOVERIES * rank]
-        ordered = [each for _, each in ranked]
-        return ordered[: max(passing, default=0)], ordered[max(passing, default=0) :]
+        ordered, count = [each for _, each in ranked], max(passing, default=0)
+        suspects, others = ordered[:count], ordered[count:]
+        if sum(map(self._is_unanimous, others)) > max(_RARE_COUNT, _RARE_SHARE * self.count):
+            return suspects, others
+        return [*suspects, *filter(self._is_unanimous, others)], list(itertools.filterfalse(self._is_unanimous, others))
 
-    def _expected(self, agreement: Agreement) -> float:
+    def _is_unanimous(self, agreement: Agreement) -> bool:
+        enough = agreement.agreeing >= max(_FEWEST_UNANIMOUS, _NEARLY_ALL * agreement.answered)
+        return enough and not agreement.prompt.solved and not self._is_on_a_label(agreement)
+
+    def _is_on_a_label(self, agreement: Agreement) -> bool:
+        usual = self._golds[agreement.answer] >= max(_LABEL_COUNT, _LABEL_SHARE * self.count)
+        return usual or is_choice(agreement.prompt.gold)
+
+    def _expected(self, agreement: Agreement, agreeing_prompts: int) -> float:
         """How many of the run's prompts would agree so strongly if every gold were right."""
         n, k = agreement.answered, agreement.agreeing
         # About as many sound prompts are never solved as are seldom solved, and more if few answers are right at all.
         unsolved = self._seldom + self.count * (1 - self._solved / self._tries) ** n
-        alike = (self._equal_pairs + 0.5) / (self._pairs + 2)
+        unsolved += max(0, self.never_count - agreeing_prompts)
+        choice = is_choice(agreement.prompt.gold)
+        alike = (self._equal_pairs[choice] + (2 if choice else 0.5)) / (self._pairs[choice] + 2)
+        if alike > _NEARLY_ALL and self._is_on_a_label(agreement):
+            return math.inf  # Of two options, all wrong answers are the same one.
         log_ways = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
         return unsolved * math.exp(min(0, log_ways + (k - 1) * math.log(alike)))
 

@@ -20,14 +20,15 @@ from ...files.scored import results_in
 from ..examples import Example, as_text, gold_of
 from ..ledger import Ledger
 from .best import BestPaid, Paid
-from .groups import Group, Member, OpenGroups, spread_shares
-from .prompts import Prompts
+from .groups import USUAL_SIZE, Group, Member, OpenGroups, spread_shares
+from .prompts import Prompts, is_choice
 from .rows import described, layout_of, step_of, time_of
 from .timeline import ALL_REWARDS, Stretch, Timeline
 
 _MOST_SPECS = 64
 _MOST_VALUES = 200
 _PREVIEW_CHARS = 400
+_FEWEST_NEIGHBOURS = 4  # So many rows in a row with one gold are a group, though they name no prompt.
 _ROWS_PER_POINT = 8  # Where there are no steps, this many rows are the finest grain.
 
 
@@ -38,7 +39,7 @@ class _Read(NamedTuple):
     number: int
     results: Member
     stretch: Stretch
-    leads: bool  # Its completion is the first of its group.
+    leads: bool  # It stands for its group, where groups are counted.
 
 
 class Run:
@@ -94,23 +95,24 @@ class Run:
         prompt, label = row.get(layout.prompt), _hashable(row.get(layout.group))
         # Prompts that differ only in their images have one text. Their golds tell them apart.
         key = step, _hashable(prompt) if label is None else label, _hashable(row.get(layout.gold))
-        if not (group := self._groups.find(key, number, time if step is None else None)):
+        if not (group := self._groups.find(key, number)):
             identity = label if prompt is None else _hashable(prompt)
             preview = _preview(prompt) or (f"{layout.group} {row[layout.group]}" if label is not None else "")
-            self._groups.open(key, group := Group(x, number, identity, preview, time=time))
+            self._groups.open(key, group := Group(step, identity, preview))
         if not group.gold and (checker := next((spec for spec in self.checkers if spec in results), None)):
             group.gold = _shortened(gold_of(row, self.descriptions[checker]))
 
         completion = as_text(row.get(layout.completion))
         # The group gets a copy, since it may add results from later rows, which must not be counted for this one.
-        member, is_new = group.join(hash(completion), dict(results))
-        if is_new:
+        position = group.join(hash(completion), dict(results), number, x)
+        member = group.members[position]
+        if group.rows[position] == number:
             self.completions += 1
             stretch.completions += 1
             stretch.chars += len(completion)
         total = sum([self._weights[spec] * (result.reward or 0) for spec, result in member.items()])
         self.best.offer(total, number, group, member, row)
-        return _Read(row, number, results, stretch, member is group.members[0])
+        return _Read(row, number, results, stretch, position % USUAL_SIZE == 0)
 
     def _learn(self, row: Row, spec: str, result: Result) -> bool:
         """Brings a reward's description up to date. Returns whether there is room for it."""
@@ -159,7 +161,14 @@ class Run:
         return self._example(paid.row, paid.number, self.descriptions[spec], paid.results[spec])
 
     def _close(self, group: Group) -> None:
-        stretch = self.timeline.at(group.x)
+        stretch = self.timeline.at(group.xs[0])
+        if (
+            group.prompt is None
+            and len(group.members) >= _FEWEST_NEIGHBOURS
+            and group.gold
+            and not is_choice(group.gold)
+        ):
+            group.prompt, group.preview = ("row", group.rows[0]), f"the one at row {group.rows[0]}"
         if group.prompt is not None and len(group.members) > 1:
             self._count_spread(group.members, stretch)
         for spec in self.checkers:

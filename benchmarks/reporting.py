@@ -1,0 +1,112 @@
+"""What the log costs while scoring, and what a report costs on a long run. It exits 1 if a target is missed.
+
+python -m benchmarks.reporting ../shared/data/math.jsonl.gz
+"""
+
+import argparse
+import itertools
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from rewardd.files.folders import Tables
+from rewardd.files.scored import stored
+from tests.harness import REWARDD, Server, wait_until
+from tests.observing.runs import MadeUpRun
+from trainer_client import Client
+
+from .measure import cpu_seconds
+
+CALL_ITEMS = 256
+THINKING = "First I work out each of the terms, and then I add them up. " * 16
+
+
+def log_costs(rollouts: Path, rounds: int, folder: Path) -> bool:
+    """Calls follow each other without a pause, so the log's thread has no idle time to write in."""
+    rows = [
+        row | {"prompt": f"{THINKING[:250]} {row['group']}"} for batch in Tables([rollouts]).batches() for row in batch
+    ]
+    times: dict[str, list[tuple[float, float]]] = {"off": [], "on": []}
+    with Server() as plain, Server(f"--log={folder}") as logging:
+        for _, (name, server) in itertools.product(range(rounds + 1), (("off", plain), ("on", logging))):
+            with server.client() as client:
+                client.describe(["accuracy"])
+                began, cpu = time.perf_counter(), cpu_seconds(server.process) + time.process_time()
+                for step, start in enumerate(range(0, len(rows), CALL_ITEMS)):
+                    client.score(rows[start : start + CALL_ITEMS], ["accuracy"], step=step)
+                seconds = time.perf_counter() - began
+                time.sleep(0.5)  # The last rows are written after their call has been answered.
+                times[name].append((seconds, cpu_seconds(server.process) + time.process_time() - cpu))
+        wait_until(lambda: sum(map(len, Tables([folder]).batches())) == (rounds + 1) * len(rows))
+    added = []
+    for index, what in enumerate(("time", "CPU time")):
+        off, on = (statistics.median(each[index] for each in times[name][1:]) for name in ("off", "on"))
+        added.append(on / off - 1)
+        print(
+            f"accuracy on {len(rows):,} rollouts, {what}: {off:.2f} s, and {on:.2f} s with the log ({added[-1]:+.0%})"
+        )
+    return added[0] <= 0.2
+
+
+def write_long_log(rows: int, folder: Path) -> None:
+    """A run with three faults, in which no prompt comes twice. Its results are a real right and wrong one, reused."""
+    run = MadeUpRun(rows // 1024 + 1, 128, 8, rows, dead_format=True, wrong_gold=True, collapse=0.1)
+    specs, encode = ["accuracy", "format"], msgspec.json.Encoder().encode
+    with Server() as server, Client(server.address) as client:
+        descriptions = client.describe(specs)
+        samples = [{"completion": f"So.</think><answer>{answer}</answer>", "solution": "1"} for answer in "21"]
+        by_verdict = [
+            msgspec.to_builtins({d.spec.text: stored(d, results[d.spec.text]) for d in descriptions})
+            for results in client.score(samples, specs)
+        ]
+    with (folder / "verdicts-20260101T000000-node-1.000001.jsonl").open("wb") as file:
+        for step, item in itertools.islice(((step, item) for step, items in enumerate(run) for item in items), rows):
+            answer = item["completion"].partition("<answer>")[2].removesuffix("</answer>")
+            rewards: dict[str, Any] = by_verdict[answer == item["solution"]]
+            rewards["accuracy"]["answer"] = answer
+            own = {"step": step, "group": item["prompt"], "time": f"2026-01-01T{step // 60 % 24:02}:{step % 60:02}:00Z"}
+            file.write(encode(own | item | {"completion": THINKING + item["completion"], "rewards": rewards}) + b"\n")
+
+
+def report_costs(rows: int, folder: Path) -> bool:
+    write_long_log(rows, folder)
+    gigabytes = sum(path.stat().st_size for path in folder.iterdir()) / 1e9
+    began = time.perf_counter()
+    command = [*REWARDD, "report", str(folder), "--json", f"--html={folder / 'report.html'}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        report = json.load(process.stdout)
+        usage = os.wait4(process.pid, 0)[2]
+    seconds, megabytes = time.perf_counter() - began, usage.ru_maxrss / 1e3
+    kinds = sorted({finding["kind"] for finding in report["findings"]})
+    print(
+        f"report on {report['rows']:,} rows ({gigabytes:.2f} GB, two rewards): {seconds:.1f} s, "
+        f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {megabytes:.0f} MB. It found: {', '.join(kinds)}"
+    )
+    return seconds < 60 and megabytes < 1000 and kinds == ["collapse", "stuck", "suspect_gold"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rollouts", type=Path, help="a file with the columns completion, solution and group")
+    parser.add_argument("--rounds", type=int, default=5, help="how often the rollouts are scored; 0 skips that")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="the rows to report on; 0 skips that")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        # A child's peak memory starts at its parent's, so the report runs while this process is small.
+        met = [
+            not arguments.rows or report_costs(arguments.rows, Path(first)),
+            not arguments.rounds or log_costs(arguments.rollouts, arguments.rounds, Path(second)),
+        ]
+    raise SystemExit(0 if all(met) else "A target was missed.")
+
+
+if __name__ == "__main__":
+    main()
