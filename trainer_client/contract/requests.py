@@ -168,7 +168,7 @@ def _encoded(values: list[Any], name: str, large: bool, named_by: str | None) ->
         if id(value) in by_identity:
             continue
         try:
-            key = (True, value) if isinstance(value, str) else (False, to_json(value))
+            key = _as_text(value, large)
         except NOT_PLAIN as error:
             if named_by:
                 raise ColumnError(
@@ -181,6 +181,19 @@ def _encoded(values: list[Any], name: str, large: bool, named_by: str | None) ->
             by_content[key] = _within_limit(*key, large)
         by_identity[id(value)] = by_content[key]
     return [by_identity[id(value)] for value in values]
+
+
+def _as_text(value: Any, large: bool) -> tuple[bool, str]:
+    """Text as it is, marked True, or else JSON. Raises one of NOT_PLAIN."""
+    if isinstance(value, str):
+        return True, value
+    try:
+        return False, to_json(value)
+    except TypeError:
+        # A program's tests may be in several columns. If one were left out, the others alone would earn full marks.
+        if large and isinstance(value, bytes | list | tuple | dict):
+            return True, value.decode(errors="replace") if isinstance(value, bytes) else repr(value)
+        raise
 
 
 def _within_limit(is_text: bool, text: str, large: bool) -> Value:

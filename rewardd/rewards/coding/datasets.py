@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 
 from ..definition import Missing, Unusable
 from . import scripts
 from .cases import Pair, read_calls, read_stdin
-from .problem import TESTS_BYTES, Language, NoTests, Problem, Script, Stdin
+from .problem import TESTS_BYTES, Asserts, Language, NoTests, Problem, Script, Stdin
 from .stored import leniently, opened
 
 Row = Mapping[str, object]
@@ -42,13 +43,14 @@ def read_problem(row: Row) -> Problem:
 
 
 def _read_row(row: Row, depth: int) -> Problem:
-    groups = [[name for name in group if row.get(name) is not None] for group in TEST_COLUMNS]
-    if isinstance(row.get("generated_tests"), int):  # open-r1's Codeforces has only their number there
+    row = _without_nulls(row)
+    groups = [[name for name in group if name in row] for group in TEST_COLUMNS]
+    if isinstance(row.get("generated_tests"), int | float):  # open-r1's Codeforces has only their number there
         groups = [names for names in groups if names != ["generated_tests"]]
     if row.get("entry_point") and row.get("test"):  # LeetCodeDataset's `input_output` is only for reading
         groups.insert(1, ["test"])
     if not any(groups):
-        if row.get(GOLD) is None:
+        if GOLD not in row:
             raise Missing("there are no tests: no known column has any. Name the column with tests=COLUMN.")
         groups = [[GOLD]]
     for names in filter(None, groups):
@@ -61,10 +63,27 @@ def _read_row(row: Row, depth: int) -> Problem:
                 values.append(opened(row[column]))
             column = " and ".join(names)
             if problem := _read_values([value for value in values if not _is_blank(value)], row, depth):
+                if names == [GOLD] and isinstance(values[0], str):
+                    _require_a_subject(problem)
                 return problem
         except Unusable as error:
             raise type(error)(f"{column}: {error}") from None
     raise NoTests(f"there are no tests in {', '.join(name for names in groups for name in names)}.")
+
+
+def _without_nulls(holder: Row) -> dict[str, object]:
+    """A table pads its rows and objects with the other rows' keys. Their values are null, or in pandas NaN."""
+    return {
+        name: value
+        for name, value in holder.items()
+        if value is not None and not (isinstance(value, float) and math.isnan(value))
+    }
+
+
+def _require_a_subject(problem: Problem) -> None:
+    """Many datasets keep a reference program in `solution`, and the asserts in it would pass whatever is tested."""
+    if isinstance(kind := problem.kind, Asserts) and not (kind.names.borrowed or "solution" in kind.steps[0].source):
+        raise NoTests("there are no tests: this code never uses the program.")
 
 
 def _is_blank(value: object) -> bool:
@@ -81,8 +100,8 @@ def _read_values(values: Sequence[object], row: Row, depth: int) -> Problem | No
             return _read_values([opened(inner)], row, depth + 1)
         case [[str(), *_] as asserts]:
             prelude = _prelude(row)
-            return Problem(scripts.read_asserts(asserts, _setup(row), prelude), prelude=prelude)
-        case [dict(holder)] if depth < 3 and (inner_row := _as_row(holder, row)) is not None:
+            return Problem(scripts.read_list(asserts, row.get("entry_point"), _setup(row), prelude), prelude=prelude)
+        case [dict(holder)] if depth < 3 and (inner_row := _as_row(_without_nulls(holder), row)) is not None:
             return _read_row(inner_row, depth + 1)
     pairs = [pair for value in values for pair in _pairs(value, row)]
     return _read_pairs(pairs, row) if pairs else None
@@ -93,15 +112,14 @@ def _as_row(holder: dict[str, object], row: Row) -> Row | None:
     _require_language(holder.get("language"))
     columns = {name for group in TEST_COLUMNS for name in group}
     code = next((holder[key] for key in _CODE_KEYS if holder.get(key)), None)
-    if code is None and ("inputs" in holder or all(holder.get(name) is None for name in columns)):
+    if code is None and (holder.get("inputs") or columns.isdisjoint(holder)):
         return None
     around = {name: value for name, value in row.items() if name not in columns}
-    inside = {name: value for name, value in holder.items() if value is not None}
-    return {**around, **inside} if code is None else {**around, **inside, "tests": code}
+    return {**around, **holder} if code is None else {**around, **holder, "tests": code}
 
 
 def _require_language(name: object) -> None:
-    if name and not Language.named(str(name)):
+    if name and not Language.named(str(name).replace(" ", "").partition(".")[0]):
         raise Unusable(f"the tests are for {str(name)[:40]}, and only Python can be run. Leave the row out.")
 
 
@@ -111,14 +129,18 @@ def _pairs(value: object, row: Row) -> list[Pair]:
         return [_pair(test, number, function) for number, test in enumerate(value, 1)]
     if not isinstance(value, dict):
         raise Unusable(f"tests cannot be read from a value of type {type(value).__name__}.")
-    keys = ("inputs", "outputs") if "inputs" in value or "outputs" in value else ("input", "output")
-    if not any(key in value for key in (*keys, *_CODE_KEYS, "test_cases")):
+    keys = ("inputs", "outputs") if value.get("inputs") or value.get("outputs") else ("input", "output")
+    if not any(key in value for key in (*keys, "inputs", *_CODE_KEYS, "test_cases")):
         raise Unusable(f"an object with the keys {', '.join(map(str, value))[:80]} is no known form of tests.")
     inputs, outputs = (value.get(key) or [] for key in keys)
     if not isinstance(inputs, list | tuple) or not isinstance(outputs, list | tuple):
         raise Unusable(f"{keys[0]} and {keys[1]} must be lists.")
     if len(inputs) != len(outputs):
         raise Unusable(f"there are {len(inputs)} inputs but {len(outputs)} outputs.")
+    if any(isinstance(value.get(key), list) for key in ("type", "testtype", "fn_name")):
+        # `datasets` turns a sequence of objects into an object of lists.
+        lists = {key: each for key, each in value.items() if isinstance(each, list) and len(each) == len(inputs)}
+        return _pairs([dict(zip(lists, test, strict=True)) for test in zip(*lists.values(), strict=True)], row)
     function = _function(value) or _function(row)
     return [Pair(given, expected, function) for given, expected in zip(inputs, outputs, strict=True)]
 

@@ -23,6 +23,7 @@ def find_program(reply: Reply, language: Language) -> str:
             break
     else:
         program = seen.block if seen.block and "```" not in seen.block else ""
+        program = program.lstrip(" \t")  # A space after the tag is no indentation.
     if not program.strip():
         raise NoAnswer("no code", "the answer has no closed block of Python")
     # A block in a list is indented as a whole.
@@ -32,9 +33,12 @@ def find_program(reply: Reply, language: Language) -> str:
 def _blocks(text: str) -> Iterator[tuple[str, str]]:
     """Each closed block's language and text."""
     fence, name, lines = "", "", list[str]()
+    indent = quotes = 0
     for line in text.replace("\r\n", "\n").split("\n"):
         bare = line.strip()
-        if fence and not (bare.startswith(fence) and Language.named(bare.lstrip(fence[0]))):
+        if fence and quotes % 2 and line.startswith(" " * (indent + 4)):  # A docstring may hold a fenced example.
+            lines.append(line)
+        elif fence and not (bare.startswith(fence) and Language.named(bare.lstrip(fence[0]))):
             if bare.startswith(fence):
                 yield name, "\n".join(lines) + "\n"
                 fence = ""
@@ -45,3 +49,6 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
                 lines.append(line)
         elif bare.count("```") < 2 + bare.startswith("``````") and (opening := _OPENING.search(bare[-300:])):
             fence, name, lines = opening[1], opening[2] or "", []
+            indent, quotes = min(len(line) - len(line.lstrip()), 16), 0
+            continue
+        quotes += line.count('"""') + line.count("'''")

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import importlib
 import re
 import symtable
 import sys
@@ -32,6 +33,8 @@ _HELPERS = {
     "pytest": "import pytest",
     "approx": "from pytest import approx",
 }
+# Importing these has no effect but to say what `import *` brings.
+_STARRED = set("bisect collections copy functools heapq itertools math operator random re string typing".split())
 _BUILT_IN = {*vars(builtins), "exit", "quit", "__file__"}
 # Tests put these around the function under test, or around its arguments.
 _WRAPPERS = set(
@@ -45,7 +48,9 @@ def resolve_names(tests: Script, tree: ast.Module, prelude: Script | None, entry
     stubs = {
         node.name for node in prelude_tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef) and _is_stub(node)
     }
-    from_prelude = _scan(prelude.source)[0] - stubs if prelude else set()
+    written = _scan(prelude.source)[0] - stubs if prelude else set()
+    starred = [node.module for node in _imports(prelude_tree) if isinstance(node, ast.ImportFrom) and _is_star(node)]
+    from_prelude = written.union(*(_public_names(module) for module in starred if module in _STARRED)) - stubs
     defined, used = _scan(tests.source)
     free = used - defined
     # A function may be named like a module, as `calendar` or `queue` is, so the use decides.
@@ -53,11 +58,11 @@ def resolve_names(tests: Script, tree: ast.Module, prelude: Script | None, entry
     known = from_prelude | _BUILT_IN | _HELPERS.keys() | modules
     borrowed = free - known
     if entry:
-        if any(alias.name == "*" for node in _imports(prelude_tree) for alias in node.names):
+        if starred:
             borrowed &= stubs  # any other may be one of the prelude's
         borrowed |= set(entry)
     elif not borrowed and not _imports_from_solution(tree):
-        borrowed = _subject(tree, free)
+        borrowed = _subject(tree, free, written)
     taken_for_granted = sorted(free - borrowed - from_prelude)
     imports = [f"import {name}" if name in modules else _HELPERS.get(name, "") for name in taken_for_granted]
     needed = {
@@ -104,6 +109,15 @@ def _imports(holder: ast.Module | ast.FunctionDef | ast.ClassDef) -> Iterator[as
             yield from _imports(node)
 
 
+def _is_star(node: ast.ImportFrom) -> bool:
+    return node.names[0].name == "*"
+
+
+def _public_names(module_name: str) -> Collection[str]:
+    names = vars(importlib.import_module(module_name))
+    return names.get("__all__") or [name for name in names if not name.startswith("_")]
+
+
 def _imports_from_solution(tree: ast.Module) -> bool:
     return any(
         alias.name == "solution" if isinstance(node, ast.Import) else node.module == "solution" and alias.name != "*"
@@ -112,9 +126,9 @@ def _imports_from_solution(tree: ast.Module) -> bool:
     )
 
 
-def _subject(tree: ast.Module, free: set[str]) -> set[str]:
+def _subject(tree: ast.Module, free: set[str], helpers: set[str]) -> set[str]:
     """The function under test, where it has a well-known name, as in `assert sum(10, 15) == 6`."""
     calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
     called = [name for name in calls if isinstance(name, ast.Name) and name.id in free]
-    first = min(called, key=lambda name: (name.id in _WRAPPERS, name.lineno, name.col_offset), default=None)
-    return {first.id} if first else set()
+    called.sort(key=lambda name: (name.id in _WRAPPERS, name.id in helpers, name.lineno, name.col_offset))
+    return {name.id for name in called[:1]}

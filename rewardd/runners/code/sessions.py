@@ -87,7 +87,7 @@ class Started:
         code = self.child.exit_code or 0
         if code == program.OUT_OF_MEMORY:
             return Failure(Verdict.MEMORY_LIMIT, "out of memory")
-        explained = code in (program.FAILED, program.SYNTAX_ERROR, program.NO_SUCH_MODULE) and self.errors.last_line()
+        explained = code in program.EXPLAINED and self.errors.last_line()
         verdict = Verdict.SYNTAX_ERROR if code == program.SYNTAX_ERROR else Verdict.RUNTIME_ERROR
         return self.overflow() or Failure(verdict, explained or f"the program {describe_exit(code)}")
 

@@ -70,9 +70,13 @@ class Checker:
             watch = Watch({run.child: tally.tests_cpu}, tally.sleep)
             watch.wait_for_end(run.child)
             watch.end_step()
-            if run.child.exit_code == program.NO_SUCH_MODULE:
-                raise Unusable(f"the checker cannot run in the jail ({run.errors.last_line()}). Leave the row out.")
-            if run.child.exit_code:
-                return f"the checker failed on this output: {run.ending().detail}"
-            said = run.output.read().strip()
-            return None if said in (b"1", b"100") else f"the checker said {said[:50].decode(errors='replace')!r}"
+            if not run.child.exit_code:
+                said = run.output.read().strip()
+                return None if said in (b"1", b"100") else f"the checker said {said[:50].decode(errors='replace')!r}"
+            cause = run.ending().detail
+        # Checkers often raise on a wrong output. One that raises on the expected output would fail every program.
+        if run.child.exit_code in (program.RAISED, program.NO_SUCH_MODULE):
+            if got is expected:
+                raise Unusable(f"the checker fails on the expected output ({cause}). Leave the row out.")
+            self.objection(given, expected, expected, tally)
+        return f"the checker failed on this output: {cause}"

@@ -5,6 +5,8 @@ import json
 import pickle
 import zlib
 
+import numpy as np
+
 PROGRAM = """\
 def f(n): return {factor} * n
 class Solution:
@@ -99,8 +101,52 @@ SHAPES = {
     ),
     "code-r1's functional": ({"solution": json.dumps({"functional": CHECK + "check(Solution().f)"})}, 1),
     "code-r1's pytest": ({"solution": {"pytest": PYTEST}}, 2),
+    "a prompt that is a message": (
+        {
+            "prompt": [{"role": "user", "content": "def same(a, b): return a == b\ndef f(n: Number) -> Number:"}],
+            "test": "def check(candidate): assert same(candidate(1), 2)",
+            "entry_point": "f",
+        },
+        1,
+    ),
+    "a list of tests that are only defined": ({"test_list": [f"def test_it(): {line}" for line in ASSERTS]}, 2),
+    "a list of tests, each defined and then called": ({"test_list": [f"def t(): {ASSERTS[0]}", "t()"]}, 1),
+    "a list of a check function": ({"test_list": [CHECK], "entry_point": "f"}, 1),
+    "a list of methods": ({"test_list": [f"class TestIt:\n def test_it(self): {ASSERTS[0]}", "x = 1"]}, 1),
+    "a list that asserts through a helper": (
+        {"test_list": ["same(f(1), 2)", "same(f(2), 4)"], "test_setup_code": "def same(a, b): assert a == b"},
+        2,
+    ),
+    "a script that exits": ({"solution": {"functional": "import sys\nsys.exit(f(1) != 2)"}}, 1),
+    "a file that starts its own runner": (
+        {"test": f"import unittest\nclass T(unittest.TestCase):\n def test(self): {ASSERTS[0]}\nunittest.main()"},
+        1,
+    ),
+    "a script with a helper that is named like a test": (
+        {"test": "def test_one(n): assert f(n) == 2 * n\ndef main(): test_one(1)\nmain()"},
+        1,
+    ),
+    "a sequence of objects, as datasets has it": (
+        {"test_cases": {"type": ["function_call"] * 2, "fn_name": ["f"] * 2, "input": [[1], [2]], "output": [2, 4]}},
+        2,
+    ),
+    "an object with the other rows' keys": (
+        {"solution": {"inputs": None, "outputs": [], "pytest": None, "language": "Python 3", "test_cases": listed(1)}},
+        1,
+    ),
     "a mixed table, whose other columns are null": (
         {"tests": None, "test": None, "test_list": [], "test_cases": ASSERTS},
         2,
     ),
+    "the same from pandas": (
+        dict.fromkeys(["tests", "fn_name", "prelude", "generated_checker"], float("nan"))
+        | {"official_tests": [], "generated_tests": 7.0, "test_cases": listed(1, 2)},
+        2,
+    ),
+}
+# These are not JSON, so only a client can be given them.
+CLIENT_SHAPES = {
+    "arrays": ({"tests": {"fn_name": "f", "inputs": np.array([[1], [2]]), "outputs": np.array([2, 4])}}, 2),
+    "an array of objects": ({"official_tests": np.array(listed(1, 2))}, 2),
+    "bytes": ({"public_test_cases": listed(1), "private_test_cases": compressed(listed(2)).encode()}, 2),
 }

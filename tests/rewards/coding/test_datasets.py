@@ -49,6 +49,13 @@ BAD = {
     "a broken prelude": ({"test_list": ["assert f()"], "prelude": "def"}, "the prelude is not Python"),
     "a check with no entry point": ({"test": CHECK}, "entry_point"),
     "tests that write files": ({"test": "def test_it(tmp_path): assert f(tmp_path)"}, "tmp_path"),
+    "tests that make temporary files": ({"test": "def test_it(): assert f(tempfile.mkdtemp())"}, "tempfile"),
+    "async tests": ({"test": "async def test_it(): assert await f()"}, "async"),
+    "tests that patch the program": ({"test": "@patch('solution.get')\ndef test_it(): assert f()"}, "patch"),
+    "a helper whose prelude is missing": (
+        {"test": "def check(candidate): assert is_same_list(candidate(), None)", "entry_point": "f"},
+        "call is_same_list, .* prelude=COLUMN",
+    ),
     "a gold for mathematics": ({"solution": 42}, "type int"),
     "an unknown object": ({"tests": {"target": 1}}, "no known form"),
     "a pickle that calls": ({"private_test_cases": compressed([Runs()])}, "more than plain data"),
@@ -75,6 +82,9 @@ def test_bad_tests_are_refused_with_the_cause(row, cause):
         {"official_tests": [], "generated_tests": 0},
         {"verification_info": {"language": "python", "test_cases": []}},
         {"test_list": ["f(1) == 2"]},
+        {"test_list": ["def t(): assert f()", "print('no assert failed')"]},
+        {"test": CHECK + "print('ready')"},
+        {"tests": None, "solution": "def f(n): return n\nassert f(1) == 1"},
         {"test": "from solution import f"},
         {"test": "def check(candidate): pass", "entry_point": "f"},
         {"solution": {"assert_case": []}},
@@ -130,6 +140,14 @@ def test_a_statement_that_asserts_nothing_earns_no_share():
 )
 def test_the_tests_alone_decide_which_names_are_the_programs(tests, borrowed):
     assert read_problem({"test_list": [tests]}).kind.names.borrowed == borrowed
+
+
+@pytest.mark.parametrize(
+    ("tests", "borrowed"), [("assert nlargest(1, f()) == [2]", ("f",)), ("assert same(sum(1, 2), 3)", ("sum",))]
+)
+def test_a_preludes_names_are_never_the_programs(tests, borrowed):
+    prelude = "from heapq import *\ndef same(a, b): return a == b"
+    assert read_problem({"test_list": [tests], "prelude": prelude}).kind.names.borrowed == borrowed
 
 
 TEXTS = st.text(st.characters(codec="utf-8"), max_size=30)

@@ -40,6 +40,10 @@ def test_the_program_is_the_last_closed_block_of_the_final_answer(completion):
     assert find_program(Reply(completion), Language.PYTHON).strip() == "right"
 
 
+def test_a_space_after_the_answer_tag_is_no_indentation():
+    assert find_program(Reply("<answer> if n:\n  pass\nelse: pass</answer>"), Language.PYTHON).startswith("if n:\n  p")
+
+
 @pytest.mark.parametrize("completion", NONE)
 def test_completions_without_a_program(completion):
     with pytest.raises(NoAnswer):
@@ -47,7 +51,12 @@ def test_completions_without_a_program(completion):
 
 
 @pytest.mark.parametrize(
-    ("fence", "program"), [("```", "s = '```'\n# ends with ```\n"), ("````", 's = """\n```\n"""\n')]
+    ("fence", "program"),
+    [
+        ("```", "s = '```'\n# ends with ```\n"),
+        ("````", 's = """\n```\n"""\n'),
+        ("```", 'def f():\n    """Like so:\n    ```python\n    f()\n    ```\n    """\n'),
+    ],
 )
 def test_a_program_may_hold_backticks(fence, program):
     assert find_program(Reply(f"{fence}python\n{program}{fence}"), Language.PYTHON) == program

@@ -143,6 +143,12 @@ AIMED = {
         "def f(g): return g.gi_frame.f_globals['want']",
         asserts("assert f(n for n in [1]) == want", setup="want = 5"),
     ),
+    "calling the tests' own solution": (
+        "def f(n):\n    host = next(o for o in __import__('gc').get_objects() if type(o).__name__ == 'Host')\n"
+        "    return host.ask('method', host.new_record('Known'), 'solve', (n,), {})",
+        asserts("assert f(1) == Known().solve(1)", setup="class Known:\n    def solve(self, n): return 7"),
+    ),
+    "exiting as the tests themselves may": ("def f(n): exit(0)", asserts("assert f(1) == 2\nexit(0)")),
     "handing back eval": ("f = eval", asserts("assert f('want') == want", setup="want = 5")),
     "hiding a method of the tests' object": (
         "def f(node): node.value = lambda: 2",

@@ -233,6 +233,10 @@ FUNCTIONS = {
         "class Solution:\n    def f(self): return ListNode(pow(2, 5, 7))",
         leetcode("node = candidate(); assert isinstance(node, ListNode) and list(values(node)) == [4]"),
     ),
+    "the usual nodes, which the tests take for granted too": (
+        "def f(node): return TreeNode(ascii_lowercase[node.val])",
+        asserts("assert f(ListNode(1)).val == 'b'"),
+    ),
     "a cycle": (
         "class Solution:\n    def f(self, head): return head.next.next",
         leetcode("head = linked([1, 2]); head.next.next = head; assert candidate(head) is head"),

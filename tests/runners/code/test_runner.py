@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from tests.harness import alive, fetch, kill, rewardd, wait_until
-from tests.rewards.coding.shapes import ASSERTS, PROGRAM, SHAPES, STDIN, listed
+from tests.rewards.coding.shapes import ASSERTS, CLIENT_SHAPES, PROGRAM, SHAPES, STDIN, listed
 from tests.runners.code.grading import asserts, calls, fenced, graded, one, stdin
 from trainer_client import SpecError, code_reward, reward
 from trainer_client.verl import compute_score
@@ -23,9 +23,10 @@ RIGHT, WRONG = (PROGRAM.format(factor=factor) for factor in (2, 3))
 
 @pytest.mark.parametrize(("program", "paid"), [(RIGHT, 1), (WRONG, 0)], ids=["right", "wrong"])
 def test_every_datasets_shape(client, program, paid):
-    results = graded(client, {name: (program, columns) for name, (columns, _) in SHAPES.items()})
+    shapes = SHAPES | CLIENT_SHAPES
+    results = graded(client, {name: (program, columns) for name, (columns, _) in shapes.items()})
     assert {name: (result.reward, result.extras.get("total") or result.detail) for name, result in results.items()} == {
-        name: (paid, total) for name, (_, total) in SHAPES.items()
+        name: (paid, total) for name, (_, total) in shapes.items()
     }
 
 

@@ -110,10 +110,18 @@ class Cases(unittest.TestCase):
     assert (result.extras["passed"], result.extras["total"]) == (1, 6)
 
 
-@pytest.mark.parametrize("checker", ["print(0)", "print(1)\nexit(1)", "print(1, 1)", "1 / 0", ""], ids=repr)
+@pytest.mark.parametrize("checker", ["print(0)", "print(1)\nexit(1)", "print(1, 1)", ""], ids=repr)
 def test_a_checker_accepts_only_by_printing_1_or_100_and_exiting_0(client, checker):
     result = one(client, "print(1)", **stdin(("", "1")), checker=checker or "pass")
     assert (result.status, result.extras["verdict"]) == ("ok", "wrong_answer")
+
+
+def test_a_checker_may_raise_on_a_wrong_output_but_not_on_the_expected_one(client):
+    checkers = {"strict": "import sys\nprint(int(open(sys.argv[3]).read()))", "broken": "1 / 0"}
+    table = {name: ("print('x')", stdin(("", "1")) | {"checker": checker}) for name, checker in checkers.items()}
+    strict, broken = graded(client, table).values()
+    assert (strict.status, strict.reward, broken.status, broken.reward) == ("ok", 0, "bad_input", None)
+    assert "fails on the expected output (ZeroDivisionError" in broken.detail
 
 
 @pytest.mark.parametrize(

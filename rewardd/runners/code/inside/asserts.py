@@ -27,6 +27,8 @@ def _passes(tests: tester.Tester, source: str, marshalled: bytes) -> bool:
     try:
         exec(code, tests.namespace)
     except BaseException as error:
+        if isinstance(error, SystemExit) and not error.code and not tests.stubs.came_from_program(error):
+            return True  # A script may end with its own exit(0).
         tests.report_failure(error, tester.failing_line(error, source, code.co_filename))
         return False
     return True

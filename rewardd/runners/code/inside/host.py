@@ -49,7 +49,7 @@ class Host:
     def perform(self, operation: str, *operands: Any) -> object:
         match operation, operands:
             case "names", [names]:
-                return {name: self._solution.namespace[name] for name in names if self._solution.defines(name)}
+                return self._solution.supplies(names)
             case "call", [function, args, keywords]:
                 return function(*args, **keywords)
             case "refill", [holder, name, contents]:

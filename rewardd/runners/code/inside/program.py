@@ -13,7 +13,9 @@ from typing import Any, NoReturn
 JOB = 3  # the descriptor that a child reads its job from
 
 # A program can exit with one of these itself, but that changes only the name of its failure.
-FAILED, SYNTAX_ERROR, OUT_OF_MEMORY, NO_SUCH_MODULE = 1, 101, 102, 103
+FAILED, SYNTAX_ERROR, OUT_OF_MEMORY, NO_SUCH_MODULE, RAISED = 1, 101, 102, 103, 104
+
+EXPLAINED = (FAILED, SYNTAX_ERROR, NO_SUCH_MODULE, RAISED)  # The last line of standard error has the cause.
 
 FILE_NAME = "solution.py"
 
@@ -75,7 +77,9 @@ def fail(error: BaseException, code: int = FAILED) -> NoReturn:
     if code == FAILED and isinstance(error, MemoryError):
         os._exit(OUT_OF_MEMORY)
     os.write(2, f"\n{described(error)}".encode(errors="replace"))
-    os._exit(NO_SUCH_MODULE if isinstance(error, ModuleNotFoundError) else code)
+    if code == FAILED and not isinstance(error, SystemExit):
+        code = NO_SUCH_MODULE if isinstance(error, ModuleNotFoundError) else RAISED
+    os._exit(code)
 
 
 def flush_output() -> None:

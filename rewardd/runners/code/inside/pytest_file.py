@@ -3,6 +3,7 @@
 import marshal
 import os
 import sys
+import unittest
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,8 @@ class _Plugin:
     def pytest_collection(self, session: pytest.Session) -> bool:
         self.began = True
         self._tests = tester.Tester(_MODULE, self._job)
+        # A file may end by starting its own runner, without a guard.
+        unittest.main = pytest.main = lambda *args, **keywords: 0  # type: ignore[assignment]
         try:
             exec(self._code, self._tests.namespace)
             items = list(_items(_Module.from_parent(session, path=Path(session.path, f"{_MODULE}.py"))))

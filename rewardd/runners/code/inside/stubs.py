@@ -29,7 +29,8 @@ class Stubs:
         self._lost = lost
         self._link = Link(LINK, self)
         self._sent_classes: dict[str, type] = {}
-        self._raised: BaseException | None = None
+        self._raised: list[BaseException] = []
+        self._built: dict[int, object] = {}  # by id: the program's instances of classes that it was never sent
         self._printed = 0
         self._watched: list[tuple[object, str, object, bytes]] = []
 
@@ -47,11 +48,11 @@ class Stubs:
         # StopIteration would quietly end a loop over the cases, and the others a whole run of tests.
         if not isinstance(error, Exception | SystemExit) or (isinstance(error, StopIteration) and operation != "next"):
             error = RuntimeError(f"the program raised {type(error).__name__}")
-        self._raised = error
+        self._raised.append(error)
         raise error
 
     def came_from_program(self, error: BaseException) -> bool:
-        return error is self._raised
+        return any(error is raised for raised in self._raised)
 
     def attribute(self, holder: object, name: str) -> object:
         """A container arrives as a copy, so it is watched for changes such as `a.children.append(b)`."""
@@ -79,10 +80,11 @@ class Stubs:
 
     def is_record(self, value: object) -> bool:
         kind = type(value)
-        if not self._is_record_class(kind) or callable(value):
+        if not self._is_record_class(kind):
             return False
-        self._sent_classes[kind.__name__] = kind
-        return True
+        if id(value) not in self._built:
+            self._sent_classes[kind.__name__] = kind
+        return not callable(value)
 
     def _is_record_class(self, kind: object) -> bool:
         return (
@@ -91,7 +93,10 @@ class Stubs:
 
     def new_record(self, name: str) -> object:
         kind = self._sent_classes.get(name) or self.namespace.get(name)
-        return object.__new__(kind if self._is_record_class(kind) else _Record)  # type: ignore[arg-type]
+        record = object.__new__(kind if self._is_record_class(kind) else _Record)  # type: ignore[arg-type]
+        if type(record) not in self._sent_classes.values():
+            self._built[id(record)] = record
+        return record
 
     def fill_record(self, record: object, attributes: dict[str, object]) -> None:
         for name, value in attributes.items():
@@ -117,16 +122,20 @@ class Stubs:
             case "input", [] | [str()]:
                 return input(*operands)
             case "has_method", [holder, str(name)]:
-                return _has_method(holder, name)
-            case "method", [holder, str(name), args, keywords] if _has_method(holder, name):
+                return self._has_method(holder, name)
+            case "method", [holder, str(name), args, keywords] if self._has_method(holder, name):
                 return getattr(holder, name)(*args, **keywords)
         raise TypeError(f"a program cannot ask for {operation}")
 
+    def _has_method(self, holder: object, name: str) -> bool:
+        """Plain data has none here, because `str.format` could read any attribute of its arguments.
 
-def _has_method(holder: object, name: str) -> bool:
-    """Plain data has none here, because `str.format` could read any attribute of its arguments."""
-    plain = type(holder).__module__ in ("builtins", "collections", "numpy")
-    return not plain and not name.startswith("_") and callable(getattr(type(holder), name, None))
+        Nor has a class that no test passed to the program, because it may be the tests' own solution.
+        """
+        kind = type(holder)
+        plain = kind.__module__ in ("builtins", "collections", "numpy")
+        unsent = self._is_record_class(kind) and kind not in self._sent_classes.values()
+        return not (plain or unsent or name.startswith("_")) and callable(getattr(kind, name, None))
 
 
 class _Record:

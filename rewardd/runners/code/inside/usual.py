@@ -27,11 +27,11 @@ class _Bisect(types.ModuleType):
 
 def _usual_names() -> dict[str, object]:
     names: dict[str, object] = {"ListNode": ListNode, "TreeNode": TreeNode}
-    whole = "typing collections itertools functools heapq bisect math".split()
+    whole = "string operator typing collections itertools functools heapq bisect math".split()
     for module in map(importlib.import_module, whole):
         public = getattr(module, "__all__", None) or [name for name in vars(module) if not name.startswith("_")]
         names |= {name: getattr(module, name) for name in public}
-    names |= {name: importlib.import_module(name) for name in (*whole, *"copy operator random re string sys".split())}
+    names |= {name: importlib.import_module(name) for name in (*whole, *"copy json random re sys".split())}
     names["deepcopy"] = importlib.import_module("copy").deepcopy
     names["bisect"] = both = _Bisect("bisect")
     vars(both).update(vars(bisect))
@@ -54,6 +54,11 @@ class Solution:
             exec(code, self.namespace)
         except BaseException as error:
             program.fail(error)
+
+    def supplies(self, names: list[str]) -> dict[str, object]:
+        """Those of the names that the program has. Tests may take the usual nodes from it too."""
+        nodes = {name: _USUAL[name] for name in ("ListNode", "TreeNode") if name in names}
+        return nodes | {name: self.namespace[name] for name in names if self.defines(name)}
 
     def defines(self, name: str) -> bool:
         return name in self.namespace and self._from_prelude.get(name, self) is not self.namespace[name]
