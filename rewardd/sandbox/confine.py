@@ -19,7 +19,7 @@ from pathlib import Path
 from .arbiter import Arbiter, Ward
 from .filters import call_filter, filter_signals
 from .messages import Rules
-from .processes import KILLED_FROM_OUTSIDE, LINUX, describe_exit, forbid_new_privileges, libc, syscall
+from .processes import KILLED_FROM_OUTSIDE, LINUX, describe_exit, forbid_new_privileges, libc, read_numbers, syscall
 
 _FILE_BYTES = 2**30
 _STACKS = 256  # Without the arbiter, the memory cap leaves room for this many threads' stacks.
@@ -148,9 +148,7 @@ class Confinement:
         if not LINUX:
             return
         # The cap is on data and not on address space, of which libraries reserve far more than they use.
-        statm = os.open("/proc/self/statm", os.O_RDONLY)
-        limit = int(os.read(statm, 256).split()[5]) * resource.getpagesize() + self._rules.memory_mb * 2**20
-        os.close(statm)
+        limit = read_numbers("/proc/self/statm")[5] * resource.getpagesize() + self._rules.memory_mb * 2**20
         if self._rules.users_code and not self.arbiter:
             limit += _STACKS * max(resource.getrlimit(resource.RLIMIT_STACK)[0], _USUAL_STACK_BYTES)
         _lower(resource.RLIMIT_DATA, limit)

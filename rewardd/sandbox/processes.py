@@ -46,6 +46,15 @@ def syscall(number: int, *arguments: int) -> int:
     return int(returned)
 
 
+def read_numbers(path: str) -> list[int]:
+    """The numbers in one of /proc's one-line files."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return [int(word) for word in os.read(descriptor, 256).split()]
+    finally:
+        os.close(descriptor)
+
+
 def descends_from(pid: int, ancestor: int) -> bool:
     """Whether a process or thread is the ancestor, or below it. It raises ProcessLookupError if there is none."""
     try:

@@ -55,8 +55,10 @@ class SliceRun:
                 job.hand_back(self._indexes[self._done :], self._done)
                 return None
             if self._done == len(self._indexes):
-                # Its tasks are done and it has not rung yet. It may be running one that was handed back, or be dead.
-                return Restart.UNSETTLED
+                # It is probably about to ring, but it may be dead, or be running a task that was handed back.
+                if child.exit_code is None and self._done == len(payloads):
+                    await child.wait(look_seconds)
+                return None if child.rang and self._done == len(payloads) else Restart.UNSETTLED
             if self._began is None:
                 if child.exit_code is not None or clock.between(sent, now) > _START_SECONDS:
                     return await self._false_start()

@@ -52,9 +52,13 @@ def warm_program(
     """Does once, in the fork server, what each child would otherwise do again. A waiting function has many children."""
     for module in preload:
         importlib.import_module(module)
+    program = UserProgram(function, convention, otherwise)
     for stand_in in (lambda completions: [0], lambda completion: 0) * 10:
         UserProgram(stand_in, None).start(["", {}, [], "", False])([("", None)])
-    return UserProgram(function, convention, otherwise)
+        if program.info.is_async:
+            with contextlib.closing(asyncio.new_event_loop()) as loop:
+                loop.run_until_complete(asyncio.sleep(1e-6))
+    return program
 
 
 class UserProgram:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
+import resource
 import socket
 from collections.abc import Callable
-from pathlib import Path
 
 import psutil
 
 from ..messages import framed
+from ..processes import LINUX, read_numbers
 
 
 class Child:
@@ -63,7 +64,7 @@ class Child:
     def starved_seconds(self) -> float:
         """How long it has been ready to run and without a CPU, in all. It is 0 where the kernel does not say."""
         try:
-            return int(Path(f"/proc/{self.pid}/schedstat").read_bytes().split()[1]) / 1e9 if self.pid else 0.0
+            return read_numbers(f"/proc/{self.pid}/schedstat")[1] / 1e9 if self.pid else 0.0
         except OSError:
             return 0.0
 
@@ -102,6 +103,8 @@ class Child:
 
 def resident_bytes(pid: int | None) -> int:
     try:
+        if pid and LINUX:  # psutil takes ten times as long, and hundreds of children are looked at each second.
+            return read_numbers(f"/proc/{pid}/statm")[1] * resource.getpagesize()
         return psutil.Process(pid).memory_info().rss if pid else 0
-    except psutil.Error:
+    except (OSError, psutil.Error):
         return 0

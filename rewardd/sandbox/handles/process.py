@@ -50,6 +50,7 @@ class ForkServerProcess:
         self._children: dict[int, Child] = {}
         self._unforked: set[int] = set()
         self._forked = asyncio.Event()
+        self._line = asyncio.Lock()
 
     @property
     def takes_commands(self) -> bool:
@@ -87,9 +88,10 @@ class ForkServerProcess:
 
     async def wait_for_room(self) -> None:
         """Waits until few forks are under way, so that each is quick."""
-        while len(self._unforked) >= _FORKS_UNDER_WAY:
-            self._forked.clear()
-            await self._forked.wait()
+        async with self._line:  # Hundreds may be waiting, and only the first of them needs to be woken.
+            while len(self._unforked) >= _FORKS_UNDER_WAY:
+                self._forked.clear()
+                await self._forked.wait()
 
     def fork(self, on_discard: Callable[[], None]) -> Child:
         """Asks for a child. It can be sent work at once."""
