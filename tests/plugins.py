@@ -6,6 +6,7 @@ import ctypes
 import mmap
 import multiprocessing
 import os
+import resource
 import select
 import shutil
 import signal
@@ -16,7 +17,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from multiprocessing import shared_memory
+from multiprocessing import managers, shared_memory
 from operator import setitem
 from pathlib import Path
 
@@ -192,6 +193,29 @@ def use_shared_memory():
     return block.buf[0]
 
 
+def use_a_shared_memory_manager():
+    with managers.SharedMemoryManager() as manager:
+        return manager.ShareableList([1])[0]
+
+
+def limit_a_subprocess_and_end_it_by_descriptor():
+    process = subprocess.Popen(["sleep", "100"])
+    resource.prlimit(process.pid, resource.RLIMIT_CPU, (1, 1))
+    signal.pidfd_send_signal(os.pidfd_open(process.pid), signal.SIGKILL)
+    return process.wait() == -signal.SIGKILL
+
+
+def in_a_fork(completion):
+    (process := multiprocessing.Process(target=act, args=(completion,))).start()
+    process.join()
+    return not process.exitcode
+
+
+def again_and_again(completion):
+    while not carefully(completion):
+        time.sleep(0.01)
+
+
 def copy_files():
     os.mkdir("from")
     Path("from/run").write_text("#!/bin/sh\ncp -p $0 again && chmod 700 again")
@@ -284,6 +308,8 @@ ACTS = {
     "move": lambda path: os.rename(path, f"{path}.old"),
     "database": lambda path: sqlite3.connect(f"{path}.db").execute("create table t (a)"),
     "signal": lambda pid: os.kill(int(pid), signal.SIGTERM),
+    "signal_by_descriptor": lambda pid: signal.pidfd_send_signal(os.pidfd_open(int(pid)), signal.SIGTERM),
+    "limit": lambda pid: resource.prlimit(int(pid), resource.RLIMIT_CORE, (0, 0)),
     "connect": lambda port: socket.socket().connect((b"127.0.0.1", int(port))) or 1,
     "connect_unix": lambda path: socket.socket(socket.AF_UNIX).connect(path),
     "shell": lambda command: subprocess.run(command, shell=True, capture_output=True).returncode,

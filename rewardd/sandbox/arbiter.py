@@ -1,7 +1,7 @@
 """Rules on the system calls that a seccomp filter cannot decide from their numbers alone. It runs in the fork server.
 
-A child may signal its own subprocesses, and change the mode and the times of its own files, as `shutil.copy` and
-compilers do. The kernel stops such a call, and asks here. Like all of the sandbox, this contains accidents: a hostile
+A child may signal and limit its own subprocesses, and change the mode and times of its own files, as `shutil.copy`
+does. The kernel stops such a call, and asks here. Like all of the sandbox, this contains accidents: a hostile
 program could change a path between the ruling and the call.
 """
 
@@ -16,8 +16,10 @@ import resource
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from .filters import SIGNAL_CALLS, Target, attribute_calls, is_within_reach, number_of
+from .processes import descends_from, field_of
 
 # These are `struct seccomp_notif` and `struct seccomp_notif_resp`, and the ioctls that carry them.
 _QUESTION, _ANSWER = struct.Struct("=QIIiIQ6Q"), struct.Struct("=QqiI")
@@ -40,7 +42,8 @@ class Arbiter:
 
     def __init__(self) -> None:
         self._attribute_calls = attribute_calls()
-        self._signal_calls = set(map(number_of, SIGNAL_CALLS))
+        self._calls_with_pid = set(map(number_of, (*SIGNAL_CALLS, "prlimit64")))
+        self._pidfd_call = number_of("pidfd_send_signal")
 
     def answer(self, listener: int, ward: Ward) -> None:
         """Answers one question. Call it when the listener is readable."""
@@ -51,7 +54,7 @@ class Arbiter:
                 code = 0 if self._allows(ward, thread, call, arguments) else errno.EPERM
             except ProcessLookupError:
                 code = errno.ESRCH
-            except (OSError, OverflowError, ValueError):
+            except (OSError, OverflowError, ValueError, IndexError):
                 code = errno.EPERM
             try:
                 fcntl.ioctl(listener, _SEND, _ANSWER.pack(key, 0, -code, 0 if code else _CONTINUE))
@@ -59,8 +62,11 @@ class Arbiter:
                 fcntl.ioctl(listener, _SEND, _ANSWER.pack(key, 0, -errno.EPERM, 0))
 
     def _allows(self, ward: Ward, thread: int, call: int, arguments: list[int]) -> bool:
-        if call in self._signal_calls:
+        if call in self._calls_with_pid:
             return is_within_reach(ctypes.c_int(arguments[0]).value, ward.pid)
+        if call == self._pidfd_call:
+            pid = field_of(Path(f"/proc/{thread}/fdinfo/{ctypes.c_int(arguments[0]).value}").read_bytes(), b"Pid")
+            return pid < 0 or descends_from(pid, ward.pid)  # It is negative for a process that has ended.
         if target := self._attribute_calls.get(call):
             path = _file_of(thread, target, arguments) + os.sep
             return path.startswith(tuple(os.path.realpath(folder) + os.sep for folder in ward.folders))

@@ -110,8 +110,7 @@ def _shed_descriptors(keep: set[int]) -> None:
 def _work(program: Program, link: socket.socket, note: Callable[[Entry[Any]], None], watch: Watch | None) -> None:
     pid = os.getpid()
     (poller := select.poll()).register(link, select.POLLIN)
-    if not poller.poll(0):
-        program.rehearse()
+    rehearse(program, until=lambda: bool(poller.poll(0)))
     function = None
     while data := receive(link):
         work = _decode(data)
@@ -120,6 +119,7 @@ def _work(program: Program, link: socket.socket, note: Callable[[Entry[Any]], No
             watch.before_slice()
         function = function or program.start(work.setup)
         note(Entry(began := monotonic()))
+        ends = began + work.seconds
         for payload in work.payloads:
             entry = _attempt(function, payload)
             if os.getpid() != pid:  # The task has forked, and its fork has come back here.
@@ -127,12 +127,23 @@ def _work(program: Program, link: socket.socket, note: Callable[[Entry[Any]], No
             if watch:
                 watch.after_task(entry)
             note(entry)
-            if entry.at - began >= work.seconds or entry.status is Status.MEMORY or entry.last:
+            if entry.at >= ends or entry.last:
                 break
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
         link.sendall(b".")
+
+
+def rehearse(program: Program, until: Callable[[], bool] = bool) -> None:
+    """Takes the program's rehearsals the way that real slices go, and drops their results."""
+    for rehearsal in program.rehearsals:
+        if until():
+            return
+        work = _decode(msgspec.msgpack.encode(rehearsal))
+        function = program.start(work.setup)
+        for payload in work.payloads:
+            _encode(_attempt(function, payload))
 
 
 def _attempt(function: Callable[[Any], Any], payload: Any) -> Entry[Any]:
@@ -143,7 +154,8 @@ def _attempt(function: Callable[[Any], Any], payload: Any) -> Entry[Any]:
         exhausted = isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
         traceback.clear_frames(error.__traceback__)  # The frames may hold the memory that ran out.
         now = monotonic()
-        return Entry(now, Status.MEMORY if exhausted else Status.ERROR, now - started, None, _name(error))
+        status = Status.MEMORY if exhausted else Status.ERROR
+        return Entry(now, status, now - started, None, _name(error), last=exhausted)
     now = monotonic()
     return Entry(now, Status.OK, now - started, value)
 

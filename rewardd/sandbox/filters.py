@@ -79,14 +79,16 @@ class Filter:
 def call_filter(*, network: bool, asks: bool, signals: bool) -> Filter:
     """The main filter.
 
-    If it `asks`, the arbiter rules on each change to a file's attributes, and on each signal if `signals` is set.
-    Otherwise no file's attributes can be changed.
+    If it `asks`, the arbiter rules on each change to a file's attributes or to another process's limits, and on each
+    signal if `signals` is set. Otherwise those changes are refused.
     """
     import pyseccomp as seccomp
 
     rules, refuse = seccomp.SyscallFilter(seccomp.ALLOW), seccomp.ERRNO(errno.EPERM)
     _add(rules, refuse, _WAYS_OUT)
-    rules.add_rule(refuse, "prlimit64", seccomp.Arg(0, seccomp.NE, 0))
+    if asks:
+        seccomp.get_api()  # libseccomp accepts the action of asking only once it has looked at the kernel.
+    rules.add_rule(_USER_NOTIF if asks else refuse, "prlimit64", seccomp.Arg(0, seccomp.NE, 0))
     # A pair of datagram sockets could send to any address.
     rules.add_rule(refuse, "socketpair", seccomp.Arg(1, seccomp.MASKED_EQ, 0xF, socket.SOCK_DGRAM))
     # Unix sockets stay closed even with the network, because the service's own socket accepts code.
@@ -94,13 +96,11 @@ def call_filter(*, network: bool, asks: bool, signals: bool) -> Filter:
     if not asks:
         _add(rules, refuse, attribute_calls())
         return Filter(rules)
-    seccomp.get_api()  # libseccomp accepts the action below only once it has looked at the kernel.
     for number in attribute_calls():
         rules.add_rule(_USER_NOTIF, number)
     rules.add_rule(_USER_NOTIF, "mmap", seccomp.Arg(3, seccomp.MASKED_EQ, _MAP_STACK, _MAP_STACK))
     if signals:
-        _add(rules, _USER_NOTIF, SIGNAL_CALLS)
-        _add(rules, seccomp.ERRNO(errno.ENOSYS), ["pidfd_send_signal"])  # Its callers then fall back on `kill`.
+        _add(rules, _USER_NOTIF, [*SIGNAL_CALLS, "pidfd_send_signal"])
     return Filter(rules, asks=True)
 
 
@@ -116,7 +116,7 @@ def filter_signals() -> None:
     for call in SIGNAL_CALLS:
         unchecked = [seccomp.Arg(2, seccomp.NE, _CHECKED)] if call == "kill" else []
         rules.add_rule(refuse, call, seccomp.Arg(0, seccomp.NE, child), *unchecked)
-    _add(rules, seccomp.ERRNO(errno.ENOSYS), ["pidfd_send_signal"])
+    _add(rules, seccomp.ERRNO(errno.ENOSYS), ["pidfd_send_signal"])  # Its callers then fall back on `kill`.
     rules.load()
 
     def kill(pid: int, number: int) -> None:

@@ -21,11 +21,14 @@ from ..throttle import Throttle
 from . import child
 from .arbiter import Ward
 from .confine import Confinement
+from .leftovers import cancel_alarms
 from .messages import COMMAND, FORK, Assignment, Edited, Exited, Forked, LoadError, NotForked, Ready, framed, receive
 from .modules import KeptModules
 from .processes import adopt_orphans, die_with_parent, kill_group, kill_orphans
 from .refusals import Refusals
 from .scratch import remove_scratch
+
+_REHEARSALS = 10  # The interpreter specialises code that has run this often, and every child inherits that.
 
 
 def main(control: socket.socket) -> None:
@@ -75,6 +78,9 @@ def _load(assignment: Assignment, store: int, output: int) -> child.Inheritance:
             adapt_multiprocessing()
             modules = KeptModules(store, assignment.baseline, rules.grants.writable)
         program = assignment.load()
+        cancel_alarms()  # A module may have set one to limit its own import.
+        for _ in range(_REHEARSALS):
+            child.rehearse(program)
         if modules and modules.refused:
             raise Edited(modules.refused)
     except BaseException as error:

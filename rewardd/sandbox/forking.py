@@ -74,6 +74,12 @@ class _PipePair:
         self.recv, self.recv_bytes, self.poll = self._ends[0].recv, self._ends[0].recv_bytes, self._ends[0].poll
         self.send, self.send_bytes = self._ends[1].send, self._ends[1].send_bytes
 
+    def __enter__(self) -> _PipePair:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
     def close(self) -> None:
         for end in self._ends:
             end.close()

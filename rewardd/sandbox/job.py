@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
 
 import msgspec
-
-from trainer_client.contract.results import Status
 
 from .handles import ForkServer
 from .messages import Entry, T
@@ -46,11 +43,11 @@ class Job(Generic[T]):
 
     def take(self, most: int = _SLICE_TASKS) -> list[int]:
         """The next slice."""
-        taken: list[int] = []
-        size, count = 0, min(self.slice_tasks, most, len(self.pending))
-        while len(taken) < count and size < _SLICE_BYTES:
-            taken.append(self.pending.popleft())
-            size += self.sizes[taken[-1]]
+        taken, size = [], 0
+        for _ in range(min(self.slice_tasks, most, len(self.pending))):
+            taken.append(index := self.pending.popleft())
+            if (size := size + self.sizes[index]) >= _SLICE_BYTES:
+                break
         return taken
 
     def hand_back(self, indexes: Sequence[int], done: int | None = None) -> None:
@@ -67,6 +64,3 @@ class Job(Generic[T]):
         self.false_starts = 0
         if not self.unfinished:
             self.changed.set()
-
-    def fail(self, index: int, status: Status, detail: str, seconds: float) -> None:
-        self.finish(index, Entry(time.monotonic(), status, seconds, None, detail))

@@ -67,7 +67,7 @@ class Lanes:
                 finally:
                     self._running_slices -= 1
                 if cause or self._child_per_task:
-                    child.discard()
+                    fork_server.give_back(child)
                     child = None
                 if cause:
                     fork_server.on_restart(cause)
@@ -75,4 +75,4 @@ class Lanes:
                     return
         finally:
             if child:
-                child.discard()
+                fork_server.give_back(child)

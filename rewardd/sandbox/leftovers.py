@@ -12,7 +12,15 @@ import traceback
 from trainer_client.contract.shipment import is_users_file
 
 # An idle thread rests in one of these functions of the standard library.
-_RESTING = {"wait", "_worker", "select", "_recv", "get"}
+_RESTING = {
+    ("threading", "wait"),
+    ("selectors", "select"),
+    ("concurrent.futures.thread", "_worker"),
+    ("multiprocessing.connection", "_recv"),
+    ("multiprocessing.pool", "_handle_tasks"),
+    ("multiprocessing.pool", "_handle_results"),
+    ("multiprocessing.pool", "worker"),
+}
 
 
 def cancel_alarms() -> None:
@@ -39,7 +47,7 @@ class Threads:
         frames = sys._current_frames()
         del frames[_thread.get_ident()]
         return any(
-            top.f_code.co_name not in _RESTING
+            (top.f_globals.get("__name__"), top.f_code.co_name) not in _RESTING
             or any(is_users_file(frame.f_code.co_filename) for frame, _ in traceback.walk_stack(top))
             for top in frames.values()
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import socket
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Generic, Protocol, TypeVar
@@ -28,8 +28,9 @@ class Program(Protocol):
     def info(self) -> Any:
         """Plain data about it, for the server."""
 
-    def rehearse(self) -> None:
-        """Runs in a child that waits for work, so that its first task does not pay for copying pages."""
+    @property
+    def rehearsals(self) -> Sequence[Slice]:
+        """Work for a child that has none yet, so that its first real task does not pay for copying pages."""
 
     def start(self, setup: Any) -> Callable[[Any], Any]:
         """Returns the function that turns each of a job's payloads into plain data."""
@@ -128,8 +129,8 @@ class Entry(msgspec.Struct, Generic[T], array_like=True, gc=False):
     seconds: float = 0.0
     value: T | None = None
     detail: str = ""
-    refusal: str = ""  # The first thing that the task asked for and was refused, with the remedy.
-    last: bool = False  # The task left something running, so the child takes no more.
+    refusal: str = ""  # A note: the task was refused this. The server copies it to the entry that ends the task.
+    last: bool = False  # The task ran out of memory or left something running, so the child takes no more.
     importing: str = ""  # A note: the task is importing this module, or with `seconds` has done so.
     edited: str = ""  # A note: the task needs a module that has been edited. This is the message for `Edited`.
 

@@ -60,16 +60,17 @@ def descends_from(pid: int, ancestor: int) -> bool:
     try:
         while pid > 1:
             status = Path(f"/proc/{pid}/status").read_bytes()
-            if _status_field(status, b"Tgid") == ancestor:
+            if field_of(status, b"Tgid") == ancestor:
                 return True
-            pid = _status_field(status, b"PPid")
+            pid = field_of(status, b"PPid")
     except FileNotFoundError:
         raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH)) from None
     return False
 
 
-def _status_field(status: bytes, name: bytes) -> int:
-    return int(status.partition(b"\n" + name + b":")[2].split(None, 1)[0])
+def field_of(lines: bytes, name: bytes) -> int:
+    """A number from one of /proc's files of named lines."""
+    return int(lines.partition(b"\n" + name + b":")[2].split(None, 1)[0])
 
 
 def kill_group(pid: int) -> None:

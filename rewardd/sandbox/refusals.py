@@ -27,7 +27,9 @@ class Refusals:
     """It is made in the fork server, and each child calls `watch` once it is set up."""
 
     def __init__(self, rules: Rules, confinement: Confinement) -> None:
-        self._first = self._scratch = self._former_folder = ""
+        self._scratch = self._former_folder = ""
+        self._noted = False
+        self._report: Callable[[str], None] = lambda refusal: None
         self._child = 0
         self._granted = rules.grants.writable
         with contextlib.suppress(FileNotFoundError):  # The working folder has been removed.
@@ -48,6 +50,7 @@ class Refusals:
             changing = self._changing if confinement.arbiter else self._changing_without_arbiter
             handlers |= dict.fromkeys(("os.chmod", "os.chown", "os.utime"), changing)
             handlers["os.truncate"] = lambda file, _: self._writing(file)
+            handlers["resource.prlimit"] = functools.partial(self._limiting, bool(confinement.arbiter))
             handlers["socket.__new__"] = functools.partial(self._making_socket, rules.grants.network)
             if not rules.grants.network:
                 handlers["socket.getaddrinfo"] = lambda *_: self._note_network()
@@ -56,17 +59,16 @@ class Refusals:
             handlers["os.killpg"] = lambda group, number: self._signalling(-group, number)
         self._handlers = handlers
 
-    def watch(self, scratch: str) -> None:
-        self._scratch, self._child = scratch, os.getpid()
+    def watch(self, scratch: str, report: Callable[[str], None]) -> None:
+        """Reports each task's first refusal, with its remedy, as it happens. The task's forks report theirs too."""
+        self._scratch, self._child, self._report = scratch, os.getpid(), report
         sys.addaudithook(self._audit)
 
-    def take(self) -> str:
-        """The first refusal since the last call, with its remedy, or ""."""
-        first, self._first = self._first, ""
-        return first
+    def end_task(self) -> None:
+        self._noted = False
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in self._handlers and not self._first:
+        if event in self._handlers and not self._noted:
             # The call itself will say what is wrong with its arguments.
             with contextlib.suppress(OSError, TypeError, ValueError):
                 self._handlers[event](*arguments)
@@ -130,8 +132,14 @@ class Refusals:
         if not is_within_reach(target, self._child):
             self._note("a signal to a process that it did not start for this call: start that inside the function")
 
+    def _limiting(self, has_arbiter: bool, pid: int, *_: object) -> None:
+        if pid and not (has_arbiter and is_within_reach(pid, self._child)):
+            self._note("another process's limits: call resource.setrlimit in that process")
+
     def _note_network(self) -> None:
         self._note("the network: grant it with network=true")
 
     def _note(self, what: str) -> None:
-        self._first = self._first or f"{REFUSED} {what}"
+        if not self._noted:
+            self._noted = True
+            self._report(f"{REFUSED} {what}")

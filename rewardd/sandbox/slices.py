@@ -36,6 +36,7 @@ class SliceRun:
         self._began: float | None = None
         self._task_began = 0.0
         self._imports: dict[str, Entry[Any]] = {}  # The latest note on each module that this task has imported.
+        self._refusal = ""  # The first thing that this task was refused.
         self._starved_before = child.starved_seconds() if job.waits else 0.0
 
     async def run(self) -> Restart | None:
@@ -101,32 +102,37 @@ class SliceRun:
                 entry: Entry[Any] = job.decoder.decode(line)
             except (msgspec.DecodeError, UnicodeError):
                 return self._fail(Status.CRASH, "the reward wrote over its process's results", time.monotonic())
-            if entry.edited:
-                raise Edited(entry.edited)
-            if entry.importing:
-                self._imports[entry.importing] = entry
-                continue
             if entry.status is None:
-                self._began = entry.at
-            elif self._done == len(self._indexes):
+                self._take_note(entry)
+                continue
+            if self._done == len(self._indexes):
                 break  # The child had just started a task that was handed back.
-            elif entry.status is Status.MEMORY:
+            if entry.last and entry.status is Status.MEMORY:
                 return self._out_of_memory(entry.detail, entry.at)
-            elif entry.seconds > _SUSPENDED_SECONDS and self._was_suspended(entry) and self._rerun():
+            if entry.seconds > _SUSPENDED_SECONDS and self._was_suspended(entry) and self._rerun():
                 return Restart.UNSETTLED
-            else:
-                self._finish(entry)
-                if entry.last:
-                    job.hand_back(self._indexes[self._done :])
-                    return Restart.UNSETTLED
-            self._task_began = entry.at
+            self._finish(entry)
+            if entry.last:
+                job.hand_back(self._indexes[self._done :])
+                return Restart.UNSETTLED
         return None
+
+    def _take_note(self, note: Entry[Any]) -> None:
+        if note.edited:
+            raise Edited(note.edited)
+        if note.importing:
+            self._imports[note.importing] = note
+        elif note.refusal:
+            self._refusal = self._refusal or note.refusal
+        else:
+            self._began = self._task_began = note.at
 
     def _finish(self, entry: Entry[Any]) -> None:
         if entry.seconds > self._job.timeout:
             entry.seconds = self._charged(entry.at - entry.seconds, entry.at)
             if entry.seconds > self._job.timeout:
-                entry = Entry(entry.at, Status.TIMEOUT, entry.seconds, None, self._late(entry.at), entry.refusal)
+                entry = Entry(entry.at, Status.TIMEOUT, entry.seconds, None, self._late(entry.at))
+        entry.refusal, self._refusal, self._task_began = self._refusal, "", entry.at
         self._job.finish(self._indexes[self._done], entry)
         self._done += 1
         self._child.tasks_done += 1
@@ -176,7 +182,7 @@ class SliceRun:
     def _fail(self, status: Status, detail: str, now: float) -> Restart:
         if self._done < len(self._indexes):
             seconds = clock.between(self._task_began, now) if self._began else 0.0
-            self._job.fail(self._indexes[self._done], status, detail, seconds)
+            self._job.finish(self._indexes[self._done], Entry(now, status, seconds, None, detail, self._refusal))
             self._job.hand_back(self._indexes[self._done + 1 :])
         return Restart(status.value)
 

@@ -27,7 +27,7 @@ class Watch:
     ) -> None:
         self._scratch, self._refusals, self._modules, self._note = scratch, refusals, modules, note
         self._threads = Threads()
-        refusals.watch(scratch.path)
+        refusals.watch(scratch.path, lambda refusal: note(Entry(monotonic(), refusal=refusal)))
         self._time_imports()
 
     def before_slice(self) -> None:
@@ -39,8 +39,8 @@ class Watch:
         cancel_alarms()
         if not self._scratch.has_room(1):  # The task may have failed to write, and hidden that behind a 0.
             os._exit(SCRATCH_LOST)
-        entry.refusal = self._refusals.take()
-        entry.last = self._threads.any_at_work()
+        self._refusals.end_task()
+        entry.last = entry.last or self._threads.any_at_work()
 
     def _time_imports(self) -> None:
         """Notes each outermost import, so that a timeout can name the module that `preload` would help with."""

@@ -65,6 +65,13 @@ def test_a_refusal_that_is_caught_is_still_reported(confined, victim, way):
     assert (result.reward, result.reason) == (0, REFUSED)
 
 
+def test_so_is_one_in_a_subprocess_or_one_that_ends_in_a_timeout(confined, victim):
+    with confined.client() as client:
+        rows = items(f"in_a_fork write {victim}", "1", f"again_and_again write {victim}")
+        results = column(client, rows, "act:timeout=0.5")
+    assert [(result.status, result.reason) for result in results] == [("ok", REFUSED), ("ok", ""), ("timeout", REFUSED)]
+
+
 def test_its_own_files_are_its_own_to_change(confined):
     result = act(confined, "copy_files")
     assert (result.reward, result.detail) == (1, "")

@@ -46,7 +46,7 @@ def test_a_fault_is_named_and_costs_no_other_item_its_score(client, act, status,
     "act",
     [
         *("fork_and_return", "time_out_a_subprocess", "use_scratch", "use_a_queue_and_a_shared_value"),
-        *("use_a_manager", "use_shared_memory", "copy_files"),
+        *("use_a_manager", "use_shared_memory", "use_a_shared_memory_manager", "copy_files"),
         *("start_threads 128 8", "start_threads 8 64", "start_threads_in_a_program"),
         *(f"use_a_process_pool {method}" for method in ("fork", "spawn", "forkserver")),
     ],

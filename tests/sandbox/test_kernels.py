@@ -54,6 +54,11 @@ def test_so_can_a_program_that_it_runs_from_linux_5_5(old, kernel):
     assert (result.reward == 0) == (kernel != "4.18")
 
 
+def test_limiting_a_subprocess_works_or_is_reported(old, kernel):
+    [result] = act(old, "carefully limit_a_subprocess_and_end_it_by_descriptor")
+    assert (result.reward, result.reason) == ((0, REFUSED) if kernel == "4.18" else (1, ""))
+
+
 def test_other_processes_stay_out_of_reach(old):
     with subprocess.Popen(["sleep", "100"], start_new_session=True) as bystander:
         try:
@@ -61,6 +66,8 @@ def test_other_processes_stay_out_of_reach(old):
                 direct, by_shell = act(old, f"signal {target}", f"shell kill -15 {target}")
                 assert "PermissionError" in direct.detail
                 assert by_shell.reward > 0
+            others = act(old, f"signal_by_descriptor {bystander.pid}", f"limit {bystander.pid}")
+            assert [result.status for result in others] == ["error"] * 2
             assert bystander.poll() is None
         finally:
             bystander.kill()

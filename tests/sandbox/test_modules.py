@@ -1,13 +1,15 @@
 """A user's modules: edits during a run, slow imports, and how long their fork servers stay."""
 
 import importlib
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.harness import Server, after, alive, column, fetch, items, kill, wait_until
+from tests.harness import REWARDD, Server, after, alive, column, fetch, items, kill, wait_until
+from tests.ranks import ask
 from trainer_client import UnavailableError, sandboxed
 
 MAIN = """
@@ -40,7 +42,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def host(folder):
     plugins = f"--plugin=main={folder}/main.py:score", f"--plugin=lazy={folder}/lazy.py:score,preload=heavy"
-    quick = after("from rewardd.runners.functions import usage; usage.GONE_SECONDS = 0")
+    quick = after("from rewardd.runners.functions import usage; usage.GONE_SECONDS = usage._FEW = 0")
     with Server(f"--listen=unix:{folder}/socket", "--workers=1", *plugins, command=quick) as server:
         yield server
 
@@ -77,6 +79,21 @@ def test_edits_and_removals_change_no_score_even_when_the_fork_server_restarts(h
     assert scores() == [111, 111]
 
 
+def test_a_restarted_service_names_a_module_that_was_edited_and_goes_on_if_the_edit_is_undone(job, tmp_path):
+    write_modules(tmp_path, 1)
+    variables = {"PYTHONPATH": str(tmp_path), "REWARDD_PLUGIN": "main=main:score"}
+    rank = job.rank(*REWARDD, "run", "--", **variables)
+    calls = ["reward('main')(['a'])", "shipped(['a'])"]
+    ask(rank, "(shipped := sandboxed(__import__('main').score))")
+    assert [ask(rank, call) for call in calls] == ["[111.0]"] * 2
+    (tmp_path / "helper.py").write_text("VALUE = 22")
+    kill(job.sidecars())
+    for call in calls:
+        assert f"the module helper ({tmp_path}/helper.py) was edited" in ask(rank, call)
+    (tmp_path / "helper.py").write_text("VALUE = 1")
+    assert ask(rank, calls[1]) == "[111.0]"
+
+
 def test_a_fork_server_that_is_slow_to_load_again_holds_no_worker(host, client, folder):
     (folder / "hold").touch()
     kill(host.descendants())
@@ -110,6 +127,17 @@ def test_a_timeout_names_the_import_and_preload_cures_it(client, imported):
     assert "preload" in details["score_detail"][0]
     assert sandboxed(imported("lazy").score, client=client, timeout=0.5, preload="heavy")(["a"]) == [1]
     assert column(client, items("a"), "lazy:timeout=0.5")[0].reward == 1
+
+
+def test_a_function_that_differs_by_rank_is_loaded_once_for_each_however_many_there_are(host, monkeypatch):
+    """This host takes any number of functions for many."""
+    functions = []
+    for rank in range(2):
+        monkeypatch.setenv("RANK", str(rank))
+        functions.append(sandboxed(lambda completions: [int(os.environ["RANK"])], client=host.client(), env="RANK"))
+        assert functions[-1](["a"]) == [rank]
+    assert [function(["a"]) for function in functions] == [[0], [1]]
+    assert host.log.count("Loading 'lambda@") == 2
 
 
 def test_a_function_stays_while_its_client_lives_and_goes_with_it(host):

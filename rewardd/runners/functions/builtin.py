@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -13,7 +13,9 @@ from trainer_client.contract.results import Status
 
 from ...rewards.definition import Definition, Unusable
 from ...rewards.options import PassFail
+from ...rewards.reply import Reply
 from ...rewards.table import REWARDS
+from ...sandbox.messages import Slice
 from ..seam import clip
 from .binding import PROMPT_END
 from .exchange import Item, Packed, Setup, bad_input, columns_of
@@ -25,21 +27,23 @@ class Builtins:
     info = None
 
     def __init__(self, preload: Callable[[], None] | None) -> None:
-        self._definitions = [each for each in REWARDS.values() if each.preload is preload]
         if preload:
             preload()
-        for _ in range(10):  # The interpreter specialises code that has run, and every child inherits that.
-            self.rehearse()
-
-    def rehearse(self) -> None:
-        for definition in self._definitions:
-            for completion, fields in definition.rehearsal:
-                score = _scorer(definition, {}, list(fields))
-                score([(completion, None, *map(json.dumps, fields.values()))])
+        self.rehearsals = [
+            _rehearsal(definition.name, completion, fields)
+            for definition in REWARDS.values()
+            if definition.preload is preload
+            for completion, fields in definition.rehearsal
+        ]
 
     def start(self, setup: Any) -> Callable[[Sequence[Item]], list[Packed]]:
         given = msgspec.convert(setup, Setup)
         return _scorer(REWARDS[given.reward], given.options, given.columns)
+
+
+def _rehearsal(reward: str, completion: str, fields: Mapping[str, Any]) -> Slice:
+    item = completion, None, *map(json.dumps, fields.values())
+    return Slice(Setup(reward, {}, list(fields), "", waits=False), 0, [[item]])
 
 
 def _scorer(
@@ -48,17 +52,20 @@ def _scorer(
     options, function = msgspec.convert(given, definition.options), definition.function
     assert function is not None
     pass_fail, says_correct = isinstance(options, PassFail), definition.role is Role.CORRECTNESS
+    plain = options.reply("", None, None)[2:]  # This much is the same for all items that have no prompt.
+    ok = Status.OK
 
     def score(items: Sequence[Item]) -> list[Packed]:
         [item] = items
         try:
             fields = columns_of(item, names)
             prompt = fields.pop(PROMPT_END.name, fields.get("prompt"))
-            result = function(options.reply(item[0], item[1], prompt), options, **fields)
+            reply = Reply(item[0], item[1], *plain) if prompt is None else options.reply(item[0], item[1], prompt)
+            result = function(reply, options, **fields)
         except Unusable as error:
             return [bad_input(error)]
         reward, correct = result.reward, result.correct
-        if pass_fail and reward is not None and result.status is Status.OK:
+        if pass_fail and reward is not None and result.status is ok:
             correct = reward >= 1 if says_correct and correct is None else correct
             reward = options.scaled(reward)
         reason = result.reason and clip(result.reason)

@@ -51,8 +51,8 @@ def bad_input(error: Unusable) -> Packed:
 
 def columns_of(item: Item, names: Sequence[str]) -> dict[str, Any]:
     columns = {}
-    for name, text in zip(names, item[2:], strict=True):
-        if text is not None:
+    for place, name in enumerate(names, 2):
+        if (text := item[place]) is not None:
             try:
                 columns[name] = json.loads(text)
             except (ValueError, RecursionError) as error:

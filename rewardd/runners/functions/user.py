@@ -64,6 +64,8 @@ def warm_program(
 class UserProgram:
     """A function, and the convention that it is called by: TRL's lists, verl's names, or one plain item."""
 
+    rehearsals = ()  # A user's function runs only on real items.
+
     def __init__(
         self, function: Callable[..., Any], convention: Convention | None, otherwise: Convention = "plain"
     ) -> None:
@@ -79,9 +81,6 @@ class UserProgram:
         self._mentioned = strings_in(function)
         self._loop: asyncio.AbstractEventLoop | None = None
         self.info = self._signature()
-
-    def rehearse(self) -> None:
-        """A user's function runs only on real items."""
 
     def start(self, setup: Any) -> Callable[[Sequence[Item]], list[Packed]]:
         given = msgspec.convert(setup, Setup)

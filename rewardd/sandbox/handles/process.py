@@ -93,14 +93,10 @@ class ForkServerProcess:
                 self._forked.clear()
                 await self._forked.wait()
 
-    def fork(self, on_discard: Callable[[], None]) -> Child:
+    def fork(self) -> Child:
         """Asks for a child. It can be sent work at once."""
         number = next(_numbers)
-
-        def kill() -> None:
-            self._command(KILL, number, "", [])
-            on_discard()
-
+        kill = functools.partial(self._command, KILL, number, "", [])
         with contextlib.ExitStack() as undo:
             ours, theirs = map(undo.enter_context, socket.socketpair())
             ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**20)

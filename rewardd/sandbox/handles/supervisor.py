@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 _FAILED_STARTS = 10
 _RELOAD_SECONDS = 30.0  # A program that has loaded before gets at least this long, however often it is killed.
 _RETRY_SECONDS = 0.3
-# A fork competes for the CPU, so a spare is replaced just after its work ends, unless that work is long.
-_REFILL_AFTER_DISCARD, _REFILL_AFTER_TAKE = 0.002, 0.1
+# Ending a child and forking a spare compete for the CPU, so they wait until a quick call has been answered.
+_ANSWER_SECONDS, _QUICK_CALL_SECONDS = 0.002, 0.1
 
 
 class ForkServer:
@@ -65,14 +65,23 @@ class ForkServer:
         return bool(process and process.takes_commands)
 
     def take(self) -> Child:
-        """A fresh child, for the caller to discard. Call it straight after `has_room`."""
+        """A fresh child, for the caller to `give_back`. Call it straight after `has_room`."""
         assert self._process
-        self._refill_after(_REFILL_AFTER_TAKE)
+        asyncio.get_running_loop().call_later(_QUICK_CALL_SECONDS, self._refill)
         while self._spares:
             if (child := self._spares.popleft()).exit_code is None:
                 return child
             child.discard()
-        return self._fork(self._process)
+        return self._process.fork()
+
+    def give_back(self, child: Child) -> None:
+        """Ends a child, and has a spare forked in its place. One that may still be at work is killed at once."""
+        loop = asyncio.get_running_loop()
+        if child.rang:
+            loop.call_later(_ANSWER_SECONDS, child.discard)
+        else:
+            child.discard()
+        loop.call_later(_ANSWER_SECONDS, self._refill)
 
     def abandon(self) -> None:
         """Ends a fork server process that does not answer. Another takes its place."""
@@ -124,13 +133,7 @@ class ForkServer:
         self._refill()
         self._changed.set()
 
-    def _fork(self, process: ForkServerProcess) -> Child:
-        return process.fork(lambda: self._refill_after(_REFILL_AFTER_DISCARD))
-
-    def _refill_after(self, seconds: float) -> None:
-        asyncio.get_running_loop().call_later(seconds, self._refill)
-
     def _refill(self) -> None:
         with contextlib.suppress(OSError):  # `take` will meet the same error, and report it.
             while self._process and self._process.takes_commands and len(self._spares) < self._wanted_spares:
-                self._spares.append(self._fork(self._process))
+                self._spares.append(self._process.fork())
