@@ -1,4 +1,4 @@
-"""Keeps text that a policy can provoke from flooding or forging the log."""
+"""A policy can provoke log lines. This keeps it from flooding the log, and from forging lines in it."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ def compare_with_batch(
     send: Callable[[Request], Response],
     shares_values: bool,
 ) -> bool:
-    """Scores a few of the rows again, together, and warns of a difference. Returns whether that is now settled."""
+    """Scores a few rows again as one batch, and warns if the scores differ. Returns False to try a later call."""
     spec = description.spec
     if "batch" in spec.options:
         return True

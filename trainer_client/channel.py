@@ -22,12 +22,12 @@ def open_channel(address: str, patience: float) -> grpc.Channel:
     options: dict[str, str | int] = {
         "grpc.max_receive_message_length": -1,
         "grpc.max_send_message_length": limits.REQUEST_BYTES,
-        "grpc.enable_http_proxy": 0,  # clusters set http_proxy for the internet, not for their own nodes
+        "grpc.enable_http_proxy": 0,  # Clusters set http_proxy for the internet, not for their own nodes.
         # The back-off grows to 120 s by default and is shared between channels, so a restart could outlast patience.
         "grpc.use_local_subchannel_pool": 1,
         "grpc.initial_reconnect_backoff_ms": 100,
         "grpc.max_reconnect_backoff_ms": 500,
-        "grpc.min_reconnect_backoff_ms": ping_ms,  # despite its name, how long one attempt to connect may take
+        "grpc.min_reconnect_backoff_ms": ping_ms,  # Despite its name, this limits one attempt to connect.
         "grpc.dns_min_time_between_resolutions_ms": 1000,
         # Pings tell a server that is busy with a slow call from one that is frozen or unplugged.
         "grpc.keepalive_time_ms": ping_ms,
@@ -42,7 +42,7 @@ def open_channel(address: str, patience: float) -> grpc.Channel:
     target = f"dns:///{address.strip()}" if len(hosts) == 1 else _resolve(hosts)
     if not (authority_file := os.environ.get("REWARDD_TLS_CA")):
         return grpc.insecure_channel(target, list(options.items()))
-    options["grpc.ssl_target_name_override"] = hosts[0][0]  # the servers of a list share one certificate
+    options["grpc.ssl_target_name_override"] = hosts[0][0]  # The servers of a list share one certificate.
     credentials = grpc.ssl_channel_credentials(read_named_file("REWARDD_TLS_CA", authority_file).encode())
     return grpc.secure_channel(target, credentials, list(options.items()))
 
@@ -54,7 +54,7 @@ def _host_and_port(entry: str) -> tuple[str, int]:
 
 
 def _resolve(hosts: list[tuple[str, int]]) -> str:
-    """gRPC takes a list only as numeric addresses of one family. A name that is gone is a node that is down."""
+    """gRPC takes a list only as numeric addresses of one family. A name that does not resolve is left out."""
     found = []
     for host, port in hosts:
         with contextlib.suppress(socket.gaierror):
@@ -63,4 +63,4 @@ def _resolve(hosts: list[tuple[str, int]]) -> str:
         return "ipv4:" + ",".join(version_4)
     if found:
         return "ipv6:" + ",".join(f"[{ip}]:{port}" for ip, port in found)
-    return f"dns:///{hosts[0][0]}:{hosts[0][1]}"  # fails as unreachable, with the name in the message
+    return f"dns:///{hosts[0][0]}:{hosts[0][1]}"  # Calls will fail as unreachable, with this name in the message.

@@ -210,7 +210,7 @@ class Client:
 
 def _after_fork() -> None:
     for client in _clients:
-        # A fork must neither use nor close its parent's channels, and collecting one would close it.
+        # A forked child must neither use nor close its parent's channels. Garbage collection would close them.
         _inherited.append(client._connections)
         client._connections, client._lock = {}, threading.Lock()
         client._monitor.lock = threading.Lock()

@@ -21,7 +21,7 @@ def register(name: str, spec: str) -> None:
 
     def score(self: object, completions: Sequence[str], **columns: Any) -> list[float | None]:
         if tokens := columns.get("response_token_ids"):
-            # A list of tokens per turn, or one flat list.
+            # ms-swift gives either a list of tokens for each turn, or one flat list.
             columns["completion_ids"] = [
                 [token for turn in ids for token in turn] if ids and isinstance(ids[0], list) else ids for ids in tokens
             ]

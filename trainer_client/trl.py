@@ -23,7 +23,7 @@ _NAMED_AS_IN_TRL = ("accuracy", "format", "countdown", "cosine", "tag_count", "c
 
 
 class RewardFunction:
-    """A callable with TRL's signature. It is a class so that it pickles."""
+    """A reward function with TRL's signature. It is a class, because a closure could not be pickled."""
 
     def __init__(self, spec: str, client: Client | None, pack: Callable[[], Shipment] | None = None) -> None:
         parsed = parse_spec(spec)

@@ -64,7 +64,7 @@ def _styled(style: object) -> Mapping[str, Any]:
 
 
 class _Cosine:
-    """It is a class so that it pickles."""
+    """The cosine reward with TRL's signature. It is a class, because a closure could not be pickled."""
 
     def __init__(self, function: RewardFunction) -> None:
         self._function, self.__name__ = function, function.__name__

@@ -9,7 +9,8 @@ from __future__ import annotations
 import bisect
 import re
 
-_LEAD = re.compile(r"(?:<[^<>\s]{1,30}>|\ufffd)*")  # special tokens, and half a character
+# Decoding may put special tokens, or the rest of a character that was cut in two, at the start of a query.
+_LEAD = re.compile(r"(?:<[^<>\s]{1,30}>|\ufffd)*")
 _LEAST_OVERLAP = 8
 
 
@@ -18,13 +19,14 @@ def response_in(query: str, prompt: str) -> str:
         return query[len(prompt) :]
     text, asked = "".join(query.split()), "".join(prompt.split())
     end = _prompt_end(text, asked)
-    # Back from a count of characters other than white space to a position.
+    # `end` does not count white space, so it must be turned back into a position in the query.
     position = bisect.bisect_left(range(len(query)), end, key=lambda cut: len("".join(query[:cut].split())))
     return query[position:]
 
 
 def _prompt_end(text: str, prompt: str) -> int:
-    # The longest end of the prompt that is in the text. If one is, so is every shorter one.
+    """Where the prompt ends in the text. Neither has any white space."""
+    # If the text holds a suffix of the prompt, it holds every shorter one too, so bisection finds the longest.
     longest = bisect.bisect_left(range(1, len(prompt) + 1), True, key=lambda size: prompt[-size:] not in text)
     if not longest:
         return 0

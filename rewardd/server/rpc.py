@@ -41,8 +41,8 @@ _CODES: dict[type[Exception], grpc.StatusCode] = {
 _MOST_LARGE_VALUES = 256
 _OPTIONS = {
     "grpc.max_receive_message_length": limits.REQUEST_BYTES,
-    "grpc.so_reuseport": 0,  # or a second service would quietly share the port
-    "grpc.http2.min_ping_interval_without_data_ms": 200,  # clients ping to notice a frozen server
+    "grpc.so_reuseport": 0,  # Otherwise a second service could share the port unnoticed.
+    "grpc.http2.min_ping_interval_without_data_ms": 200,  # Clients ping in order to notice a frozen server.
     "grpc.http2.max_ping_strikes": 0,
     # A client looks its DNS name up again only when a connection ends, and so finds a pool's new servers.
     "grpc.max_connection_age_ms": 300_000,
@@ -96,7 +96,7 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
         return pb.LoadResponse()
 
     async def _score(self, message: pb.ScoreRequest, large: Mapping[int, LargeValue], context: Any) -> pb.ScoreResponse:
-        # It answers before the caller's deadline, so that finished items keep their scores.
+        # The server answers a little before the caller's deadline, so that finished items keep their scores.
         allowed = min(context.time_remaining() or limits.CALL_SECONDS, limits.CALL_SECONDS)
         seconds, caller = allowed - min(3, allowed / 4), message.caller or context.peer()
 

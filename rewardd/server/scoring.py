@@ -90,7 +90,7 @@ class Scorer:
 
     @contextlib.contextmanager
     def _admitted(self, caller: str, items: int, size: int) -> Iterator[None]:
-        # A caller with nothing here gets in past the bound, up to twice it, so that one rank cannot shut out the rest.
+        # A caller with no call in the queue may fill it to twice its bound, so that one rank cannot shut out the rest.
         room = 1 if self._callers[caller] else 2
         if self._admitted_items >= room * self._max_queue or self._admitted_bytes >= room * QUEUE_BYTES:
             raise Overloaded(f"The queue is full, with {self._admitted_items:,} items. Try again, or add workers.")

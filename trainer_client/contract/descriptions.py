@@ -71,7 +71,7 @@ class Description:
 
     @classmethod
     def assumed(cls, spec: Spec) -> Description:
-        """Stands in for a spec that was first used during an outage."""
+        """A description for a spec that the service has never described, because it was first used in an outage."""
         return cls(spec, spec.reward)
 
     @property

@@ -15,16 +15,18 @@ from .errors import SpecError
 
 COMMON_OPTIONS = ("name", "timeout", "on_failure", "ungraded", "weight")
 
-NAME = re.compile(r"[A-Za-z_][\w.-]*(@[0-9a-f]+)?")  # the suffix marks a function shipped by `sandboxed`
+NAME = re.compile(r"[A-Za-z_][\w.-]*(@[0-9a-f]+)?")  # The suffix marks a function that `sandboxed` shipped.
 _OPTION = re.compile(r'\s*(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|\[[^\]]*\]|(?!")[^,]*?)\s*(?:,|\Z)')
 _GRAMMAR = 'Write NAME or NAME:key=value,key=value. A value that holds a comma goes in double quotes: key="a,b".'
 
 
 @dataclass(frozen=True)
 class Spec:
+    """A parsed spec. `text` is the spec as it was given."""
+
     text: str
     reward: str
-    options: Mapping[str, str]  # those that are not common to every reward
+    options: Mapping[str, str]  # Without the common options, which have the attributes below.
     name: str | None
     timeout: float | None
     on_failure: float | None

@@ -1,4 +1,4 @@
-"""The edge where protobuf messages become plain values and back, for the client and the server."""
+"""Converts between protobuf messages and plain values, for the client and the server."""
 
 from __future__ import annotations
 
