@@ -70,6 +70,7 @@ class Asserts(msgspec.Struct, frozen=True, tag=True):
     names: Names
     setup: Script
     steps: tuple[Script, ...]
+    timed_by_call: bool = False  # The only step holds many tests, so each call of the program gets a test's time.
 
 
 class Pytest(msgspec.Struct, frozen=True, tag=True):

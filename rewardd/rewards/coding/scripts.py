@@ -10,6 +10,8 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ..definition import Unusable
 from .assertions import DEFINITIONS, asserting_names, can_fail, mentioned_names
 from .names import resolve_names
@@ -74,7 +76,7 @@ def read_file(source: object, entry_point: object, setup: str, prelude: Script |
     # A function that takes arguments and is called by the file itself is a helper, whatever its name.
     mentioned = mentioned_names([tree])
     if not (tests := [test for test in pytest_functions(tree) if not (test.name in mentioned and test.args.args)]):
-        return _read_asserts([script.source], setup, prelude)
+        return replace(_read_asserts([script.source], setup, prelude), timed_by_call=True)
     if setup:
         script, tree = parsed(f"{setup}\n{script.source}", "the tests")
     require_runnable(tree, script.source)
@@ -115,7 +117,7 @@ def _read_check(script: Script, tree: ast.Module, entry_point: object, setup: st
     for name in sorted(set(names.borrowed) - entry_names) if not prelude else ():
         if name.islower() and re.search(rf"(?<![\w.]){name}\(", script.source):
             raise Unusable(f"the tests call {name}, which they do not define. Name its column with prelude=COLUMN.")
-    return Asserts(names, setup_script, (step,))
+    return Asserts(names, setup_script, (step,), timed_by_call=True)
 
 
 def _defined(tree: ast.Module) -> set[str]:

@@ -75,6 +75,7 @@ class _Run:
             "modules": names.modules,
             "scripts": scripts,
             "skip": self.tally.done,
+            "timed_by_call": isinstance(self._kind, Asserts) and self._kind.timed_by_call,
         }
 
     def _follow(self, connection: socket.socket, program: Started, tests: Started) -> None:

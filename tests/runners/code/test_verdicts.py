@@ -82,6 +82,11 @@ def test_cpu_seconds_is_for_each_test_and_timeout_for_all(client):
         assert (result.reward, result.detail) == (0.5, "test 3: over 0.4 s of CPU time in all")
 
 
+def test_in_a_check_function_each_call_has_a_tests_time(client):
+    row = {"test": "def check(candidate): assert candidate(1) + candidate(2) == 3", "entry_point": "f"}
+    assert [one(client, BURN, f"code:cpu_seconds={seconds}", **row).reward for seconds in (0.25, 0.1)] == [1, 0]
+
+
 def test_sleep_is_not_cpu_time_but_has_a_limit_too(client):
     table = {seconds: (f"import time\ntime.sleep({seconds})\nprint(1)", stdin(("", "1"))) for seconds in (0.5, 600)}
     short, endless = graded(client, table, "code:cpu_seconds=0.1").values()

@@ -26,6 +26,7 @@ class Stubs:
 
     def __init__(self, lost: Callable[[str], NoReturn]) -> None:
         self.namespace: dict[str, Any] = {}  # the tests' globals, where their classes are found
+        self.after_call: Callable[[], None] = lambda: None
         self._lost = lost
         self._link = Link(LINK, self)
         self._sent_classes: dict[str, type] = {}
@@ -149,7 +150,9 @@ class Handle:
     __stubs__: Stubs
 
     def __call__(self, /, *args: object, **keywords: object) -> object:
-        return self.__stubs__.ask("call", self, args, keywords)
+        result = self.__stubs__.ask("call", self, args, keywords)
+        self.__stubs__.after_call()
+        return result
 
     def __getattr__(self, name: str) -> object:
         if name.startswith(("__", "_pytest")) and name not in ("__name__", "__doc__", "__len__", "__str__", "__repr__"):

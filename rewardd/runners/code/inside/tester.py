@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import sys
+import time
 import types
 from typing import Any, NoReturn
 
@@ -14,7 +15,9 @@ REPORTS = 5
 
 # The first item of a report. The grader answers each, so that it can tell one test's CPU time from the next's.
 UNUSABLE, PLANNED, PASSED, FAILED, LOST = "unusable", "planned", "passed", "failed", "lost"
+CALLED = "called"  # It says nothing more, and only starts the next test's time.
 WRONG, RAISED, OUT_OF_MEMORY = "wrong_answer", "runtime_error", "memory_limit"
+_BRIEF_SECONDS = 0.01  # Calls that take less are reported together, since a report costs more than most of them.
 
 
 def report(*message: object) -> None:
@@ -34,6 +37,9 @@ class Tester:
 
     def __init__(self, module_name: str, job: dict[str, Any]) -> None:
         self.stubs = Stubs(lambda detail: _end_with(LOST, detail))
+        self._reported = time.monotonic()
+        if job["timed_by_call"]:
+            self.stubs.after_call = self._report_call
         try:  # the program has had no say yet, so a failure here is the dataset's
             self.namespace = self.stubs.namespace = program.new_module(module_name, job["prelude"])
             exec(job["imports"], self.namespace)
@@ -47,6 +53,11 @@ class Tester:
         solution = sys.modules["solution"] = types.ModuleType("solution")
         # `import *` brings nothing more, since the names that the tests may borrow are there already.
         vars(solution).update(__all__=[], __getattr__=self._from_program)
+
+    def _report_call(self) -> None:
+        if time.monotonic() - self._reported > _BRIEF_SECONDS:
+            report(CALLED)
+            self._reported = time.monotonic()
 
     def _from_program(self, name: str) -> object:
         if name.startswith("__") or name not in (found := self.stubs.ask("names", [name])):
