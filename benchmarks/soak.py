@@ -1,90 +1,152 @@
-"""A soak: 8 clients and 200,000 items with known scores, under faults, killed workers and two killed servers.
+"""A soak: 8 ranks score items with known scores, while a cluster does its worst. Usage: soak.py [ITEMS]
 
-Exits 1 if a score is lost, wrong or out of order, if a client dies, or if the server leaks.
+Some items crash, hang or eat memory, and some go to a function that waits or to a shipped one. Meanwhile processes
+are killed, the job or one side of it is suspended, the temporary folder is emptied, and twice the server is killed.
+It exits with 1 if a score is lost, wrong or out of order, if a rank dies, or if anything grows.
 """
 
+import itertools
+import logging
 import multiprocessing
 import random
 import sys
+import tempfile
 import time
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, MutableSequence, Sequence
+from multiprocessing.synchronize import Event
+from pathlib import Path
 
 import psutil
 
-from tests.harness import Server, kill, plugin, wait_until
-from trainer_client import Client
+from benchmarks.waits import negate
+from tests.harness import Server, alive, column, empty, items, kill, plugin, suspended, wait_until
+from trainer_client import Client, sandboxed
 
-CLIENTS, ITEMS, BATCH = 8, 200_000, 100
+RANKS, ITEMS, BATCH = 8, 1_000_000, 500
 FAULTS = {"segv": "crash", "fpe": "crash", "raise": "error", "spin": "timeout", "eat": "memory"}
-MOST_SECONDS = 1200
+TIMEOUT_SECONDS, SUSPENDED_SECONDS, CALM_SECONDS, MOST_SECONDS = 2, 3, 1.5, 1800
+GROWTH = 1.1  # Memory may differ by this factor, and nothing else at all.
 
 
-def run_client(address: str, rank: int, done: Any) -> None:
-    client, chance = Client(address), random.Random(rank)
-    share = ITEMS // CLIENTS
-    for start in range(rank * share, (rank + 1) * share, BATCH):
-        numbers = range(start, start + BATCH)
-        acts = [chance.choice(list(FAULTS)) if n % 2000 == 1234 else str(n) for n in numbers]
+def act_for(n: int) -> tuple[str, float, str]:
+    """What item n makes the `act` plugin do, with the reward and the status that it must get."""
+    if n % 5000 == 1234:
+        fault = list(FAULTS)[n // 5000 % len(FAULTS)]
+        return fault, 0, FAULTS[fault]
+    return ("carefully write sample", len("changed"), "ok") if n % 50 == 7 else (str(n), n, "ok")
+
+
+def require(numbers: Sequence[int], got: Sequence[object], expected: Sequence[object]) -> None:
+    for n, one, other in zip(numbers, got, expected, strict=True):
+        if one != other:
+            sys.exit(f"Item {n} should give {other}, and gave {one}.")
+
+
+def negated(client: Client) -> Callable[[list[str]], Sequence[object]]:
+    return sandboxed(negate, client=client, on_failure=1)
+
+
+def run_rank(address: str, rank: int, count: int, done: MutableSequence[int], released: Event) -> None:
+    logging.disable()  # The faults are on purpose.
+    client = Client(address)
+    shipped = negated(client)
+    for step, start in enumerate(range(rank * BATCH, count, RANKS * BATCH)):
+        numbers = range(start, min(start + BATCH, count))
+        acts = list(map(act_for, numbers))
         rows = [
-            {"act": act, "completion": f"\\boxed{{{n}/2}}", "solution": (n - n % 3) / 2}
+            {"act": act[0], "completion": f"\\boxed{{{n}/2}}", "solution": (n - n % 3) / 2}
             for n, act in zip(numbers, acts, strict=True)
         ]
-        for n, act, results in zip(numbers, acts, client.score(rows, ["act:completion=act", "accuracy"]), strict=True):
-            expected = [(0, FAULTS[act]) if act in FAULTS else (n, "ok"), (n % 3 == 0, "ok")]
-            if [(result.reward, result.status) for result in results.values()] != expected:
-                sys.exit(f"Item {n} should give {expected}, and gave {results}")
-        with done.get_lock():
-            done.value += BATCH
+        scored = client.score(rows, ["act:completion=act", "accuracy"], step=step)
+        require(
+            numbers,
+            [[(result.reward, result.status) for result in results.values()] for results in scored],
+            [[act[1:], (n % 3 == 0, "ok")] for n, act in zip(numbers, acts, strict=True)],
+        )
+        if step % 4 == 0:
+            waits = [act_for(n) if n % 2 else ("sleep 0.2", 1, "ok") for n in numbers[:15]] + [("segv", 0, "crash")]
+            waited = column(client, items(*(act[0] for act in waits)), "wait")
+            require(range(start, start + len(waits)), [(r.reward, r.status) for r in waited], [a[1:] for a in waits])
+            require(numbers, shipped(list(map(str, numbers))), [-n for n in numbers])
+        done[rank] += len(numbers)
+    released.wait(MOST_SECONDS)  # Its memory is measured at the end, and its function stays loaded.
 
 
-def footprint(server: Server) -> dict[str, float]:
-    """Taken with the clients stopped, once the server has come to rest."""
-    wait_until(lambda: not server.metric("rewardd_busy_workers") + server.metric("rewardd_queue_depth"), 60)
-    time.sleep(4)  # for a killed keeper to be back
-    return {
-        # Resident, not proportional: that would grow when the clients exit and stop sharing libraries with it.
-        "MB": round(server.process.memory_info().rss / 1e6, 1),
-        "MB of its descendants": round(sum(process.memory_info().rss for process in server.descendants()) / 1e6, 1),
-        "descriptors": server.process.num_fds() - len(server.process.net_connections("tcp")),
-        "processes": len(server.descendants()),
-        "scratch folders": len(server.scratch_folders()),
-    }
+def footprint(server: Server, ranks: Sequence[psutil.Process], folder: Path) -> dict[str, float]:
+    """It is taken with the ranks stopped, once the server has come to rest."""
+
+    def megabytes(processes: Sequence[psutil.Process]) -> float:
+        return round(sum(process.memory_info().rss for process in alive(processes)) / 1e6, 1)
+
+    with suspended(ranks):
+        wait_until(lambda: not server.metric("rewardd_busy_workers") + server.metric("rewardd_queue_depth"), 60)
+        with server.client() as client:  # This replaces the spare children that were killed or lost their folders.
+            for _ in range(3):
+                client.score(items("1", solution="1"), ["act", "wait", "accuracy", "format"])
+                negated(client)(["1"])
+        time.sleep(3)
+        sockets = server.process.net_connections("all")
+        return {
+            "MB of the server": megabytes([server.process]),
+            "MB of its fork servers": megabytes(server.fork_servers()),
+            "MB of the ranks": megabytes(ranks),
+            "descriptors": server.process.num_fds() - sum(bool(socket.laddr) for socket in sockets),
+            "processes": len(server.descendants()),
+            "scratch folders": len(list(folder.glob("rewardd-*/scratch-*"))),
+        }
 
 
-def main() -> None:
-    context, chance = multiprocessing.get_context("spawn"), random.Random(0)
-    done = context.Value("q", 0)
-    with Server("--timeout=1", "--memory-mb=128", plugin("act")) as server:
-        clients = [
-            context.Process(target=run_client, args=(server.address, n, done), daemon=True) for n in range(CLIENTS)
+def troubles(server: Server, ranks: list[psutil.Process], folder: Path) -> list[tuple[str, Callable[[], None]]]:
+    """What happens to the job, in turn."""
+    chance = random.Random(0)
+    sides = itertools.cycle([lambda: [server.process, *ranks], lambda: [server.process], lambda: ranks])
+
+    def suspend() -> None:
+        with suspended(next(sides)()):
+            time.sleep(SUSPENDED_SECONDS)
+
+    killing = "processes killed", lambda: kill(chance.sample(server.descendants(), 1))
+    cleaning = "cleanings", lambda: empty(folder)
+    return [("suspensions", suspend), *[killing, cleaning, killing] * 4]
+
+
+def soak(count: int, folder: Path) -> None:
+    context = multiprocessing.get_context("spawn")
+    done, released = context.RawArray("q", RANKS), context.Event()  # A suspended rank must not hold a lock.
+    flags = f"--listen=unix:{folder}/socket", f"--timeout={TIMEOUT_SECONDS}", "--memory-mb=128"
+    with Server(*flags, plugin("act"), plugin("wait"), env={"TMPDIR": str(folder)}) as server:
+        started = [
+            context.Process(target=run_rank, args=(server.address, rank, count, done, released), daemon=True)
+            for rank in range(RANKS)
         ]
-        for client in clients:
-            client.start()
-        began = last_kill = time.monotonic()
-        restarts, kills, warm = [0.1, 0.2], 0, None
-        while any(client.is_alive() for client in clients) and time.monotonic() - began < MOST_SECONDS:
-            time.sleep(0.05)
-            if restarts and done.value > restarts[0] * ITEMS:
+        for process in started:
+            process.start()
+        ranks = [psutil.Process(process.pid) for process in started]
+        coming, happened = itertools.cycle(troubles(server, ranks, folder)), Counter[str]()
+        began, restarts, warm = time.monotonic(), [0.05, 0.15], None
+        while sum(done) < count and len(alive(ranks)) == RANKS and time.monotonic() - began < MOST_SECONDS:
+            if restarts and sum(done) > restarts[0] * count:
                 restarts.pop(0)
                 server.kill()
                 server.start()
-            elif not warm and done.value > 0.35 * ITEMS:
-                running = [psutil.Process(client.pid) for client in clients if client.is_alive()]
-                for process in running:
-                    process.suspend()
-                warm = footprint(server)
-                for process in running:
-                    process.resume()
-            elif time.monotonic() - last_kill > 2:
-                kill(chance.sample(server.descendants(), 1))
-                kills, last_kill = kills + 1, time.monotonic()
-        seconds, end = time.monotonic() - began, footprint(server)
-    print(f"{done.value:,} of {ITEMS:,} items right in {seconds:.0f} s, with {kills} processes killed at random.")
+                happened["servers killed"] += 1
+            elif not warm and sum(done) > 0.4 * count:
+                warm = footprint(server, ranks, folder)
+            else:
+                name, trouble = next(coming)
+                trouble()
+                happened[name] += 1
+            time.sleep(CALM_SECONDS)
+        seconds, end = time.monotonic() - began, footprint(server, ranks, folder)
+        released.set()
+    print(f"{sum(done):,} of {count:,} items right in {seconds:.0f} s, through {dict(happened)}.")
     print(f"Warm: {warm}\nAt the end: {end}")
-    leaks = [key for key in end if not warm or end[key] > warm[key] * (1.1 if "MB" in key else 1)]
-    if leaks or done.value < ITEMS or any(client.exitcode for client in clients):
-        sys.exit(f"FAILED. Clients' exit codes: {[client.exitcode for client in clients]}. Grew: {leaks}")
+    grown = [key for key in end if not warm or end[key] > warm[key] * (GROWTH if key.startswith("MB") else 1)]
+    if grown or sum(done) < count:
+        sys.exit(f"FAILED. These grew: {grown}")
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory(prefix="rd") as temporary:
+        soak(int(sys.argv[1]) if sys.argv[1:] else ITEMS, Path(temporary))

@@ -1,4 +1,4 @@
-"""Plugins that wait for as many seconds as their completion says."""
+"""Users' functions for the benchmarks. The plugins wait for as many seconds as their completion says."""
 
 import asyncio
 import time
@@ -11,3 +11,7 @@ async def awaits(completion: str) -> float:
 def blocks(completion: str) -> float:
     time.sleep(float(completion))
     return 1.0
+
+
+def negate(completions: list[str]) -> list[float]:
+    return [-float(completion) for completion in completions]

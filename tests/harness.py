@@ -42,6 +42,12 @@ def alive(processes):
     return found
 
 
+def command_of(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return " ".join(process.cmdline())
+    return ""
+
+
 _proven = set()  # psutil tells processes apart by their start times too, so a reused pid is not among these.
 
 
@@ -170,6 +176,10 @@ class Server:
 
     def descendants(self):
         return family(self.process)[1:]
+
+    def fork_servers(self):
+        direct = self.process.children()
+        return [process for process in self.descendants() if process in direct and "spawn_main" in command_of(process)]
 
     def children(self):
         """The confined processes, busy or waiting."""

@@ -17,6 +17,8 @@ _FORGOTTEN_SECONDS = 1.0
 
 @dataclass(eq=False)
 class _Wish:
+    """A request for one turn."""
+
     owner: object
     granted: asyncio.Future[None]
     began: float = 0.0
@@ -24,10 +26,12 @@ class _Wish:
 
 @dataclass
 class _Caller:
+    """One rank's or host's claim on the turns."""
+
+    served: float  # When its latest turn ended, or when it first asked.
     waiting: deque[_Wish] = field(default_factory=deque)
     running: list[_Wish] = field(default_factory=list)
     _used: float = 0.0
-    served: float = field(default_factory=clock.now)
 
     def debt(self, now: float) -> float:
         """The time that it has had lately. Counting turns would be unfair, since one that hangs lasts far longer."""
@@ -55,7 +59,7 @@ class Workers:
     async def turn(self, name: str, owner: object) -> AsyncIterator[Turn]:
         """Waits for a turn. Turns with one `owner` do the same work, so none makes way for another."""
         self._forget_idle_callers()
-        caller = self._callers.setdefault(name, _Caller())
+        caller = self._callers.setdefault(name, _Caller(clock.now()))
         wish = _Wish(owner, asyncio.get_running_loop().create_future())
         caller.waiting.append(wish)
         self._grant()

@@ -130,7 +130,7 @@ def test_a_released_scored_file_opens_whole_and_is_scored_again(todays_server):
 
 def test_a_failure_record_that_the_release_writes_is_replayed(released_server, todays_server):
     column(released_server.client(), items("raise"), "act:name=mine")
-    [path] = released_server.folder.glob("rewardd-*/failures-*.jsonl")
+    [path] = released_server.temporary.glob("rewardd-*/failures-*.jsonl")
     done = rewardd("score", path, "-o", "-", f"--address={todays_server.address}")
     replayed = json.loads(done.stdout.splitlines()[-1])
     assert replayed.pop("rewards")["act:name=mine"]["status"] == "error"

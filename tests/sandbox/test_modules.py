@@ -61,10 +61,6 @@ def imported(folder, monkeypatch):
         sys.modules.pop(name, None)
 
 
-def fork_servers(server):
-    return [process for process in alive(server.process.children()) if "spawn_main" in str(process.cmdline())]
-
-
 def test_edits_and_removals_change_no_score_even_when_the_fork_server_restarts(host, client, folder, imported):
     shipped = sandboxed(imported("main").score, client=client)
 
@@ -147,10 +143,10 @@ function = sandboxed(lambda completions: [1], client=Client({host.address!r}))
 print(function(["a"]), flush=True)
 input()"""
     column(host.client(), items("a"), "lazy")
-    before = set(fork_servers(host))
+    before = set(host.fork_servers())
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as rank:
         assert rank.stdout.readline() == b"[1.0]\n"
-        [its] = set(fork_servers(host)) - before
+        [its] = set(host.fork_servers()) - before
         rank.communicate(b"\n")
     wait_until(lambda: not alive([its]))
     assert host.log.count("Unloading") == 1

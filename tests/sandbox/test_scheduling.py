@@ -16,25 +16,33 @@ def request(*completions, spec="act", caller="a"):
 
 
 def test_a_batch_of_hangs_that_outlasts_its_call_is_no_outage(server, monkeypatch):
-    monkeypatch.setattr(limits, "CALL_SECONDS", 2)
+    monkeypatch.setattr(limits, "CALL_SECONDS", 1.6)
     client = server.client(patience=0.1, max_outages=1)
     for _ in range(2):
-        results = column(client, items("7", *["spin"] * 60), "act:timeout=0.3")
+        results = column(client, items("7", *["sleep 9"] * 60), "act:timeout=0.3")
         outcomes = [(result.reward, result.status) for result in results]
         assert set(outcomes) == {(7, "ok"), (0, "timeout"), (None, "unavailable")}
     wait_until(lambda: server.metric("rewardd_busy_workers") + server.metric("rewardd_queue_depth") == 0, 5)
 
 
-def test_a_batch_of_hangs_does_not_starve_another_rank(server):
+@pytest.mark.parametrize(("load", "most"), [("sleep 9", 6), ("sleep 0.02", 150)], ids=["hangs", "quick items"])
+def test_a_long_batch_does_not_starve_another_rank_and_is_dropped_when_cancelled(server, load, most):
+    """The other rank needs 1 s of the workers. By then the long batch has had more, so it should have to wait."""
+
+    def ended():
+        return 2000 - server.metric("rewardd_queue_depth") - server.metric("rewardd_busy_workers")
+
     call = RewardsStub(grpc.insecure_channel(server.address)).Score.future(
-        request(*["spin"] * 200, spec="act:timeout=0.5")
+        request(*[load] * 2000, spec="act:timeout=0.6")
     )
-    wait_until(lambda: server.metric("rewardd_busy_workers") == 2)
-    assert [result.reward for result in column(server.client(), items(*["sleep 0.01"] * 50), "act")] == [1] * 50
-    assert server.metric("rewardd_queue_depth") > 150
-    call.cancel()
-    # Its 45 s of hangs are dropped with it.
-    wait_until(lambda: server.metric("rewardd_busy_workers") + server.metric("rewardd_queue_depth") == 0, 10)
+    try:
+        wait_until(lambda: server.metric("rewardd_busy_workers") == 2)
+        before = wait_until(lambda: (count := ended()) >= most * 2 / 3 and count)
+        assert [result.reward for result in column(server.client(), items(*["sleep 0.02"] * 50), "act")] == [1] * 50
+        assert ended() - before <= most
+    finally:
+        call.cancel()
+    wait_until(lambda: ended() == 2000, 5)
 
 
 def test_items_behind_a_slow_one_go_to_another_worker(client, gates):

@@ -11,7 +11,7 @@ from tests.harness import Server, alive, column, fetch, items, kill, plugin, wai
 
 VICTIMS = {
     "children": Server.children,
-    "keepers": lambda server: server.process.children(),
+    "fork servers": Server.fork_servers,
     "all": Server.descendants,
 }
 
@@ -47,6 +47,8 @@ def test_a_kill_from_outside_changes_no_score(target, gate, background, victims,
         gate.touch()
     if when == "after":
         column(client, rows, "act")
+    else:
+        column(client, items("1"), "act")  # An earlier test may have left the fork server loading.
     if when != "during":
         kill(wait_until(lambda: VICTIMS[victims](target)))
     call = background(column, client, rows, "act")
@@ -60,10 +62,16 @@ def test_a_kill_from_outside_changes_no_score(target, gate, background, victims,
     ]
 
 
-def test_built_in_rewards_come_back_too(target):
-    kill(target.descendants())
-    assert column(target.client(), items(r"\boxed{2}", solution="2"), "accuracy")[0].reward == 1
-    assert target.metric("rewardd_worker_restarts_total", cause="keeper") > 0
+def test_built_in_rewards_come_back_too_and_each_restart_is_counted(target):
+    def scores():
+        [results] = target.client().score(items("2", solution="2"), ["match", "act"])
+        return [result.reward for result in results.values()]
+
+    assert scores() == [1, 2]
+    before = target.metric("rewardd_worker_restarts_total", cause="keeper")
+    kill(target.fork_servers())
+    assert scores() == [1, 2]
+    assert target.metric("rewardd_worker_restarts_total", cause="keeper") == before + 2
 
 
 def test_an_item_that_is_killed_every_time_runs_three_times(target, gate):
@@ -81,9 +89,10 @@ def test_nothing_outlives_a_killed_server(serve, gates, gate, background):
     wait_until(lambda: started(gate))
     descendants = server.descendants()
     assert "sleep" in [process.name() for process in descendants]
+    assert server.scratch_folders()
     server.kill()
     wait_until(lambda: not alive(descendants), 3)
-    assert not list(server.folder.glob("rewardd-*/scratch-*"))
+    assert not server.scratch_folders()
     assert {result.status for result in call.result()} == {"unavailable"}
 
 

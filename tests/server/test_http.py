@@ -140,6 +140,7 @@ def test_a_bad_request_gets_400_and_the_remedy(server, path, body, message):
 
 def test_the_metrics_names_and_buckets(server, client):
     before = server.metric("rewardd_scores_total", reward="act", status="crash")
+    restarts = server.metric("rewardd_worker_restarts_total", cause="crash")
     column(client, items("segv", "1"), "act:name=mine")
     samples = server.samples()
     assert {
@@ -151,7 +152,7 @@ def test_the_metrics_names_and_buckets(server, client):
     }
     assert {"0.0001", "5.0"} <= {s.labels["le"] for s in samples if s.name == "rewardd_reward_duration_seconds_bucket"}
     assert server.metric("rewardd_scores_total", reward="act", status="crash") == before + 1
-    assert server.metric("rewardd_worker_restarts_total", cause="crash") > 0
+    assert server.metric("rewardd_worker_restarts_total", cause="crash") == restarts + 1
 
 
 def test_callers_cannot_grow_the_labels_without_bound():
