@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import re
 from typing import NamedTuple
 
-from ..reading import NoAnswer, Visible, sentences
+from ..reading import NoAnswer, Visible, sentences, stances
 from ..reading.boxes import separate_parts
 from ..reading.marks import Marks, marks_in
 from ..reading.statements import Statement
 from . import prose
+from .arithmetic import NoValue, TooMuchWork
 from .readings import MAX_CHARS, read
 from .sought import AnswerType, Sought, is_bare, sought_by
-from .tree import Listing
+from .tree import Expression, Listing, Number, minus, variables
+from .values import Values
 
 _PROSE = re.compile(r"(?<![\\a-zA-Z{])[a-zA-Z]{3,} [a-z]{2,} [a-z]{2,} [a-z]{2,}")
 _HAS_A_VERB = re.compile(r"^that\b|\b(?:is|are|was|were|has|have|be|equals)\b|=")
 _ROUNDED = re.compile(r"approx|about|roughly|≈")
-_FINISHED = re.compile(rf"(?:(?<!\.\.)[.!。।{sentences.FORMULA}]|\*\*)[* ]*\Z")
+# "The answer is rounded to 2 places" says something about the answer, and gives no other.
+_REMARK = re.compile(r"(?:\w+ly |also )?(?:[a-z]+ed|given|written|shown|accurate|in|for|within|an? [a-z]+ of) ")
+# Thai has no full stop, so any of its letters may end a sentence.
+_FINISHED = re.compile(rf"(?:(?<!\.\.)[.!。！।۔\u0e01-\u0e4f{sentences.FORMULA}]|\*\*)[* ]*\Z")
+_ENDS_WITH_A_CHOICE = re.compile(r"(?:[ :][B-H]|[A-J]\)| correct)\Z")
 _COPULA = re.compile(r"\b(?:is|are|was|were|be|equals?)\b:?|[=是为]|คือ")
-
-
 _NOT_ASSERTED = "no answer is marked, and the closing sentence asks, orders, refuses or denies"
 
 
@@ -57,7 +62,7 @@ def find_answer(part: Visible, sought: Sought) -> Answer:
         return _from_statement(marks.statement, sought, marks.text[: marks.statement.start])
     if not marks.text:
         raise NoAnswer("there is no text where the answer should be")
-    if _is_bare(marks.text, sought.type) and not (read(marks.text).words and sentences.orders(marks.text)):
+    if _is_bare(marks.text, sought.type) and not (read(marks.text).words and stances.orders(marks.text)):
         return Answer(marks.text, Source.BARE)
     return _from_closing_sentence(marks.text, sought, part.finished)
 
@@ -75,15 +80,21 @@ def _from_boxes(marks: Marks, sought: Sought) -> Answer:
 
 def _correction(statement: Statement, marks: Marks, sought: Sought) -> Answer | None:
     """The answer that is stated after a box, if it is of the sort that is sought, and not just the box's rounded."""
-    claim = sentences.without_asides(statement.text[: sentences.WINDOW])
-    if sought.type is AnswerType.ARITHMETIC or _ROUNDED.search(claim):
+    claim = stances.without_asides(statement.text[: sentences.WINDOW])
+    if sought.type is AnswerType.ARITHMETIC:
         return None
+    if marks.boxed and claim == f"not {marks.boxed[-1]}":
+        raise NoAnswer("the last box is questioned or denied")
     answer = Answer(claim, Source.BARE)
     if not _is_bare(claim, sought.type):
-        found = prose.candidates(sentences.asserted(claim), sought, "", stated=True)
+        if statement.names_it and _REMARK.match(claim):
+            return None
+        found = prose.candidates(stances.asserted(claim), sought, "", stated=True)
         if len(found) != 1 or sought.type is AnswerType.WORDS:
             return None
         answer = Answer(found[0], Source.PROSE)
+    if marks.boxed and _ROUNDED.search(claim) and _may_round_to(marks.boxed[-1], answer.text):
+        return None
     reading = read(answer.text)
     given = (
         AnswerType.NUMBER
@@ -97,6 +108,16 @@ def _correction(statement: Statement, marks: Marks, sought: Sought) -> Answer | 
     return None if reading.tree is None or is_too_plain or is_too_rich else answer
 
 
+def _may_round_to(boxed: str, stated: str) -> bool:
+    """True unless both are plain values, and far apart."""
+    exact, rounded = read(boxed).tree, read(stated).tree
+    if not (isinstance(exact, Expression) and isinstance(rounded, Number)) or variables(exact):
+        return True
+    with contextlib.suppress(NoValue, TooMuchWork):
+        return bool(abs(Values().at(minus(exact, rounded), {})) <= abs(Values().at(rounded, {})) / 10 + 0.5)
+    return True
+
+
 def _boxes_a_number(marks: Marks) -> bool:
     return not marks.boxed or sought_by(read(marks.boxed[-1])).type is AnswerType.NUMBER
 
@@ -106,10 +127,10 @@ def _from_statement(statement: Statement, sought: Sought, before: str) -> Answer
         raise NoAnswer("the last stated answer is empty or cut off")
     if len(statement.text) > MAX_CHARS:
         return Answer(statement.text, Source.BARE)
-    claim = sentences.without_asides(statement.text)
+    claim = stances.without_asides(statement.text)
     if _is_bare(claim, sought.type):
         return Answer(claim, Source.BARE)
-    if not (claim := sentences.asserted(claim)):
+    if not (claim := stances.asserted(claim)):
         return Answer(statement.text, Source.BARE)  # it matches only a gold that says the same
     if statement.names_it and sought.type not in (AnswerType.WORDS, AnswerType.CHOICE):
         if leading := prose.leading(claim, sought):
@@ -123,20 +144,23 @@ def _from_statement(statement: Statement, sought: Sought, before: str) -> Answer
 
 
 def _from_closing_sentence(text: str, sought: Sought, finished: bool) -> Answer:
-    sentence, before = sentences.closing(text)
+    is_numeric = sought.type not in (AnswerType.WORDS, AnswerType.CHOICE)
+    sentence, before = sentences.closing(text, past_exclamations=is_numeric)
     if sentence and not (finished or _is_finished(sentence, sought.type)):
         raise NoAnswer("no answer is marked, and the closing sentence was cut off")
-    if not (claim := sentences.asserted(sentence)) and sentence:
+    if not (claim := stances.asserted(sentence)) and sentence:
         raise NoAnswer(_NOT_ASSERTED)
     if (
         "=" not in before + claim
         and _is_bare(claim, sought.type)
-        and sentences.orders(sentences.closing(before).sentence)
+        and stances.orders(sentences.closing(before).sentence)
     ):
         raise NoAnswer(_NOT_ASSERTED)  # the task, on a line of its own under the order
     if before.endswith("\n"):
         # A bare answer under another is a list, one to a line, and not the last step of some working.
         lines = [line.lstrip("-• ") for line in (before.rstrip().rpartition("\n")[2], claim)]
+        if all(read(line).choice for line in lines):
+            raise NoAnswer("no answer is marked, and the reply ends with a list of options")
         if all("=" not in line and _is_bare(line, sought.type) and read(line).tree for line in lines):
             return Answer(", ".join(lines), Source.BARE)
     if not (found := prose.candidates(claim, sought, before, stated=False)):
@@ -149,6 +173,8 @@ def _is_finished(sentence: str, answer_type: AnswerType) -> bool:
     masked = sentences.masked(sentence)
     if "\\[" in masked or "\\(" in masked or masked.count("{") > masked.count("}"):
         return False
+    if answer_type is AnswerType.CHOICE and _ENDS_WITH_A_CHOICE.search(masked):
+        return True
     if _FINISHED.search(masked) or _is_bare(sentence, answer_type):
         return True
     return any(_is_bare(sentence[copula.end() :], answer_type) for copula in list(_COPULA.finditer(masked))[-1:])

@@ -6,10 +6,10 @@ import re
 from typing import NamedTuple
 
 _TYPE = r"\\(?:text[a-z]*|math(?:rm|bf|it|sf)|mbox|boxed|left|right)(?![a-z])"
-_SPACING = r"\\q?quad|\\[,;: ]|~"
-_WRAPPING = re.compile(rf"{_TYPE}|\\[()\[\]{{}}]|[${{}}*\"“”'`]")
+_SPACING = r"\\q?quad|\\[,;: ]|~|\\(?=&)"
+_WRAPPING = re.compile(rf"{_TYPE}|\\[()\[\]{{}}]|[${{}}*\"“”`]|^'|(?<=^'.)'|(?<=^'\(.\))'")
 _NOUN = r"(?i:(?:options?|choices?|选项) ?)?"
-_JOINER = r"(?:[ ,;/&、，和]|and\b)"
+_JOINER = r"(?:[ ,;/&|、，；和与及]|\. |and\b)"
 _MAY_BE_ONE = re.compile(rf"(?:{_TYPE}|\\q?quad|\W)*(?:[A-Ja-j]|[Oo][Pp]|选)")  # most texts are turned away at once
 _ONE = re.compile(rf"{_NOUN}(?:[(\[（【] ?([A-Ja-j]) ?[)\]）】]|([A-Ja-d])[):]?)[.。]?")
 _SEVERAL = re.compile(rf"{_NOUN}[(\[]?(?:(?:\([A-J]\)|[A-J]\)?){_JOINER}*){{2,10}}[\].。]?")
@@ -17,15 +17,15 @@ _SEVERAL = re.compile(rf"{_NOUN}[(\[]?(?:(?:\([A-J]\)|[A-J]\)?){_JOINER}*){{2,10
 _LABEL = re.compile(
     rf"[\s$*]*(?:\\\()?(?P<type>(?:{_TYPE})\s*\{{\s*)?{_NOUN}"
     r"(?:[(（](?P<enclosed>[A-J])[)）][.:]?|\((?P<small>[a-j])\)(?= )"
-    r"|(?P<marked>[A-J])(?:\)|[.．、](?![A-Z]\.)|(?= \d))"
+    r"|(?P<marked>[A-J])(?:\)|[.．、](?![A-Z]\.)|(?= \d+\Z))"
     r"|(?P<before>[A-J])(?=\}?(?: |\\ |\\,)+(?:\\text\{ ?)?\())"
     rf"(?:[\s*]|{_SPACING})*(?P<closed>\}})?(?:[\s*]|{_SPACING})*"
 )
 # An option's text may hold a letter, as "Hepatitis A" does. It may not offer another choice, or take this one back.
 _NO_OPTION_TEXT = re.compile(
     r"^[(\[ ]*(?:(?:or|and|maybe|perhaps|possibly|is|was)\b|[,;/+=^<>)或和]|[A-J]+\W*$|[A-J][ ,]+(?:[A-J]|is)\b)"
-    r"|(?<![\w^])\([A-Ja-e]\)|(?:^|[ ,;])[A-J][).] "
-    r"|(?:\b(?:or|maybe|perhaps|possibly|option|choice|but|actually)|[,;或]) ?[A-J]\b"
+    r"|(?<![\w^])\([A-Ja-e]\)|(?:^|[ ,;])[A-J][).] |[,;] [a-j][).] |^\W*(?i:wrong|incorrect)\W*$"
+    r"|(?:\b(?i:or|maybe|perhaps|possibly|option|choice|but|actually|otherwise|else|then|also|answer is)|[,;或]) ?[A-J]\b"
     r"|\b[A-J] [A-J]\b|\b(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer))|\((?:wrong|incorrect)\)"
 )
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from . import equations
 from .arithmetic import NoValue
 from .forms import is_unfinished, same_form
-from .regions import is_region, same_region
+from .regions import is_region, overlap, same_region
 from .tree import (
     ZERO,
     Calculus,
@@ -30,6 +30,7 @@ from .tree import (
     Time,
     Tuple,
     Variable,
+    Words,
     holds,
     minus,
     substituted,
@@ -39,6 +40,8 @@ from .units import Label, Meaning, is_unit_word, units_agree
 from .values import Values
 
 _ROOT = Variable("x")
+_AXES: list[Node | None] = [Variable(name) for name in "xyz"]
+_VERDICTS = frozenset((*map(Words, ("yes", "no", "true", "false")), Variable("T"), Variable("F"), Variable("H")))
 
 
 class Mismatch(enum.Enum):
@@ -77,7 +80,7 @@ class Comparison:
         if (is_region(gold) or is_region(answer)) and same_region(gold, answer, self._values):
             return True
         if isinstance(gold, Listing) or isinstance(answer, Listing):
-            return self._structures(gold, answer)
+            return self._structures(equations.name_by_name(gold, answer), equations.name_by_name(answer, gold))
         if isinstance(answer, Relation):
             if not equations.chain_holds(answer, self._values):
                 return self._fail(Mismatch.CHAIN)
@@ -163,6 +166,8 @@ class Comparison:
             wanted, given = list(dict.fromkeys(wanted)), list(dict.fromkeys(given))
         if len(wanted) != len(given):
             return self._fail(Mismatch.COUNT)
+        if isinstance(gold, Listing) and (_VERDICTS.issuperset(wanted) or overlap(wanted, self._values)):
+            return self._in_order(wanted, given)  # the answers to several questions, such as a domain and a range
         gold_names, answer_names = _names(wanted), _names(given)
         stems = set(map(equations.stem_of, gold_names | answer_names))
         if (stems == {_ROOT} and (gold_names | answer_names) <= _roots(len(wanted))) or (
@@ -267,6 +272,8 @@ def _as_vector(node: Node, other: Node) -> tuple[Node, ...]:
             return low, high
         case Tuple(elements):
             return elements
+        case Listing(elements) if len(elements) == len(axes := _names(elements)) and axes <= set(_AXES):
+            return tuple(sorted(elements, key=lambda element: _AXES.index(equations.name_of(element))))
         case Listing(elements) if not (is_region(other) or any(isinstance(e, Tuple | Matrix) for e in elements)):
             return () if any(isinstance(e, Tuple) for e in getattr(other, "elements", ())) else elements
     return ()

@@ -16,6 +16,8 @@ from .tree import (
     Divide,
     Expression,
     Function,
+    Joiner,
+    Listing,
     Multiply,
     Node,
     Number,
@@ -52,6 +54,16 @@ def name_of(node: Node) -> Node | None:
     if isinstance(node, Relation) and node.is_equation and len(node.sides) == 2 and is_name(node.sides[0]):
         return node.sides[0]
     return None
+
+
+def name_by_name(node: Node, other: Node) -> Node:
+    """`(x, y) = (2, 3)` as `x = 2, y = 3`, where the other side is a list of such. Otherwise the node as it is."""
+    match node, other:
+        case Relation((Tuple(names), Tuple(given)), (Sign.EQUAL,)), Listing(elements) if len(names) == len(given):
+            if all(name_of(element) in names for element in elements):
+                named = tuple(Relation(pair, (Sign.EQUAL,)) for pair in zip(names, given, strict=True))
+                return Listing(named, (Joiner.COMMA,) * (len(named) - 1))
+    return node
 
 
 def stem_of(name: Node) -> Node:

@@ -77,7 +77,7 @@ class ExpressionParser:
         if token.type is SIGN:
             return token.text in _UNIT_SIGNS or (token.text == "(" and self._at_bracketed_label())
         if token.type is FUNCTION:  # minutes and seconds
-            return token.text in ("min", "sec") and cursor.peek(1).text in ("", ",", "/", ".", ")")
+            return token.text in ("min", "sec", "asec") and cursor.peek(1).text in ("", ",", "/", ".", ")")
         if token.type is not LETTER:
             return token.type is WORD
         if self._saw_variable or self._in_argument:
@@ -308,17 +308,20 @@ class ExpressionParser:
         sign = cursor.take().text
         if sign == "∫":
             return self._integral()
+        high = self._number_or_argument() if sign != "\\lim" and cursor.accept("^") else None
         cursor.expect("_")
         cursor.expect("{")
         variable = self._variable()
         if sign == "\\lim":
             cursor.expect("→")
             return self._limit(variable)
-        cursor.expect("=")
+        if cursor.expect("=", "≥") == "≥":
+            high = high or INFINITY
         low = self._sum()
         cursor.expect("}")
-        cursor.expect("^")
-        high = self._number_or_argument()
+        if high is None:
+            cursor.expect("^")
+            high = self._number_or_argument()
         return Series(variable, _with_sequences(self._operand(), variable), low, high, is_product=sign == "∏")
 
     def _limit(self, variable: Variable) -> Expression:
@@ -402,6 +405,8 @@ class ExpressionParser:
         self._in_argument += 1
         arguments = self._function_arguments()
         self._in_argument -= 1
+        if name in ("min", "max") and len(arguments) < 2:
+            raise Unreadable(f"{name} of one value is a word")
         if name != "Integral":
             node = Apply(Function(name), (*arguments, *base))
             return Power(node, power) if power else node

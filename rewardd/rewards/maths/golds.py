@@ -11,7 +11,7 @@ import warnings
 from typing import NamedTuple
 
 from ..definition import Unusable
-from ..reading import sentences
+from ..reading import sentences, stances
 from ..reading.boxes import contents, last_run
 from ..reading.statements import last_statement
 from .normalise import repaired
@@ -26,6 +26,8 @@ _STEP = re.compile(
     r"|\d.*[.\n] *(?:so|then|therefore|thus|hence)\b[^.$]*\d[^.$]*\.?\Z",
     re.IGNORECASE,
 )
+_LIST, _LIST_OF_TEXTS = re.compile(r"\s*\["), re.compile(r"""\s*\[\s*["']""")
+_NO_COMMA = re.compile(r"""(?<=[^\s,\[]["'])\s+(?=["'])""")  # numpy prints none, and Python would join the two texts
 _LONGEST_LIST = 10_000
 
 
@@ -36,7 +38,7 @@ class Gold(NamedTuple):
 
 def read_golds(solution: object, *, whole_list: bool = False) -> list[Gold]:
     """The accepted answers. A list holds several, unless with `whole_list` it is one vector. Raises Unusable."""
-    if isinstance(solution, str) and solution.lstrip().startswith(('["', "['", "[" if whole_list else "['")):
+    if isinstance(solution, str) and (_LIST if whole_list else _LIST_OF_TEXTS).match(solution):
         solution = _spelled_list(solution)
     if not isinstance(solution, list):
         return [_gold(_as_text(solution))]
@@ -68,7 +70,9 @@ def _spelled_list(text: str) -> object:
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore")  # about escapes such as \d, which LaTeX is full of
-        if len(text) <= _LONGEST_LIST and isinstance(spelled := ast.literal_eval(text.strip()), list):
+        if len(text) <= _LONGEST_LIST and isinstance(
+            spelled := ast.literal_eval(_NO_COMMA.sub(", ", text.strip())), list
+        ):
             return spelled
     return text
 
@@ -111,7 +115,7 @@ def _marked_part(text: str) -> str:
         return last.strip()
     text = text.replace(". A: ", ".\nA: ") if re.search(r"=.*\. A: \S+\Z", text) else text
     if statement := last_statement(text):
-        claim = sentences.without_asides(statement.text[: sentences.WINDOW])
+        claim = stances.without_asides(statement.text[: sentences.WINDOW])
         if any(is_bare(read(claim), answer_type) for answer_type in (AnswerType.EXPRESSION, AnswerType.WORDS)):
             return claim
     return text

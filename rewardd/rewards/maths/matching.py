@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from .arithmetic import TooMuchWork
 from .compare import Comparison, Mismatch
 from .expressions import LetterUnits
-from .normalise import without_indian_groups
+from .normalise import with_a_decimal_comma, without_indian_groups
 from .readings import Reading, read
 from .second_opinion import is_a_task
 from .tree import Add, Expression, Listing, Node, Quantity, Variable, holds, parts, substituted, variables
+from .vocabulary import ALTERNATIVES, DIRECTIONS
+
+_NO_NOUNS = DIRECTIONS | ALTERNATIVES | {"not", "mod", "squared", "cubed", "million", "billion", "thousand", "hundred"}
+_COUNTED = re.compile(r"([-\d.,/ ]*\d) \((\$|(?:\d+-)?(?=[A-Za-z]*[aeiou])[A-Za-z]{3}[A-Za-z' -]*)\)")
 
 
 class Rules(NamedTuple):
@@ -26,7 +31,17 @@ class Rules(NamedTuple):
 @functools.lru_cache(maxsize=4096)
 def mismatch(gold_text: str, answer_text: str, rules: Rules) -> Mismatch | None:
     """None if the answer matches."""
-    gold, answer = read(gold_text), read(answer_text)
+    answer = read(answer_text)
+    found = _mismatch(read(gold_text), answer, rules)
+    # A gold says in brackets what its number counts, and that may be any noun: `9 (halves)`, `9 (2-litre cans)`.
+    if found and not answer.words and (counted := _COUNTED.fullmatch(gold_text)):
+        is_a_noun = _NO_NOUNS.isdisjoint(counted[2].lower().split())
+        if is_a_noun and not _mismatch(read(counted[1]), answer, rules):
+            return None
+    return found
+
+
+def _mismatch(gold: Reading, answer: Reading, rules: Rules) -> Mismatch | None:
     if gold.choice and answer.choice:
         if gold.choice.letters != answer.choice.letters:
             return Mismatch.DIFFERS
@@ -63,6 +78,8 @@ def _trees(gold: Reading, answer: Reading, rules: Rules) -> Iterator[tuple[Node 
     yield gold.tree, answer.tree
     if isinstance(gold.tree, Listing) != isinstance(answer.tree, Listing):
         yield read(without_indian_groups(gold.text)).tree, read(without_indian_groups(answer.text)).tree
+        if isinstance(answer.tree, Listing):
+            yield gold.tree, read(with_a_decimal_comma(answer.text)).tree
     if constants := _renamed_constants(gold.tree, answer.tree):
         yield gold.tree, substituted(answer.tree, constants)
     # A lone letter may be a unit or a variable: `5m` is five metres beside a unit.

@@ -20,7 +20,7 @@ _SCRIPTS = re.compile(r"([⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ]+)|([₀-₉]+)|[
 _WRAPPED = re.compile(r"\*{1,2}([^*]+)\*{1,2}|'([^']+)'|\"([^\"]+)\"|<\|begin_of_box\|>(.+)<\|end_of_box\|>")
 _THIN_SPACE = r"\\[,; ]"
 _UPRIGHT = r"\\(?:text|mathrm)"
-_SET_UPRIGHT = rf"{_UPRIGHT}\{{[^{{}}\d]+\}}"
+_SET_UPRIGHT = rf"(?:{_UPRIGHT}\{{[^{{}}\d]+\}}(?:\^(?:\d|\{{-?\d\}}))?(?:\\cdot|{_THIN_SPACE}|[ ·])*)+"
 _ENDING = "(?:st|nd|rd|th)"
 # Each rewrite is a literal that the text must hold, which spares most searches, then a pattern and its replacement.
 _REWRITES = [
@@ -32,21 +32,26 @@ _REWRITES = [
         ("{,}", r"(?<=\d)\{,\}(?=(?:\d\d\{,\})*\d{3}(?!\d))", ""),
         ("{,}", r"(?<=\d)\{,\}(?=\d)", "."),
         (",\\!", r"(?<=\d),\\!\s*(?=\d{3}(?!\d))", ""),
+        (",", r"(?<=\d)(?:\\text\{,\}|,\\,(?=0))(?=\d{3}(?!\d))", ","),
+        ("~", r"~(?<=\d~)(?=\d{3}(?!\d))", ""),
         ("\\", rf"{_THIN_SPACE}(?<=\d..)(?=\d{{3}}(?!\d))", ""),
+        ("\\circ", r"\\(?:overset|stackrel)\{\\circ\}\{(?:A|\\\w+\{A\})\}", "Å"),
         ("\\circ", r"(?:\{\s*\}\s*)?\^\s*(?:\{\s*\\circ\s*\}|\\circ)", "°"),
         ("\\prime", r"\^\s*(?:\{\s*((?:\\prime\s*)+)\}|(\\prime))", r"\1\2 "),
         ("*", r"\^(?<=[a-zA-Z]\^)(?:\*(?!\*)|\{\*\})", "'"),
         ("10", r"x(?<=[\d ]x) ?(?=10 ?(?:\^|\*\*))", "*"),
         ("\\right.", r"\\left\\\{\s*\\begin\{array\}\{\w+\}(.*?)\{array\}", r"\\begin{cases}\1{cases}"),
         # A unit may be set as a fraction.
-        (
-            "frac{\\",
-            rf"\\[dt]?frac\{{({_SET_UPRIGHT})\}}\{{({_SET_UPRIGHT}(?:\^\d)?)\}}",
-            r" \1/\2",
-        ),
+        ("frac{\\", rf"\\[dt]?frac\{{({_SET_UPRIGHT})\}}\{{({_SET_UPRIGHT})\}}", r" \1/\2"),
         ("{\\frac", rf"({_UPRIGHT}\{{)\\frac\{{([^{{}}\d]+)\}}\{{([^{{}}]+)\}}", r"\1\2/(\3)"),
         ("\\not", r"\\not\s*=", "≠"),
-        ("\\math", r"\\mathring\s*\{A\}", "Å"),
+        ("\\math", r"\\mathring\s*\{(?:A|\\\w+\{A\})\}", "Å"),
+        ("{\\rm", r"\{\\rm\b", r"\\mathrm{"),
+        ("\\hspace", r"\\hspace\{[^{}]*\}", r"\\quad "),
+        # Digits recur where they have a dot or a line of Unicode's, or where they trail off after repeating.
+        ("\u0307", "(\\d)\u0307", r"\\dot{\1}"),
+        ("\u0305", "(\\d)\u0305", r"\\dot{\1}"),
+        (".", r"(\.\d{0,6}?)(?:(\d)\2{2,}|(\d{2,6}?)\3+)\s*(?:\.\.\.|…|\\[lc]?dots)", r"\1\\overline{\2\3}"),
         ("\\math", r"\\mathbb\s*\{?\s*R\s*\}?", "ℝ"),
         ("<sup>", r"<sup>([^<]*)</sup>", r"^{\1}"),
         ("color", r"\\(?:text)?color\{\w+\}", ""),
@@ -57,8 +62,10 @@ _ORDINAL = re.compile(
     rf"(\d)(?:\^\{{{_UPRIGHT}\s*\{{\s*{_ENDING}\s*\}}\}}|\^?{_UPRIGHT}\{{{_ENDING}\}}|\^\{{{_ENDING}\}}|\^?{_ENDING}\b)"
 )
 _GROUPED = re.compile(
-    r"[1-9](?<![\d.].)(?<!\d,.)\d{0,2}(?:(?:,\d{3})+(?!,?\d)|(?: \d{3})+(?! ?\d)|(?:'\d{3})+(?!\d)|(?:\.\d{3}){2,}(?!\d))"
+    r"[1-9](?<![\d.].)(?<!\d,.)\d{0,2}"
+    r"(?:(?:,\d{3})+(?!,?\d)|(?: \d{3})+(?! ?\d)|(?:'\d{3})+(?!\d)|(?:\.\d{3}){2,}(?!\d))"
 )
+_DECIMAL_COMMA = re.compile(r"(?<![\d.,])(\d+|\d{1,3}(?:\.\d{3})+),(\d{1,2}|\d{4,})(?![.,]?\d)")
 _INDIAN = re.compile(r"(?<![\d.,])[1-9]\d?(?:,\d\d)+,\d{3}(?!,?\d)")
 
 
@@ -87,6 +94,11 @@ def with_ascii_digits(text: str) -> str:
 def without_indian_groups(text: str) -> str:
     """`1,25,000` is one number where one is expected. Elsewhere it may be a list, as `5,25,125` is."""
     return _INDIAN.sub(lambda match: match[0].replace(",", ""), text)
+
+
+def with_a_decimal_comma(text: str) -> str:
+    """`3,75` and `1.234,5` are one number where one is expected. Elsewhere they are lists."""
+    return _DECIMAL_COMMA.sub(lambda match: f"{match[1].replace('.', '')}.{match[2]}", text)
 
 
 def _as_latex(match: re.Match[str]) -> str:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from .cursor import Cursor, Unreadable
 from .tokens import NUMBER
 from .tree import Expression, Number, Rational, number, scaled
-from .vocabulary import NUMBER_WORDS, SCALES
+from .vocabulary import DENOMINATORS, NUMBER_WORDS, SCALES
 
 MAX_EXPONENT = 4000  # of a number in scientific notation
 
@@ -46,13 +46,18 @@ def at_number_word(cursor: Cursor) -> bool:
 
 
 def read_number_word(cursor: Cursor) -> Number:
-    """A number below a hundred, such as "twenty-five"."""
+    """A number below a hundred, such as "twenty-five", or a fraction such as "two thirds"."""
     word = cursor.take().text.lower()
     value, hyphen = NUMBER_WORDS[word], int(cursor.next.text == "-")
     if (value >= 20 or word == "十") and 0 < (ones := NUMBER_WORDS.get(cursor.peek(hyphen).text.lower(), 0)) < 10:
         cursor.accept("-")
         cursor.take()
         value += ones
+    hyphen = int(cursor.next.text == "-")
+    if denominator := DENOMINATORS.get(cursor.peek(hyphen).text.lower()):
+        cursor.accept("-")
+        cursor.take()
+        return number(Fraction(value, denominator))
     return Number(value)
 
 
@@ -68,6 +73,7 @@ def with_scales(cursor: Cursor, value: Expression) -> Expression:
         if not (scale := SCALES.get(cursor.next.text.lower())):
             break
         cursor.take()
+        cursor.accept(".")  # "Mio." is an abbreviation
         while groups and groups[-1] < scale:
             pending += groups.pop()
         if not pending and groups:  # "thousand thousand"

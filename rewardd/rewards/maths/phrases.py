@@ -39,7 +39,7 @@ _DOMAIN = r"(?:ℝ|[RNZQ]|\\mathbb \{ [NZQ] \})(?: [_^] (?:\{[^{}]*\}|\S))?"
 # What goes without saying about a formula's letters. A condition on them does not.
 _QUALIFIER = re.compile(
     rf"(?: ,)?(?P<bracket> \()? (?:(?:for|with) (?:{_CONSTANT}|some) {_LETTERS.format('constant')}(?: ∈ ℝ)?"
-    rf"|(?:(?:where|with|for some|for any|for) |(?<=[,(] )){_LETTERS.format('named')} (?:is|are|being|∈) {_CONSTANT}"
+    rf"|(?:(?:where|with|for some|for any|for) |(?<=[,(] )){_LETTERS.format('named')} (?:(?:is|are|being|∈) )?{_CONSTANT}"
     rf"|(?:for (?:all|every|any)|∀) (?:(?:real|positive|numbers?|integers?) )*"
     rf"{_LETTERS.format('argument')}(?: ∈ {_DOMAIN})?)"
     r"(?(bracket) \))(?= , | and | or |$)"

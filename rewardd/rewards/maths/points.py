@@ -34,6 +34,8 @@ _COUNTERS = frozenset("nmkNMKdj")  # under floor and factorial, these stand for 
 _STEPPED = frozenset(map(Function, "floor ceil factorial factorial2 binomial gcd lcm mod".split()))
 _ONE_BRANCH = frozenset(map(Function, "exp sin cos tan cot sec csc sinh cosh tanh coth".split()))
 _KINKED = frozenset(map(Function, "abs min max".split()))
+_LOGARITHMS = (Function.LN, Function.LOG, Function.LG)
+_HUGE = 7**90  # a logarithm passes its constants only this far out
 _MOST_CONSTANTS = 4
 _SMALL = 12  # the ordinary points reach past constants up to this size
 
@@ -51,7 +53,8 @@ def points(nodes: Sequence[Node], budget: Budget) -> Iterator[Point]:
     is_stepped = any(map(_is_stepped, irrational))
     yield from _counting_points(names) if is_stepped else _smooth_points(names)
     if is_stepped or any(map(_is_kinked, irrational)):
-        yield from _far_points(names, _large_constants(nodes, budget), is_stepped)
+        has_logarithm = any(isinstance(part, Apply) and part.function in _LOGARITHMS for part in irrational)
+        yield from _far_points(names, _large_constants(nodes, budget), is_stepped, has_logarithm)
 
 
 def points_needed(nodes: Sequence[Node]) -> int | None:
@@ -79,12 +82,15 @@ def _counting_points(names: Sequence[str]) -> Iterator[Point]:
         }
 
 
-def _far_points(names: Sequence[str], constants: Sequence[int], is_stepped: bool) -> Iterator[Point]:
+def _far_points(
+    names: Sequence[str], constants: Sequence[int], is_stepped: bool, has_logarithm: bool
+) -> Iterator[Point]:
     """At, around and past each constant, because `⌊n/200⌋` is 0 at every ordinary point."""
     large = [constant for constant in constants if constant > _SMALL]
     sizes = [size for c in large for size in (3 * c + 1, c, c - 1, c + 1, 2 * c * c + 1)]
     sizes += [size for c, d in itertools.product(large, constants) if c > d for size in (c - d, c + d, c * d)]
     sizes += [(c + step) // d for c, d in itertools.product(large, constants) if 1 < d <= _SMALL for step in (-1, 1)]
+    sizes += [_HUGE] if has_logarithm else []
     for index, size in enumerate(dict.fromkeys(sizes)):
         near = {name: 2 + _seed(name, index) % 7 for name in names}
         for name in names[:3]:

@@ -19,10 +19,11 @@ _NUMERIC = re.compile(r"(?<![_\d])(?<!_\{)\d|pi|[π∞¼-¾]")
 _NUMERAL = re.compile(r"\d+(?:,\d{3})*(?:\.\d*[1-9])?")
 _EQUALS = re.compile(r"(?<![<>!])=(?![^{]*\})")
 _ASSIGNED = re.compile(r"\b([a-zA-Z])(?:_\S+)? ?=")
+_AFTERTHOUGHT = re.compile(r", (?:squared|cubed|doubled|halved|negated)\b")
 
 _JOINERS = frozenset(("", "and", "as well as", "和", "、", "и", "und"))
 _LINKS = frozenset(("to", "to the", "by", "of", "over", "out of", "point", "比", "到", "至"))
-_FILLERS = frozenset("the a an of by to and at equal or with more less fewer".split())
+_FILLERS = frozenset("the a an of by to and at equal or with more less fewer from de di aus von из".split())
 _BOUNDS = frozenset("under over above below between within".split())
 _OUTCOMES = COPULAS | set("gives give gets get leaves leaving makes making yields totals total us".split())
 _CIRCUMSTANCES = frozenset("in for after per on at over from during within every each all the a an".split())
@@ -40,7 +41,7 @@ def candidates(text: str, sought: Sought, before: str, *, stated: bool) -> list[
     if sought.type is AnswerType.WORDS:
         return [phrase] if (phrase := phrase_in(sentence)) else []
     if sought.type is AnswerType.CHOICE:
-        return choices_in(sentence)
+        return choices_in(sentence, stated=stated)
     spans = sentence.stretches()
     if sought.type in (AnswerType.NUMBER, AnswerType.ARITHMETIC):  # "12 values of $n$"
         spans = [span for span in spans if _NUMERIC.search(sentence.text, *span)]
@@ -107,7 +108,7 @@ def _belong_together(sentence: Sentence, first: Span, second: Span) -> bool:
     phrase = " ".join(words)
     if phrase in _JOINERS or (len(words) <= _LONGEST_ALTERNATIVE and not ALTERNATIVES.isdisjoint(words)):
         return True
-    if phrase == "in":
+    if phrase in ("in", "chance in", "chances in"):
         return (sentence[first] + sentence[second]).isdigit() and not sentence.after(second)
     if units.is_unit_word(words[0]) and words[1:] in ([], ["and"], ["of"]):
         return words[1:] != [] or any(map(_is_measure, sentence.after(second)[:1])) or not words[0].isascii()
@@ -149,6 +150,8 @@ def _start(sentence: Sentence, span: Span) -> int:
 
 def _end(sentence: Sentence, span: Span, sought: Sought) -> int:
     """Where the stretch ends, with its scale and unit, any words that alter it, and the noun if the gold has one."""
+    if afterthought := _AFTERTHOUGHT.match(sentence.text, span.end):
+        return afterthought.end()
     words = sentence.after(span)
     lower = _lower(words)
     taken = len(list(itertools.takewhile(_is_measure, words)))
@@ -188,7 +191,8 @@ def _number_words(sentence: Sentence) -> list[Span]:
     """A count in English words, if it is the only one. "One" by itself is more often a pronoun."""
     spans: list[Span] = []
     for word in sentence.words:
-        if word.text.isascii() and word.text.lower() in vocabulary.NUMBER_WORDS:
+        is_in_a_title = word.start and word.text.istitle()
+        if word.text.isascii() and not is_in_a_title and word.text.lower() in vocabulary.NUMBER_WORDS:
             continues = spans and word.start - spans[-1].end == 1
             spans.append(Span(spans.pop().start if continues else word.start, word.end))
     spans = [span for span in spans if sentence[span].lower() != "one"]

@@ -7,24 +7,42 @@ import re
 from .stretches import Sentence, Span
 from .vocabulary import ALTERNATIVES, COPULAS
 
-_LETTER = re.compile(r"\([A-J]\)|(?<![A-Za-z\d°_\\])[A-J](?![A-Za-z\d'’_^(-])")
-_PREFERRED_TO = re.compile(r"(?<=[A-J)]) (?:over|(?:is )?(?:\w+er|more \w+) than) ")
+_LETTER = re.compile(r"\([A-J]\)|(?<![A-Za-z\d°_\\])(?<!\d )[A-J](?![A-Za-z\d'’_^(-])")
+_LETTERS = re.compile(rf"(?:{_LETTER.pattern})(?:(?:[\s,&、和*$]|and\b)+(?:{_LETTER.pattern}))*")
+# A sentence can speak against an option in endless ways, so a letter counts only beside a word that speaks for it.
+_CHOSEN_AFTER = frozenset(
+    """choose chose choosing pick picked select selected prefer go going take opt say is are be was matches matching
+    corresponds corresponding gives leaves leaving get answer : ： 选 是 为""".split()
+)
+_CHOSEN_BEFORE = frozenset(
+    """correct right true best answer answers fits fit holds hold works work matches satisfies remains left valid one
+    it accurate applies follows""".split()
+)
+_BEFORE_A_LETTER = frozenset(
+    """option options choice choices letter statement the with to for us only just both indeed clearly definitely
+    probably likely most""".split()
+)
+_OPENING_WORDS = frozenset("so thus hence therefore then finally".split())
+_LONGEST_VERDICT = 5  # words, as in "is clearly the only correct option"
+_ANSWER_NOUNS = frozenset("respuesta resposta risposta antwort antwoord cevap jawaban jawabannya jibu svar".split())
 _CLAUSE = re.compile(r", (?=[a-z]{2})(?!and |or )|; | so |，")
 _YES_OR_NO = re.compile(r"\W*(yes|no|true|false)[,;:](?!.*\b(?:yes|no|true|false)\b)", re.IGNORECASE)
 _OPENERS = frozenset("Therefore Thus So Hence The A An In It This That We I Then Finally After From".split())
 
 
-def choices_in(sentence: Sentence) -> list[str]:
-    """The letters in bold, else those of the last clause that has any. Several letters are one answer."""
-    text = _PREFERRED_TO.split(sentence.text)[0]
-    if not (letters := [match for match in _LETTER.finditer(text) if not _is_article_or_pronoun(match)]):
+def choices_in(sentence: Sentence, *, stated: bool) -> list[str]:
+    """The letters in bold, else those that are chosen in the last clause that chooses any. Several are one answer."""
+    text = sentence.text
+    groups = [Span(*match.span()) for match in _LETTERS.finditer(_LETTER.sub(_unless_a_word, text))]
+    chosen = [group for group in groups if sentence.is_bold(group)]
+    if stated and groups and not chosen and not sentence.between(0, groups[0].start):
+        return [text.strip() if not ALTERNATIVES.isdisjoint(sentence.between(0, len(text))) else _listed(sentence, groups)]
+    if not (chosen := chosen or [group for group in groups if _is_chosen(sentence, group, groups)]):
         return []
-    clause = max((mark.end() for mark in _CLAUSE.finditer(text, 0, letters[-1].start())), default=0)
+    clause = max((mark.end() for mark in _CLAUSE.finditer(text, 0, chosen[-1].start)), default=0)
     if not ALTERNATIVES.isdisjoint(sentence.between(clause, len(text))):
         return [text[clause:].strip()]
-    bold = [match for match in letters if sentence.is_bold(Span(*match.span()))]
-    chosen = bold or [match for match in letters if match.start() >= clause]
-    return [", ".join(dict.fromkeys(match[0].strip("()") for match in chosen))]
+    return [_listed(sentence, [group for group in chosen if group.start >= clause or sentence.is_bold(group)])]
 
 
 def phrase_in(sentence: Sentence) -> str:
@@ -48,8 +66,30 @@ def phrase_in(sentence: Sentence) -> str:
     return names[0].text if names and not is_a_title else predicate
 
 
-def _is_article_or_pronoun(letter: re.Match[str]) -> bool:
+def _listed(sentence: Sentence, groups: list[Span]) -> str:
+    return ", ".join(dict.fromkeys(letter for group in groups for letter in re.findall("[A-J]", sentence[group])))
+
+
+def _is_chosen(sentence: Sentence, group: Span, groups: list[Span]) -> bool:
+    """The words for choosing are listed in English only. In another language, a sentence must name just one answer."""
+    words = sentence.between(0, len(sentence.text))
+    if len(groups) == 1 and (not _ANSWER_NOUNS.isdisjoint(words) or not "".join(filter(str.isalpha, words)).isascii()):
+        return True
+    before = [word for word in sentence.between(0, group.start) if word not in _BEFORE_A_LETTER]
+    end = min((other.start for other in groups if other.start > group.start), default=len(sentence.text))
+    after = [word.text.lower() for word in sentence.after(group) if word.end <= end]
+    if not _CHOSEN_BEFORE.isdisjoint(after[:_LONGEST_VERDICT]):
+        return True
+    if before and before[-1] not in _OPENING_WORDS:
+        return before[-1] in _CHOSEN_AFTER
+    # The letter opens its sentence, so any words after it are a verdict on it, unless they are the option's own text.
+    return not after or (sentence[group].endswith(")") and after[0] not in COPULAS and not after[0].endswith("s"))
+
+
+def _unless_a_word(letter: re.Match[str]) -> str:
+    """Blanks the article "A" and the pronoun "I"."""
     before, after = letter.string[: letter.start()], letter.string[letter.end() :]
     if letter[0] not in ("A", "I") or before.lower().endswith(("option ", "options ", "choice ", "choices ")):
-        return False
-    return re.match(r" +(?!(?:is|or|and|fits|only)\b)[a-z]", after) is not None
+        return letter[0]
+    is_in_mid_sentence = letter[0] == "A" and re.search(r"[a-z] \Z", before) is not None
+    return "?" if re.match(r" +(?!(?:is|or|and|fits|only)\b)[a-z]", after) and not is_in_mid_sentence else letter[0]

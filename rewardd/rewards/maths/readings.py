@@ -22,7 +22,7 @@ MAX_CHARS = 2000
 # Most texts are plain numbers, which need no parser.
 _INTEGER = re.compile(r"\$?(-?[0-9]{1,30})(?:\.0)?\$?")
 _DECIMAL = re.compile(r"\$?(-?)([0-9]{1,30}\.[0-9]{1,30})\$?")
-_TIME = re.compile(r"(\d{1,2})(?::([0-5]\d)(?::([0-5]\d))?|(?=[apAP]))(?:([ap](?=\.?m)|[AP](?=\.?M))\.?[mM]\.?)?")
+_TIME = re.compile(r"(\d{1,2})(?::([0-5]\d)(?::([0-5]\d))?|(?=[apAP]))(?:\(?([ap](?=\.?m)|[AP](?=\.?M))\.?[mM]\.?\)?)?")
 
 
 class Reading(NamedTuple):

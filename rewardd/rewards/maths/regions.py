@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from .arithmetic import NoValue, is_real
 from .evaluate import Point
@@ -82,6 +82,14 @@ def same_region(gold: Node, answer: Node, values: Values) -> bool:
         except (_NotARegion, NoValue):
             continue
     return bool(agreements) and all(agreements)
+
+
+def overlap(elements: Sequence[Node], values: Values) -> bool:
+    """Whether they are sets of reals that share a point, and so are not the pieces of one set."""
+    if not all(is_region(element) and not isinstance(element, Relation) for element in elements):
+        return False
+    shared = (SetOperation(pair, (SetSign.INTERSECTION,)) for pair in itertools.pairwise(elements))
+    return not all(same_region(points_of_both, _EMPTY, values) for points_of_both in shared)
 
 
 def _ranks(ends: list[Expression], point: Point, values: Values) -> dict[Expression, int]:

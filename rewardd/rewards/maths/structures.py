@@ -233,7 +233,10 @@ class _Parser:
         if isinstance(value, Number) and (base := self._expressions.subscript()):
             return Quantity(value, units.Label(frozenset({("base" + base, 1)})))
         if currency or cursor.next.text == "/" or self._expressions.at_label():
-            return Quantity(value, self._label(currency, singular=value == Number(1)))
+            label = self._label(currency, singular=value == Number(1))
+            if isinstance(value, Variable) and value.name.isupper() and label.remainder:
+                label = label._replace(meaning=units.Meaning.UNKNOWN)  # in "B wins", nothing is counted
+            return Quantity(value, label)
         return value
 
     def _label(self, currency: str = "", *, singular: bool = False) -> units.Label:

@@ -35,9 +35,9 @@ _SIGNS = {
     "≥": ">= \\ge \\geq \\geqslant \\geqq ⩾ ≧",
     "<": "\\lt",
     ">": "\\gt",
-    "≠": "\\ne \\neq",
+    "≠": "\\ne \\neq =/=",
     "=": "==",
-    "≈": "\\approx",
+    "≈": "\\approx \\simeq ≒",
     "∀": "\\forall",
     "∈": "\\in",
     "∪": "\\cup \\bigcup",
@@ -63,7 +63,7 @@ _SIGNS = {
     "°": "\\degree \\circ \\textdegree",
     "or": "\\lor \\vee 或 或者",
     "and": "\\land \\wedge 和 且",
-    "\\frac": "\\dfrac \\tfrac \\cfrac \\nicefrac",
+    "\\frac": "\\dfrac \\tfrac \\cfrac \\nicefrac \\sfrac",
     "\\binom": "\\dbinom \\tbinom",
     "\\overline": "\\bar",
     "…": "... \\dots \\ldots \\cdots",
@@ -76,15 +76,18 @@ _SIGNS = {
     "\\lim": "lim",
 }
 _SPELLINGS = {spelling: sign for sign, spellings in _SIGNS.items() for spelling in spellings.split()}
-_LETTERS = {f"\\{prefix}{name}": letter for name, letter in _GREEK.items() for prefix in ("", "var")}
-_UPRIGHT = frozenset(f"\\{name}" for name in "text textbf textit textrm textnormal mathrm mbox operatorname".split())
-_DECORATION = frozenset(f"\\{name}" for name in "mathbf mathit mathsf boldsymbol bm boxed fbox underline emph".split())
-_SIZES = frozenset(
-    f"\\{name}"
-    for name in "left right big Big bigg Bigg bigl bigr Bigl Bigr displaystyle textstyle limits rm !".split()
+_LETTERS = {f"\\{prefix}{name}": letter for name, letter in _GREEK.items() for prefix in ("", "var", "up", "text")}
+_UPRIGHT, _DECORATION, _SIZES, _THIN_SPACES, _BREAKS = (
+    frozenset(f"\\{name}" for name in names.split("|"))
+    for names in (
+        "text|textbf|textit|textrm|texttt|textsf|textup|textnormal|mathrm|mbox|hbox|operatorname|si|unit",
+        "mathbf|mathit|mathsf|mathtt|boldsymbol|bm|pmb|boxed|fbox|underline|emph",
+        "left|right|big|Big|bigg|Bigg|bigl|bigr|Bigl|Bigr|displaystyle|textstyle|limits|rm|bf|large|Large|huge|small|!",
+        ",|;|:| ||thinspace|enspace|space",
+        "quad|qquad|newline",
+    )
 )
 _DELIMITERS = frozenset(("$", "`", "\\(", "\\)", "\\[", "\\]"))
-_THIN_SPACES = frozenset(("\\,", "\\;", "\\:", "\\ ", "~", "\\"))
 
 _IDEOGRAPH = "\u3040-\u9fff\uac00-\ud7af"  # scripts in which words are not spaced off from numbers
 _KNOWN_WORDS = {*units.CHINESE_WORDS, *_SPELLINGS, *vocabulary.ALL}
@@ -95,7 +98,7 @@ WORD_PATTERN = (
 )
 _TOKEN = re.compile(
     r"(\s*)(?:((?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
-    rf"|({WORD_PATTERN})|(\\(?:begin|end)\s*\{{[a-zA-Z]+\*?\}}|\\[a-zA-Z]+|\\.|\*\*|[<>=]=|(?<=\s)!=|(?<=[a-z])!=(?=\S)|->|\.\.\.|\S))",
+    rf"|({WORD_PATTERN})|(\\(?:begin|end)\s*\{{[a-zA-Z]+\*?\}}|\\[a-zA-Z]+|\\.|\*\*|=/=|[<>=]=|(?<=\s)!=|(?<=[a-z])!=(?=\S)|->|\.\.\.|\S))",
     re.DOTALL,
 )
 _LONE_IN_BRACES = re.compile(r"\{ (\S+) \}")
@@ -148,8 +151,8 @@ def tokenise(text: str) -> list[Token]:
         elif sign in _DELIMITERS:
             gap, delimited = max(gap, Gap.BREAK if delimited else Gap.APART), True
             continue
-        elif sign in _THIN_SPACES or sign in ("\\quad", "\\qquad"):
-            gap = max(gap, Gap.APART if sign in _THIN_SPACES else Gap.BREAK)
+        elif sign in _THIN_SPACES or sign in _BREAKS or sign == "~":
+            gap = max(gap, Gap.BREAK if sign in _BREAKS else Gap.APART)
             continue
         elif sign in _SIZES:
             continue

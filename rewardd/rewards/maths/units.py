@@ -19,15 +19,17 @@ _METRIC = """m meter metre 米 | g gram gramme 克 | s second 秒 | L liter litr
     | M molar | A ampere amp 安 安培 | V volt 伏 伏特 | W watt 瓦 瓦特 | J joule 焦 焦耳 | N newton 牛 牛顿
     | Pa pascal 帕 | Hz hertz 赫兹 | C coulomb | F farad | Ω ohm 欧 欧姆 | H henry | T tesla | S siemens | Wb weber
     | eV electronvolt | cal calorie 卡 | bar | B byte | bit | Wh | Ah | Bq becquerel | Gy | Sv sievert | Ci curie
-    | pc parsec | rad radian 弧度 | Da dalton | bps | lm lumen | lx lux | cd candela"""
+    | pc parsec | rad radian 弧度 | Da dalton | bps | lm lumen | lx lux | cd candela | yr | VA | Eq"""
 _OTHERS = """in inch 英寸 | ft foot feet 英尺 | yd yard | mi mile 英里 | Å angstrom | AU | ly | acre
     | ha hectare 公顷 | 亩 | lb pound 磅 | oz ounce | ton 吨 | tonne | slug | amu | 斤 | gal gallon | qt quart | pint
     | cup | tsp teaspoon | tbsp tablespoon | min minute 分钟 | h hour hr 小时 | day 天 | week 周 | month 个月
     | yr year 年 | decade | century centurie | $ dollar usd 美元 | ¢ cent | € euro | £ | ¥ yuan yen 元 | ₹ rupee
     | % percent pct | ‰ | ppm | ppb | ° degree deg 度 | C celsius centigrade 摄氏度 | F fahrenheit 华氏度
     | sr steradian | atm atmosphere | torr | psi | mmHg | erg | dyn dyne | hp horsepower | Btu | dB decibel | rpm
-    | wpm | rev revolution | knot | lbf | kg kilo 公斤 | km 公里 | μm micron | s sec"""
+    | wpm | rev revolution | knot | lbf | kg kilo 公斤 | km 公里 | μm micron | s sec | € eur | £ gbp | ₹ inr | ¥ rmb cny
+    | dBm | ksi | bpm | mpg | gauss | debye | arcsec asec | arcmin | hartree | lightspeed | Cal | nmi 海里 | KiB | MiB | GiB | TiB"""
 _COMPOUNDS = {"mph": "mi / h", "kph": "km / h", "kmh": "km / h", "cc": "cm ^3", "Nm": "N m", "kWh": "kW h"}
+_COMPOUNDS |= {"kgm": "kg m", "cu": "cubic"}
 _MISSPELT = {"l": "L", "ml": "mL", "Kg": "kg", "KG": "kg", "Km": "km", "KM": "km", "CM": "cm", "KJ": "kJ", "KB": "kB"}
 
 
@@ -133,7 +135,7 @@ def read_label(pieces: Sequence[str], *, singular: bool) -> Label | None:
     With `singular`, a noun need not be in the plural to be what is counted.
     """
     spelled = [_COMPOUNDS.get(piece) or _COMPOUNDS.get(piece.lower(), piece) for piece in pieces if piece != "."]
-    pieces = " ".join(spelled).split()
+    pieces = " ".join(spelled).replace("mm Hg", "mmHg").replace("eV / c", "eV / lightspeed").split()
     if len(pieces) > 1 and pieces[0].lower() in _EXTRA:
         pieces = pieces[1:]
     unit, length = _leading_unit(pieces)
@@ -197,7 +199,12 @@ def _meaning(words: Sequence[str], *, singular: bool) -> Meaning:
     if lower[0] in ("is", "are", "was", "were"):
         return Meaning.UNKNOWN
     is_multiplied = lower[0] == "times" and lower[1:2] not in ([], ["a"], ["per"])
-    if lower[0] == "to" or is_multiplied or not _ALTERING.isdisjoint(lower) or any(map(vocabulary.is_scale, lower)):
+    if (
+        lower[0] in ("to", "的", "の", "의")
+        or is_multiplied
+        or not _ALTERING.isdisjoint(lower)
+        or any(map(vocabulary.is_scale, lower))
+    ):
         return Meaning.ALTERATION
     if not "".join(words).isascii():  # other languages' plurals cannot be told
         return Meaning.COUNTED if vocabulary.DIRECTIONS.isdisjoint(lower) else Meaning.DIRECTION
@@ -208,8 +215,11 @@ def _meaning(words: Sequence[str], *, singular: bool) -> Meaning:
         return Meaning.UNKNOWN
     noun = lower[length - 1]
     is_substance = re.fullmatch(r"(?=.*[a-z\d])(?:[A-Z][a-z]?\d*){2,}", words[length - 1]) is not None
+    # German nouns have a capital, and many forms of the plural.
+    is_german = len(words) == 1 and re.fullmatch(r"[A-Z][a-z]{3,}(?<!ed)(?<!ly)", words[0]) is not None
     is_measured = not length or noun in vocabulary.DIMENSIONS  # "30 feet of rope", "30 feet long"
-    return Meaning.COUNTED if is_plural(noun) or singular or is_substance or is_measured else Meaning.UNKNOWN
+    is_counted = is_plural(noun) or singular or is_substance or is_german or is_measured
+    return Meaning.COUNTED if is_counted else Meaning.UNKNOWN
 
 
 def _stem(word: str) -> str:

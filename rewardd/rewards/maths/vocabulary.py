@@ -12,22 +12,29 @@ NUMBER_WORDS = {
     "两": 2,
 }
 
+_ORDINALS = (
+    "third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth sixteenth"
+)
+DENOMINATORS = {word + ending: n for n, word in enumerate(_ORDINALS.split(), 3) for ending in ("", "s")} | {"half": 2}
+
 _SCALES = {
     10: "十 십",
-    12: "dozen dutzend docena docenas douzaine douzaines dúzia dúzias",
-    10**2: "hundred hundreds hundert cien ciento cientos cento honderd ratus trăm yüz сто сотни сотен सौ 百 백",
+    12: "dozen dutzend docena docenas douzaine douzaines dúzia dúzias dozzine дюжины дюжин",
+    10**2: """hundred hundreds hundert cien ciento cientos cento honderd ratus trăm yüz сто сотни сотен सौ 百 백 ร้อย
+        centaines centenas""",
     10**3: """thousand thousands grand tausend tsd mil mille milliers mila duizend tusen tysiąc tysiące tysięcy tys
-        ribu nghìn ngàn тысяча тысячи тысяч тыс тисяч тисячі हज़ार हजार ألف آلاف الف هزار พัน 千 천""",
-    10**4: "万 萬 만 หมื่น",
-    10**5: "lakh lakhs lac lacs लाख แสน",
+        ribu nghìn ngàn тысяча тысячи тысяч тыс тисяч тисячі हज़ार हजार ألف آلاف الف هزار ہزار พัน 千 천 仟 milhares
+        millares migliaia tisíc tisíce tuhatta ezer tusind mii elfu libo bin אלף אלפים হাজার ஆயிரம் వేలు χιλιάδες""",
+    10**4: "万 萬 만 หมื่น vạn",
+    10**5: "lakh lakhs lac lacs लाख แสน লাখ লক্ষ لاکھ லட்சம் లక్షలు",
     10**6: """million millions mln mn mio millionen millón millon millones milhão milhões milione milioni miljoen
-    miljoner milion miliony milionów milyon juta triệu миллион миллиона миллионов млн мільйон мільйони мільйонів
-    مليون ملايين میلیون मिलियन ล้าน""",
-    10**7: "crore crores करोड़",
+    miljoner millioner miljoonaa millió milioane milionů milion miliony milionów milyon juta triệu миллион миллиона
+    миллионов млн мільйон мільйони мільйонів مليون ملايين میلیون मिलियन মিলিয়ন ล้าน מיליון εκατομμύριο εκατομμύρια""",
+    10**7: "crore crores करोड़ কোটি کروڑ கோடி కోట్లు",
     10**8: "亿 億 억",
     10**9: """billion billions bn bln milliarde milliarden mrd milliard milliards miliardo miliardi bilhão bilhões
     miljard miliard miliardy miliardów milyar miliar tỷ tỉ миллиард миллиарда миллиардов млрд مليار میلیارد
-    अरब""",
+    अरब बिलियन מיליארד""",
     10**12: "trillion trillions billionen billón billones trilhão trilhões triliun триллион триллиона триллионов 兆 조",
     10**15: "quadrillion",
 }
@@ -37,15 +44,17 @@ SCALES = {word: scale for scale, words in _SCALES.items() for word in words.spli
 BEFORE_A_NUMBER = frozenset(
     """negative minus plus half twice double triple thrice square cube root reciprocal inverse opposite negation log
     logarithm sine cosine tangent factorial power third thirds quarter quarters fourth fifth tenth times than least
-    most moins menos meno negativo минус 负 負 零下 根号 分之 大于 小于 至少 至多 超过 マイナス 마이너스""".split()
+    most moins menos meno negativo минус 负 負 零下 根号 分之 大于 小于 至少 至多 超过 マイナス 마이너스
+    exceeds divisible multiple differs wurzel quadratwurzel raíz raiz racine radice cuadrada quadrada carrée quadrata корень
+    ルート 루트 eksi âm negatif mal fois veces mitad moitié hälfte половина سالب ناقص ऋण ลบ""".split()
 )
 # Words that make another value of the number before them, as in "7 squared" or "3 fifths".
 AFTER_A_NUMBER = frozenset(
     """squared cubed factorial doubled tripled halved negated plus minus divided multiplied raised mod modulo root pi
-    half halves thirds fourths fifths sixths sevenths eighths ninths tenths twelfths hundredths thousandths
+    half halves twentieths hundredths thousandths
     millionths tens choose remainder onwards cuadrado carré quadrat квадрате 折 半 以上 以下 分之 次方 的平方 的立方
-    的倒数 的相反数 이상 이하""".split()
-)
+    的倒数 的相反数 이상 이하 的阶乘 倍根号 二乗 乗 제곱 factorials negativo половиной buçuk setengah rưỡi""".split()
+) | {word for word in DENOMINATORS if word.endswith("s")}
 # Words that say which way a quantity goes. They are part of an answer, and no counted noun.
 DIRECTIONS = frozenset(
     """north south east west northeast northwest southeast southwest up down upward upwards downward downwards
@@ -58,7 +67,7 @@ DIRECTIONS = frozenset(
 DOUBTS = frozenset(
     """not no never nor neither except excluded false incorrect impossible invalid maybe perhaps possibly probably
     than least most is are was were be has have can will would but so then if unless because since which that we it
-    let wait etc dozens wrong falsch неверно yes tau theta alpha beta phi infinity nicht не 不是 不对 不到 不止
+    let wait etc dozens wrong fails falsch faux errado incorrecto sbagliato неверно yes tau theta alpha beta phi infinity nicht не 不是 不对 不到 不止
     不可能 错误 是""".split()
 )
 # Words that say nothing of the value, before it and after it.
@@ -84,7 +93,7 @@ ALL = frozenset({*NUMBER_WORDS, *SCALES}).union(
 )
 
 _SCALE_STEM = re.compile(
-    r"(?:mi|bi|tri)l+(?:[ijh]?[oóõ]|[ij]?ard)|(?:мил|міль|трил)л?[иіьйя]|тыс|тис|εκατομμ|δισεκ|χιλιάδ"
+    r"(?:mi|bi|tri)l+(?:[ijh]?[oóõ]|[ij]?ard)|(?:мил|міль|трил)л?[иіьйя]|tausend|hundert|тыс|тис|εκατομμ|δισεκ|χιλιάδ"
 )
 
 

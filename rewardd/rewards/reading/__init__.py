@@ -2,8 +2,10 @@
 
 turns    Whose text counts: the assistant's last turn, up to its end token.
 blocks   What of that is the answer's part: the text after the think block, and the answer block.
-marks    What is marked there as the final answer, by `boxes` and `statements`, which uses `sentences`.
+marks    What is marked there as the final answer, by `boxes` and `statements`.
 final    The one final answer, for rewards that take it as text.
+
+For prose, `sentences` splits it and `stances` tells what a sentence asserts.
 """
 
 from .blocks import NoAnswer, Visible, visible

@@ -14,6 +14,14 @@ _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _UNBRACED = re.compile(r"[^\s$]{0,100}")  # MATH has `\boxed 5`
 _WRAPPING = re.compile(r"\\(?:text\w*|mathrm|q?quad|displaystyle)|\\[\[\](),;! ]|[${}*~\s]")
 _JOINER = re.compile(r"(?:[,;/，、或和(]|and|or)+(?:maybe|perhaps|possibly)?(?:([a-z])(?:_?\w)?=)?", re.IGNORECASE)
+_ALTERNATIVE = re.compile(r"[\s$]*(?:\\\) )?[a-z]*,? ?or(?: else| even| alternatively)?(?:[\s$]|\\\()*")
+_DENIED_BEFORE = re.compile(
+    r"(?:(?:not(?<![a-mo-z]not)|n['’]t|never|不是)(?: be| equal(?: to)?)?|impossible (?:\w+ ){0,4}to (?:be|equal|get))"
+    r"(?:[\s$*]|\\[(\[])*\Z"
+)
+_DENIED_AFTER = re.compile(
+    r"(?:[\s$*]|\\[)\]])*(?:(?<!\n)(?:[a-z]+ ){0,2}[a-z]*[?？]|(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer)))"
+)
 _NAME = re.compile(r"(?<![\w\\^+*/-])(?<![-+*/] )([a-zA-Z](?:_\{?\w+\}?|\(\w\))?) *= *\Z")
 _LONGEST_JOINER = 60
 _LONGEST_OUTER_BOX = 5000
@@ -63,9 +71,14 @@ def contents(boxes: list[Box]) -> list[str]:
     return list(dict.fromkeys(box.content for box in boxes))
 
 
+def is_denied(text: str, start: int, end: int) -> bool:
+    """Whether the words next to the boxes there deny or question them."""
+    return bool(_DENIED_AFTER.match(text, end, end + 40) or _DENIED_BEFORE.search(text, max(start - 48, 0), start))
+
+
 def separate_parts(text: str, count: int) -> list[str]:
     """The parts of an answer that has `count` of them, each in its own box and with the name before it. Or none."""
-    every = [box for box in boxes_backwards(text) if box.content][::-1]
+    every = [box for box in boxes_backwards(text) if box.content and not is_denied(text, box.start, box.end)][::-1]
     for boxes in (every, last_run(text, across_names=True)):
         names = [_NAME.search(text, max(box.start - 20, 0), box.start) for box in boxes]
         is_named = all(names)
@@ -111,7 +124,7 @@ def _joined(text: str, first: Box, second: Box, across_names: bool) -> bool:
     if second.start - first.end > _LONGEST_JOINER:
         return False
     between = _WRAPPING.sub("", text[first.end : second.start])
-    if not text[first.end : second.start].strip(" $"):
+    if not text[first.end : second.start].strip(" $") or _ALTERNATIVE.fullmatch(text, first.end, second.start):
         return True
     if not (joiner := _JOINER.fullmatch(between)):
         return False

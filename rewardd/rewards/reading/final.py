@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from ..reply import Reply
-from . import sentences
+from . import sentences, stances
 from .blocks import NoAnswer, visible
 from .marks import marks_in
 
@@ -27,7 +27,7 @@ def final_answer(reply: Reply) -> FinalAnswer:
     part = visible(reply)
     marks = marks_in(part.body)
     boxed = ", ".join(map(_plain, marks.boxed))
-    stated = _plain(sentences.without_asides(marks.statement.text[: sentences.WINDOW])) if marks.statement else ""
+    stated = _plain(stances.without_asides(marks.statement.text[: sentences.WINDOW])) if marks.statement else ""
     # After a box, a statement is a correction only if it is short and says something else.
     if boxed and (not stated or boxed in stated or len(stated.split()) > _LONGEST_CORRECTION):
         return FinalAnswer(boxed, True, len(marks.boxed) > 1 or is_hedge(boxed))

@@ -6,14 +6,10 @@ import re
 from typing import NamedTuple
 
 from .blocks import NoAnswer
-from .boxes import Box, contents, last_run
+from .boxes import contents, is_denied, last_run
 from .statements import Statement, last_statement
 
 _NOT_SAID = re.compile(r"<(?:\|(?!\w+_of_box)\w{1,30}\|>|tool_call>.*?(?:</tool_call>|\Z))", re.DOTALL)
-_DENIED_BEFORE = re.compile(r"(?:not(?<![a-mo-z]not)|n['’]t|never|不是)(?: be| equal(?: to)?)?(?:[\s$*]|\\[(\[])*\Z")
-_DENIED_AFTER = re.compile(
-    r"(?:[\s$*]|\\[)\]])*(?:(?:or not)?[?？]|(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer)))"
-)
 
 
 class Marks(NamedTuple):
@@ -26,17 +22,12 @@ class Marks(NamedTuple):
 
 
 def marks_in(text: str) -> Marks:
-    text = _NOT_SAID.sub(" ", text).strip()
+    text = (_NOT_SAID.sub(" ", text) if "<" in text else text).strip()
     if not (run := last_run(text)):
         return Marks(text, [], last_statement(text), None)
     statement = last_statement(text, run[-1].end)
     if not run[-1].content:
         return Marks(text, [], statement, NoAnswer("the last box is empty or cut off"))
-    if _is_denied(text, run):
+    if is_denied(text, run[0].start, run[-1].end):
         return Marks(text, [], statement, NoAnswer("the last box is questioned or denied"))
     return Marks(text, contents(run), statement, None)
-
-
-def _is_denied(text: str, run: list[Box]) -> bool:
-    start, end = run[0].start, run[-1].end
-    return bool(_DENIED_BEFORE.search(text, max(start - 24, 0), start) or _DENIED_AFTER.match(text, end, end + 40))

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from ..reply import Reply, Tags
 
-# Every pattern starts with a literal, because the regex engine can skip ahead to one.
 _END_OF_TEXT = re.compile(r"<(?:\|(?:endoftext|end_of_text|eos|return)\||/s|eos|eoa)>")
 _PADDING = re.compile(r"<(?:\|(?:pad|finetune_right_pad_id)\||｜▁pad▁｜|pad)>")
-# The group `own` opens the assistant's turn, and `resumed` hands it back after a tool. Any other match ends the turn.
+# The group `own` opens the assistant's turn, and `other` another's. `resumed` hands the turn back after a tool's output.
+# Any other match ends a turn. Every pattern starts with a literal, because the regex engine can skip ahead to one.
 _BOUNDARIES = (
     re.compile(
         r"<(?:(?P<own>(?:\|im_start\|>|seed:bos>)assistant\n?|\|start_header_id\|>assistant<\|end_header_id\|>"
         r"|(?:start_of_turn|\|turn)>model\n?|(?:\|assistant\||｜Assistant｜|\|CHATBOT_TOKEN\|)>)"
         r"|(?P<resumed>/tool_response>|｜tool▁outputs▁end｜>)"
-        r"|\|(?:im_end|eot_id|eom_id|eot|EOT|end|endofturn|end_of_turn|END_OF_TURN_TOKEN|user|observation)\|>"
-        r"|(?:\|im_start\|>|\|start_header_id\|>|start_of_turn>)(?:user|system|tool|ipython)"
-        r"|(?:｜(?:end▁of▁sentence|User)｜|end_of_turn|turn\||seed:eos|tool_response)>)"
+        r"|\|(?:im_end|eot_id|eom_id|eot|EOT|end|endofturn|end_of_turn|END_OF_TURN_TOKEN|observation)\|>"
+        r"|(?P<other>(?:\|im_start\|>|\|start_header_id\|>|start_of_turn>)(?:user|system|tool|ipython)|\|user\|>|｜User｜>)"
+        r"|(?:｜end▁of▁sentence｜|end_of_turn|turn\||seed:eos|tool_response)>)"
     ),
     re.compile(r"\[(?:(?P<own>\|assistant\|\])|\|(?:endofturn|user|tool)\|\]|e~\[)"),
     re.compile(r"\]~b\](?:(?P<own>ai\n?)|user|tool)"),
@@ -26,6 +26,9 @@ _BOUNDARIES = (
 # Where special tokens were skipped in decoding, only the roles' names are left, each at the end of a line.
 _BARE_ROLES = re.compile(r"(?<![^\n>])(?:(?P<own>assistant)|user|tool)\n")
 _BARE_EXCHANGE = re.compile(r"(?<![^\n>])(?:user|tool)\n")
+# How each token above that starts with `<` goes on.
+_TOKEN_OPENINGS = ("|", "｜", "e", "s", "/s", "pad", "tu", "tool_r", "/tool_r")
+_MOST_LOOKED_AT = 24
 _CHANNEL = re.compile(r"<\|channel\|>\s*(\w+)")
 
 
@@ -37,18 +40,17 @@ class Turn(NamedTuple):
 
 
 def last_turn(reply: Reply) -> Turn:
-    text, ended = _before_the_end(reply.content, reply.end_tokens)
-    tags = reply.tags
+    text, tags = reply.content, reply.tags
+    if not reply.end_tokens and _is_plain(text):
+        return Turn(_with_think_block(text, reply, is_first=True), ended=False)
+    text, ended = _before_the_end(text, reply.end_tokens)
     if "<|message|>" in text:
         return Turn(_from_channels(text, tags), ended)
     if text.startswith("analysis") and "assistantfinal" in text:  # gpt-oss, decoded without its special tokens
         thought, _, final = text.removeprefix("analysis").rpartition("assistantfinal")
         return Turn(tags.think_open + thought + tags.think_close + final, ended)
     start, end = _own_spans(text)[-1]
-    ended, text = ended or end < len(text), text[start:end]
-    if reply.reasoning is not None:
-        return Turn(tags.think_open + reply.reasoning + tags.think_close + text, ended)
-    return Turn(tags.think_open + text if reply.prefilled and not start else text, ended)
+    return Turn(_with_think_block(text[start:end], reply, is_first=not start), ended or end < len(text))
 
 
 def own_turns(reply: Reply) -> list[Reply]:
@@ -60,6 +62,28 @@ def own_turns(reply: Reply) -> list[Reply]:
         reply._replace(content=text[start:end], prefilled=reply.prefilled and not start)
         for start, end in _own_spans(text)
     ]
+
+
+def _is_plain(text: str) -> bool:
+    """Whether it surely holds no special token and no role's name. Most completions are told so in a microsecond or two.
+
+    A search for one character is many times quicker than one for a word, so each `<` is looked at where it stands.
+    """
+    position = -1
+    for _ in range(_MOST_LOOKED_AT):
+        if (position := text.find("<", position + 1)) < 0:
+            has_brackets = ("~" in text and ("[e~" in text or "]~b" in text)) or ("|" in text and "[|" in text)
+            return not has_brackets and "assistant" not in text
+        if text.startswith(_TOKEN_OPENINGS, position + 1):
+            return False
+    return False
+
+
+def _with_think_block(text: str, reply: Reply, *, is_first: bool) -> str:
+    tags = reply.tags
+    if reply.reasoning is not None:
+        return tags.think_open + reply.reasoning + tags.think_close + text
+    return tags.think_open + text if reply.prefilled and is_first else text
 
 
 def _before_the_end(text: str, end_tokens: tuple[str, ...]) -> tuple[str, bool]:
@@ -82,9 +106,11 @@ def _own_spans(text: str) -> list[tuple[int, int]]:
     boundaries.sort(key=re.Match.start)
     spans: list[tuple[int, int]] = []
     start: int | None = 0  # None while another is speaking
+    is_anothers_turn = False
     for index, boundary in enumerate(boundaries, 1):
+        is_anothers_turn = boundary.lastgroup == "other" or (is_anothers_turn and boundary.lastgroup != "own")
         following = boundaries[index].start() if index < len(boundaries) else len(text)
-        resumes = boundary.lastgroup == "resumed" and text[boundary.end() : following].strip()
+        resumes = boundary.lastgroup == "resumed" and not is_anothers_turn and text[boundary.end() : following].strip()
         if start is not None:
             spans.append((start, boundary.start()))
         start = boundary.end() if boundary.lastgroup == "own" or resumes else None

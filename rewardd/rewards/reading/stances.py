@@ -1,0 +1,116 @@
+"""Tells what a sentence asserts. One that asks, orders, refuses or denies asserts nothing."""
+
+from __future__ import annotations
+
+import re
+
+from .sentences import FORMULA, asks, masked
+
+
+def _any_of(words: str) -> str:
+    """A pattern for a closed list. In its entries, `_` stands for a space."""
+    return f"(?:{'|'.join(words.split()).replace('_', ' ')})"
+
+
+_TASKS = _any_of(
+    """please kindly let find compute calculate evaluate simplify reduce solve determine express write rewrite convert
+    factor factori[sz]e expand distribute round rationali[sz]e differentiate integrate prove show give state describe
+    provide tell enter identify estimate suppose assume consider check examine try add subtract multiply divide combine
+    use perform
+    calcul(?:a|e|ez|er|ar|are|ate) simplifi(?:ca|que|ez|er|car) resuelv[ae] encuentr[ae] halla determin(?:a|ez)
+    trouvez? résolvez résoudre berechnen? vereinfachen? bestimmen? lösen?
+    найдите вычислите упростите решите определите"""
+)
+_ORDER = re.compile(
+    rf"(?:^\W*(?:\w+[:.] |now |next,? )?(?:(?:we|I|you) (?:need|have|want) to )?|, (?:then )?|\d "
+    rf"|\b(?:ask(?:s|ed)|task is|goal is)(?: \w+)? to ){_TASKS}\b"
+    r"|^\W*(?:求|计算|化简|展开|分解|解方程|请|we(?: are|['’]re) given\b)|求めよ|しなさい|하시오",
+    re.IGNORECASE,
+)
+# Any other verb gives an order where it opens the sentence, directly before its object, and no verb of state follows.
+_OPENS_WITH_A_VERB = re.compile(
+    r"(?!(?:So|Thus|Hence|Then|Therefore|Now|And|But|For|From|With|After|Over|Total|About|Answer|All|Only)\b)"
+    r"[A-Z][a-z]{2,}(?<!ing)(?<!ly)(?<!ed)(?<!s) "
+    r"(?:the |an? |each |out |\$[\\(a-z]|\\\(|[$\d]\S* (?:(?:to|into|as) an? |in \w+ (?:form|terms|notation)))"
+    r"(?!.*\b(?:is|are|was|were|be|has|have|had)\b)"
+)
+_SHOWS_A_RESULT = re.compile(r":.*=|\bto (?:get|obtain)\b|得", re.DOTALL)
+_REFUSAL = re.compile(
+    r"\bI(?: \w+|['’]m)? (?:cannot|unable|refuse|give up|wonder|(?:can|do|could|won)(?:n?['’]t| not))\b"
+    r"|\b(?:sorry|unfortunately|insufficient|no idea|(?:I|we) (?:\w+ )?need (?:the|more)|information is needed)\b"
+    r"|\b(?:(?:is|are) unknown|(?:is|are) missing(?=\W*\Z)|(?:problem|question) (?:lacks|is missing))\b|无法|抱歉",
+    re.IGNORECASE,
+)
+# The subject of "The chance of not winning is 3%" describes the quantity, whatever it holds.
+_SUBJECT = re.compile(
+    r"\W*(?:\w+,? )?the (?:\w+ ){1,3}?(?:of|that|which|who|to)\b[^,;]*(?= (?:is|are|equals)\b)", re.IGNORECASE
+)
+# Nor does a negation deny inside a description ("those who did not vote"), or after what is counted ("40 girls are not
+# in the club").
+_DESCRIPTION = re.compile(
+    r"(?:\b(?:who|(?<=\w )that|which)|\d[*%]* (?!(?:is|are|was|does|did|can|will|must|\w+ould)(?:n|\b))[a-z]+) "
+)
+_NEGATION = re.compile(
+    r"(?:\b(?:not|cannot|never|neither|nobody|no(?= (?:way|longer|chance))|none(?= of))\b|n['’]t\b|^\W*no(?= [a-z]))"
+    r"(?P<outright> (?:(?:be|equals?|exactly|to|option|the|an?) )*"
+    r"(?:\W*\d|[$\\]|answer|correct|right|possible|valid))?",
+    re.IGNORECASE,
+)
+_FAULTY = _any_of(
+    """wrong incorrect false untrue invalid a_mistake extraneous unattainable inconsistent too_[a-z]+ out(?=\\W*\\Z)"""
+)
+_REJECTIONS = _any_of(
+    """impossible unlikely doubt eliminate[ds]? exclude[ds]? reject(?:ed)? discard(?:ed)? rule[ds]?_out fails(?!_\\d)
+    contradict(?:s|ion) anything_but other_than except no,?_wait mistake_to (?:wrong|incorrect)_(?:option|choice|one|answer)_is
+    не нет nicht kein\\w* n['’]\\w+_pas ne_\\w+_pas não không नहीं ليس no_(?:es|son|puedo|sé) non_(?:è|sono|posso) niet nie
+    değil bukan tidak δεν לא نیست"""
+)
+_REJECTION = re.compile(
+    rf"\b(?:(?:is|are|was|be|seems|['’]s) (?:\w+ly )?{_FAULTY}|{_REJECTIONS})\b"
+    r"|不是|不对|不正确|不可能|不等于|不成立|不符合|错误|排除|では(?:な|ありません)|아니|아닙|ไม่ใช่",
+    re.IGNORECASE,
+)
+_ASIDE_CLAUSE = re.compile(
+    r"(?<=\S)(?:,? (?:because|since|instead of|rather than|unlike)|, (?:as(?! well)|(?:and |but )?not))"
+    r" [^,]*(?:,(?=\d)[^,]*)*| \(not [^()]*\)|^(?:Instead of|Rather than|Unlike) [^,]*,"
+)
+_CLAUSE = re.compile(rf", (?=[a-zA-Z]{{2}}|[a-z] ?=|{FORMULA})|; |(?<!anything) but | so |，")
+
+
+def asserted(sentence: str) -> str:
+    """What the sentence claims, without its asides. A denial undoes all that precedes it."""
+    if asks(sentence) or orders(sentence) or refuses(sentence):
+        return ""
+    sentence = without_asides(sentence)
+    if not denies(sentence):
+        return sentence
+    edges = [0, *(mark.end() for mark in _CLAUSE.finditer(masked(sentence))), len(sentence)]
+    denials = (end for start, end in zip(edges[-2::-1], edges[::-1], strict=False) if denies(sentence[start:end]))
+    return sentence[next(denials, len(sentence)) :]
+
+
+def orders(sentence: str) -> bool:
+    """A step such as "Add them: 5 + 3 = 8" is no order, because it gives its result."""
+    is_imperative = _ORDER.search(sentence) or _OPENS_WITH_A_VERB.match(sentence)
+    return bool(is_imperative) and not _SHOWS_A_RESULT.search(sentence)
+
+
+def refuses(sentence: str) -> bool:
+    return _REFUSAL.search(sentence) is not None
+
+
+def denies(clause: str) -> bool:
+    start = subject.end() if (subject := _SUBJECT.match(clause)) else 0
+    if _REJECTION.search(clause, start):
+        return True
+    return any(
+        negation["outright"] or not _DESCRIPTION.search(clause, max(negation.start() - 40, 0), negation.start())
+        for negation in _NEGATION.finditer(clause, start)
+    )
+
+
+def without_asides(sentence: str) -> str:
+    """Without the clauses that give a reason, or that name what was not chosen."""
+    for aside in reversed(list(_ASIDE_CLAUSE.finditer(masked(sentence)))):
+        sentence = sentence[: aside.start()] + sentence[aside.end() :]
+    return sentence
