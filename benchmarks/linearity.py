@@ -1,9 +1,11 @@
-"""Whether the text rewards take time linear in a completion's length. Usage: python -m benchmarks.linearity
+"""Whether the text rewards take time linear in a completion's length. Usage: linearity.py [PREFIX ...]
 
 Each reward, and each constraint of `instructions`, scores each hostile text at two lengths. The longer is 8 times the
-shorter, so its CPU time should grow about 8 times. Quadratic work would grow 64 times.
+shorter, so its CPU time should grow about 8 times. Quadratic work would grow 64 times. With prefixes, only the
+rewards whose names start with one are measured.
 """
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 
@@ -21,8 +23,25 @@ def repeated(unit: str, before: str = "", after: str = "") -> Callable[[int], st
 
 UNITS = ["a", "word ", " ", "\n", ".", "a.", ". ", "A. ", "?!", "a-", "[", "<<", "*", "-", '"', "```", "Time ", "é"]
 UNITS += ['{"a":', "\\boxed{", "The answer is ", "<tool_call>", '<tool_call>{"name": "f"}</tool_call>']
+UNITS += [
+    "1",
+    "1, ",
+    "$",
+    "\\(",
+    "(",
+    "\\boxed{1} ",
+    "\\boxed{1}, ",
+    "<|begin_of_box|>",
+    "<|im_end|>",
+    "user\nassistant\n",
+]
+UNITS += ["<|channel|>", "<|message|>", '{"answer": ', "Answer: 1\n", "#### ", "not ", "the a of ", "B ", "!", "答案是"]
 TEXTS = {repr(unit): repeated(unit, after="x") for unit in UNITS} | {
     "a long answer block": repeated("the word, ", "<answer>", "</answer>"),
+    "a long box": repeated("1 + ", "\\boxed{", "1}"),
+    "a long stated answer": repeated("1 or ", "The answer is ", "2."),
+    "a long statement after a box": repeated("the word, ", "\\boxed{1} Answer: ", "2."),
+    "a long JSON answer": repeated("not a ", '{"answer": "', '"}'),
     "a list of different objects": lambda length: str([{"a": n} for n in range(length // 14)]).replace("'", '"'),
 }
 
@@ -31,6 +50,11 @@ def scorers() -> Iterator[tuple[str, Callable[[str], object]]]:
     def scorer(name: str, fields: dict[str, object], **options: object) -> Callable[[str], object]:
         return lambda text: scored(name, text, fields, **options)
 
+    for gold in ("7", "x = 1, y = 2", "B", "Paris"):
+        yield f"accuracy, for the gold {gold}", scorer("accuracy", {"solution": gold})
+    yield "format", scorer("format", {})
+    yield "format:layout=boxed", lambda text: scored("format", "<think>a</think>" + text, {}, layout="boxed")
+    yield "countdown", scorer("countdown", {"nums": [1, 2], "target": 3})
     for how in ("exact", "squad", "f1", "json"):
         yield f"match:how={how}", scorer("match", {"solution": "[1]"}, how=how)
     yield "schema", scorer("schema", {"schema": {"uniqueItems": True, "items": {"required": ["a"]}}})
@@ -59,6 +83,8 @@ def growth(score: Callable[[str], object], make: Callable[[int], str]) -> tuple[
 def main() -> None:
     worst = []
     for name, score in scorers():
+        if not name.startswith(tuple(sys.argv[1:]) or ""):
+            continue
         measured = {label: growth(score, make) for label, make in TEXTS.items()}
         times, steepest = max((times, label) for label, (times, _) in measured.items())
         seconds, slowest = max((seconds, label) for label, (_, seconds) in measured.items())

@@ -37,41 +37,52 @@ def format_(reply: Reply, options: FormatOptions) -> Result:
         text = reply.tags.think_open + reply.content if style == "mini-r1" else reply.raw
         if _STYLES[style](text, reply.tags):
             return _PASS
-        flaw = _think_flaw(text.strip(), reply) or _Flaw(
+        flaw = _flaw(text.strip(), reply, None) or _Flaw(
             "it is not the style's layout", f"not the layout of style={style}, in which line breaks count"
         )
         return unpaid(flaw.reason, detail=flaw.detail)
-    text = last_turn(reply).text.strip()
-    rest = text.partition(reply.tags.think_close)[2].lstrip()
-    found = _think_flaw(text, reply) or (
-        _box_flaw(rest) if options.layout == "boxed" else _answer_flaw(text, rest, reply.tags, options.stop is not None)
-    )
+    found = _flaw(last_turn(reply).text.strip(), reply, options)
     return unpaid(found.reason, detail=found.detail) if found else _PASS
 
 
-def _think_flaw(text: str, reply: Reply) -> _Flaw | None:
-    opening, closing = reply.tags[:2]
-    if not text.startswith(opening):
-        if opening in text:
-            return _Flaw("there is text before the think block", f"there is text before {opening}")
-        if closing in text:
-            remedy = "if the prompt opens the block, try format:prefilled=true"
-            return _Flaw("the think block is never opened", f"{closing} has no {opening}: {remedy}")
-        remedy = "if the prompt asks for other tags, set think_tags"
-        return _Flaw("there is no think block", f"there is no {opening} block: {remedy}")
-    thought, closed, rest = text[len(opening) :].partition(closing)
+def _flaw(text: str, reply: Reply, options: FormatOptions | None) -> _Flaw | None:
+    """Without options, only the think block is looked at."""
+    tags = reply.tags
+    if not text.startswith(tags.think_open):
+        return _opening_flaw(text, tags)
+    thought, closed, rest = text[len(tags.think_open) :].partition(tags.think_close)
+    if (flaw := _think_flaw(thought, bool(closed), rest, reply)) or not options:
+        return flaw
+    if options.layout == "boxed":
+        return _box_flaw(rest)
+    return _answer_flaw(thought, rest.lstrip(), tags, may_stop=options.stop is not None)
+
+
+def _opening_flaw(text: str, tags: Tags) -> _Flaw:
+    opening, closing, _, _ = tags
+    if opening in text:
+        return _Flaw("there is text before the think block", f"there is text before {opening}")
+    if closing in text:
+        remedy = "if the prompt opens the block, try format:prefilled=true"
+        return _Flaw("the think block is never opened", f"{closing} has no {opening}: {remedy}")
+    remedy = "if the prompt asks for other tags, set think_tags"
+    return _Flaw("there is no think block", f"there is no {opening} block: {remedy}")
+
+
+def _think_flaw(thought: str, closed: bool, rest: str, reply: Reply) -> _Flaw | None:
+    opening, closing, _, _ = reply.tags
     if reply.prefilled and thought.lstrip().startswith(opening):
         detail = f"it opens {opening} itself, though that is taken as prefilled: try format:prefilled=false"
         return _Flaw("the think block is opened twice", detail)
-    if opening in thought or opening in rest or closing in rest:
+    if _holds(thought, opening) or opening in rest or closing in rest:
         return _Flaw("a think tag comes more than once", f"{opening} or {closing} comes more than once")
     if not closed:
         return _Flaw("the think block is never closed", f"{opening} is never closed: the completion may be cut off")
     return None if thought and not thought.isspace() else _Flaw("the think block is empty")
 
 
-def _answer_flaw(text: str, rest: str, tags: Tags, may_stop: bool) -> _Flaw | None:
-    opening, closing = tags[2:]
+def _answer_flaw(thought: str, rest: str, tags: Tags, *, may_stop: bool) -> _Flaw | None:
+    _, _, opening, closing = tags
     if not rest.startswith(opening):
         if opening in rest:
             return _Flaw("there is text between the blocks", f"there is text between {tags.think_close} and {opening}")
@@ -81,8 +92,7 @@ def _answer_flaw(text: str, rest: str, tags: Tags, may_stop: bool) -> _Flaw | No
         detail = f"no {opening} block follows the think block: if the prompt asks for other tags, set answer_tags"
         return _Flaw("there is no answer block", detail)
     answer, closed, after = rest[len(opening) :].partition(closing)
-    before = len(text) - len(rest)
-    if opening in answer or text.find(opening, 0, before) >= 0 or text.find(closing, 0, before) >= 0:
+    if opening in answer or _holds(thought, opening) or _holds(thought, closing):
         return _Flaw("an answer tag comes more than once", f"{opening} or {closing} comes more than once")
     if after:
         return _Flaw("there is text after the answer block", f"there is text after {closing}")
@@ -90,6 +100,11 @@ def _answer_flaw(text: str, rest: str, tags: Tags, may_stop: bool) -> _Flaw | No
         detail = f"{closing} is missing: if it is the stop string, try format:stop=answer"
         return _Flaw("the answer block is never closed", detail)
     return None if answer and not answer.isspace() else _Flaw("the answer block is empty")
+
+
+def _holds(thought: str, tag: str) -> bool:
+    """A thought is long, and a search for one character is many times quicker than one for a word."""
+    return tag[0] in thought and tag in thought
 
 
 def _box_flaw(rest: str) -> _Flaw | None:

@@ -26,6 +26,7 @@ _REMARK = re.compile(r"(?:\w+ly |also )?(?:[a-z]+ed|given|written|shown|accurate
 # Thai has no full stop, so any of its letters may end a sentence.
 _FINISHED = re.compile(rf"(?:(?<!\.\.)[.!。！।۔\u0e01-\u0e4f{sentences.FORMULA}]|\*\*)[* ]*\Z")
 _ENDS_WITH_A_CHOICE = re.compile(r"(?:[ :][B-H]|[A-J]\)| correct)\Z")
+_HEADING = re.compile(r"\A[^\n]*:\*\*\s*\n(?=\s*\S)")
 _COPULA = re.compile(r"\b(?:is|are|was|were|be|equals?)\b:?|[=是为]|คือ")
 _NOT_ASSERTED = "no answer is marked, and the closing sentence asks, orders, refuses or denies"
 
@@ -146,6 +147,8 @@ def _from_statement(statement: Statement, sought: Sought, before: str) -> Answer
 def _from_closing_sentence(text: str, sought: Sought, finished: bool) -> Answer:
     is_numeric = sought.type not in (AnswerType.WORDS, AnswerType.CHOICE)
     sentence, before = sentences.closing(text, past_exclamations=is_numeric)
+    if "=" in before:  # After some working, "**4. Divide:**" is a step's heading, and no order.
+        sentence = _HEADING.sub("", sentence)
     if sentence and not (finished or _is_finished(sentence, sought.type)):
         raise NoAnswer("no answer is marked, and the closing sentence was cut off")
     if not (claim := stances.asserted(sentence)) and sentence:

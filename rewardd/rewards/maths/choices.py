@@ -25,7 +25,8 @@ _LABEL = re.compile(
 _NO_OPTION_TEXT = re.compile(
     r"^[(\[ ]*(?:(?:or|and|maybe|perhaps|possibly|is|was)\b|[,;/+=^<>)或和]|[A-J]+\W*$|[A-J][ ,]+(?:[A-J]|is)\b)"
     r"|(?<![\w^])\([A-Ja-e]\)|(?:^|[ ,;])[A-J][).] |[,;] [a-j][).] |^\W*(?i:wrong|incorrect)\W*$"
-    r"|(?:\b(?i:or|maybe|perhaps|possibly|option|choice|but|actually|otherwise|else|then|also|answer is)|[,;或]) ?[A-J]\b"
+    r"|(?:\b(?i:or|maybe|perhaps|possibly|option|choice|but|actually|otherwise|else|then|also|answer is)"
+    r"|[,;或]) ?[A-J]\b"
     r"|\b[A-J] [A-J]\b|\b(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer))|\((?:wrong|incorrect)\)"
 )
 

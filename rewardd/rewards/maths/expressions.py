@@ -77,7 +77,9 @@ class ExpressionParser:
         if token.type is SIGN:
             return token.text in _UNIT_SIGNS or (token.text == "(" and self._at_bracketed_label())
         if token.type is FUNCTION:  # minutes and seconds
-            return token.text in ("min", "sec", "asec") and cursor.peek(1).text in ("", ",", "/", ".", ")")
+            after = cursor.peek(1).text
+            is_a_rate = after == "^" and [cursor.peek(n).text for n in range(2, 7)] == ["{", "-", "1", "}", ""]
+            return token.text in ("min", "sec", "asec") and (is_a_rate or after in ("", ",", "/", ".", ")"))
         if token.type is not LETTER:
             return token.type is WORD
         if self._saw_variable or self._in_argument:
@@ -86,6 +88,8 @@ class ExpressionParser:
         following = cursor.peek(len(run))
         if run == "μ" and (following.upright or token.gap >= self._letter_units):
             return units.is_unit_word(run + following.text)
+        if run in units.ONLY_UPRIGHT and not token.upright:
+            return False
         if not units.is_unit_word(run) or following.text in ("_", "+", "-", "(", "'"):
             return False
         if token.gap and following.text == "/" and cursor.peek(len(run) + 1).text in ("s", "h", "min", "sec", "mol"):

@@ -14,10 +14,12 @@ from .normalise import with_a_decimal_comma, without_indian_groups
 from .readings import Reading, read
 from .second_opinion import is_a_task
 from .tree import Add, Expression, Listing, Node, Quantity, Variable, holds, parts, substituted, variables
-from .vocabulary import ALTERNATIVES, DIRECTIONS
+from .vocabulary import ALTERNATIVES, DIRECTIONS, NUMBER_WORDS
 
-_NO_NOUNS = DIRECTIONS | ALTERNATIVES | {"not", "mod", "squared", "cubed", "million", "billion", "thousand", "hundred"}
-_COUNTED = re.compile(r"([-\d.,/ ]*\d) \((\$|(?:\d+-)?(?=[A-Za-z]*[aeiou])[A-Za-z]{3}[A-Za-z' -]*)\)")
+_NO_NOUNS = DIRECTIONS.union(
+    ALTERNATIVES, NUMBER_WORDS, "not mod twice squared cubed hundred thousand million billion".split()
+)
+_COUNTED = re.compile(r"([-\d.,/ ]*\d) \((\$|(?:\d+(?:-|\w\w ))?[A-Za-z]{3}[A-Za-z', -]*)\)")
 
 
 class Rules(NamedTuple):
@@ -31,14 +33,19 @@ class Rules(NamedTuple):
 @functools.lru_cache(maxsize=4096)
 def mismatch(gold_text: str, answer_text: str, rules: Rules) -> Mismatch | None:
     """None if the answer matches."""
-    answer = read(answer_text)
-    found = _mismatch(read(gold_text), answer, rules)
-    # A gold says in brackets what its number counts, and that may be any noun: `9 (halves)`, `9 (2-litre cans)`.
-    if found and not answer.words and (counted := _COUNTED.fullmatch(gold_text)):
-        is_a_noun = _NO_NOUNS.isdisjoint(counted[2].lower().split())
-        if is_a_noun and not _mismatch(read(counted[1]), answer, rules):
-            return None
+    gold, answer = read(gold_text), read(answer_text)
+    found = _mismatch(gold, answer, rules)
+    if found and not answer.words and (count := _count_of(gold)) and not _mismatch(count, answer, rules):
+        return None
     return found
+
+
+def _count_of(gold: Reading) -> Reading | None:
+    """The number of a gold that says in brackets what it counts. That may be any noun, as in `9 (halves)`."""
+    counted = _COUNTED.fullmatch(gold.text)
+    if not counted or (gold.tree and variables(gold.tree)) or not _NO_NOUNS.isdisjoint(counted[2].lower().split()):
+        return None
+    return read(counted[1])
 
 
 def _mismatch(gold: Reading, answer: Reading, rules: Rules) -> Mismatch | None:

@@ -39,7 +39,8 @@ _DOMAIN = r"(?:ℝ|[RNZQ]|\\mathbb \{ [NZQ] \})(?: [_^] (?:\{[^{}]*\}|\S))?"
 # What goes without saying about a formula's letters. A condition on them does not.
 _QUALIFIER = re.compile(
     rf"(?: ,)?(?P<bracket> \()? (?:(?:for|with) (?:{_CONSTANT}|some) {_LETTERS.format('constant')}(?: ∈ ℝ)?"
-    rf"|(?:(?:where|with|for some|for any|for) |(?<=[,(] )){_LETTERS.format('named')} (?:(?:is|are|being|∈) )?{_CONSTANT}"
+    rf"|(?:(?:where|with|for some|for any|for) |(?<=[,(] )){_LETTERS.format('named')}"
+    rf" (?:(?:is|are|being|∈) )?{_CONSTANT}"
     rf"|(?:for (?:all|every|any)|∀) (?:(?:real|positive|numbers?|integers?) )*"
     rf"{_LETTERS.format('argument')}(?: ∈ {_DOMAIN})?)"
     r"(?(bracket) \))(?= , | and | or |$)"
@@ -62,7 +63,7 @@ def _unwrapped(tokens: list[Token]) -> list[Token]:
         if end - start > len(opening) and tokens[start].text.lower() == opening[0]:
             start += len(opening) * (opening == tuple(t.text.lower() for t in tokens[start : start + len(opening)]))
     while end - start > 1 and tokens[start].text.lower() in vocabulary.LEADING_WRAPPING:
-        start += 1 + (tokens[start + 1].text == ".")
+        start += 1 + (tokens[start + 1].text in (".", ","))
     return tokens[start:end]
 
 

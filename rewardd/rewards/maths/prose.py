@@ -19,6 +19,7 @@ _NUMERIC = re.compile(r"(?<![_\d])(?<!_\{)\d|pi|[π∞¼-¾]")
 _NUMERAL = re.compile(r"\d+(?:,\d{3})*(?:\.\d*[1-9])?")
 _EQUALS = re.compile(r"(?<![<>!])=(?![^{]*\})")
 _ASSIGNED = re.compile(r"\b([a-zA-Z])(?:_\S+)? ?=")
+_POWER = re.compile(r"[⁻¹²³]+|\^(?:\{[^{}]*\}|-?\w)")
 _AFTERTHOUGHT = re.compile(r", (?:squared|cubed|doubled|halved|negated)\b")
 
 _JOINERS = frozenset(("", "and", "as well as", "和", "、", "и", "und"))
@@ -28,6 +29,8 @@ _BOUNDS = frozenset("under over above below between within".split())
 _OUTCOMES = COPULAS | set("gives give gets get leaves leaving makes making yields totals total us".split())
 _CIRCUMSTANCES = frozenset("in for after per on at over from during within every each all the a an".split())
 _ENDS_A_NOUN = vocabulary.DOUBTS | _CIRCUMSTANCES | {"and", "or", "to", "with", "as", "by"}
+_BEFORE_A_PREDICATE = vocabulary.LEADING_WRAPPING | {":", "：", "also", "equal", "to"}
+_RELATIVES = frozenset(("which", "that", "who", "there"))
 _LONGEST_NOUN = 3  # words
 _LONGEST_ALTERNATIVE = 6  # words, as in "3 apples or maybe even 4"
 
@@ -70,12 +73,23 @@ def leading(text: str, sought: Sought) -> str | None:
 
 
 def _ranked(sentence: Sentence, spans: list[Span], before: str, stated: bool) -> list[Span]:
-    """The bold quantity comes last, else the one computed last after an =, else the last."""
+    """The bold quantity comes last, else the predicate, else the one computed last after an =, else the last."""
     best = [span for span in spans if sentence.is_bold(span)] or spans
+    if len(best) > 1 and _is_predicate(sentence, best[-1], best[-2]):
+        best = best[-1:]
     best = [span for span in best if _EQUALS.search(sentence.text, *span)] or _repeated(sentence, best, before) or best
     if stated:  # it says outright that it holds the answer, so "in 3 hours" is only a circumstance
         best = [span for span in best if not _is_circumstance(_lower(sentence.before(span)))] or best
     return [span for span in spans if span not in best] + best
+
+
+def _is_predicate(sentence: Sentence, span: Span, previous: Span) -> bool:
+    """Whether the sentence ends by saying what something is. In "y when x = 3 is 8", the equation is a condition."""
+    words = [word for word in sentence.between(previous.end, span.start) if word not in _BEFORE_A_PREDICATE]
+    is_an_afterthought = not _RELATIVES.isdisjoint(words[-2:])
+    return (
+        bool(words) and words[-1] in COPULAS and not is_an_afterthought and len(sentence.after(span)) <= _LONGEST_NOUN
+    )
 
 
 def _repeated(sentence: Sentence, spans: list[Span], before: str) -> list[Span]:
@@ -161,7 +175,7 @@ def _end(sentence: Sentence, span: Span, sought: Sought) -> int:
     elif sought.labelled:
         taken += len(list(itertools.takewhile(lambda w: w and w not in _ENDS_A_NOUN, lower[taken:][:_LONGEST_NOUN])))
     end = words[taken - 1].end if taken else span.end
-    return end + (1 if sentence.text.startswith(("²", "³"), end) else 2 if sentence.text.startswith("^", end) else 0)
+    return power.end() if (power := _POWER.match(sentence.text, end)) else end
 
 
 def _is_measure(word: Word) -> bool:

@@ -8,6 +8,8 @@ from .stretches import Sentence, Span
 from .vocabulary import ALTERNATIVES, COPULAS
 
 _LETTER = re.compile(r"\([A-J]\)|(?<![A-Za-z\d°_\\])(?<!\d )[A-J](?![A-Za-z\d'’_^(-])")
+# After these words, "A" and "I" are letters. After any other, they are the article and the pronoun.
+_GOES_ON = re.compile(r" +(?!(?:is|or|and|fits|only|here|as|in|for|because|since|based|given the)\b)[a-z]")
 _LETTERS = re.compile(rf"(?:{_LETTER.pattern})(?:(?:[\s,&、和*$]|and\b)+(?:{_LETTER.pattern}))*")
 # A sentence can speak against an option in endless ways, so a letter counts only beside a word that speaks for it.
 _CHOSEN_AFTER = frozenset(
@@ -24,6 +26,7 @@ _BEFORE_A_LETTER = frozenset(
 )
 _OPENING_WORDS = frozenset("so thus hence therefore then finally".split())
 _LONGEST_VERDICT = 5  # words, as in "is clearly the only correct option"
+_IN_AN_OPTION = re.compile(r"\b(?:for|in|by|at|as) (?:option|choice)\W*\Z", re.IGNORECASE)  # "it occurs in option B"
 _ANSWER_NOUNS = frozenset("respuesta resposta risposta antwort antwoord cevap jawaban jawabannya jibu svar".split())
 _CLAUSE = re.compile(r", (?=[a-z]{2})(?!and |or )|; | so |，")
 _YES_OR_NO = re.compile(r"\W*(yes|no|true|false)[,;:](?!.*\b(?:yes|no|true|false)\b)", re.IGNORECASE)
@@ -36,7 +39,9 @@ def choices_in(sentence: Sentence, *, stated: bool) -> list[str]:
     groups = [Span(*match.span()) for match in _LETTERS.finditer(_LETTER.sub(_unless_a_word, text))]
     chosen = [group for group in groups if sentence.is_bold(group)]
     if stated and groups and not chosen and not sentence.between(0, groups[0].start):
-        return [text.strip() if not ALTERNATIVES.isdisjoint(sentence.between(0, len(text))) else _listed(sentence, groups)]
+        return [
+            text.strip() if not ALTERNATIVES.isdisjoint(sentence.between(0, len(text))) else _listed(sentence, groups)
+        ]
     if not (chosen := chosen or [group for group in groups if _is_chosen(sentence, group, groups)]):
         return []
     clause = max((mark.end() for mark in _CLAUSE.finditer(text, 0, chosen[-1].start)), default=0)
@@ -75,6 +80,8 @@ def _is_chosen(sentence: Sentence, group: Span, groups: list[Span]) -> bool:
     words = sentence.between(0, len(sentence.text))
     if len(groups) == 1 and (not _ANSWER_NOUNS.isdisjoint(words) or not "".join(filter(str.isalpha, words)).isascii()):
         return True
+    if len(groups) == 1 and _IN_AN_OPTION.search(sentence.text, 0, group.start):
+        return True
     before = [word for word in sentence.between(0, group.start) if word not in _BEFORE_A_LETTER]
     end = min((other.start for other in groups if other.start > group.start), default=len(sentence.text))
     after = [word.text.lower() for word in sentence.after(group) if word.end <= end]
@@ -92,4 +99,4 @@ def _unless_a_word(letter: re.Match[str]) -> str:
     if letter[0] not in ("A", "I") or before.lower().endswith(("option ", "options ", "choice ", "choices ")):
         return letter[0]
     is_in_mid_sentence = letter[0] == "A" and re.search(r"[a-z] \Z", before) is not None
-    return "?" if re.match(r" +(?!(?:is|or|and|fits|only)\b)[a-z]", after) and not is_in_mid_sentence else letter[0]
+    return "?" if _GOES_ON.match(after) and not is_in_mid_sentence else letter[0]

@@ -16,7 +16,9 @@ _WORD = re.compile(
 _ASIDE = re.compile(
     r"\s\((?![^()]*\b(?:or|maybe|possibl[ey]|also)\b)(?=[^()]*(?:[a-z]{2,} | = ))[^()]*\)|<<[^<>]*>>|</?[a-z_]{3,}>"
 )
+_SCRIPT = re.compile(r"<su([pb])>([^<]*)</su[pb]>")
 _BOLD = re.compile(r"(?<![\w)*])\*\*(?=\S)(.+?)\*\*(?![a-zA-Z\d(])", re.DOTALL)
+_HYPHENATED = re.compile(r"-[a-z]{4,}\b(?![(^])")
 _MATHEMATICS = re.compile(rf"[\d{FORMULA}π√∞¼-¾]|\\[a-z]|\bpi\b")
 
 
@@ -36,6 +38,8 @@ class Sentence:
 
     def __init__(self, text: str) -> None:
         text = re.sub(r"(?<=\d )([ap])\.m\.?", r"\1m", with_ascii_digits(text), flags=re.IGNORECASE)
+        if "<su" in text:
+            text = _SCRIPT.sub(lambda script: ("^{%s}" if script[1] == "p" else "_{%s}") % script[2], text)
         for aside in reversed(list(_ASIDE.finditer(masked(text)))):
             text = text[: aside.start()] + text[aside.end() :]
         self.bold = [Span(*match.span(1)) for match in _BOLD.finditer(text) if not match[1].endswith(":")]
@@ -96,6 +100,8 @@ def _is_prose(word: Word, text: str) -> bool:
         return not (letters == "pi" or after in "(^_{" or after.isdigit())
     in_formula = (before != "" and before in "+-−*/^=<>≤≥√_{") or (after != "" and after in "+-−*/^=<>≤≥∈≠_}")
     is_glued = text[start - 1 : start].isdigit() or text[end : end + 1] in ("(", "²", "³")
+    if len(letters) == 1 and _HYPHENATED.match(text, end):  # "y-intercepts"
+        return True
     if len(letters) == 1:
         return not (in_formula or is_glued or (before.isdigit() and letters in "xyzn"))
     return not (in_formula or is_glued) or is_word(letters, glued=True)

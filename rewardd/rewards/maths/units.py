@@ -27,7 +27,9 @@ _OTHERS = """in inch 英寸 | ft foot feet 英尺 | yd yard | mi mile 英里 | �
     | % percent pct | ‰ | ppm | ppb | ° degree deg 度 | C celsius centigrade 摄氏度 | F fahrenheit 华氏度
     | sr steradian | atm atmosphere | torr | psi | mmHg | erg | dyn dyne | hp horsepower | Btu | dB decibel | rpm
     | wpm | rev revolution | knot | lbf | kg kilo 公斤 | km 公里 | μm micron | s sec | € eur | £ gbp | ₹ inr | ¥ rmb cny
-    | dBm | ksi | bpm | mpg | gauss | debye | arcsec asec | arcmin | hartree | lightspeed | Cal | nmi 海里 | KiB | MiB | GiB | TiB"""
+    | dBm | ksi | bpm | mpg | debye | arcsec asec
+    | arcmin | aJ | zJ | hartree | bohr | cP | u | D | G gauss | t | lightspeed | Cal | nmi 海里
+    | KiB | MiB | GiB | TiB"""
 _COMPOUNDS = {"mph": "mi / h", "kph": "km / h", "kmh": "km / h", "cc": "cm ^3", "Nm": "N m", "kWh": "kW h"}
 _COMPOUNDS |= {"kgm": "kg m", "cu": "cubic"}
 _MISSPELT = {"l": "L", "ml": "mL", "Kg": "kg", "KG": "kg", "Km": "km", "KM": "km", "CM": "cm", "KJ": "kJ", "KB": "kB"}
@@ -58,11 +60,14 @@ _NAMES = {
 _POWERS_BEFORE = {"square": 2, "sq": 2, "cubic": 3, "平方": 2, "立方": 3}
 _POWERS_AFTER = {"squared": 2, "cubed": 3}
 _DEGREES = [frozenset({("°", 1), (scale, 1)}) for scale in "CF"]
+_POWER = re.compile(r"\^-?\d")
+_VERBS = frozenset("is are was were has have".split())
 _PER = ("/", "per", "每")
 _EXTRA = ("more", "additional", "extra")  # "3 more hours" counts hours
 _PREPOSITIONS = ("of", "per", "/", "in", "on", "for", "a")
 
 CHINESE_WORDS = frozenset(word for word in (*_NAMES, *_SYMBOLS, *_POWERS_BEFORE, *_PER) if word >= "\u4e00")
+ONLY_UPRIGHT = frozenset("uDGt")  # these letters are far more often variables
 # In plain italics, other runs of letters are products: `mg` is m times g.
 UNMISTAKABLE = frozenset(
     """mm cm km kg mL ml mol mmol Hz kHz MHz GHz kJ MJ kcal cal eV keV MeV GeV kW mW MW GW kWh kPa MPa Pa atm kN mA
@@ -105,7 +110,8 @@ class Label(NamedTuple):
     @property
     def is_clause(self) -> bool:
         """Whether the remainder looks like the rest of a sentence."""
-        return self.meaning is Meaning.UNKNOWN or (len(self.remainder) > 2 and not self.counts)
+        has_a_verb = not _VERBS.isdisjoint(self.remainder)
+        return self.meaning is Meaning.UNKNOWN or (not self.counts and (has_a_verb or len(self.remainder) > 2))
 
     @property
     def is_percent(self) -> bool:
@@ -140,7 +146,12 @@ def read_label(pieces: Sequence[str], *, singular: bool) -> Label | None:
         pieces = pieces[1:]
     unit, length = _leading_unit(pieces)
     words = [piece for piece in pieces[length:] if piece not in ("-", "'", "(", ")")]
-    if not all(word == "/" or word[0].isalpha() for word in words) or pieces[-1:] in (["-"], ["/"]):
+    if words and _POWER.fullmatch(words[0]):
+        return None
+    if not all(word == "/" or word[0].isalpha() or _POWER.fullmatch(word) for word in words) or pieces[-1:] in (
+        ["-"],
+        ["/"],
+    ):
         return None
     while words and words[-1].lower() in vocabulary.TRAILING_WRAPPING and not _is_leftward(words, unit):
         words = words[:-2] if words[-2:-1] == ["in"] else words[:-1]
@@ -161,7 +172,7 @@ def _leading_unit(pieces: Sequence[str]) -> tuple[Unit, int]:
     length = taken = 0
     for index, piece in enumerate(pieces):
         lower, following = piece.lower(), pieces[index + 1 : index + 2]
-        raised = int(piece[1:]) if re.fullmatch(r"\^-?\d", piece) else _POWERS_AFTER.get(lower)
+        raised = int(piece[1:]) if _POWER.fullmatch(piece) else _POWERS_AFTER.get(lower)
         if lower in _POWERS_BEFORE and following:
             power = _POWERS_BEFORE[lower]
         elif lower in _PER:
@@ -196,7 +207,7 @@ def _is_leftward(words: Sequence[str], unit: Unit) -> bool:
 
 def _meaning(words: Sequence[str], *, singular: bool) -> Meaning:
     lower = [word.lower() for word in words]
-    if lower[0] in ("is", "are", "was", "were"):
+    if lower[0] in _VERBS:
         return Meaning.UNKNOWN
     is_multiplied = lower[0] == "times" and lower[1:2] not in ([], ["a"], ["per"])
     if (
@@ -209,6 +220,8 @@ def _meaning(words: Sequence[str], *, singular: bool) -> Meaning:
     if not "".join(words).isascii():  # other languages' plurals cannot be told
         return Meaning.COUNTED if vocabulary.DIRECTIONS.isdisjoint(lower) else Meaning.DIRECTION
     length = next((index for index, word in enumerate(lower) if word in _PREPOSITIONS), len(words))
+    if _POWER.fullmatch(lower[-1]):  # "photons s^-1"
+        return Meaning.COUNTED if is_plural(lower[0]) or lower[-1][1] == "-" else Meaning.UNKNOWN
     if lower[-1] in vocabulary.DIRECTIONS or lower[length - 1] in vocabulary.DIRECTIONS or lower[-1] == "left":
         return Meaning.DIRECTION
     if len(lower[-1]) == 1 or lower[-1] in _PREPOSITIONS:
@@ -226,6 +239,6 @@ def _stem(word: str) -> str:
     """Case is kept where it may tell two substances or symbols apart."""
     if len(word) > 2 and (symbol := symbol_of(word)):
         return symbol
-    if len(word) <= 2 or not (word[1:].islower() or word.isupper()):
+    if len(word) <= 2 or word in _VERBS or not (word[1:].islower() or word.isupper()):
         return "per" if word == "/" else word
     return re.sub(r"es?$|(?<!s)s$", "", re.sub(r"ies?$", "y", word.lower()))

@@ -12,9 +12,8 @@ NUMBER_WORDS = {
     "两": 2,
 }
 
-_ORDINALS = (
-    "third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth sixteenth"
-)
+_ORDINALS = """third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth
+    sixteenth"""
 DENOMINATORS = {word + ending: n for n, word in enumerate(_ORDINALS.split(), 3) for ending in ("", "s")} | {"half": 2}
 
 _SCALES = {
@@ -45,15 +44,16 @@ BEFORE_A_NUMBER = frozenset(
     """negative minus plus half twice double triple thrice square cube root reciprocal inverse opposite negation log
     logarithm sine cosine tangent factorial power third thirds quarter quarters fourth fifth tenth times than least
     most moins menos meno negativo минус 负 負 零下 根号 分之 大于 小于 至少 至多 超过 マイナス 마이너스
-    exceeds divisible multiple differs wurzel quadratwurzel raíz raiz racine radice cuadrada quadrada carrée quadrata корень
-    ルート 루트 eksi âm negatif mal fois veces mitad moitié hälfte половина سالب ناقص ऋण ลบ""".split()
+    exceeds divisible multiple differs wurzel quadratwurzel raíz raiz racine radice cuadrada quadrada carrée
+    quadrata корень ルート 루트 eksi âm negatif mal fois veces mitad moitié hälfte половина سالب ناقص ऋण ลบ""".split()
 )
 # Words that make another value of the number before them, as in "7 squared" or "3 fifths".
 AFTER_A_NUMBER = frozenset(
     """squared cubed factorial doubled tripled halved negated plus minus divided multiplied raised mod modulo root pi
     half halves twentieths hundredths thousandths
     millionths tens choose remainder onwards cuadrado carré quadrat квадрате 折 半 以上 以下 分之 次方 的平方 的立方
-    的倒数 的相反数 이상 이하 的阶乘 倍根号 二乗 乗 제곱 factorials negativo половиной buçuk setengah rưỡi""".split()
+    的倒数 的相反数 이상 이하
+    的阶乘 倍根号 二乗 乗 제곱 factorials negativo половиной buçuk setengah rưỡi""".split()
 ) | {word for word in DENOMINATORS if word.endswith("s")}
 # Words that say which way a quantity goes. They are part of an answer, and no counted noun.
 DIRECTIONS = frozenset(
@@ -67,7 +67,8 @@ DIRECTIONS = frozenset(
 DOUBTS = frozenset(
     """not no never nor neither except excluded false incorrect impossible invalid maybe perhaps possibly probably
     than least most is are was were be has have can will would but so then if unless because since which that we it
-    let wait etc dozens wrong fails falsch faux errado incorrecto sbagliato неверно yes tau theta alpha beta phi infinity nicht не 不是 不对 不到 不止
+    let wait etc dozens wrong fails falsch faux errado incorrecto sbagliato неверно yes tau theta alpha beta
+    phi infinity nicht не 不是 不对 不到 不止
     不可能 错误 是""".split()
 )
 # Words that say nothing of the value, before it and after it.

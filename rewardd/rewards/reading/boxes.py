@@ -20,7 +20,8 @@ _DENIED_BEFORE = re.compile(
     r"(?:[\s$*]|\\[(\[])*\Z"
 )
 _DENIED_AFTER = re.compile(
-    r"(?:[\s$*]|\\[)\]])*(?:(?<!\n)(?:[a-z]+ ){0,2}[a-z]*[?？]|(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer)))"
+    r"(?:[\s$*]|\\[)\]])*(?:(?<!\n)(?:[a-z]+ ){0,2}[a-z]*[?？]"
+    r"|(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer)))"
 )
 _NAME = re.compile(r"(?<![\w\\^+*/-])(?<![-+*/] )([a-zA-Z](?:_\{?\w+\}?|\(\w\))?) *= *\Z")
 _LONGEST_JOINER = 60

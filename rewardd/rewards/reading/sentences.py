@@ -30,7 +30,8 @@ _COURTESY = re.compile(
 _EXCLAMATION = re.compile(r"[^\d$\\=*]+[!！][\W_]*\Z(?<!wrong!)(?<!incorrect!)")
 _QUESTION = re.compile(r"(?:[?？؟]|_{3})[\W_]*\Z|^\W*(?:what|how m(?:any|uch)) (?!.*[:=])", re.IGNORECASE)
 _PROBLEM = re.compile(
-    r"\bhow m(?:any|uch)\b|\b(?:what|which|how|when|where|who)\b(?!.*\b(?:you|I|(?:that|next|else)(?=(?: \w+)?\?))\b)|多少|几|___",
+    r"\bhow m(?:any|uch)\b|\b(?:what|which|how|when|where|who)\b"
+    r"(?!.*\b(?:you|I|(?:that|next|else)(?=(?: \w+)?\?))\b)|多少|几|___",
     re.IGNORECASE,
 )
 _CONCLUSION = re.compile(r"\*\*|^\W*(?:so|thus|therefore|hence)\b", re.IGNORECASE)

@@ -36,7 +36,7 @@ _OPENS_WITH_A_VERB = re.compile(
 )
 _SHOWS_A_RESULT = re.compile(r":.*=|\bto (?:get|obtain)\b|得", re.DOTALL)
 _REFUSAL = re.compile(
-    r"\bI(?: \w+|['’]m)? (?:cannot|unable|refuse|give up|wonder|(?:can|do|could|won)(?:n?['’]t| not))\b"
+    r"\bI(?: \w+|['’]m)? (?:cannot|unable|refuse|give up|wonder|(?:can|do|could|won)(?:n?['’]t| not)(?! think))\b"
     r"|\b(?:sorry|unfortunately|insufficient|no idea|(?:I|we) (?:\w+ )?need (?:the|more)|information is needed)\b"
     r"|\b(?:(?:is|are) unknown|(?:is|are) missing(?=\W*\Z)|(?:problem|question) (?:lacks|is missing))\b|无法|抱歉",
     re.IGNORECASE,
@@ -51,7 +51,8 @@ _DESCRIPTION = re.compile(
     r"(?:\b(?:who|(?<=\w )that|which)|\d[*%]* (?!(?:is|are|was|does|did|can|will|must|\w+ould)(?:n|\b))[a-z]+) "
 )
 _NEGATION = re.compile(
-    r"(?:\b(?:not|cannot|never|neither|nobody|no(?= (?:way|longer|chance))|none(?= of))\b|n['’]t\b|^\W*no(?= [a-z]))"
+    r"(?:\b(?:not|cannot|never|neither|nobody|no(?= (?:way|longer|chance))|none(?= of))\b|n['’]t\b"
+    r"|^\W*no(?= (?!matter|doubt)[a-z]))"
     r"(?P<outright> (?:(?:be|equals?|exactly|to|option|the|an?) )*"
     r"(?:\W*\d|[$\\]|answer|correct|right|possible|valid))?",
     re.IGNORECASE,
@@ -61,9 +62,10 @@ _FAULTY = _any_of(
 )
 _REJECTIONS = _any_of(
     """impossible unlikely doubt eliminate[ds]? exclude[ds]? reject(?:ed)? discard(?:ed)? rule[ds]?_out fails(?!_\\d)
-    contradict(?:s|ion) anything_but other_than except no,?_wait mistake_to (?:wrong|incorrect)_(?:option|choice|one|answer)_is
-    не нет nicht kein\\w* n['’]\\w+_pas ne_\\w+_pas não không नहीं ليس no_(?:es|son|puedo|sé) non_(?:è|sono|posso) niet nie
-    değil bukan tidak δεν לא نیست"""
+    contradict(?:s|ion) anything_but other_than except no,?_wait mistake_to
+    (?:wrong|incorrect)_(?:option|choice|one|answer)_is
+    не нет nicht kein\\w* n['’]\\w+_pas ne_\\w+_pas não không नहीं ليس no_(?:es|son|puedo|sé)
+    non_(?:è|sono|posso) niet nie değil bukan tidak δεν לא نیست"""
 )
 _REJECTION = re.compile(
     rf"\b(?:(?:is|are|was|be|seems|['’]s) (?:\w+ly )?{_FAULTY}|{_REJECTIONS})\b"

@@ -18,7 +18,8 @@ _MARKER_WORDS = ("nswer", "NSWER", "option", "choice", "答案", "故选", "####
 _MARKER = re.compile(
     r"(?:nswer|option|choice)s?[* ]{0,4}(?:(?P<colon>[:：=])"
     r"|(?:to (?:[\w']+ ){1,6}?)?(?:is|are|(?:would|should|must|will) be)\b"
-    r"(?! (?:\w+ly |indeed |also )?(?:correct|right|consistent|valid|reasonable|the same|asked|supposed|expected|worth)\b))"
+    r"(?! (?:\w+ly |indeed |also )?"
+    r"(?:correct|right|consistent|valid|reasonable|the same|asked|supposed|expected|worth)\b))"
     r"|nswer(?<=final answer)(?=[* ]{0,4}(?:\n|\Z|[-\d$\\→⇒]))|nswer(?= (?:- )?(?-i:\(?[A-J]\)?)[.*]*[ \t]*(?:\n|\Z))"
     r"|故选|答案(?:】|[*\s]{0,3}[是为:：])|(?P<line>####(?<![^\n]####)(?!#)|\nA:(?![^\n]{0,200}\n+B:))",
     re.IGNORECASE,
@@ -36,7 +37,8 @@ _SUPPOSED = re.compile(
 # The sentence after a stated answer may offer another, or take it back.
 _SECOND_THOUGHT = re.compile(
     r"[\s.]*(?:(?P<offers>(?:or|maybe|perhaps|possibly)\b[^.\n]{0,20}?(?:\d|\b(?-i:[A-J])\b)|(?-i:[A-J])[.)]?(?=\n|\Z))"
-    r"|no[,.!]* wait|wait[,.!]* no\b|(?:\w+, )?(?:that|this)(?:['’]s| is| was) (?:wrong|incorrect|not (?:right|correct)))",
+    r"|no[,.!]* wait|wait[,.!]* no\b|"
+    r"(?:\w+, )?(?:that|this)(?:['’]s| is| was) (?:wrong|incorrect|not (?:right|correct)))",
     re.IGNORECASE,
 )
 _EXPLANATION = re.compile(r"\W*(?:explanation|reasoning|justification|solution|check|because|解析|解释|理由)\W", re.I)

@@ -9,7 +9,7 @@ from ..reply import Reply, Tags
 
 _END_OF_TEXT = re.compile(r"<(?:\|(?:endoftext|end_of_text|eos|return)\||/s|eos|eoa)>")
 _PADDING = re.compile(r"<(?:\|(?:pad|finetune_right_pad_id)\||｜▁pad▁｜|pad)>")
-# The group `own` opens the assistant's turn, and `other` another's. `resumed` hands the turn back after a tool's output.
+# The group `own` opens the assistant's turn, and `other` another's. `resumed` hands it back after a tool's output.
 # Any other match ends a turn. Every pattern starts with a literal, because the regex engine can skip ahead to one.
 _BOUNDARIES = (
     re.compile(
@@ -26,9 +26,7 @@ _BOUNDARIES = (
 # Where special tokens were skipped in decoding, only the roles' names are left, each at the end of a line.
 _BARE_ROLES = re.compile(r"(?<![^\n>])(?:(?P<own>assistant)|user|tool)\n")
 _BARE_EXCHANGE = re.compile(r"(?<![^\n>])(?:user|tool)\n")
-# How each token above that starts with `<` goes on.
-_TOKEN_OPENINGS = ("|", "｜", "e", "s", "/s", "pad", "tu", "tool_r", "/tool_r")
-_MOST_LOOKED_AT = 24
+_ANY_TOKEN = re.compile(r"<(?:[|｜es]|/s|pad|tu|/?tool_r)")  # how each of the tokens above starts, if with `<`
 _CHANNEL = re.compile(r"<\|channel\|>\s*(\w+)")
 
 
@@ -65,18 +63,8 @@ def own_turns(reply: Reply) -> list[Reply]:
 
 
 def _is_plain(text: str) -> bool:
-    """Whether it surely holds no special token and no role's name. Most completions are told so in a microsecond or two.
-
-    A search for one character is many times quicker than one for a word, so each `<` is looked at where it stands.
-    """
-    position = -1
-    for _ in range(_MOST_LOOKED_AT):
-        if (position := text.find("<", position + 1)) < 0:
-            has_brackets = ("~" in text and ("[e~" in text or "]~b" in text)) or ("|" in text and "[|" in text)
-            return not has_brackets and "assistant" not in text
-        if text.startswith(_TOKEN_OPENINGS, position + 1):
-            return False
-    return False
+    """Whether it surely holds no special token and no role's name. Most completions are told so in two quick passes."""
+    return not (_ANY_TOKEN.search(text) or "assistant" in text or "~" in text or ("|" in text and "[|" in text))
 
 
 def _with_think_block(text: str, reply: Reply, *, is_first: bool) -> str:

@@ -20,6 +20,11 @@ def test_a_gold_that_only_starts_with_a_capital_is_no_choice():
     A or B !~ A
     A \text{ and } B \text{ are independent} !~ A
     I \text{ and } II !~ I
+    A 3 by 3 matrix !~ A
+    $B$ wins !~ B
+    A' !~ A
+    C 2^n !~ C
+    A 2^{t/5} !~ A
     """)
 
 
@@ -59,6 +64,11 @@ def test_a_choice_may_have_its_own_text_and_no_other_choice():
     a !~ A + 0 x
     E !~ e
     I !~ i
+    C !~ \text{C) otherwise D}
+    C !~ \text{C. If not, then D}
+    C !~ \text{C. Wrong}
+    C !~ \text{C. The answer is D}
+    C !~ \text{C. 5; d. 6}
     """)
 
 
@@ -75,6 +85,9 @@ def test_several_choices_match_with_any_separator():
     A C ~ (A)(C)
     BD ~ \text{B}, \text{D}
     BD ~ \{B, D\}
+    ACD ~ \text{A \& C \& D}
+    ACD ~ A|C|D
+    ACD ~ \text{A. C. D.}
     """)
 
 
@@ -96,6 +109,9 @@ def test_other_runs_of_capitals_are_words():
     YES ~ yes
     True ~ \text{true}
     Amy ~ \text{amy}
+    T, F, T !~ T, T, F
+    True, False, True !~ \text{True, True, False}
+    yes, no !~ \text{no, yes}
     """)
 
 
@@ -129,6 +145,8 @@ def test_equations_of_calculus_are_compared_side_by_side():
     \sum_{n=0}^{\infty} \frac{x^n}{n!} ~ \sum_{k=1}^{\infty} \frac{x^{k-1}}{(k-1)!}
     \sum_{n=0}^{\infty} x^n !~ \sum_{n=1}^{\infty} x^n
     \sum_{n=0}^{\infty} x^{2n} !~ \sum_{k=0}^{\infty} x^{3k}
+    \sum_{n \geq 0} x^n ~ \sum_{k \geq 0} x^k
+    \sum^{\infty}_{n=0} x^n ~ \sum_{k=0}^{\infty} x^k
     """)
 
 
@@ -190,6 +208,9 @@ def test_a_gap_parts_two_equations():
     5 !~ x=2 \quad y=5
     5 !~ x = 2y = 5 z
     6 !~ x = 2 y = 6
+    x = 2 \hspace{1cm} y = 3 ~ x=2, y=3
+    x=2, y=3 ~ x = 2 \enspace y = 3
+    x=2, y=3 ~ x = 2 \newline y = 3
     """)
 
 
@@ -216,6 +237,10 @@ def test_named_values_keep_their_names():
     P(X=1)=0.2, P(X=2)=0.8 !~ P(X=1)=0.8, P(X=2)=0.2
     P(X=1)=0.2 ~ 0.2
     E(X_1 X_2)=4.25 ~ \frac{17}{4}
+    x=2, y=3 ~ (x, y) = (2, 3)
+    (x,y)=(2,3) ~ x=2, y=3
+    (x,y)=(2,3) ~ y=3, x=2
+    (2,3) !~ y=2, x=3
     """)
 
 
@@ -324,6 +349,7 @@ def test_formulas_are_tried_past_their_constants():
     \lfloor n/2024 \rfloor ~ \lfloor 2n/4048 \rfloor
     \max(x, 5000) ~ \frac{x+5000+|x-5000|}{2}
     \binom{n}{200} ~ \binom{n+1}{201} - \binom{n}{201}
+    \lfloor \log_{10} n / 5 \rfloor !~ 0
     """)
 
 
@@ -340,6 +366,7 @@ def test_a_list_of_intervals_is_not_its_union():
     x < 5, x > 1, x > 0 !~ 1 < x < 5
     (-\infty,\infty), [3,\infty) ~ \mathbb{R}, [3, +\infty)
     x \geq -3, x \neq 0 ~ [-3, 0) \cup (0, \infty)
+    [0, \infty), [2, \infty) !~ [2, \infty), [0, \infty)
     """)
 
 
@@ -378,6 +405,14 @@ def test_scale_words_are_part_of_the_number():
     -7 ~ \text{negative seven}
     7.5 ~ 7 \text{ and a half}
     2.5 \text{ million} ~ 2,500,000
+    4 !~ 4 \text{ tisíc}
+    4 !~ 4 \text{ אלף}
+    4 !~ 4 \text{ מיליון}
+    4 !~ 4 \text{ লাখ}
+    4 !~ 4 \text{ কোটি}
+    4 !~ 4 \text{ milhares}
+    4000000 ~ 4 \text{ Mio. Euro}
+    4000 ~ 4 \text{ bin}
     """)
 
 
@@ -419,6 +454,15 @@ def test_a_gold_may_have_its_unit_in_brackets():
     9 !~ 9 (\text{wrong})
     9 !~ 9 (\text{negative})
     9 !~ 9 (\text{maybe } 10)
+    12 ($) ~ 12
+    12 (dozen) ~ 12
+    12 (halves) ~ 12
+    1 (can) ~ 1
+    12 (2-liter bottles) ~ 12
+    3:30 (p.m.) ~ 3:30 \text{ PM}
+    3 (half dollars) ~ 3
+    3 (3rd graders) ~ 3
+    3 (pages, in total) ~ 3
     """)
 
 
@@ -439,6 +483,10 @@ def test_digits_and_separators_of_other_countries_are_read():
     1000000 ~ 1'000'000
     1000000 ~ 1.000.000
     5,25,125 ~ 125, 25, 5
+    1234.56 ~ 1.234,56
+    2.5 ~ 2,5
+    1234567 ~ 1~234~567
+    12500 ~ 12\text{,}500
     """)
 
 
@@ -467,6 +515,43 @@ def test_compound_units_are_read():
     8.3 ~ 8.3 \text{ rev/min}
     8.3 ~ 8.3\,\text{L·atm/(mol·K)}
     3 \times 10^8 ~ 3\times10^{8}\,\mathrm{m/s}
+    4.2 ~ 4.2\,\mathring{\text{A}}
+    4.2 ~ 4.2\,\overset{\circ}{A}
+    4.2 ~ 4.2\,\text{MeV}/c^2
+    4.2 ~ 4.2\,\text{u}
+    4.2 ~ 4.2\,\text{D}
+    4.2 ~ 4.2\,\text{mm Hg}
+    4.2 ~ 4.2\,\text{arcsec}
+    4.2 ~ 4.2\,\text{Gyr}
+    4.2 ~ 4.2\,\text{kVA}
+    4.2 ~ 4.2\,\text{dBm}
+    4.2 ~ 4.2\,\text{ksi}
+    4.2 ~ 4.2\,\text{gauss}
+    4.2 ~ 4.2\,\text{mEq/L}
+    4.2 ~ 4.2\,\text{bpm}
+    4.2 ~ 4.2\,\text{mpg}
+    4.2 ~ 4.2\,\text{t}
+    4.2 ~ 4.2\,\text{kgm/s}
+    4.2 ~ 4.2\,\frac{\text{J}}{\text{mol}\cdot\text{K}}
+    4.2 ~ 4.2\,\frac{\mathrm{kg}}{\mathrm{m}^{3}}
+    4.2 ~ 4.2\,\upmu\text{m}
+    4.2 ~ 4.2\,\text{\textmu m}
+    4.2 ~ 4.2\,\si{m/s}
+    4.2 ~ 4.2\,{\rm m/s}
+    4.2 ~ 4.2\text{ cu ft}
+    4.2 ~ 4.2\text{ EUR}
+    5 ~ 5\,\mathrm{aJ}
+    5 ~ 5\,\mathrm{zJ}
+    5 ~ 5\,\mathrm{u}
+    5 ~ 5\,\mathrm{D}
+    5 ~ 5\,\mathrm{photons} \mathrm{~s}^{-1}
+    5 ~ 5\,\text{electrons}/\mathrm{m}^3
+    5 ~ 5\,\mathrm{molecule}^{-1}
+    5 ~ 5\,\mathrm{G}
+    5 ~ 5\,\mathrm{min}^{-1}
+    5 ~ 5\,\text{sec}^{-1}
+    5 ~ 5\,\mathrm{bohr}
+    5 ~ 5\,\mathrm{cP}
     """)
 
 
@@ -492,6 +577,8 @@ def test_labels_quotes_and_arbitrary_constants_are_wrapping():
     x^2+C ~ x^2+C, \text{ where } C \text{ is the constant of integration}
     f(x)=x+c !~ f(x)=x+c \text{ for some constant } c > 0
     f(x)=x !~ f(x)=x \text{ for } x > 0
+    f(x)=cx ~ f(x) = cx \text{ (c constant)}
+    f(x)=cx ~ f(x) = cx \text{ with } c \text{ an arbitrary constant}
     """)
 
 
@@ -513,6 +600,19 @@ def test_recurring_decimals_and_other_spellings_are_read():
     \frac12 ~ 1⁄2
     \sqrt2 ~ 2^{.5}
     \frac{1}{2} ~ \nicefrac{1}{2}
+    2/3 ~ 0.6̇
+    2/3 ~ 0.6̅
+    2/3 ~ 0.666...
+    2/3 ~ 0.6666\ldots
+    x \ne 3 ~ x =/= 3
+    \frac12 ~ \sfrac{1}{2}
+    \frac12 ~ \text{one half}
+    \frac23 ~ \text{two thirds}
+    \frac23 ~ \text{two-thirds}
+    5 ~ \large 5
+    5 ~ \mathtt{5}
+    5 ~ \texttt{5}
+    5 ~ \textsf{5}
     """)
 
 
@@ -555,4 +655,14 @@ def test_words_that_alter_a_number_are_not_dropped():
     3 !~ 3 \text{ hours } 20 \text{ minutes}
     x = 5 !~ x \approx 5 \text{ or } 6
     5 !~ x = 6 \text{ m} = 5 \text{ m}
+    5 !~ 5 \text{ elevenths}
+    5 !~ 5 \text{ factorials}
+    5 !~ 5 \text{ fails}
+    5 !~ 5 \text{ é errado}
+    5 !~ 5 \text{ の二乗}
+    5 !~ 5 \text{ 제곱}
+    5 !~ 5 \text{ 的阶乘}
+    5 !~ 5 \text{ 倍根号二}
+    5 !~ 5 \text{ с половиной}
+    5 !~ 5 \text{ buçuk}
     """)

@@ -97,6 +97,30 @@ def test_an_operation_in_words_is_not_dropped():
     15 !~ Итак, это 14 или 15.
     15 !~ La respuesta es 14 o 15.
     15 !~ 정답은 14 또는 15입니다.
+    9 !~ The answer is 9, squared.
+    9 !~ The answer is 9... or is it 10?
+    9 !~ The answer is 9. Or maybe 10.
+    9 !~ The answer is 9. No wait, it's 10.
+    9 !~ The answer is 9. Actually, that is wrong.
+    9 !~ So the probability is 2 chances in 9.
+    9 !~ So x exceeds 9.
+    9 !~ So x is divisible by 9.
+    9 !~ So x differs from 9.
+    9 !~ 答えは9ではありません。
+    9 !~ 答えはルート9です。
+    9 !~ Die Antwort ist die Wurzel aus 9.
+    9 !~ Die Antwort ist 4 mal 9.
+    9 !~ La respuesta es 9 negativo.
+    9 !~ La respuesta es la raíz cuadrada de 9.
+    9 !~ La réponse est la racine carrée de 9.
+    9 !~ Ответ: корень из 9.
+    9 !~ Đáp án là âm 9.
+    9 !~ Cevap eksi 9.
+    9 !~ Cevap 9 değil.
+    9 !~ La risposta non è 9.
+    9 !~ Jawabannya bukan 9.
+    9 !~ Odpowiedź to nie 9.
+    9 !~ Het antwoord is niet 9.
     """)
 
 
@@ -119,6 +143,14 @@ def test_prose_is_read_in_any_script():
     14 ~ إذن الجواب هو ١٤.
     14 ~ Итого 2 · 7 = 14 яблок.
     14 ~ எனவே விடை 14.
+    9 ~ ดังนั้น เธอเหลือแอปเปิ้ล 9 ผล
+    9 ~ Ответ: 9⏎⏎Надеюсь, это поможет!
+    9 ~ La respuesta es 9. ¡Espero que te ayude!
+    9 ~ Il lui faut 9 pas.
+    3.75 ~ Die Antwort ist 3,75.
+    9 !~ Найдите значение числа 9.
+    9 !~ Berechne die Quersumme von 9.
+    9 !~ Calcula el valor de 9.
     """)
 
 
@@ -156,6 +188,33 @@ def test_a_hedged_or_rejected_choice_earns_nothing():
     B !~ The incorrect option is B.
     B !~ 所以排除B。
     B !~ 选项B错误。
+    B !~ I prefer A to B.
+    B !~ That rules out B.
+    B !~ This eliminates B.
+    B !~ Eliminating B.
+    B !~ Option B is a distractor.
+    B !~ B is a trap.
+    B !~ So B is untrue.
+    B !~ So we cross out B.
+    B !~ We dismiss B.
+    B !~ Option B contradicts the premise.
+    B !~ Option B is too large.
+    B !~ Option B is inconsistent with the data.
+    B !~ A beats B.
+    B !~ A wins against B.
+    B !~ I switched to A from B.
+    B !~ I pick A as opposed to B.
+    B !~ I pick A in place of B.
+    B !~ I pick A, although B is tempting.
+    B !~ A is right, while B is tempting.
+    B !~ Now consider B.
+    B !~ Next, we examine option B.
+    B !~ Everything but B.
+    B !~ All apart from B.
+    7 !~ Which is prime?⏎A. 4⏎B. 6⏎C. 7
+    B !~ Answer: B⏎C⏎D
+    9 !~ Either \boxed{8} or else \boxed{9}.
+    9 !~ \boxed{8} apples or \boxed{9} apples
     """)
 
 
@@ -192,6 +251,13 @@ def test_a_plainly_stated_choice_is_read():
     AC ~ The answer is AC.
     AC ~ So options A and C are correct.
     AC !~ The answer is A or C.
+    B ~ My choice: B
+    B ~ The statement that is false is B.
+    B ~ The answer is B. A is wrong since it is odd.
+    B ~ (B) is correct
+    B ~ Hence B
+    C !~ The temperature is 25 C.
+    C !~ Oranges are rich in vitamin C.
     """)
 
 
@@ -223,6 +289,34 @@ def test_a_sentence_that_refuses_or_denies_earns_nothing():
     3 !~ With 2 bags the total is not 3.
     3 !~ As an AI, I do not have access to figure 3.
     3 !~ Unfortunately the 3 values are missing.
+    3 !~ The problem lacks the values of the 3 sides.
+    3 !~ Without the figure, the 3 lengths are missing.
+    3 !~ More information is needed about the 3 boxes.
+    3 !~ I give up after 3 tries.
+    3 !~ I refuse to answer question 3.
+    3 !~ I have no idea whether it is 3.
+    3 !~ Kindly send the 3 equations.
+    3 !~ No solution equals 3.
+    3 !~ None of the roots is 3.
+    3 !~ It's a mistake to think the answer is 3.
+    3 !~ A common wrong answer is 3.
+    3 !~ If the answer is 3, we get a contradiction.
+    3 !~ So 3 leads to a contradiction.
+    3 !~ So 3 is too small.
+    3 !~ Hence 3 is extraneous.
+    3 !~ The value 3 is unattainable.
+    3 !~ It is impossible for it to be \boxed{3}.
+    3 !~ Could the answer be \boxed{3} after all?
+    3 !~ I cannot confirm that the answer is 3.
+    3 !~ I wonder if it is 3.
+    3 !~ We need to check 3.
+    3 !~ No puedo ver las 3 imágenes.
+    3 ~ Since x cannot be negative, x = 3.
+    3 ~ The number of students not attending is 3.
+    3 ~ The probability of not winning is 3%.
+    3 ~ So the machine fails 3 times.
+    3 ~ We cannot have 4, so the maximum is 3.
+    3 ~ The value to exclude is 3.
     """)
 
 
@@ -252,6 +346,34 @@ def test_the_question_repeated_earns_nothing():
     0.5 !~ We need to simplify $\frac{2}{4}$.
     y=2x !~ Solve for y: $2y = 4x$.
     x<3 !~ Graph the inequality $x < 3$.
+    2x+2 !~ Distribute $2(x+1)$.
+    2x+2 !~ You are asked to expand $2(x+1)$.
+    2x+2 !~ The problem asks us to expand $2(x+1)$.
+    2x+2 !~ Your task is to expand $2(x+1)$.
+    2x+2 !~ We are given $2(x+1)$.
+    2x+2 !~ 展开 $2(x+1)$。
+    2x+2 !~ Simplifica $2(x+1)$.
+    2x+2 !~ Упростите $2(x+1)$.
+    2x+2 !~ Vereinfache $2(x+1)$.
+    0.5 !~ Change 1/2 to a decimal.
+    0.5 !~ Turn 50% into a decimal.
+    0.5 !~ Put 2/4 in simplest form.
+    8 !~ The value of $\sqrt{64}$ is ____.
+    """)
+
+
+def test_a_closing_sentence_gives_its_predicate_and_not_its_conditions():
+    assert not misjudged_replies(r"""
+    1 ~ Therefore, when \( x = 3 \), the value of \( y \) is \(1\).
+    3 !~ Therefore, when \( x = 3 \), the value of \( y \) is \(1\).
+    6 ~ Thus, the sum of the roots of $x^2 - 6x + 5 = 0$ is:⏎\[ 6 \]
+    0 !~ Thus, the sum of the roots of $x^2 - 6x + 5 = 0$ is:⏎\[ 6 \]
+    23 !~ So it is 2<sup>3</sup>.
+    8 ~ So it is 2<sup>3</sup>.
+    60 ~ 30 * 120 = 3600⏎⏎**4. Divide:**⏎⏎$$60$$
+    30 ~ **Final Answer:** 30 elves are left.
+    150 ~ **Answer:**⏎⏎Therefore, $d = 150$.
+    7 ~ I don't think there is another case, so the count is 7.
     """)
 
 
@@ -271,6 +393,11 @@ def test_a_closing_question_or_an_aside_hides_nothing():
     8 ~ So the number of students who did not vote is 8.
     8 ~ The answer is 8, not 9.
     8 ~ The answer is 8 (not 9).
+    8 ~ The total is 8. What's next?
+    8 ~ The total is 8.⏎Happy to help!
+    8 ~ The total is 8. Great job!
+    8 ~ The total is 8. If anything is unclear, just ask.
+    8 ~ The total is 8. Need more help? Just ask!
     """)
 
 
@@ -293,6 +420,7 @@ def test_only_the_models_own_answer_is_a_marker():
     8 ~ The correct answer = 5 points. He has 10 - 2 = 8.
     8 ~ Points per correct answer: 4⏎So he scores 2 * 4 = 8.
     8 ~ A correct answer is worth 4 points, so he gets 8.
+    8 ~ The correct answers are worth 2 points each. She scores 8.
     """)
 
 
@@ -310,6 +438,9 @@ def test_a_marker_before_working_is_a_heading():
     8 ~ A: 8
     8 ~ #### 8
     8 ~ Q: how many?⏎A: 8
+    8 ~ Answer: 2x = 16⏎x = 8
+    8 ~ Answer: She has 8 pens.⏎⏎Explanation: she had 3 and bought 5.
+    8 ~ 答案：首先，3+2=5。然后5+3=8。所以共有8个。
     """)
 
 
@@ -329,6 +460,10 @@ def test_a_json_object_states_its_answer():
     8 !~ {"wrong_answer": 8}
     yes ~ {"answer": "yes"}
     true ~ {"answer": true}
+    8 ~ {'answer': 8}
+    8 ~ {'answer': '8', 'steps': 3}
+    8 ~ {"result": {"answer": 8}, "n": 3}
+    8 ~ {"answer": 8,}
     """)
 
 
@@ -347,6 +482,11 @@ def test_a_later_statement_of_the_golds_type_beats_a_box():
     yes !~ \boxed{yes}. On reflection, the answer is no.
     B ~ \boxed{B}. The answer is 12.
     5 !~ Is the answer \boxed{5} or not?
+    3 !~ \boxed{3}⏎⏎The answer is about 8.
+    3 !~ \boxed{3}⏎⏎The answer is not 3.
+    3 ~ \boxed{3}⏎⏎The answer is verified in 2 ways.
+    3 ~ \boxed{3}⏎⏎The answer is rounded to 2 decimal places.
+    3 ~ \boxed{3}⏎⏎Note: the answer is in base 10.
     """)
 
 
@@ -363,6 +503,7 @@ def test_parts_in_separate_boxes_are_a_list():
     A !~ \boxed{A}\boxed{C}
     8 !~ \boxed{7} \boxed{8}
     8 !~ \boxed{7} (or \boxed{8})
+    2, 5 !~ It's not \boxed{2}. It is \boxed{5}.
     """)
 
 
@@ -403,6 +544,7 @@ def test_stated_answers_may_be_quoted_labelled_or_in_words():
     even !~ So it is odd rather than even.
     Paris !~ Paris is wrong.
     Ada !~ Ada is slower than Bo, so Bo wins.
+    8 ~ Final answer → 8
     """)
 
 
@@ -420,6 +562,7 @@ def test_only_the_assistants_final_text_counts():
     5 ~ <answer><|begin_of_box|>\boxed{5}<|end_of_box|></answer>
     5 !~ <|begin_of_box|>5
     5 !~ <|begin_of_box|>4<|end_of_box|> or <|begin_of_box|>5<|end_of_box|>
+    9 !~ Let me run it.<|im_end|>⏎<|im_start|>user⏎<tool_response>⏎ok⏎</tool_response>⏎The answer is 9<|im_end|>
     """)
 
 
@@ -435,6 +578,9 @@ def test_golds_are_read_as_datasets_store_them():
     ['$\frac{1}{2}$'] ~ \boxed{0.5}
     ['B'] ~ \boxed{B}
     [7] ~ \boxed{7}
+    [ '7' ] ~ \boxed{7}
+    ['7' '8'] ~ \boxed{8}
+    ['7' '8'] !~ \boxed{78}
     """)
 
 
@@ -449,4 +595,6 @@ def test_the_same_text_always_matches():
     The Call of the Wild ~ <answer>the call of the wild.</answer>
     Wild !~ <answer>The Call of the Wild</answer>
     Call !~ <answer>The Call of the Wild</answer>
+    2 !~ <answer>A Tale of Two Cities</answer>
+    max 5 at x=2, min 1 at x=0 !~ <answer>max 1 at x=0, min 5 at x=2</answer>
     """)
