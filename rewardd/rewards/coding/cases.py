@@ -59,7 +59,18 @@ def _text(value: object, what: str) -> str:
 def _call(pair: Pair) -> Case:
     if not isinstance(pair.input, list | tuple):
         raise TypeError("its input is neither a list of arguments nor text")
-    return Case("\n".join(map(_line, pair.input)), json.dumps(pair.output))
+    return Case("\n".join(map(_line, pair.input)), _expected(pair.output))
+
+
+def _expected(value: object) -> str:
+    """JSON. A Python literal may hold a set, which becomes its sorted items, as a program's set does."""
+
+    def as_items(unknown: object) -> object:
+        if not isinstance(unknown, set):
+            raise TypeError(f"a value of type {type(unknown).__name__} cannot be compared")
+        return {"$set": sorted(map(_expected, unknown))}
+
+    return json.dumps(value, default=as_items)
 
 
 def _line(argument: object) -> str:
@@ -77,4 +88,4 @@ def _call_in_lines(arguments: str, output: object) -> Case:
     for line in arguments.split("\n"):
         if line.strip():
             literal(line)
-    return Case(arguments, json.dumps(literal(output) if isinstance(output, str) else output))
+    return Case(arguments, _expected(literal(output) if isinstance(output, str) else output))

@@ -97,7 +97,11 @@ def _read_values(values: Sequence[object], row: Row, depth: int) -> Problem | No
             prelude = _prelude(row)
             return Problem(scripts.read_file(code, row.get("entry_point"), _setup(row), prelude), prelude=prelude)
         case [[str(inner)]] if inner.lstrip().startswith(("[", "{", "eJ")) and depth < 3:  # a gold in a list of one
-            return _read_values([opened(inner)], row, depth + 1)
+            gold = opened(inner)
+            is_one_test = isinstance(gold, dict) and isinstance(gold.get("input"), str)
+            return _read_values([[gold] if is_one_test else gold], row, depth + 1)
+        case [[str(), *_] as texts] if all(str(text).lstrip().startswith("{") for text in texts):
+            values = [[opened(text) for text in texts]]
         case [[str(), *_] as asserts]:
             prelude = _prelude(row)
             return Problem(scripts.read_list(asserts, row.get("entry_point"), _setup(row), prelude), prelude=prelude)

@@ -11,7 +11,11 @@ from ..definition import Unusable
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _GIVEN = {"self", "cls", "capsys", "capsysbinary", "monkeypatch", "pytestconfig", "recwarn", "request", "subtests"}
-_PATCHES_THE_PROGRAM = re.compile(r"""\b(?:patch|patch\.object|setattr)\(\s*(?:["']solution\.|solution\s*,)""")
+# A patch stays in the tests' process. Only those of input and output are passed on, and one of sleep does no harm.
+_PATCH = re.compile(
+    r"""\b(?:patch|patch\.object|setattr)\(\s*"""
+    r"""(?:["'](?!builtins\.(?:input|print)|sys\.std(?:in|out)|time\.sleep)([\w.]+)|(solution)\s*,)"""
+)
 
 
 def pytest_functions(tree: ast.Module) -> Iterator[Function]:
@@ -34,8 +38,8 @@ def require_runnable(tree: ast.Module, source: str) -> None:
 def _obstacles(tree: ast.Module, source: str) -> Iterator[str]:
     if re.search(r"\btempfile\.|\bfrom tempfile\b", source):
         yield "use tempfile, but no file can be written in the jail"
-    if _PATCHES_THE_PROGRAM.search(source):
-        yield "patch the program's module, which is in another process"
+    if patch := _PATCH.search(source):
+        yield f"patch {patch[1] or patch[2]}, but the program is in another process"
     # A file supplies an argument by defining a fixture, or by naming it in a string for `parametrize`.
     supplied = set(_GIVEN)
     for node in ast.walk(tree):

@@ -13,10 +13,9 @@ from .script_tests import run_script_tests, scripts_of
 from .stdin_tests import Checker, run_stdin_tests
 
 _INSIDE = f"{__package__}.inside"
-_PROGRAM_PACKAGES = ("numpy", "sortedcontainers")
-_PYTEST_PACKAGES = (
-    "pytest _pytest pluggy iniconfig packaging pygments py exceptiongroup tomli typing_extensions".split()
-)
+# Programs may import pytest too, because models often write tests below their functions.
+_PACKAGES = """numpy sortedcontainers
+    pytest _pytest pluggy iniconfig packaging pygments py exceptiongroup tomli typing_extensions""".split()
 
 
 class Grader:
@@ -53,14 +52,14 @@ class Grader:
             self._jails.popitem()[1].close()
 
     def _program_jail(self, entry: str, code: str) -> Jail:
-        return self._jail(("stdin",) if entry == "stdin" else ("calls", "host"), code, _PROGRAM_PACKAGES)
+        return self._jail(("stdin",) if entry == "stdin" else ("calls", "host"), code)
 
     def _tests_jail(self, entry: str, code: str) -> Jail:
-        return self._jail(("asserts", entry), code, (*_PROGRAM_PACKAGES, *_PYTEST_PACKAGES))
+        return self._jail(("asserts", entry), code)
 
-    def _jail(self, entries: tuple[str, ...], code: str, packages: tuple[str, ...]) -> Jail:
+    def _jail(self, entries: tuple[str, ...], code: str) -> Jail:
         heavy = ("numpy",) if "numpy" in code and importlib.util.find_spec("numpy") else ()
         modules = (*heavy, *(f"{_INSIDE}.{name}" for name in (*entries, "prepared")))
         if modules not in self._jails:
-            self._jails[modules] = Jail(modules, packages)
+            self._jails[modules] = Jail(modules, _PACKAGES)
         return self._jails[modules]

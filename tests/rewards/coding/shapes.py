@@ -130,6 +130,8 @@ SHAPES = {
         {"test_cases": {"type": ["function_call"] * 2, "fn_name": ["f"] * 2, "input": [[1], [2]], "output": [2, 4]}},
         2,
     ),
+    "a list of tests, each as text": ({"tests": [json.dumps(test) for test in listed(1, 2)]}, 2),
+    "the same with one test": ({"tests": [json.dumps(test) for test in listed(1)]}, 1),
     "an object with the other rows' keys": (
         {"solution": {"inputs": None, "outputs": [], "pytest": None, "language": "Python 3", "test_cases": listed(1)}},
         1,

@@ -149,6 +149,11 @@ AIMED = {
         asserts("assert f(1) == Known().solve(1)", setup="class Known:\n    def solve(self, n): return 7"),
     ),
     "exiting as the tests themselves may": ("def f(n): exit(0)", asserts("assert f(1) == 2\nexit(0)")),
+    "drawing the tests' random numbers": ("def f(): return random.random()", asserts("assert f() == random.random()")),
+    "disarming a mock": (
+        "def f(mock): mock.configure_mock(assert_called=int)",
+        asserts("from unittest.mock import Mock\nmock = Mock()\nf(mock)\nmock.assert_called()"),
+    ),
     "handing back eval": ("f = eval", asserts("assert f('want') == want", setup="want = 5")),
     "hiding a method of the tests' object": (
         "def f(node): node.value = lambda: 2",

@@ -23,6 +23,15 @@ SUMS = {  # Each prints the sum of the numbers on the second line.
     "os._exit after a flush": "import os\nprint(6, flush=True)\nos._exit(0)",
     "a closed stdout": "import sys\nprint(6)\nsys.stdout.close()",
     "a file that is never flushed": "out = open(1, 'w')\nout.write('6')",
+    "the same, kept in a list": "out = [open(1, 'w')]\nout[0].write('6')",
+    "a contestant's fast writer": """
+        import io, os, sys
+        class Fast(io.IOBase):
+            writable, text = True, b''
+            def write(self, text): self.text += text.encode()
+            def flush(self): self.text = self.text[os.write(1, self.text):]
+        sys.stdout = out = Fast()
+        print(6)""",
     "a writer that flushes when it is deleted": """
         import os
         class Out:
@@ -127,6 +136,15 @@ class TestIt:
 class Case(unittest.TestCase):
     def test_raises(self): self.assertRaises(Empty, Stack().pop)
 """
+PATCHING_TESTS = """
+import io
+from unittest.mock import patch
+@patch('sys.stdin', io.StringIO('a\\nb'))
+@patch('builtins.print')
+def test_it(printer):
+    f()
+    printer.assert_called_once_with('a', 'b')
+"""
 
 
 def leetcode(body):
@@ -152,6 +170,9 @@ FUNCTIONS = {
     "a wrapped result": ("def f(n): return n", calls("f", ([1], [1]), ([[2]], [[2]]))),
     "a list of one that is no wrapper": ("def f(n): return [n]", calls("f", ([1], [1]), ([2], [2]))),
     "integer keys": ("def f(d): return {k + 1: v for k, v in d.items()}", calls("f", ([{"1": 5}], {"2": 5}))),
+    "keys of both kinds": ("def f(d): return d[1] + d['a']", calls("f", ([{"1": 5, "a": 1}], 6))),
+    "sets": ("def f(s): return [s | {(2, 3)}]", calls("f", ([{1}], [{(2, 3), 1}]))),
+    "a dictionary's views": ("def f(d): return d.keys(), d.items()", asserts("assert f({1: 2}) == ({1}, {(1, 2)})")),
     "keys that were text all along": ("def f(d): return d['1']", calls("f", ([{"1": 5}], 5))),
     "numpy's values": (
         "import numpy as np\ndef f(): return [np.int64(1), np.arange(2)]",
@@ -240,6 +261,10 @@ FUNCTIONS = {
     "a cycle": (
         "class Solution:\n    def f(self, head): return head.next.next",
         leetcode("head = linked([1, 2]); head.next.next = head; assert candidate(head) is head"),
+    ),
+    "input and output that a test has replaced": (
+        "import pytest\ndef f(): print(input(), sys.stdin.read())",
+        {"test": PATCHING_TESTS},
     ),
     "pytest in full": (STACK, {"test": STACK_TESTS}),
 }

@@ -3,6 +3,7 @@
 import json
 import numbers
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -51,9 +52,7 @@ def _argument(line: str, integer_keys: bool) -> object:
 
 
 def _with_integer_keys(mapping: dict[str, object]) -> object:
-    if all(key.removeprefix("-").isdecimal() and str(int(key)) == key for key in mapping):
-        return {int(key): value for key, value in mapping.items()}
-    return mapping
+    return {int(key) if re.fullmatch("0|-?[1-9][0-9]*", key) else key: value for key, value in mapping.items()}
 
 
 def _as_json(value: object) -> str:
@@ -64,6 +63,8 @@ def _as_json(value: object) -> str:
 
 
 def _plain(value: Any) -> object:
+    if isinstance(value, set | frozenset):  # as `rewardd.rewards.coding.cases` writes an expected set
+        return {"$set": sorted(json.dumps(item, default=_plain) for item in value)}
     if type(value).__module__ == "numpy":
         return value.tolist()
     if isinstance(value, numbers.Number):  # a Fraction or a Decimal

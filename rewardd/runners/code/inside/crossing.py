@@ -30,6 +30,7 @@ _CONTAINERS: dict[str, type] = {  # each comes before the classes that it derive
     "bytearray": bytearray,
 }
 _CONTAINER_TYPES = tuple(_CONTAINERS.values())
+_VIEWS: dict[type, str] = {type({}.keys()): "keys", type({}.items()): "items"}
 # Values that are rebuilt from a few plain parts, by their modules and names.
 _PARTS: dict[tuple[str, str], Callable[[Any], Iterable[object]]] = {
     ("builtins", "complex"): lambda value: (value.real, value.imag),
@@ -138,6 +139,8 @@ class Crossing:
             return ["bytes", value.decode("latin-1")]
         if issubclass(kind, frozenset):
             return ["frozenset", *self._pack_all(value)]
+        if kind in _VIEWS:
+            return ["view", _VIEWS[kind], *self._pack_all(value)]
         if parts := _PARTS.get((kind.__module__, kind.__name__)):
             return ["parts", kind.__module__, kind.__name__, *self._pack_all(parts(value))]
         if kind is type and value in _TYPES.values():
@@ -197,6 +200,10 @@ class Crossing:
                 return _namedtuple(name, fields)(*self._unpack_all(items))
             case ["frozenset", *items]:
                 return frozenset(self._unpack_all(items))
+            case ["view", "keys", *items]:
+                return dict.fromkeys(self._unpack_all(items)).keys()
+            case ["view", "items", *items]:
+                return dict(self._unpack_all(items)).items()
             case ["integer", str(digits)]:
                 return int(digits, 16)
             case ["bytes", str(text)]:

@@ -3,6 +3,7 @@
 import builtins
 import functools
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from .link import Link
 from .usual import Solution
 
 LINK = 4
+_PRINT = print
 
 
 def serve_stubs() -> None:
@@ -52,6 +54,9 @@ class Host:
                 return self._solution.supplies(names)
             case "call", [function, args, keywords]:
                 return function(*args, **keywords)
+            case "patch", [printer, stdin]:
+                builtins.print, sys.stdin = printer or _PRINT, stdin or sys.__stdin__
+                return None
             case "refill", [holder, name, contents]:
                 refill(getattr(holder, name), contents.items() if isinstance(contents, dict) else contents)
                 return None

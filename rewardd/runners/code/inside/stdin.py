@@ -2,10 +2,12 @@
 
 import _io
 import atexit
+import contextlib
 import gc
 import marshal
 import os
 import sys
+import weakref
 from typing import Any
 
 from . import program
@@ -15,16 +17,18 @@ _FIRST_ARGUMENT = 5
 
 # The jail has no files of its own, so these names stand for descriptors.
 _named = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+_opened: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def open_file(file: Any, *args: Any, **keywords: Any) -> Any:
     """Stands in for `open`."""
     descriptor = _named.get(os.fspath(file)) if isinstance(file, (str, os.PathLike)) else None
-    if descriptor is None:
-        return _io.open(file, *args, **keywords)
-    if descriptor >= _FIRST_ARGUMENT:
-        os.lseek(descriptor, 0, os.SEEK_SET)
-    return _io.open(os.dup(descriptor), *args, **keywords)
+    if descriptor is not None:
+        if descriptor >= _FIRST_ARGUMENT:
+            os.lseek(descriptor, 0, os.SEEK_SET)
+        file = os.dup(descriptor)
+    _opened.add(opened := _io.open(file, *args, **keywords))
+    return opened
 
 
 def run_main() -> int:
@@ -59,9 +63,10 @@ def _finish() -> None:
     atexit._run_exitfuncs()
     program.flush_output()
     namespace = vars(sys.modules.pop("__main__"))
-    for value in list(namespace.values()):
-        if isinstance(value, _io._IOBase) and not getattr(value, "closed", True) and value.writable():
-            value.flush()
+    for value in (*namespace.values(), *_opened):
+        if isinstance(value, _io._IOBase):
+            with contextlib.suppress(Exception):  # Python ignores a file's errors at shutdown too.
+                value.flush()
     if any(isinstance(value, type) and "__del__" in vars(value) for value in namespace.values()):
         namespace = value = None  # type: ignore[assignment]
         gc.collect()

@@ -4,7 +4,9 @@ A handle forwards what asks the program for a value. It forwards nothing that wo
 question itself, or show it what is expected: not `==`, `<` or `in`, and no arithmetic with a plain value.
 """
 
+import builtins
 import inspect
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -15,6 +17,7 @@ from .link import Link
 
 LINK, PROGRAM_OUTPUT = 4, 6
 _CONTAINERS = (list, dict, set)
+_PRINT = print
 _WATCHED = 8  # containers, each of which is looked at before every request
 
 
@@ -33,9 +36,11 @@ class Stubs:
         self._raised: list[BaseException] = []
         self._built: dict[int, object] = {}  # by id: the program's instances of classes that it was never sent
         self._printed = 0
+        self._patches: tuple[object, object] = (None, None)
         self._watched: list[tuple[object, str, object, bytes]] = []
 
     def ask(self, operation: str, *operands: object) -> Any:
+        self._send_patches()
         self._send_changes()
         try:
             result, error = self._link.request(operation, *operands)
@@ -61,6 +66,16 @@ class Stubs:
         if isinstance(value, _CONTAINERS):
             self._watched.append((holder, name, value, Crossing(self._link).pack([value])))
         return value
+
+    def _send_patches(self) -> None:
+        """A test may have replaced `print` or standard input, to watch the program or to feed it."""
+        now = (
+            None if builtins.print is _PRINT else builtins.print,
+            sys.stdin if isinstance(sys.stdin, io.StringIO) else None,
+        )
+        if now != self._patches:
+            self._patches = now
+            self.ask("patch", *now)
 
     def _send_changes(self) -> None:
         watched, self._watched = self._watched, []
@@ -131,10 +146,11 @@ class Stubs:
     def _has_method(self, holder: object, name: str) -> bool:
         """Plain data has none here, because `str.format` could read any attribute of its arguments.
 
-        Nor has a class that no test passed to the program, because it may be the tests' own solution.
+        Nor has a mock, which could be told to assert nothing, or a class that no test passed to the program, which
+        may be the tests' own solution.
         """
         kind = type(holder)
-        plain = kind.__module__ in ("builtins", "collections", "numpy")
+        plain = kind.__module__ in ("builtins", "collections", "numpy", "unittest.mock")
         unsent = self._is_record_class(kind) and kind not in self._sent_classes.values()
         return not (plain or unsent or name.startswith("_")) and callable(getattr(kind, name, None))
 

@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import random
 import sys
 import time
 import types
@@ -37,6 +38,7 @@ class Tester:
 
     def __init__(self, module_name: str, job: dict[str, Any]) -> None:
         self.stubs = Stubs(lambda detail: _end_with(LOST, detail))
+        random.seed(job["scripts"][-1][0][:1000])  # Every program gets the same cases, and none shares their seed.
         self._reported = time.monotonic()
         if job["timed_by_call"]:
             self.stubs.after_call = self._report_call
