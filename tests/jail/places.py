@@ -30,10 +30,11 @@ def command(place, user="this user"):
     return [sys.executable, __file__, place, user]
 
 
-def _become_nobody():
+def _become_nobody(folders):
     """The interpreter may lie in root's home, so the ordinary user keeps the one capability that lets it read there."""
     libc = ctypes.CDLL(None)
-    os.chown(os.environ["TMPDIR"], 65534, 65534)
+    for folder in folders:
+        os.chown(folder, 65534, 65534)
     libc.prctl(8, 1, 0, 0, 0)  # keep capabilities
     os.setgid(65534)
     os.setuid(65534)
@@ -44,7 +45,8 @@ def _become_nobody():
 if __name__ == "__main__":
     _, place, user, *arguments = sys.argv
     if user == "nobody":
-        _become_nobody()
+        [report] = [word.partition("=")[2] for word in arguments if word.startswith("--report=")]
+        _become_nobody([os.path.dirname(report), os.environ["TMPDIR"]])
     calls = seccomp.SyscallFilter(seccomp.ALLOW)
     for code, *rule in PLACES[place]:
         calls.add_rule(seccomp.ERRNO(code), *rule)

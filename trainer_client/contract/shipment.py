@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
-import sysconfig
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,5 +37,6 @@ def digest_of(source: bytes) -> str:
 @functools.cache
 def _not_users() -> tuple[str, ...]:
     root = Path(__file__).parents[2]
-    folders = (sysconfig.get_path("stdlib"), root / "rewardd", root / "trainer_client")
+    # This runs inside an import hook, so it cannot ask sysconfig, which imports a module to answer.
+    folders = (Path(os.__file__).parent, root / "rewardd", root / "trainer_client")
     return ("<frozen ", *(f"{folder}{os.sep}" for folder in folders))

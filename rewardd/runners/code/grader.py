@@ -59,7 +59,7 @@ class Grader:
 
     def _jail(self, entries: tuple[str, ...], code: str) -> Jail:
         heavy = ("numpy",) if "numpy" in code and importlib.util.find_spec("numpy") else ()
-        modules = (*heavy, *(f"{_INSIDE}.{name}" for name in (*entries, "prepared")))
+        modules = (*(f"{_INSIDE}.{name}" for name in ("prepared", *entries)), *heavy)
         if modules not in self._jails:
             self._jails[modules] = Jail(modules, _PACKAGES)
         return self._jails[modules]

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import shutil
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ from http.client import HTTPConnection
 import psutil
 import pytest
 
-from tests.harness import alive, fetch, kill, rewardd, wait_until
+from tests.harness import alive, empty, fetch, kill, rewardd, wait_until
 from tests.rewards.coding.shapes import ASSERTS, CLIENT_SHAPES, PROGRAM, SHAPES, STDIN, listed
 from tests.runners.code.grading import asserts, calls, fenced, graded, one, stdin
 from trainer_client import SpecError, code_reward, reward
@@ -169,8 +168,7 @@ os.execv(sys.executable, [sys.executable, "-m", "rewardd", *sys.argv[1:]])
 def test_no_trouble_from_outside_changes_a_score_and_nothing_outlives_the_server(serve):
     server = serve(command=[sys.executable, "-c", MANY_DESCRIPTORS])
     assert code_processes(server) == []
-    for folder in [path for path in server.folder.iterdir() if path.is_dir()]:
-        shutil.rmtree(folder)
+    empty(server.temporary)
     with server.client() as client, ThreadPoolExecutor(1) as pool:
 
         def start(seconds):

@@ -1,4 +1,4 @@
-"""A fork server imports this last. It does once what every child would otherwise do again."""
+"""A fork server imports this before any package. It does once what every child would otherwise do again."""
 
 import builtins
 import importlib
@@ -11,4 +11,5 @@ for _name in "array bisect collections copy functools heapq itertools math opera
     importlib.import_module(_name)
 
 program.prepare_interpreter()
-builtins.open = io.open = stdin.open_file
+# A class may keep `open` as an attribute, as pathlib does in Python 3.10, and it must not become a method there.
+builtins.open = io.open = staticmethod(stdin.open_file)
