@@ -1,8 +1,13 @@
 """Made-up training runs, healthy unless a fault is asked for."""
 
+import contextlib
+import io
 import json
 import random
 from dataclasses import dataclass
+
+from rewardd.cli.report import report_files
+from rewardd.files.folders import Tables
 
 WRONG_GOLD, TRUE_ANSWER, ONE_ANSWER = "777001", "777002", "424242"
 
@@ -72,3 +77,22 @@ def scored_row(item, **columns):
 def save(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
+
+
+def report_on(*paths, by=None, html=None):
+    """What `rewardd report --json` prints, without the cost of starting it."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        report_files(list(paths), by, html, as_json=True)
+    return json.loads(printed.getvalue())
+
+
+def found(report):
+    return sorted((finding["kind"], finding["reward"]) for finding in report["findings"])
+
+
+def logged_lines(folder):
+    return sum(path.read_bytes().count(b"\n") for path in folder.glob("*.jsonl"))
+
+
+def logged_rows(folder):
+    return [row for batch in Tables([folder]).batches() for row in batch]

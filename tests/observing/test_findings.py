@@ -1,0 +1,128 @@
+"""Each planted fault is named, and a healthy run gets no finding, whatever its size and however its rows come."""
+
+import random
+
+import pytest
+
+from tests.observing.runs import ONE_ANSWER, TRUE_ANSWER, WRONG_GOLD, MadeUpRun, found, report_on, save, scored_row
+
+FAULTS = {"dead_format": True, "wrong_gold": True, "collapse": 0.2}
+ALL_THREE = [("collapse", "accuracy"), ("stuck", "format"), ("suspect_gold", "accuracy")]
+SIZES = {
+    "tiny": {"steps": 12, "prompts_per_step": 4, "group_size": 4},
+    "epochs": {"steps": 30, "prompts_per_step": 8, "group_size": 4, "dataset": 24},
+}
+HEALTHY = {
+    "plain": {},
+    "multiple choice": {"options": tuple("ABCD")},
+    "yes or no": {"options": ("yes", "no"), "skill": (0.5, 0.8)},
+    "0 or 1": {"options": ("0", "1"), "skill": (0.5, 0.8)},
+    "hard prompts": {"hard": 0.4},
+    "hard choices": {"options": tuple("ABCD"), "hard": 0.2},
+    "hard yes or no": {"options": ("yes", "no"), "hard": 0.1, "skill": (0.5, 0.8)},
+    "easy": {"skill": (0.7, 0.97)},
+    "barely solved": {"skill": (0, 0.1)},
+}
+
+
+def by_step(run):
+    return [scored_row(item, step=step) for step, items in enumerate(run) for item in items]
+
+
+def one_reward_a_call(run):
+    steps = [[scored_row(item, step=step) for item in items] for step, items in enumerate(run)]
+    return [row | {"rewards": {s: row["rewards"][s]}} for rows in steps for s in ("accuracy", "format") for row in rows]
+
+
+def shuffled_without_steps(run):
+    return [scored_row(item) for items in run for item in random.Random(0).sample(items, len(items))]
+
+
+def without_prompts(run):
+    return [scored_row(item | {"prompt": None}) for items in run for item in items]
+
+
+LAYOUTS = [by_step, one_reward_a_call, shuffled_without_steps, without_prompts]
+
+
+@pytest.fixture
+def report(tmp_path):
+    return lambda rows, **options: report_on(save(tmp_path / "scored.jsonl", rows), **options)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("size", SIZES)
+def test_three_faults_are_each_named_and_the_same_run_without_them_is_quiet(report, size, layout):
+    faulty = report(layout(MadeUpRun(**SIZES[size], **FAULTS)))
+    assert found(faulty) == ALL_THREE
+    collapse, _, gold = (finding["detail"] for finding in faulty["findings"])
+    assert ONE_ANSWER in collapse
+    assert f"agree on '{TRUE_ANSWER}', and not on the gold '{WRONG_GOLD}'" in gold
+    assert found(report(layout(MadeUpRun(**SIZES[size])))) == []
+
+
+@pytest.mark.parametrize("shape", HEALTHY)
+def test_a_healthy_run_of_another_shape_is_quiet(report, shape):
+    for seed, size in enumerate(SIZES.values()):
+        assert found(report(by_step(MadeUpRun(**size, **HEALTHY[shape], seed=seed)))) == []
+
+
+def test_a_run_of_more_steps_than_are_kept_apart_says_when_it_collapsed(report):
+    long = report(by_step(MadeUpRun(steps=1500, prompts_per_step=1, group_size=4, **FAULTS)))
+    assert found(long) == ALL_THREE
+    assert "from step 1,200 on" in long["findings"][0]["detail"]
+    assert len(long["steps"]) == 750
+
+
+@pytest.mark.parametrize("options", [tuple("ABCD"), ("yes", "no")])
+def test_a_collapse_onto_one_option(report, options):
+    run = MadeUpRun(group_size=4, options=options, skill=(0.5, 0.8), collapse=0.25)
+    assert found(report(by_step(run))) == [("collapse", "accuracy")]
+
+
+def test_a_collapse_that_the_policy_came_out_of_is_no_finding(report):
+    rows = by_step(MadeUpRun(**SIZES["epochs"], collapse=0.3))
+    assert found(report(row | {"step": 29 - row["step"]} for row in reversed(rows))) == []
+
+
+def test_prompts_that_are_always_or_never_solved_give_no_spread(report):
+    flat = report(by_step(MadeUpRun(**SIZES["tiny"], skill=(2, 2), hard=0.5)))
+    assert found(flat) == [("no_spread", "accuracy")]
+    prompts = flat["prompts"]
+    assert prompts["always_solved"] + prompts["never_solved"] == prompts["count"] == 48
+    assert len(prompts["never"]) == prompts["never_solved"] > 10
+
+
+def with_reward(rows, spec, value):
+    return [row | {"rewards": row["rewards"] | {spec: value(row)}} for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("spec", "result", "expected"),
+    [
+        ("overlong:max_len=9,cache=2", {"reward": 0.0}, []),
+        ("mine", {"reward": 0.0, "role": "shaping"}, []),
+        ("tag_count", {"reward": 1.0}, []),
+        ("overlong:max_len=9,cache=2", {"reward": -1.0}, ["stuck"]),
+        ("mine", {"reward": 0.0}, ["stuck"]),
+        ("mine", {"reward": None, "status": "skipped"}, ["skipped"]),
+        ("mine", {"reward": None, "status": "bad_input", "detail": "no gold"}, ["bad_input"]),
+    ],
+)
+def test_a_reward_that_never_varies_is_a_finding_unless_it_may_rest(report, spec, result, expected):
+    rows = with_reward(by_step(MadeUpRun(**SIZES["tiny"])), spec, lambda row: result)
+    assert found(report(rows)) == [(kind, spec) for kind in expected]
+
+
+def test_a_reward_that_dies_during_the_run_is_named_with_the_step(report):
+    rows = by_step(MadeUpRun(**SIZES["epochs"]))
+    [finding] = report(with_reward(rows, "format", lambda row: {"reward": float(row["step"] < 20)}))["findings"]
+    assert finding["detail"].startswith("format is stuck at its floor of 0 from step 20 on")
+
+
+def test_one_dead_dataset_among_healthy_ones_is_named(report):
+    rows = [row | {"source": "abc"[n // 4 % 3]} for n, row in enumerate(by_step(MadeUpRun(**SIZES["epochs"])))]
+    rows = with_reward(rows, "accuracy", lambda row: {"reward": 0.0} if row["source"] == "b" else row["rewards"]["accuracy"])
+    broken_down = report(rows, by="source")
+    assert [(f["kind"], f["reward"], f["case"]) for f in broken_down["findings"]] == [("stuck", "accuracy", "b")]
+    assert [entry["value"] for entry in broken_down["by"] if entry["mean"] == 0] == ["b"]
