@@ -17,6 +17,7 @@ from typing import Any
 import msgspec
 
 from rewardd.files.folders import Tables
+from rewardd.files.reading import Row
 from rewardd.files.scored import stored
 from tests.harness import REWARDD, Server, wait_until
 from tests.observing.runs import MadeUpRun
@@ -28,11 +29,17 @@ CALL_ITEMS = 256
 THINKING = "First I work out each of the terms, and then I add them up. " * 16
 
 
-def log_costs(rollouts: Path, rounds: int, folder: Path) -> bool:
+def workloads(rollouts: Path) -> dict[str, list[Row]]:
+    """The log costs most, in proportion, where scoring is quickest."""
+    real = [row for batch in Tables([rollouts]).batches() for row in batch]
+    return {
+        "real rollouts": [row | {"prompt": f"{THINKING[:250]} {row['group']}"} for row in real],
+        "one-line completions": [item for items in MadeUpRun(steps=256) for item in items],
+    }
+
+
+def log_costs(title: str, rows: list[Row], rounds: int, folder: Path) -> bool:
     """Calls follow each other without a pause, so the log's thread has no idle time to write in."""
-    rows = [
-        row | {"prompt": f"{THINKING[:250]} {row['group']}"} for batch in Tables([rollouts]).batches() for row in batch
-    ]
     times: dict[str, list[tuple[float, float]]] = {"off": [], "on": []}
     with Server() as plain, Server(f"--log={folder}") as logging:
         for _, (name, server) in itertools.product(range(rounds + 1), (("off", plain), ("on", logging))):
@@ -50,7 +57,7 @@ def log_costs(rollouts: Path, rounds: int, folder: Path) -> bool:
         off, on = (statistics.median(each[index] for each in times[name][1:]) for name in ("off", "on"))
         added.append(on / off - 1)
         print(
-            f"accuracy on {len(rows):,} rollouts, {what}: {off:.2f} s, and {on:.2f} s with the log ({added[-1]:+.0%})"
+            f"accuracy on {len(rows):,} {title}, {what}: {off:.2f} s, and {on:.2f} s with the log ({added[-1]:+.0%})"
         )
     return added[0] <= 0.2
 
@@ -99,12 +106,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5, help="how often the rollouts are scored; 0 skips that")
     parser.add_argument("--rows", type=int, default=1_000_000, help="the rows to report on; 0 skips that")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+    with tempfile.TemporaryDirectory() as folder:
         # A child's peak memory starts at its parent's, so the report runs while this process is small.
-        met = [
-            not arguments.rows or report_costs(arguments.rows, Path(first)),
-            not arguments.rounds or log_costs(arguments.rollouts, arguments.rounds, Path(second)),
-        ]
+        met = [not arguments.rows or report_costs(arguments.rows, Path(folder))]
+        for title, rows in workloads(arguments.rollouts).items() if arguments.rounds else ():
+            met.append(log_costs(title, rows, arguments.rounds, Path(folder, title)))
     raise SystemExit(0 if all(met) else "A target was missed.")
 
 

@@ -26,6 +26,7 @@ from ..throttle import printable
 from .terminal import decimal, new_table, plain_console, progress, reward_table
 
 _USUAL_BY = "data_source"
+_BATCH_ROWS = 128  # Each is gone through several times, which is quicker while it fits in the cache.
 _LINES = 10
 _REASONS = 5
 
@@ -51,7 +52,7 @@ def report_files(paths: list[Path], by: str | None, html: Path | None, as_json: 
 
 
 def _read(tables: Tables, by: str | None, source: str) -> Run:
-    batches = tables.batches()
+    batches = tables.batches(most_rows=_BATCH_ROWS)
     first = next(batches)
     has_steps = any(step_of(row.get(layout_of(tuple(row)).step)) is not None for row in first)
     run = Run(by or _usual_by(first), has_steps, tables.place)

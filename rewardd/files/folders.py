@@ -40,7 +40,7 @@ class Tables:
     def share_read(self) -> float:
         return sum(table.share_read * (table.size or 0) for table in self._all) / (self.size or 1)
 
-    def batches(self, columns: Collection[str] = ()) -> Iterator[list[Row]]:
+    def batches(self, columns: Collection[str] = (), most_rows: int = _BATCH_ROWS) -> Iterator[list[Row]]:
         """`columns` are those that the caller will look for. It raises if there is no row at all."""
         services = [_chained(tables, columns) for tables in self._logs.values()]
         logs = heapq.merge(*services, key=lambda sized: str(sized[0].get("time")))
@@ -51,7 +51,7 @@ class Tables:
             for row, size in rows:
                 batch.append(row)
                 count, batch_size = count + 1, batch_size + size
-                if len(batch) == _BATCH_ROWS or batch_size > _BATCH_SIZE:
+                if len(batch) == most_rows or batch_size > _BATCH_SIZE:
                     yield batch
                     batch, batch_size = [], 0
         if batch:

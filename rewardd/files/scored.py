@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, cast
 
 import msgspec
 
@@ -14,6 +14,9 @@ from trainer_client.contract.columns import MESSAGES
 from trainer_client.contract.descriptions import Description, Role
 from trainer_client.contract.results import Result, Status
 from trainer_client.contract.tallies import part_spec
+
+
+_Finite = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
 
 
 class Stored(msgspec.Struct, omit_defaults=True, gc=False):
@@ -54,20 +57,38 @@ def stored(description: Description, result: Result) -> Stored:
     )
 
 
+class _Loaded(msgspec.Struct, frozen=True, gc=False):
+    """It stands in for a `Result`, which takes several times as long to make. A report makes millions."""
+
+    reward: _Finite | None
+    status: Status = Status.OK
+    answer: str = ""
+    detail: str = ""
+    seconds: float = 0.0
+    extras: dict[str, Any] = msgspec.field(default_factory=dict)
+    reason: str = ""
+    correct: bool | None = None
+    parts: dict[str, _Loaded] = msgspec.field(default_factory=dict)
+    case: str = ""
+
+
+class _Scored(msgspec.Struct, gc=False):
+    """msgspec remembers how to make a struct, but would work out how to make a bare mapping for every row."""
+
+    rewards: dict[str, _Loaded]
+
+
 def results_in(row: Mapping[str, Any]) -> dict[str, Result]:
     """A row's results by spec. A bare number counts as one too, and anything else under `rewards` is left out."""
     rewards = row.get("rewards")
+    if rewards is None and isinstance(failure := row.get("failure"), dict):
+        rewards = {str(failure.get("reward")): failure | {"reward": None}}  # A failure record has no value.
     try:
-        results = msgspec.convert(rewards, _Results)
-        if math.isfinite(sum([result.reward or 0 for result in results.values()])):
-            return results
+        return cast("dict[str, Result]", msgspec.convert({"rewards": rewards}, _Scored).rewards)
     except (msgspec.ValidationError, UnicodeError):
         pass
     entries = rewards.items() if isinstance(rewards, dict) else ()
     return {spec: result for spec, entry in entries if (result := _lenient(entry))}
-
-
-_Results = dict[str, Result]
 
 
 def _lenient(entry: Any) -> Result | None:

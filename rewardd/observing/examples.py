@@ -59,7 +59,7 @@ def first_of(row: Mapping[str, Any], *columns: str) -> Any:
 
 def gold_of(row: Mapping[str, Any], description: Description) -> str:
     named = description.spec.options.get("solution")
-    gold = lookup(row, named or _GOLD_COLUMNS)
+    gold = lookup(row, named or ("solution" if row.get("solution") is not None else _GOLD_COLUMNS))
     return "" if gold is ABSENT or gold is None else gold if isinstance(gold, str) else _as_json(gold)
 
 

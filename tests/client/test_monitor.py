@@ -85,3 +85,18 @@ function = reward("act", Client({server.address!r}))
 for _ in range(20): function(["1", "raise"])"""
     [warning] = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr.splitlines()
     assert "ZeroDivisionError" in warning
+
+
+def test_a_function_that_raises_on_every_item_is_reported_at_the_first_call(client, caplog):
+    reward("act", client)(["raise"] * 4)
+    [warning] = caplog.messages
+    assert "act failed on every item" in warning
+    assert "ZeroDivisionError" in warning
+
+
+def test_a_reward_that_skips_every_row_is_reported(client, caplog):
+    function = reward("accuracy:optional=true", client)
+    for _ in range(50):
+        function(["1"] * 4, solution=[None] * 4)
+    [warning] = caplog.messages
+    assert "skipped all of" in warning

@@ -71,7 +71,7 @@ def config(mock, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(config):
-    with Server(f"--config={config}", env={"JUDGE_KEY": KEY}) as running:
+    with Server(f"--config={config}", f"--log={config.parent}/log", env={"JUDGE_KEY": KEY}) as running:
         yield running
 
 
@@ -272,7 +272,7 @@ def test_waiting_holds_no_worker_and_callers_share_the_concurrency(server, mock)
     assert [answer_in(request.text) for request in mock.requests].index("mine") < 20
 
 
-def test_the_key_and_the_address_reach_no_result_log_record_or_page(server, client, mock):
+def test_the_key_and_the_address_reach_no_result_log_record_or_page(server, client, mock, config):
     echo = f"Bearer {KEY} ({KEY[:7]}***{KEY[-4:]}) at {mock.url} on 127.0.0.1:{mock.port}"
     replies = [says(f"{echo}\nVERDICT: NO"), says(echo), fails(400, echo), fails(500, echo, Retry_After=999)]
     for number, reply in enumerate(replies):
@@ -283,6 +283,7 @@ def test_the_key_and_the_address_reach_no_result_log_record_or_page(server, clie
     seen += [fetch(f"{server.http}/slime?reward={JUDGE}", {"response": "Rome", "label": "Paris"})[1]]
     assert "cannot be used" in seen[-1]
     seen += [fetch(server.http + path)[1] for path in ("/", "/metrics")]
+    seen += [wait_until(lambda: next((t for p in config.parent.glob("log/*") if "city 3" in (t := p.read_text())), ""))]
     seen += [path.read_text(errors="replace") for path in server.folder.rglob("*") if path.is_file()]
     for secret in (KEY[:7], KEY[-8:], f":{mock.port}"):
         assert not [text for text in seen if secret in text]

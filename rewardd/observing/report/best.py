@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import heapq
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,7 +30,7 @@ class BestPaid:
 
     def __init__(self) -> None:
         self.kept: list[Paid] = []
-        self._offered: list[Paid] = []
+        self._offered: list[tuple[float, int, Group, Member, Row]] = []
         self._least, self._most_results = -math.inf, 0
 
     def offer(self, total: float, number: int, group: Group, results: Member, row: Row) -> None:
@@ -36,12 +38,13 @@ class BestPaid:
         if len(results) > self._most_results:
             self.kept, self._offered, self._least, self._most_results = [], [], -math.inf, len(results)
         if total >= self._least and len(results) == self._most_results:
-            self._offered.append(Paid(total, number, group, results, row))
+            self._offered.append((total, number, group, results, row))
 
     def settle(self, example: Callable[[Paid], Example]) -> None:
         """Lets go of the rows that have been offered. Those that are among the best become examples."""
         by_prompt: dict[object, Paid] = {}
-        for paid in sorted(self.kept + self._offered, key=lambda paid: (paid.total, paid.number), reverse=True):
+        offered = itertools.starmap(Paid, sorted(self._offered, reverse=True))
+        for paid in heapq.merge(self.kept, offered, key=lambda paid: (paid.total, paid.number), reverse=True):
             by_prompt.setdefault((paid.group.prompt or paid.group, paid.group.gold), paid)
             if len(by_prompt) == _SHOWN:
                 self._least = paid.total

@@ -38,7 +38,9 @@ def diagnose(run: Run) -> Diagnosis:
     collapses = _distinct(list(examination.collapses()))
     stuck = _distinct([*examination.stuck_subjects(), *examination.stuck_values()])
     suspects, agreements = run.prompts.agreements(examination.collapsed_answers)
-    suspects = [each for each in suspects if _has_a_gold(run.descriptions[each.prompt.reward])][:_MOST_SUSPECTS]
+    # Where the rows name no prompt, each visit to one counts as another prompt.
+    distinct = {(each.prompt.text, each.prompt.gold, each.answer): each for each in suspects}.values()
+    suspects = [each for each in distinct if _has_a_gold(run.descriptions[each.prompt.reward])][:_MOST_SUSPECTS]
     found = [
         *collapses,
         *stuck,
@@ -244,6 +246,6 @@ def _suspect_gold(agreement: Agreement) -> Finding:
         Subject((prompt.reward,), prompt.case),
         f"{agreement.agreeing:,} of {agreement.answered:,} answers to one prompt agree on {agreement.answer!r}, "
         f"and not on {gold}.",
-        f"The prompt, first at row {prompt.row}, is {prompt.text!r}.",
+        f"The prompt is first at row {prompt.row}" + (f": {prompt.text!r}." if prompt.text else "."),
         "Check the gold, and mend or drop the row. While it is wrong, the right answer is punished.",
     )

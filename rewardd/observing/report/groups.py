@@ -15,6 +15,7 @@ Member = dict[str, Result]  # One completion's results, by spec.
 
 USUAL_SIZE = 16  # Where nothing says where a group ends, it is taken to have at most so many completions.
 _OPEN_ROWS = 50_000  # A group's rows must not be further apart than this.
+_PASSED_ROWS = 4096  # Nor than this, once the rows have gone on to later steps.
 _LONG_GAP = 8  # A gap of this many usual ones lies between two visits to a prompt.
 
 
@@ -39,7 +40,7 @@ class Group:
         alike = self.by_completion.setdefault(completion, [])
         for position in alike:
             if self.members[position].keys().isdisjoint(results):
-                self.members[position].update(results)
+                self.members[position] = self.members[position] | results  # The earlier row's own are still in use.
                 return position
         alike.append(len(self.members))
         self.members.append(results)
@@ -79,10 +80,12 @@ class OpenGroups:
     def open(self, key: Hashable, group: Group) -> None:
         self._groups[key] = group
 
-    def close_before(self, row: float) -> None:
+    def close_before(self, row: float, step: float) -> None:
+        """The latest rows end at `row`, and none of them is from before `step`."""
         while self._groups:
             key, group = next(iter(self._groups.items()))
-            if group.rows[0] >= row - _OPEN_ROWS:
+            passed = group.step is not None and group.step < step
+            if group.rows[0] >= row - (_PASSED_ROWS if passed else _OPEN_ROWS):
                 return
             self._end(key)
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from trainer_client.contract.columns import ABSENT, lookup
 from trainer_client.contract.descriptions import Description, Role
 from trainer_client.contract.results import Result, Status
-from trainer_client.contract.tallies import Share, Subject, Tally, shares_of
+from trainer_client.contract.tallies import Subject, Tally, shares_of
 from trainer_client.contract.totals import is_correct
 
 from ...files.log import VALUE_CHARS
@@ -22,7 +23,7 @@ from ..ledger import Ledger
 from .best import BestPaid, Paid
 from .groups import USUAL_SIZE, Group, Member, OpenGroups, spread_shares
 from .prompts import Prompts, is_choice
-from .rows import described, layout_of, step_of, time_of
+from .rows import Layout, described, layout_of, step_of, time_of
 from .timeline import ALL_REWARDS, Stretch, Timeline
 
 _MOST_SPECS = 64
@@ -31,15 +32,18 @@ _PREVIEW_CHARS = 400
 _FEWEST_NEIGHBOURS = 4  # So many rows in a row with one gold are a group, though they name no prompt.
 _ROWS_PER_POINT = 8  # Where there are no steps, this many rows are the finest grain.
 
+# What neighbouring rows of a group share: the layout, the point where there are no steps, step, group, prompt and gold.
+_Origin = tuple[Layout, int, Any, Any, Any, Any]
 
-class _Read(NamedTuple):
+
+@dataclass(slots=True)
+class _Read:
     """A row of the batch in hand."""
 
     row: Row
     number: int
     results: Member
-    stretch: Stretch
-    leads: bool  # It stands for its group, where groups are counted.
+    leads: bool = False  # It stands for its group, where groups are counted.
 
 
 class Run:
@@ -62,64 +66,78 @@ class Run:
         self._step = 0
 
     def add(self, rows: Sequence[Row]) -> None:
-        batch = [read for number, row in enumerate(rows, self.rows) if (read := self._read(row, number))]
+        batch = [_Read(row, number, results) for number, row in enumerate(rows, self.rows) if (results := self._results(row))]
         self.rows += len(rows)
         self.scored_rows += len(batch)
-        for spec, description in self.descriptions.items():
-            if having := [read for read in batch if spec in read.results]:
-                self._count(description, having, [read.results[spec] for read in having])
+        by_stretch: defaultdict[Stretch, list[_Read]] = defaultdict(list)
+        for origin, neighbours in itertools.groupby(batch, self._origin):
+            reads = list(neighbours)
+            by_stretch[self._join(origin, reads)] += reads
+        for stretch, reads in by_stretch.items():
+            for spec, description in self.descriptions.items():
+                if having := [read for read in reads if spec in read.results]:
+                    self._count(description, having, [read.results[spec] for read in having], stretch)
         self.best.settle(self._best_example)
-        self._groups.close_before(self.rows)
+        self._groups.close_before(self.rows, min((stretch.first for stretch in by_stretch), default=0))
         self.timeline.bound()
 
     def finish(self) -> None:
-        self._groups.close_before(math.inf)
+        self._groups.close_before(math.inf, math.inf)
         self.prompts.settle()
 
-    def _read(self, row: Row, number: int) -> _Read | None:
+    def _results(self, row: Row) -> Member:
         results = results_in(row)
         for spec, result in list(results.items()):
             if (result.parts or result.case or spec not in self.descriptions) and not self._learn(row, spec, result):
                 del results[spec]
-        if not results:
-            return None
-        layout = layout_of(tuple(row))
-        step, time = step_of(row.get(layout.step)), time_of(row.get(layout.time))
-        if time:
+        return results
+
+    def _origin(self, read: _Read) -> _Origin:
+        get, layout = read.row.get, layout_of(tuple(read.row))
+        point = 0 if self.has_steps else read.number - read.number % _ROWS_PER_POINT
+        return layout, point, get(layout.step), get(layout.group), get(layout.prompt), get(layout.gold)
+
+    def _join(self, origin: _Origin, reads: Sequence[_Read]) -> Stretch:
+        """Adds neighbouring rows to their group, and returns their stretch."""
+        layout, point, given_step, label, prompt, gold = origin
+        first, step = reads[0], step_of(given_step)
+        if time := time_of(first.row.get(layout.time)):
             self.first_time, self.last_time = self.first_time or time, time
         if step is not None:
             self._step = step
-        x = self._step if self.has_steps else number - number % _ROWS_PER_POINT
+        x = self._step if self.has_steps else point
         stretch = self.timeline.at(x, time)
 
-        prompt, label = row.get(layout.prompt), _hashable(row.get(layout.group))
+        asked, named = _hashable(prompt), _hashable(label)
         # Prompts that differ only in their images have one text. Their golds tell them apart.
-        key = step, _hashable(prompt) if label is None else label, _hashable(row.get(layout.gold))
-        if not (group := self._groups.find(key, number)):
-            identity = label if prompt is None else _hashable(prompt)
-            preview = _preview(prompt) or (f"{layout.group} {row[layout.group]}" if label is not None else "")
-            self._groups.open(key, group := Group(step, identity, preview))
-        if not group.gold and (checker := next((spec for spec in self.checkers if spec in results), None)):
-            group.gold = _shortened(gold_of(row, self.descriptions[checker]))
+        key = step, asked if named is None else named, _hashable(gold)
+        if not (group := self._groups.find(key, first.number)):
+            preview = _preview(prompt) or ("" if named is None else _shortened(f"{layout.group} {label}"))
+            self._groups.open(key, group := Group(step, named if asked is None else asked, preview))
+        if not group.gold and (checker := next((spec for spec in self.checkers if spec in first.results), None)):
+            group.gold = _shortened(gold_of(first.row, self.descriptions[checker]))
 
-        completion = as_text(row.get(layout.completion))
-        # The group gets a copy, since it may add results from later rows, which must not be counted for this one.
-        position = group.join(hash(completion), dict(results), number, x)
-        member = group.members[position]
-        if group.rows[position] == number:
-            self.completions += 1
-            stretch.completions += 1
-            stretch.chars += len(completion)
-        total = sum([self._weights[spec] * (result.reward or 0) for spec, result in member.items()])
-        self.best.offer(total, number, group, member, row)
-        return _Read(row, number, results, stretch, position % USUAL_SIZE == 0)
+        before, weights = len(group.members), self._weights
+        for read in reads:
+            completion = as_text(read.row.get(layout.completion))
+            position = group.join(hash(completion), read.results, read.number, x)
+            read.leads = position % USUAL_SIZE == 0
+            if group.rows[position] == read.number:
+                stretch.chars += len(completion)
+            member, total = group.members[position], 0.0
+            for spec, result in member.items():
+                total += weights[spec] * (result.reward or 0)
+            self.best.offer(total, read.number, group, member, read.row)
+        self.completions += len(group.members) - before
+        stretch.completions += len(group.members) - before
+        return stretch
 
     def _learn(self, row: Row, spec: str, result: Result) -> bool:
         """Brings a reward's description up to date. Returns whether there is room for it."""
         known = self.descriptions.get(spec)
         if not known and len(self.descriptions) >= _MOST_SPECS:
             return False
-        description = self.descriptions[spec] = described(spec, row["rewards"][spec], result, known)
+        description = self.descriptions[spec] = described(spec, (row.get("rewards") or {}).get(spec), result, known)
         if not known:
             self._weights[spec] = description.spec.weight
             if description.role in (Role.CORRECTNESS, Role.UNSTATED):
@@ -127,19 +145,21 @@ class Run:
                 self.checkers.sort(key=lambda spec: (self.descriptions[spec].role is Role.UNSTATED, spec))
         return True
 
-    def _count(self, description: Description, batch: Sequence[_Read], results: Sequence[Result]) -> None:
+    def _count(self, description: Description, reads: Sequence[_Read], results: list[Result], stretch: Stretch) -> None:
         def example(place: int, own: Description, result: Result) -> Example:
-            return self._example(batch[place].row, batch[place].number, own, result)
+            return self._example(reads[place].row, reads[place].number, own, result)
 
-        shares = list(shares_of(description, results))
-        for share in shares:
-            reads = [batch[place] for place in share.places]
-            self.ledger.add(share, example, sum([read.leads for read in reads]))
+        for share in shares_of(description, results):
+            tally = self.ledger.add(share, example, sum([reads[place].leads for place in share.places]))
             if share.subject in self.ledger.tallies:
-                _tally_apart(share, reads, [read.stretch.tallies[share.subject] for read in reads])
-        if self.by:
-            path = shares[0].subject.path
-            _tally_apart(shares[0], batch, [self.by_value[Subject(path, self._value(read.row))] for read in batch])
+                stretch.tallies[share.subject].merge(tally)
+        by_value = defaultdict(list)
+        for place, read in enumerate(reads if self.by else ()):
+            by_value[self._value(read.row)].append(place)
+        for value, places in by_value.items():
+            tally = self.by_value[Subject((description.spec.portable,), value)]
+            tally.groups += sum([reads[place].leads for place in places])
+            tally.add(description, [results[place] for place in places])
 
     def _value(self, row: Row) -> str:
         value = lookup(row, self.by or "")
@@ -168,7 +188,7 @@ class Run:
             and group.gold
             and not is_choice(group.gold)
         ):
-            group.prompt, group.preview = ("row", group.rows[0]), f"the one at row {group.rows[0]}"
+            group.prompt = group.rows[0]
         if group.prompt is not None and len(group.members) > 1:
             self._count_spread(group.members, stretch)
         for spec in self.checkers:
@@ -178,26 +198,27 @@ class Run:
                 break
 
     def _count_spread(self, members: Sequence[Member], stretch: Stretch) -> None:
-        rewards = defaultdict(list)
-        graded = []
-        for member in members:
-            numbers = [(spec, result.reward) for spec, result in member.items() if result.reward is not None]
-            for spec, reward in numbers:
-                rewards[spec].append(reward)
-            graded += [member] * bool(numbers)
-        for spec, values in rewards.items():
-            if len(values) > 1:
+        varying, plain = [], True
+        for spec, description in self.descriptions.items():
+            rewards = [reward for member in members if spec in member and (reward := member[spec].reward) is not None]
+            plain = plain and len(rewards) in (0, len(members)) and not description.parts and bool(self._weights[spec])
+            if len(rewards) > 1:
                 stretch.groups[spec] += 1
-                stretch.spread[spec] += min(values) < max(values)
+                if min(rewards) < max(rewards):
+                    stretch.spread[spec] += 1
+                    varying.append(spec)
+        graded = [member for member in members if [result for result in member.values() if result.reward is not None]]
         if len(graded) > 1:
-            shares = spread_shares(graded, self.descriptions)
+            # Most groups vary in one reward at most, which then has all of the spread.
+            simple = plain and len(varying) < 2
+            shares = dict.fromkeys(varying, 1.0) if simple else spread_shares(graded, self.descriptions)
             stretch.groups[ALL_REWARDS] += 1
             stretch.spread[ALL_REWARDS] += bool(shares)
             for spec, share in shares.items():
                 self.spread_shares[spec] += share
 
     def _count_answers(self, group: Group, spec: str, results: Sequence[Result], stretch: Stretch) -> None:
-        wrong: Counter[str] = Counter()
+        wrong: dict[str, int] = {}
         right, solved = {}, 0
         for result in results:
             answer = result.answer.strip(" \n$.")
@@ -205,24 +226,15 @@ class Run:
                 solved += 1
                 right[answer] = 1
             elif answer:
-                wrong[answer] += 1
+                wrong[answer] = wrong.get(answer, 0) + 1
         case = results[0].case
         if wrong or any(right):
             weights = {answer: count / len(results) for answer, count in wrong.items()}
-            for subject in {Subject((spec,)), Subject((spec,), case)} & self.ledger.tallies.keys():
-                stretch.answers[subject].add(1, weights, right)
+            for subject in [Subject((spec,), each) for each in {"", case}]:
+                if subject in self.ledger.tallies:
+                    stretch.answers[subject].add(1, weights, right)
         if group.prompt is not None:
             self.prompts.add(group, spec, case, len(results), solved, wrong)
-
-
-def _tally_apart(share: Share, reads: Sequence[_Read], tallies: Sequence[Tally]) -> None:
-    """Adds each of a share's results to the tally that stands at its position."""
-    apart: dict[int, tuple[Tally, list[Result]]] = {}
-    for read, result, tally in zip(reads, share.results, tallies, strict=True):
-        tally.groups += read.leads
-        apart.setdefault(id(tally), (tally, []))[1].append(result)
-    for tally, results in apart.values():
-        tally.add(share.description, results)
 
 
 def _hashable(value: Any) -> Hashable | None:

@@ -31,7 +31,7 @@ class Answers:
                     del counts[answer]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Stretch:
     """Some neighbouring steps. Where the rows have no steps, `first` and `last` are the numbers of rows."""
 

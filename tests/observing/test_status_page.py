@@ -1,0 +1,105 @@
+"""What an operator reads on the status page. tests/integration/test_page.py checks how it looks."""
+
+import html
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+
+import pytest
+
+from rewardd.observing.history import History
+from tests.harness import Server, fetch, items, plugin
+from trainer_client.contract.results import Status
+from trainer_client.contract.tallies import Tally
+
+
+@pytest.fixture(scope="module")
+def watched():
+    with Server(plugin("act")) as server:
+        yield server
+
+
+def page(server):
+    return fetch(server.http)[1]
+
+
+def text_of(markup):
+    return html.unescape(re.sub(r"(\s*<[^>]*>\s*)+", " ", markup))
+
+
+def reasons_of(server, spec):
+    """The spec's card of reasons."""
+    return page(server).partition(f"<h3>{spec}</h3>")[2].partition("<h3>")[0]
+
+
+@pytest.mark.parametrize("later", [0, 1, 10, 24])
+def test_the_rate_of_bursts_is_the_clients_figure_at_any_moment(later):
+    history, burst = History(), Tally()
+    burst.statuses[Status.OK] = 65
+    for step in range(4):
+        history.add(1000 + 25 * step, burst, 0.1)
+    assert history.rate(1075 + later) == pytest.approx(2.6)
+    assert history.rate(1675) < 0.5
+
+
+def test_an_item_that_hung_is_shown_whole_with_a_command_that_replays_it(watched):
+    completion = "'The start' $HOME\nROW\n" + "and so on " * 500 + r"\boxed{9^{9^{9^{9}}}}"
+    spec = "accuracy:style=trl,timeout=0.3"
+    watched.client().score(items(completion, solution="12345"), [spec])
+    card = reasons_of(watched, spec)
+    assert completion in text_of(card)
+    assert "Gold 12345" in text_of(card)
+    command = html.unescape(re.search(r'<pre class="command">(.*?)</pre>', card, re.DOTALL)[1])
+    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    command = command.replace("--output", f"--address {watched.address} --output", 1)
+    done = subprocess.run(command, shell=True, capture_output=True, env=os.environ | {"PATH": path}, timeout=60)
+    row = json.loads(done.stdout)
+    assert (row["completion"], row["rewards"][spec]["status"]) == (completion, "timeout")
+
+
+def test_reasons_are_ranked_for_each_spec_and_the_warning_gives_the_commonest(watched):
+    """The wrong answers' details all differ, and the rarer reason's are all alike."""
+    client, specs = watched.client(), ["accuracy:wrong=-1", "accuracy:name=other"]
+    for step in range(40):
+        wrong = [{"completion": r"\boxed{0}", "solution": str(10 * step + n + 1)} for n in range(5)]
+        client.score([*wrong, *items("", "", solution="1")], specs, step=step)
+    for spec in specs:
+        assert re.search(r"it differs from the gold 200 71%.* 80 29%", text_of(reasons_of(watched, spec)), re.DOTALL)
+        assert "Answer read 0" in text_of(reasons_of(watched, spec))
+    assert "The commonest reason (200 times): 'it differs from the gold'" in text_of(page(watched))
+
+
+def test_a_flood_of_bad_input_does_not_push_out_a_timeout(watched):
+    client, spec = watched.client(), "act:timeout=0.2"
+    client.score(items("spin"), [spec])
+    client.score(items(*[None] * 2000), [spec])
+    assert "Completion spin" in text_of(reasons_of(watched, spec))
+
+
+def test_a_cured_warning_says_when_it_last_held(watched):
+    client = watched.client()
+
+    def warning_after(completion, steps):
+        for step in steps:
+            client.score(items(*[completion] * 8), ["format"], step=step)
+        return re.search(r"format is stuck.*?last held at [^.]*", text_of(page(watched)), re.DOTALL)[0]
+
+    dead = warning_after("no tags", range(45))
+    cured = warning_after("<think>a</think><answer>1</answer>", range(45, 50))
+    assert "No longer holds" not in dead
+    assert re.search(r"No longer holds. Raised at \d{4}-\d\d-\d\d ", cured)
+    assert cured.rpartition("last held")[2] == dead.rpartition("last held")[2]
+
+
+def test_groups_without_spread_through_openrlhf_get_the_warning(serve):
+    server, chance = serve(), random.Random(0)
+    for prompt in range(70):
+        answer = chance.choice("12")
+        for _ in range(4):
+            body = {"query": [rf"Q{prompt}? \boxed{{{answer}}}"], "prompts": [f"Q{prompt}?"], "labels": ["1"]}
+            assert fetch(f"{server.http}/openrlhf", body)[0] == 200
+    assert "no spread within any group" in page(server)
+    assert "no spread within any group" in server.log
