@@ -56,9 +56,7 @@ def log_costs(title: str, rows: list[Row], rounds: int, folder: Path) -> bool:
     for index, what in enumerate(("time", "CPU time")):
         off, on = (statistics.median(each[index] for each in times[name][1:]) for name in ("off", "on"))
         added.append(on / off - 1)
-        print(
-            f"accuracy on {len(rows):,} {title}, {what}: {off:.2f} s, and {on:.2f} s with the log ({added[-1]:+.0%})"
-        )
+        print(f"accuracy on {len(rows):,} {title}, {what}: {off:.2f} s, and {on:.2f} s with the log ({added[-1]:+.0%})")
     return added[0] <= 0.2
 
 

@@ -98,10 +98,12 @@ def _checked(
 
 
 def _differs(summary: Summary, number: int, row: Row, results: Mapping[str, Result], column: str) -> bool:
+    """A row without the column is not compared. In TRL's log, each row has only one of the rewards."""
     spec, result = next(iter(results.items()))
     names = spec, f"the column {column}"
     differences = summary.differences.setdefault(names, Differences(names, _DIFFERENCES_LISTED))
-    return differences.add(number, result, earlier_result(_value(row, column), column))
+    value = lookup(as_item(row, [column]), column)
+    return value is not ABSENT and differences.add(number, result, earlier_result(value, column))
 
 
 def _value(row: Row, column: str) -> Any:

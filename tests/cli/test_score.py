@@ -135,3 +135,12 @@ def test_failure_records_of_a_later_format_are_refused(server, saved):
         "score", saved(items("1", format_version=2, failure={})), "-r", "format", f"--address={server.address}"
     )
     assert "Upgrade rewardd" in done.stderr
+
+
+def test_a_reward_is_compared_with_a_column_of_earlier_rewards_across_files(server, tmp_path):
+    (tmp_path / "10.csv").write_text("completion,solution,score\n1,1,0\n2,1,0.0\n")
+    (tmp_path / "9.jsonl").write_text('{"output": "2", "gts": "1", "score": 1}\n{"output": "1", "gts": "1"}\n')
+    done = rewardd("score", tmp_path, "-r", "accuracy", "--compare=score", "-o", "-", f"--address={server.address}")
+    assert [row["differs"] for row in scored(done)] == [True, False, True, False]
+    assert f"with accuracy higher, on 1 rows (25.00%)\n  row 2 (row 0 of {tmp_path}/10.csv): 1.0" in done.stderr
+    assert "with the column score higher, on 1 rows (25.00%)\n  row 0" in done.stderr

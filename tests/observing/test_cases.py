@@ -48,7 +48,10 @@ def test_one_dead_case_is_named_within_50_steps_and_in_metrics_and_the_report(ro
     function, chance, trivia = reward("total", routed.client()), random.Random(0), 0
     for step in range(50):
         sources = [source for source in chance.choices([f"aime{step}", "gsm8k", "trivia", "chat"], k=2) for _ in "1234"]
-        rows = [item(s, f"city {chance.random()}" if s == "trivia" else chance.choice([1, step + 2])) for s in sources]
+        rows = [
+            item(s, f"city {chance.random()}" if s == "trivia" else chance.choice([1, chance.random()]))
+            for s in sources
+        ]
         columns = {name: [row[name] for row in rows] for name in ("data_source", "solution")}
         function([row["completion"] for row in rows], prompts=[f"{step} {n // 4}" for n in range(8)], **columns)
         trivia += sources.count("trivia")
@@ -82,7 +85,9 @@ def test_labels_are_bounded_however_many_cases_a_row_of_several_tasks_makes():
     assert metrics.registry.get_sample_value("rewardd_case_rewarded_total", {"reward": "task", "case": "other"}) == 744
 
 
-def test_the_manual_lists_every_metric(routed):
+def test_the_manual_lists_every_metric_and_the_dashboard_names_no_other(routed):
     served = set(re.findall(r"# TYPE (rewardd_\w+)", fetch(f"{routed.http}/metrics")[1]))
     listed = set(re.findall(r"`(rewardd_\w+)`", (ROOT / "docs/monitoring.md").read_text()))
     assert {name for name in served if not name.endswith("_created")} == listed
+    plotted = re.findall(r"(rewardd_\w+?)(?:_bucket|_count)?\b", (ROOT / "deploy/grafana/dashboard.json").read_text())
+    assert {"rewardd_case_reward_summed", "rewardd_judge_tokens_total"} < set(plotted) <= served

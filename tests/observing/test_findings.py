@@ -122,7 +122,16 @@ def test_a_reward_that_dies_during_the_run_is_named_with_the_step(report):
 
 def test_one_dead_dataset_among_healthy_ones_is_named(report):
     rows = [row | {"source": "abc"[n // 4 % 3]} for n, row in enumerate(by_step(MadeUpRun(**SIZES["epochs"])))]
-    rows = with_reward(rows, "accuracy", lambda row: {"reward": 0.0} if row["source"] == "b" else row["rewards"]["accuracy"])
+    rows = with_reward(
+        rows, "accuracy", lambda row: {"reward": 0.0} if row["source"] == "b" else row["rewards"]["accuracy"]
+    )
     broken_down = report(rows, by="source")
     assert [(f["kind"], f["reward"], f["case"]) for f in broken_down["findings"]] == [("stuck", "accuracy", "b")]
     assert [entry["value"] for entry in broken_down["by"] if entry["mean"] == 0] == ["b"]
+
+
+@pytest.mark.parametrize(("faults", "expected"), [(FAULTS, ["collapse", "suspect_gold"]), ({}, [])])
+def test_a_users_function_need_not_say_which_answer_it_read(report, faults, expected):
+    rows = by_step(MadeUpRun(**SIZES["tiny"], **faults))
+    rows = [row | {"rewards": {"mine": row["rewards"]["accuracy"]["reward"]}} for row in rows]
+    assert found(report(rows)) == [(kind, "mine") for kind in expected]

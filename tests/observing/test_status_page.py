@@ -3,10 +3,10 @@
 import html
 import json
 import os
-import random
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -95,11 +95,13 @@ def test_a_cured_warning_says_when_it_last_held(watched):
 
 
 def test_groups_without_spread_through_openrlhf_get_the_warning(serve):
-    server, chance = serve(), random.Random(0)
-    for prompt in range(70):
-        answer = chance.choice("12")
-        for _ in range(4):
-            body = {"query": [rf"Q{prompt}? \boxed{{{answer}}}"], "prompts": [f"Q{prompt}?"], "labels": ["1"]}
-            assert fetch(f"{server.http}/openrlhf", body)[0] == 200
+    server = serve()
+
+    def post(prompt):
+        body = {"query": [rf"Q{prompt}? \boxed{{{prompt % 2}}}"], "prompts": [f"Q{prompt}?"], "labels": ["1"]}
+        return fetch(f"{server.http}/openrlhf", body)[0]
+
+    with ThreadPoolExecutor(16) as threads:
+        assert set(threads.map(post, sorted([*range(100)] * 4))) == {200}
     assert "no spread within any group" in page(server)
     assert "no spread within any group" in server.log

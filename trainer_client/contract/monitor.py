@@ -20,7 +20,7 @@ _WINDOW_CALLS = 40
 _EARLY_CALLS = 10  # Faults need no long wait.
 _LATER_ITEMS = 512
 # Where calls are less than a step, items count for more. Such trainers send a step's cut-off completions last.
-_PIECEMEAL_ITEMS, _PIECEMEAL_LATER_ITEMS = 256, 2048
+_PIECEMEAL_ITEMS, _PIECEMEAL_LATER_ITEMS = 192, 2048
 _ITEMS_PER_CALL = 8  # Where they do not say which step it is, so many items count as a call.
 # A case may be a small share of the items, and a few hard prompts must not pass for a dead dataset.
 _INNER_ITEMS, _INNER_GROUPS = 32, 8

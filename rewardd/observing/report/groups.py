@@ -5,10 +5,9 @@ from __future__ import annotations
 import itertools
 import statistics
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
-from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result
 
 Member = dict[str, Result]  # One completion's results, by spec.
@@ -92,39 +91,3 @@ class OpenGroups:
     def _end(self, key: Hashable) -> None:
         for visit in self._groups.pop(key).visits():
             self._close(visit)
-
-
-def spread_shares(members: Sequence[Member], descriptions: Mapping[str, Description]) -> dict[str, float]:
-    """Each reward's share of the variance of the group's summed rewards. It is empty if the sums do not differ.
-
-    A share is the reward's covariance with the sum, over the sum's variance. So the shares add up to 1, and that of a
-    reward which pulls against the others is negative. A sum is broken down into its terms.
-    """
-    terms: dict[str, list[float]] = {}
-    for spec, values in _terms(members, list(descriptions.values()), 1.0):
-        terms[spec] = [a + b for a, b in zip(terms[spec], values, strict=True)] if spec in terms else values
-    totals = list(map(sum, zip(*terms.values(), strict=True)))
-    if not totals or max(totals) - min(totals) < 1e-9:
-        return {}
-    mean = sum(totals) / len(totals)
-    advantages = [total - mean for total in totals]
-    variance = sum([advantage * advantage for advantage in advantages])
-    return {spec: sum(map(float.__mul__, advantages, values)) / variance for spec, values in terms.items()}
-
-
-def _terms(
-    members: Sequence[Mapping[str, Result]], descriptions: Sequence[Description], weight: float
-) -> Iterator[tuple[str, list[float]]]:
-    for description in descriptions:
-        spec, own_weight = description.spec.text, weight * description.spec.weight
-        results = [member.get(spec) for member in members]
-        if not any(results):
-            continue
-        values = [own_weight * ((result and result.reward) or 0.0) for result in results]
-        if description.parts:
-            parts = list(_terms([result.parts if result else {} for result in results], description.parts, own_weight))
-            sums = map(sum, zip(*(inner for _, inner in parts), strict=True))
-            if parts and all(abs(total - value) < 1e-9 for total, value in zip(sums, values, strict=True)):
-                yield from parts
-                continue
-        yield spec, values

@@ -11,13 +11,18 @@ from typing import Any, NamedTuple
 
 from trainer_client.contract.descriptions import Description, Role
 from trainer_client.contract.errors import SpecError
-from trainer_client.contract.results import Result
+from trainer_client.contract.results import Result, Status
 from trainer_client.contract.spec import parse_spec
 from trainer_client.contract.tallies import part_spec
+from trainer_client.contract.totals import is_correct
 
+from ...rewards.reading import NoAnswer, final_answer
+from ...rewards.reply import Reply
 from ...rewards.table import REWARDS
 from ...runners.functions.binding import bind_builtin
 from ..examples import COMPLETION_COLUMNS, PROMPT_COLUMNS
+
+_ENDING_CHARS = 300
 
 
 class Layout(NamedTuple):
@@ -67,6 +72,20 @@ def _parse_time(text: str) -> float | None:
         return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
     except (ValueError, OverflowError, OSError):
         return None
+
+
+def with_answer(result: Result, completion: str, gold: str) -> Result:
+    """A user's function seldom says which answer it read. The one marked at the completion's end stands in for it."""
+    if result.answer or result.status is not Status.OK or result.reward is None:
+        return result
+    answer = ""
+    if correct := is_correct(result):
+        answer = gold
+    elif result.reward <= 0:  # Partial credit does not say that the answer is wrong.
+        with contextlib.suppress(NoAnswer):
+            found = final_answer(Reply(completion[-_ENDING_CHARS:]))
+            answer = found.text if found.marked and found.text != gold else ""
+    return Result(result.reward, answer=answer, correct=correct)
 
 
 def described(spec: str, entry: Any, result: Result, known: Description | None) -> Description:

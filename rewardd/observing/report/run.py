@@ -21,10 +21,11 @@ from ...files.scored import results_in
 from ..examples import Example, as_text, gold_of
 from ..ledger import Ledger
 from .best import BestPaid, Paid
-from .groups import USUAL_SIZE, Group, Member, OpenGroups, spread_shares
+from .groups import USUAL_SIZE, Group, Member, OpenGroups
 from .prompts import Prompts, is_choice
-from .rows import Layout, described, layout_of, step_of, time_of
-from .timeline import ALL_REWARDS, Stretch, Timeline
+from .rows import Layout, described, layout_of, step_of, time_of, with_answer
+from .spread import count_spread
+from .timeline import Stretch, Timeline
 
 _MOST_SPECS = 64
 _MOST_VALUES = 200
@@ -57,7 +58,6 @@ class Run:
         self.descriptions: dict[str, Description] = {}
         self.ledger, self.timeline, self.prompts, self.best = Ledger(), Timeline(), Prompts(), BestPaid()
         self.by_value: defaultdict[Subject, Tally] = defaultdict(Tally)  # A subject's case is the column's value.
-        self.spread_shares: defaultdict[str, float] = defaultdict(float)  # These are summed over the groups.
         self.checkers: list[str] = []  # The specs that can say whether a prompt was solved. The likeliest is first.
         self._place = place
         self._groups = OpenGroups(self._close)
@@ -66,7 +66,9 @@ class Run:
         self._step = 0
 
     def add(self, rows: Sequence[Row]) -> None:
-        batch = [_Read(row, number, results) for number, row in enumerate(rows, self.rows) if (results := self._results(row))]
+        batch = [
+            _Read(row, number, results) for number, row in enumerate(rows, self.rows) if (results := self._results(row))
+        ]
         self.rows += len(rows)
         self.scored_rows += len(batch)
         by_stretch: defaultdict[Stretch, list[_Read]] = defaultdict(list)
@@ -114,13 +116,18 @@ class Run:
         if not (group := self._groups.find(key, first.number)):
             preview = _preview(prompt) or ("" if named is None else _shortened(f"{layout.group} {label}"))
             self._groups.open(key, group := Group(step, named if asked is None else asked, preview))
-        if not group.gold and (checker := next((spec for spec in self.checkers if spec in first.results), None)):
-            group.gold = _shortened(gold_of(first.row, self.descriptions[checker]))
+        checker = next((self.descriptions[spec] for spec in self.checkers if spec in first.results), None)
+        if checker and not group.gold:
+            group.gold = _shortened(gold_of(first.row, checker))
+        silent = checker.spec.text if checker and group.gold and not (checker.builtin or checker.parts) else None
 
         before, weights = len(group.members), self._weights
         for read in reads:
             completion = as_text(read.row.get(layout.completion))
-            position = group.join(hash(completion), read.results, read.number, x)
+            results = read.results
+            if silent and silent in results:
+                results = results | {silent: with_answer(results[silent], completion, group.gold)}
+            position = group.join(hash(completion), results, read.number, x)
             read.leads = position % USUAL_SIZE == 0
             if group.rows[position] == read.number:
                 stretch.chars += len(completion)
@@ -182,40 +189,16 @@ class Run:
 
     def _close(self, group: Group) -> None:
         stretch = self.timeline.at(group.xs[0])
-        if (
-            group.prompt is None
-            and len(group.members) >= _FEWEST_NEIGHBOURS
-            and group.gold
-            and not is_choice(group.gold)
-        ):
+        free_answer = group.gold and not is_choice(group.gold)
+        if group.prompt is None and len(group.members) >= _FEWEST_NEIGHBOURS and free_answer:
             group.prompt = group.rows[0]
         if group.prompt is not None and len(group.members) > 1:
-            self._count_spread(group.members, stretch)
+            count_spread(group.members, self.descriptions, stretch)
         for spec in self.checkers:
             results = [member[spec] for member in group.members if spec in member]
             if graded := [result for result in results if result.status is Status.OK and result.reward is not None]:
                 self._count_answers(group, spec, graded, stretch)
                 break
-
-    def _count_spread(self, members: Sequence[Member], stretch: Stretch) -> None:
-        varying, plain = [], True
-        for spec, description in self.descriptions.items():
-            rewards = [reward for member in members if spec in member and (reward := member[spec].reward) is not None]
-            plain = plain and len(rewards) in (0, len(members)) and not description.parts and bool(self._weights[spec])
-            if len(rewards) > 1:
-                stretch.groups[spec] += 1
-                if min(rewards) < max(rewards):
-                    stretch.spread[spec] += 1
-                    varying.append(spec)
-        graded = [member for member in members if [result for result in member.values() if result.reward is not None]]
-        if len(graded) > 1:
-            # Most groups vary in one reward at most, which then has all of the spread.
-            simple = plain and len(varying) < 2
-            shares = dict.fromkeys(varying, 1.0) if simple else spread_shares(graded, self.descriptions)
-            stretch.groups[ALL_REWARDS] += 1
-            stretch.spread[ALL_REWARDS] += bool(shares)
-            for spec, share in shares.items():
-                self.spread_shares[spec] += share
 
     def _count_answers(self, group: Group, spec: str, results: Sequence[Result], stretch: Stretch) -> None:
         wrong: dict[str, int] = {}

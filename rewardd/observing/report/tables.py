@@ -59,7 +59,7 @@ def spread_table(run: Run) -> list[Entry]:
     """Each group with spread counts alike, as it does in GRPO, which divides by the group's standard deviation."""
     whole = merged(run.timeline.stretches())
     leaves = [spec for spec, description in run.descriptions.items() if not description.parts and whole.groups[spec]]
-    shares = dict.fromkeys(leaves, 0.0) | run.spread_shares
+    shares = dict.fromkeys(leaves, 0.0) | whole.shares
     return [
         {"reward": spec, "share": share / (whole.spread[ALL_REWARDS] or 1)}
         for spec, share in sorted(shares.items(), key=lambda pair: -pair[1])

@@ -43,6 +43,7 @@ class Stretch:
     tallies: defaultdict[Subject, Tally] = field(default_factory=lambda: defaultdict(Tally))
     groups: Counter[str] = field(default_factory=Counter)  # By spec: the groups in which it gave two rewards or more.
     spread: Counter[str] = field(default_factory=Counter)  # By spec: the groups in which those were not all equal.
+    shares: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # Of the spread, summed.
     answers: defaultdict[Subject, Answers] = field(default_factory=lambda: defaultdict(Answers))
 
     @property
@@ -63,6 +64,8 @@ def merged(stretches: Iterable[Stretch]) -> Stretch:
         whole.chars += stretch.chars
         whole.groups.update(stretch.groups)
         whole.spread.update(stretch.spread)
+        for spec, share in stretch.shares.items():
+            whole.shares[spec] += share
         for subject, tally in stretch.tallies.items():
             whole.tallies[subject].merge(tally)
         for subject, answers in stretch.answers.items():
