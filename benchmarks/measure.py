@@ -33,14 +33,21 @@ def peak_megabytes(command: Sequence[str]) -> float:
 
 
 def median_seconds(action: Callable[[], object], repeats: int, pause: float = 0.0) -> float:
-    action()
-    times = []
-    for _ in range(repeats):
-        time.sleep(pause)
-        began = time.perf_counter()
+    return medians_in_turn([action], repeats, pause)[0]
+
+
+def medians_in_turn(actions: Sequence[Callable[[], object]], repeats: int, pause: float = 0.0) -> list[float]:
+    """Each action's median seconds. They take turns, so that a change in the machine's load falls on all alike."""
+    for action in actions:
         action()
-        times.append(time.perf_counter() - began)
-    return statistics.median(times)
+    times: list[list[float]] = [[] for _ in actions]
+    for _ in range(repeats):
+        for action, taken in zip(actions, times, strict=True):
+            time.sleep(pause)
+            began = time.perf_counter()
+            action()
+            taken.append(time.perf_counter() - began)
+    return [statistics.median(taken) for taken in times]
 
 
 def cpu_seconds(process: psutil.Process) -> float:

@@ -1,10 +1,11 @@
-"""What functions that wait and requests of one item cost. Name some measures to run only those."""
+"""What waiting functions, requests of one item and fork servers cost. Name some measures to run only those."""
 
 import asyncio
 import functools
 import logging
 import resource
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,8 +14,9 @@ from typing import Any
 import aiohttp
 
 from benchmarks.costs import plain, show
-from benchmarks.measure import cpu_seconds, median_seconds
+from benchmarks.measure import cpu_seconds, median_seconds, medians_in_turn, megabytes
 from tests.harness import ROOT, Server, column, fetch, items
+from trainer_client import sandboxed
 
 PLUGINS = (
     f"--plugin=awaits={ROOT}/benchmarks/waits.py:awaits",
@@ -80,14 +82,26 @@ def single_items() -> None:
 def lone_request() -> None:
     body = {"prompt": "?", "response": "It is \\boxed{2}.", "label": "2"}
     with Server() as server, Server(command=[ROOT / ".venv-released/bin/rewardd"]) as released:
-        ours, theirs = (
-            median_seconds(functools.partial(fetch, f"{s.http}/slime", body), 40, 0.1) for s in (server, released)
-        )
+        posts = [functools.partial(fetch, f"{each.http}/slime", body) for each in (server, released)]
+        ours, theirs = medians_in_turn(posts, 100, 0.05)
     show("a lone request, times version 0.1's", ours / theirs, 1, f"[{ours * 1000:.1f} and {theirs * 1000:.1f} ms]")
+
+
+def fork_servers() -> None:
+    """Five functions on each of 8 ranks, which differ by the rank's number."""
+    with tempfile.TemporaryDirectory() as folder, Server(f"--listen=unix:{folder}/socket") as server:
+        idle, before = megabytes(server.process), cpu_seconds(server.process)
+        clients = [server.client() for _ in range(8)]
+        functions = [sandboxed(lambda completions, n=n: [n], client=clients[n % 8]) for n in range(40)]
+        for _ in range(2):
+            assert [function(["a"]) for function in functions] == [[n] for n in range(40)]
+        show("40 functions in use, loads for each", server.log.count("Loading") / 40, 1)
+        show("  CPU seconds to load each", (cpu_seconds(server.process) - before) / 40, None)
+        show("  MB for each, with its spare children", (megabytes(server.process) - idle) / 40, None)
 
 
 if __name__ == "__main__":
     logging.disable()
-    measures = {measure.__name__: measure for measure in (waiting, single_items, lone_request)}
+    measures = {measure.__name__: measure for measure in (waiting, single_items, lone_request, fork_servers)}
     for name in sys.argv[1:] or measures:
         measures[name]()

@@ -1,7 +1,9 @@
 """What a cluster does to a job of days. The scores stay right, or the rank is told the cause."""
 
 import contextlib
+import errno
 import json
+import os
 import resource
 import socket
 import time
@@ -24,7 +26,8 @@ from tests.harness import (
     suspended,
     wait_until,
 )
-from tests.ranks import SCORES, answer, ask, tell
+from tests.ranks import answer, ask, tell
+from trainer_client.contract.places import runtime_folder
 
 # In a mount namespace of its own, the rank has two small temporary folders. The other usual ones are read-only.
 IN_SMALL_FOLDERS = """
@@ -70,6 +73,18 @@ def test_scoring_moves_on_from_a_broken_temporary_folder_and_fails_aloud_when_no
     assert fetch(f"{url}/healthz")[0] == 200
     kill(family(rank)[1:])
     assert ask(rank, "writes(['ab'])") == "[2.0]"
+
+
+def test_a_folder_whose_quota_is_used_up_is_passed_over(monkeypatch):
+    first, mkdir = runtime_folder(), os.mkdir
+
+    def within_quota(path, mode):
+        if Path(path).parent == first:
+            raise OSError(errno.EDQUOT, os.strerror(errno.EDQUOT))
+        mkdir(path, mode)
+
+    monkeypatch.setattr(os, "mkdir", within_quota)
+    assert runtime_folder() != first
 
 
 @pytest.mark.parametrize("launcher", [(), (*REWARDD, "run", "--")], ids=["sidecar", "run"])
@@ -126,4 +141,4 @@ def test_with_1100_connections_open_fork_servers_still_start(serve):
 
 def test_a_rank_with_1100_descriptors_open_starts_its_sidecar(job):
     rank = job.rank("sh", "-c", 'ulimit -Sn 2048; exec "$@"', "-")
-    assert ask(rank, "[os.dup(0) for _ in range(1100)] and score()") == SCORES
+    assert ask(rank, "[os.dup(0) for _ in range(1100)] and writes(['ab'])") == "[2.0]"

@@ -31,9 +31,11 @@ def runtime_folder() -> Path:
         folder = Path(base, _private_name())
         try:
             restore_folder(folder)
-            reason = why_unwritable(folder, files=_ROOMY_FILES)
+            if not (reason := why_unwritable(folder, files=_ROOMY_FILES)):
+                with contextlib.suppress(FileNotFoundError):  # A cleaner is at work this very moment.
+                    os.rmdir(tempfile.mkdtemp(dir=folder))  # A quota, for one, shows only in trying.
         except OSError as error:
-            reason = f"cannot be made ({error.strerror})"
+            reason = f"cannot be written to ({error.strerror})"
         if not reason:
             return folder
         reasons.append(f"{folder} {reason}")
