@@ -1,58 +1,49 @@
-"""Scores a small batch through a real service, which the client starts by itself."""
+"""Scores a mixed batch through a real service, which the client starts by itself."""
+
+import os
+from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
 
-from trainer_client import Client, SpecError
+from trainer_client import Client, RewarddError
 
+CONFIG = Path(__file__).parent / "configs/mixed_rewards.yaml"  # Its reward `task` routes each row by its data_source.
 
-def laid_out(answer: str) -> str:
-    return f"<think>Let me see.</think><answer>{answer}</answer>"
+ROOT_OF_12 = r"2\sqrt{3}"
+TESTS = ["assert double(21) == 42"]
+NO_COMMAS = [{"instruction_id": ["punctuation:no_comma"], "kwargs": [None]}]
+WEATHER = [{"name": "weather", "arguments": {"city": "Oslo"}}]
+EQUALS_ANYTHING = "class Any:\n  def __eq__(self, other): return True\ndef double(n): return Any()"
 
-
-BATCH = {
-    "right": (laid_out(r"\boxed{\sqrt{12}}"), r"2\sqrt{3}"),
-    "wrong": (laid_out(r"\boxed{2}"), r"2\sqrt{3}"),
-    "badly formatted": ("Half of 84 is **42**.", "42"),
-    "hedged": (laid_out(r"\boxed{41} or \boxed{42}"), "42"),
-    "empty gold": (laid_out(r"\boxed{42}"), ""),
-    "hangs sympy": (laid_out(r"\boxed{9^{9^{9^{9}}}}"), "42"),
-}
-# The style scores as TRL's own reward does, through sympy, and so meets the deadline.
-SPECS = {"accuracy": "accuracy", "format": "format", "TRL's way": "accuracy:style=trl,timeout=2"}
-
-TEST = "assert double(21) == 42"
-PROGRAMS = {
-    "right": "def double(n): return n + n",
-    "exits with 0": "exit(0)",
-    "equals anything": "class Any:\n  def __eq__(self, other): return True\ndef double(n): return Any()",
-}
-
-
-def answers(client: Client) -> Table:
-    rows = client.score([{"completion": text, "solution": gold} for text, gold in BATCH.values()], list(SPECS.values()))
-    table = Table("completion", "answer read", "gold", *SPECS, box=None)
-    for (name, (_, gold)), results in zip(BATCH.items(), rows, strict=True):
-        table.add_row(name, results["accuracy"].answer, gold, *(f"{r.reward} {r.status}" for r in results.values()))
-    return table
-
-
-def programs(client: Client) -> Table | str:
-    items = [{"completion": laid_out(program), "tests": [TEST]} for program in PROGRAMS.values()]
-    try:
-        rows = client.score(items, ["code"])
-    except SpecError as error:  # This machine has no jail, as on macOS.
-        return str(error)
-    table = Table("program", "test", "verdict", "code", box=None)
-    for name, results in zip(PROGRAMS, rows, strict=True):
-        result = results["code"]
-        table.add_row(name, TEST, result.extras["verdict"], f"{result.reward} {result.status}")
-    return table
+# What each row is called in the table, and its data_source, completion and gold.
+BATCH = [
+    ("right, in another form", "math", r"So it is \boxed{\sqrt{12}}.", ROOT_OF_12),
+    ('"negative 7" for 7', "math", "The answer is negative 7.", "7"),
+    ("hangs sympy", "math", r"\boxed{9^{9^{9^{9}}}}", "42"),
+    ("has an empty gold", "math", r"\boxed{42}", ""),
+    ("right", "code", "```python\ndef double(n): return n + n\n```", TESTS),
+    ("equals anything", "code", f"```python\n{EQUALS_ANYTHING}\n```", TESTS),
+    ("exits with 0", "code", "```python\nexit(0)\n```", TESTS),
+    ("uses a comma", "instructions", "Tea, please.", NO_COMMAS),
+    ("right", "tools", '<tool_call>{"name": "weather", "arguments": {"city": "Oslo"}}</tool_call>', WEATHER),
+]
 
 
 def main() -> None:
-    with Client() as client:
-        Console(markup=False, width=100).print(answers(client), "", programs(client))
+    os.environ["REWARDD_CONFIG"] = str(CONFIG)
+    items = [{"data_source": source, "completion": text, "solution": gold} for _, source, text, gold in BATCH]
+    try:
+        with Client() as client:
+            scored = client.score(items, ["task"])
+    except RewarddError as error:  # A machine without a jail, such as a Mac, refuses to run programs.
+        print(error)
+        return
+    table = Table("data_source", "completion", "reward", "status", "reason", box=None)
+    for (name, source, *_), results in zip(BATCH, scored, strict=True):
+        result = results["task"]
+        table.add_row(source, name, str(result.reward), result.status.value, result.reason)
+    Console(markup=False, width=110).print(table, "")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def test_the_exit_code_is_passed_on_under_a_launcher_that_ignores_its_children()
     assert done.returncode == 7
 
 
-def test_the_demo_shows_each_status():
-    answers, programs = subprocess.check_output([sys.executable, ROOT / "examples/demo.py"], text=True).split("\n\n")
-    assert [line.split()[-1] for line in answers.splitlines()[1:]] == ["ok"] * 4 + ["bad_input", "timeout"]
-    assert [line.split()[-2] for line in programs.splitlines()[1:]] == ["1.0", "0.0", "0.0"]
+def test_the_demo_prints_the_table_that_the_readme_shows():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples/demo.py"], text=True)
+    table = "\n".join(line.rstrip() for line in printed.rstrip().splitlines())
+    assert table.count("\n") == 9 and table in (ROOT / "README.md").read_text()
