@@ -365,6 +365,11 @@ def measure(completion, notes):
     return len(notes)
 
 
+def priority_after(completion):
+    act(completion)
+    return os.nice(0)
+
+
 def compute(seconds):
     until = time.process_time() + float(seconds)
     while time.process_time() < until:

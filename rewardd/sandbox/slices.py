@@ -19,6 +19,7 @@ from .processes import KILLED_FROM_OUTSIDE, describe_exit
 SLICE_SECONDS = 0.05
 RERUNS = 2
 _WAITING_LOOK_SECONDS = 0.25  # There may be hundreds of waiting children, so each is looked at less often.
+_COMPUTING_SECONDS = 0.05
 _START_SECONDS = 15.0
 _FALSE_STARTS = 30
 _SUSPENDED_SECONDS = 2.0  # A shorter gap in the clock may be only a busy machine.
@@ -37,7 +38,7 @@ class SliceRun:
         self._task_began = 0.0
         self._imports: dict[str, Entry[Any]] = {}  # The latest note on each module that this task has imported.
         self._refusal = ""  # The first thing that this task was refused.
-        self._starved_before = child.starved_seconds() if job.waits else 0.0
+        self._starved_before = self._look_at_cpu() if job.waits else 0.0
 
     async def run(self) -> Restart | None:
         """Finishes or hands back every task. Returns None if the child can go on, and otherwise why it cannot."""
@@ -75,7 +76,16 @@ class SliceRun:
                 # The child will start no more, so other workers need not wait for its slow task to end.
                 job.hand_back(self._indexes[self._done + 1 :], self._done)
                 del self._indexes[self._done + 1 :]
+            if job.waits:
+                self._look_at_cpu()
             pause = min(left, look_seconds)
+
+    def _look_at_cpu(self) -> float:
+        """Returns a waiting child's starved seconds. It holds no worker, so if it computes it must yield to those."""
+        times = self._child.cpu_times()
+        if times.running > _COMPUTING_SECONDS:
+            self._child.lower_priority()
+        return times.starved
 
     def _charged(self, start: float, end: float) -> float:
         """The part of that time which counts against a task.
@@ -84,7 +94,7 @@ class SliceRun:
         """
         seconds = clock.between(start, end)
         if self._job.waits and seconds >= self._job.timeout:
-            return seconds - max(self._child.starved_seconds() - self._starved_before, 0)
+            return seconds - max(self._child.cpu_times().starved - self._starved_before, 0)
         return seconds
 
     def _late(self, now: float) -> str:

@@ -53,6 +53,11 @@ def test_items_that_keep_each_other_from_the_cpu_do_not_time_out(waiting):
     assert {result.status for result in results} == {"ok"}
 
 
+def test_one_that_computes_after_all_yields_the_cpu_to_the_workers(waiting):
+    computing, idle = column(waiting.client(), items("priority_after compute 0.4", "priority_after sleep 0.4"), "wait")
+    assert (computing.reward, idle.reward) == (max(10, os.nice(0)), os.nice(0))
+
+
 def test_on_failure_null_gives_none_for_a_remote_services_outage(waiting):
     specs = ["wait", "wait:on_failure=null", "wait:on_failure=null,ungraded=0.5"]
     [results] = waiting.client().score(items("raise"), specs)

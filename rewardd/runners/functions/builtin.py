@@ -43,7 +43,7 @@ class Builtins:
 
 def _rehearsal(reward: str, completion: str, fields: Mapping[str, Any]) -> Slice:
     item = completion, None, *map(json.dumps, fields.values())
-    return Slice(Setup(reward, {}, list(fields), "", waits=False), 0, [[item]])
+    return Slice(Setup(reward, {}, list(fields), ""), 0, [[item]])
 
 
 def _scorer(

@@ -24,7 +24,6 @@ class Setup(msgspec.Struct, array_like=True):
     options: dict[str, Any]
     columns: list[str]
     shared_json: str
-    waits: bool
 
 
 class Packed(msgspec.Struct, array_like=True, gc=False):

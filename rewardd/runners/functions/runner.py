@@ -65,7 +65,7 @@ class FunctionRunner:
 
         job = Job(
             fork_server=self.fork_server,
-            setup=Setup(self.reward, self.options, list(batch.columns), call.shared_json, bool(self.in_flight)),
+            setup=Setup(self.reward, self.options, list(batch.columns), call.shared_json),
             payloads=[items] if self.whole_batch else [(item,) for item in items],
             sizes=[sum(sizes)] if self.whole_batch else sizes,
             timeout=self.timeout,

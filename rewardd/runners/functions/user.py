@@ -54,7 +54,7 @@ def warm_program(
         importlib.import_module(module)
     program = UserProgram(function, convention, otherwise)
     for stand_in in (lambda completions: [0], lambda completion: 0) * 10:
-        UserProgram(stand_in, None).start(["", {}, [], "", False])([("", None)])
+        UserProgram(stand_in, None).start(["", {}, [], ""])([("", None)])
         if program.info.is_async:
             with contextlib.closing(asyncio.new_event_loop()) as loop:
                 loop.run_until_complete(asyncio.sleep(1e-6))
@@ -85,8 +85,6 @@ class UserProgram:
     def start(self, setup: Any) -> Callable[[Sequence[Item]], list[Packed]]:
         given = msgspec.convert(setup, Setup)
         shared = json.loads(given.shared_json or "{}")
-        if given.waits:
-            os.nice(5)  # These children hold no worker, so they should not slow those that do.
 
         def score(items: Sequence[Item]) -> list[Packed]:
             try:

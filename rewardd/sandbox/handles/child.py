@@ -8,11 +8,21 @@ import os
 import resource
 import socket
 from collections.abc import Callable
+from typing import NamedTuple
 
 import psutil
 
 from ..messages import framed
 from ..processes import LINUX, read_numbers
+
+_LOW_PRIORITY = 10
+
+
+class CpuTimes(NamedTuple):
+    """A child's seconds so far."""
+
+    running: float
+    starved: float  # It was ready to run, and had no CPU.
 
 
 class Child:
@@ -61,12 +71,18 @@ class Child:
     def resident_bytes(self) -> int:
         return resident_bytes(self.pid)
 
-    def starved_seconds(self) -> float:
-        """How long it has been ready to run and without a CPU, in all. It is 0 where the kernel does not say."""
-        try:
-            return read_numbers(f"/proc/{self.pid}/schedstat")[1] / 1e9 if self.pid else 0.0
-        except OSError:
-            return 0.0
+    def cpu_times(self) -> CpuTimes:
+        """They are 0 where the kernel does not say."""
+        with contextlib.suppress(OSError):
+            if self.pid:
+                running, starved, _ = read_numbers(f"/proc/{self.pid}/schedstat")
+                return CpuTimes(running / 1e9, starved / 1e9)
+        return CpuTimes(0, 0)
+
+    def lower_priority(self) -> None:
+        with contextlib.suppress(OSError):
+            if self.pid and self.exit_code is None:
+                os.setpriority(os.PRIO_PGRP, self.pid, _LOW_PRIORITY)
 
     def exited(self, code: int) -> None:
         self.exit_code = code
