@@ -1,11 +1,13 @@
 """accuracy's options, and what its probes tell `check`."""
 
+import json
+
 import pytest
 
 from rewardd.rewards.accuracy import PROBES, AccuracyOptions
 from rewardd.rewards.probes import Sample
 from rewardd.rewards.reply import Reply
-from tests.harness import column
+from tests.harness import column, rewardd
 from tests.rewards.calling import accuracy
 
 
@@ -66,3 +68,23 @@ def test_near_misses_change_a_digit_flip_a_sign_and_drop_a_part():
 )
 def test_remarks_on_golds(gold, options, remark):
     assert [remark in found.what for found in PROBES.remarks(sample(gold, **options))] == ([True] if remark else [])
+
+
+UNSIGNED = r"""
+import re
+
+def unsigned(completion, solution):
+    return re.findall(r"\d+", completion) == re.findall(r"\d+", str(solution))
+"""
+
+
+def test_check_names_the_rows_where_a_plugin_pays_for_a_near_miss_and_the_golds_to_look_at(tmp_path):
+    golds = ["0", "2x - 15", [3, 8], "The rocket lands."]
+    (tmp_path / "rows.jsonl").write_text("".join(json.dumps({"solution": gold}) + "\n" for gold in golds))
+    (tmp_path / "mine.py").write_text(UNSIGNED)
+    flags = ("-r", "accuracy", "-r", "unsigned", f"--plugin=unsigned={tmp_path / 'mine.py'}:unsigned")
+    report = rewardd("check", tmp_path / "rows.jsonl", *flags).stdout
+    assert "unsigned: the reward pays for the gold with a sign flipped, in 1 of the rows: 1\n" in report
+    assert "set list=whole, in 1 of the rows: 2\n" in report
+    assert "accuracy: the gold can be matched only word for word, in 1 of the rows: 3\n" in report
+    assert "accuracy: the reward pays" not in report

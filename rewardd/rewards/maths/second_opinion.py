@@ -67,11 +67,14 @@ def read(text: str, tokens: list[Token]) -> Node | None:
     from latex2sympy2_extended.latex2sympy2 import ConversionConfig, latex2sympy
 
     as_written = NormalizationConfig(basic_latex=True, units=False, malformed_operators=False, nits=False, boxed="none")
+    # Older versions, such as the one that open-r1 pins, keep a letter's case and have no option for it.
+    keeps_case = {"lowercase_symbols": False} if hasattr(ConversionConfig, "lowercase_symbols") else {}
+    conversion = ConversionConfig(**keeps_case)
     try:
         parsed = latex2sympy(
             re.sub(r"\$|\\[()\[\]]", " ", text.replace("\\\\", "\\\\ ").replace("\\bmod", "\\mod")).strip(" .\n"),
             normalization_config=as_written,
-            conversion_config=ConversionConfig(lowercase_symbols=False),
+            conversion_config=conversion,
         )
         return _tree(parsed)
     except MemoryError:
