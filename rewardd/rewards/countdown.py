@@ -85,6 +85,8 @@ def read_task(nums: Any, target: Any) -> tuple[list[int], Fraction]:
 
 
 def _number(value: Any) -> Fraction | None:
+    if type(value) is int and abs(value) < 10**100:  # Parsing its text would take ten times as long.
+        return Fraction(value)
     return Fraction(text) if _NUMBER.fullmatch(text := str(value).strip()) else None
 
 

@@ -13,6 +13,7 @@ from ..reading.marks import Marks, marks_in
 from ..reading.statements import Statement
 from . import prose
 from .arithmetic import NoValue, TooMuchWork
+from .prose_words import without_rejected_options
 from .readings import MAX_CHARS, read
 from .sought import AnswerType, Sought, is_bare, sought_by
 from .tree import Expression, Listing, Number, minus, variables
@@ -25,9 +26,12 @@ _ROUNDED = re.compile(r"approx|about|roughly|≈")
 _REMARK = re.compile(r"(?:\w+ly |also )?(?:[a-z]+ed|given|written|shown|accurate|in|for|within|an? [a-z]+ of) ")
 # Thai has no full stop, so any of its letters may end a sentence.
 _FINISHED = re.compile(rf"(?:(?<!\.\.)[.!。！।۔\u0e01-\u0e4f{sentences.FORMULA}]|\*\*)[* ]*\Z")
-_ENDS_WITH_A_CHOICE = re.compile(r"(?:[ :][B-H]|[A-J]\)| correct)\Z")
+_ENDS_WITH_A_CHOICE = re.compile(r"(?:[ :选][B-H]|[A-J]\)| correct)\Z")
 _HEADING = re.compile(r"\A[^\n]*:\*\*\s*\n(?=\s*\S)")
-_COPULA = re.compile(r"\b(?:is|are|was|were|be|equals?)\b:?|[=是为]|คือ")
+_COPULA = re.compile(
+    r"\b(?:is|are|was|were|be|equals?)\b:?|[=是为は—]|คือ"
+    r"|\b(?:es|est|ist|é|è|là|adalah|это|рав(?:ен|на|но)|هي|هو)\b"
+)
 _NOT_ASSERTED = "no answer is marked, and the closing sentence asks, orders, refuses or denies"
 
 
@@ -151,6 +155,8 @@ def _from_closing_sentence(text: str, sought: Sought, finished: bool) -> Answer:
         sentence = _HEADING.sub("", sentence)
     if sentence and not (finished or _is_finished(sentence, sought.type)):
         raise NoAnswer("no answer is marked, and the closing sentence was cut off")
+    if sought.type is AnswerType.CHOICE:
+        sentence = without_rejected_options(sentence)
     if not (claim := stances.asserted(sentence)) and sentence:
         raise NoAnswer(_NOT_ASSERTED)
     if (

@@ -28,6 +28,7 @@ _NO_OPTION_TEXT = re.compile(
     r"|(?:\b(?i:or|maybe|perhaps|possibly|option|choice|but|actually|otherwise|else|then|also|answer is)"
     r"|[,;或]) ?[A-J]\b"
     r"|\b[A-J] [A-J]\b|\b(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer))|\((?:wrong|incorrect)\)"
+    r"|[A-J]选?项?(?:错|正确)"
 )
 
 
@@ -64,7 +65,9 @@ def _plain(text: str) -> str:
 
 def _is_text_in_brackets(option: str) -> bool:
     """As in `C (Paris)` or `C (12)`, and unlike `C (x + 1)` or `A (1, 2)`."""
-    is_formula = re.search(r"\b[A-Za-z]\b|\d, ", option) and not re.search(r"(?<![\\a-z])[A-Za-z]{3}", option)
+    is_formula = re.search(r"\b[A-Za-z]\b|\d, |\\(?:alpha|beta|theta|omega|lambda|phi)", option) and not re.search(
+        r"(?<![\\a-z])[A-Za-z]{3}", option
+    )
     return re.fullmatch(r"\([^()]*\)\.?", option) is not None and not is_formula
 
 

@@ -12,6 +12,7 @@ from .forms import is_unfinished, same_form
 from .regions import is_region, overlap, same_region
 from .tree import (
     ZERO,
+    Apply,
     Calculus,
     Expression,
     Interval,
@@ -215,6 +216,8 @@ class Comparison:
                 return self.same(ends[0][1], ends[1][1])
             # Two such statements do not match for being both true, so each side must be the other's as it is written.
             return any(all(map(self._same_as_written, ends[0], order)) for order in (ends[1], ends[1][::-1]))
+        if ends[1][0] == ends[1][1] or self._steps_differ(gold, answer):
+            return False
         wanted, given = equations.values_of_gold(gold, self._values), equations.values_of_answer(answer, self._values)
         if wanted and given and equations.same_names(gold, answer):
             return any(self.same(a, b) for a in wanted for b in given)
@@ -223,6 +226,17 @@ class Comparison:
         if len(answer.sides) > 2 and not given:
             return False
         return self._in_order(*ends) or equations.is_rearranged(gold, answer, self._values)
+
+    def _steps_differ(self, gold: Relation, answer: Relation) -> bool:
+        """Whether both say what they convert or apply a function to, and disagree. Their last sides cannot show it."""
+        for wanted, given in zip(gold.sides[-2::-1], answer.sides[-2::-1], strict=False):
+            match wanted, given:
+                case Quantity(), Quantity() if wanted.label == given.label and not self.same(wanted, given):
+                    return True
+                case Apply(), Apply() if wanted.function is given.function and not variables(gold):
+                    if not self._in_any_order(wanted.arguments, given.arguments):
+                        return True
+        return False
 
     def _same_as_written(self, gold: Node, answer: Node) -> bool:
         return holds(gold, Calculus) == holds(answer, Calculus) and self.same(gold, answer)

@@ -40,7 +40,7 @@ _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _FENCES = {"|": ("|", Function.ABS), "⌊": ("⌋", Function.FLOOR), "⌈": ("⌉", Function.CEIL)}
 _ACCENTS = frozenset(f"\\{name}" for name in "dot ddot hat vec tilde overline overrightarrow mathbb mathcal".split())
 _OPERATORS = frozenset(("∑", "∏", "∫", "\\lim"))
-_OPENERS = frozenset({*_BRACKETS, "⌊", "⌈", "π", "∞", "\\frac", "\\binom", *_ACCENTS, *_OPERATORS})
+_OPENERS = frozenset({*_BRACKETS, "⌊", "⌈", "π", "∞", "\\frac", "\\binom", "\\Gamma", *_ACCENTS, *_OPERATORS})
 _UNIT_SIGNS = frozenset(("%", "‰", "°", "¢", "€", "\\$"))
 _INVERTIBLE = frozenset("sin cos tan cot sec csc sinh cosh tanh".split())
 _MOST_DERIVATIVES = 4
@@ -238,6 +238,8 @@ class ExpressionParser:
             return Pi() if token.text == "π" else INFINITY
         if cursor.accept("\\binom"):
             return Apply(Function.BINOMIAL, (self._argument(), self._argument()))
+        if cursor.peek(1).text == "(" and cursor.accept("\\Gamma"):
+            return Apply(Function.GAMMA, self._arguments())
         if token.text in _ACCENTS:
             return Variable(cursor.take().text + cursor.script() + self.subscript())
         if cursor.accept("∠"):

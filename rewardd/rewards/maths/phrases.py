@@ -31,6 +31,7 @@ _OPENINGS = (
     ("equal", "to"),
     (":",),
 )
+_PART_LABELS = ("abcdefgh", "12345678")
 _CONSTANT = (
     r"(?:(?:a n |an? )?(?:arbitrary |real |any |some |the )*(?:constants?(?: of integration)?|real(?: numbers?)?)|ℝ)"
 )
@@ -49,6 +50,8 @@ _QUALIFIER = re.compile(
 
 def rewritten(tokens: list[Token]) -> list[Token]:
     tokens = _unwrapped(tokens)
+    if tokens and tokens[0].text == "(":
+        tokens = _with_parts_in_order(tokens)
     texts = {token.text for token in tokens}
     if "ℝ" in texts or "∀" in texts or any(token.type is WORD for token in tokens):
         tokens = _with_signs_for_words(_without_qualifiers(tokens))
@@ -65,6 +68,24 @@ def _unwrapped(tokens: list[Token]) -> list[Token]:
     while end - start > 1 and tokens[start].text.lower() in vocabulary.LEADING_WRAPPING:
         start += 1 + (tokens[start + 1].text in (".", ","))
     return tokens[start:end]
+
+
+def _with_parts_in_order(tokens: list[Token]) -> list[Token]:
+    """`(a) 5; (b) 7` answers two questions, so it becomes the pair `(5, 7)`."""
+    texts = [token.text for token in tokens]
+    starts: list[int] = []
+    for label in next((labels for labels in _PART_LABELS if texts[1:2] == [labels[0]]), ""):
+        places = range(starts[-1] + 4, len(tokens) - 3) if starts else range(len(tokens) > 3)
+        found = (at for at in places if texts[at : at + 3] == ["(", label, ")"] and tokens[at + 3].gap)
+        if (start := next((at for at in found if not at or tokens[at].gap), None)) is None:
+            break
+        starts.append(start)
+    if len(starts) < 2:
+        return tokens
+    parts = [_unwrapped(tokens[start + 3 : end]) for start, end in itertools.pairwise([*starts, len(tokens)])]
+    if not all(parts) or any(part[-1].text in ("+", "-", "*", "/", "=", "and", "or") for part in parts):
+        return tokens
+    return [tokens[0], *[token for part in parts for token in (Token(SIGN, ","), *part)][1:], Token(SIGN, ")")]
 
 
 def _without_qualifiers(tokens: list[Token]) -> list[Token]:

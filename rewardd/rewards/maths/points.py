@@ -34,8 +34,7 @@ _COUNTERS = frozenset("nmkNMKdj")  # under floor and factorial, these stand for 
 _STEPPED = frozenset(map(Function, "floor ceil factorial factorial2 binomial gcd lcm mod".split()))
 _ONE_BRANCH = frozenset(map(Function, "exp sin cos tan cot sec csc sinh cosh tanh coth".split()))
 _KINKED = frozenset(map(Function, "abs min max".split()))
-_LOGARITHMS = (Function.LN, Function.LOG, Function.LG)
-_HUGE = 7**90  # a logarithm passes its constants only this far out
+_HUGE = (7**9, 7**90)  # a root, a logarithm or a factor such as 1.001 shows its effect only far out
 _MOST_CONSTANTS = 4
 _SMALL = 12  # the ordinary points reach past constants up to this size
 
@@ -53,8 +52,8 @@ def points(nodes: Sequence[Node], budget: Budget) -> Iterator[Point]:
     is_stepped = any(map(_is_stepped, irrational))
     yield from _counting_points(names) if is_stepped else _smooth_points(names)
     if is_stepped or any(map(_is_kinked, irrational)):
-        has_logarithm = any(isinstance(part, Apply) and part.function in _LOGARITHMS for part in irrational)
-        yield from _far_points(names, _large_constants(nodes, budget), is_stepped, has_logarithm)
+        has_a_sum = any(isinstance(part, Calculus) for part in irrational)  # it would have too many terms
+        yield from _far_points(names, _large_constants(nodes, budget), () if has_a_sum else _HUGE, is_stepped)
 
 
 def points_needed(nodes: Sequence[Node]) -> int | None:
@@ -83,15 +82,19 @@ def _counting_points(names: Sequence[str]) -> Iterator[Point]:
 
 
 def _far_points(
-    names: Sequence[str], constants: Sequence[int], is_stepped: bool, has_logarithm: bool
+    names: Sequence[str], constants: Sequence[int], huge: Sequence[int], is_stepped: bool
 ) -> Iterator[Point]:
     """At, around and past each constant, because `⌊n/200⌋` is 0 at every ordinary point."""
     large = [constant for constant in constants if constant > _SMALL]
     sizes = [size for c in large for size in (3 * c + 1, c, c - 1, c + 1, 2 * c * c + 1)]
     sizes += [size for c, d in itertools.product(large, constants) if c > d for size in (c - d, c + d, c * d)]
-    sizes += [(c + step) // d for c, d in itertools.product(large, constants) if 1 < d <= _SMALL for step in (-1, 1)]
-    sizes += [_HUGE] if has_logarithm else []
-    for index, size in enumerate(dict.fromkeys(sizes)):
+    for c, d in itertools.product(large, constants):  # where d n + e is a multiple of c
+        if 1 < d <= _SMALL:
+            sizes += [
+                (k * c - e) // d for k in range(1, d + 1) for e in _signed({1, *constants}) if (k * c - e) % d == 0
+            ]
+            sizes += [(c + step) // d for step in (-1, 1)]
+    for index, size in enumerate(dict.fromkeys([*sizes, *huge])):
         near = {name: 2 + _seed(name, index) % 7 for name in names}
         for name in names[:3]:
             yield near | {name: size}
@@ -99,6 +102,10 @@ def _far_points(
                 yield near | {name: -size}
         if len(names) > 1:
             yield {name: size + offset for name, offset in near.items()}
+
+
+def _signed(constants: set[int]) -> list[int]:
+    return [sign * constant for constant in sorted(constants) if constant <= _SMALL for sign in (1, -1)]
 
 
 def _large_constants(nodes: Sequence[Node], budget: Budget) -> list[int]:

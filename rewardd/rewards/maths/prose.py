@@ -40,11 +40,11 @@ def candidates(text: str, sought: Sought, before: str, *, stated: bool) -> list[
 
     `before` is the text that leads up to it. With `stated`, the sentence is known to hold the answer.
     """
+    if sought.type is AnswerType.CHOICE:
+        return choices_in(text, stated=stated)
     sentence = Sentence(text)
     if sought.type is AnswerType.WORDS:
         return [phrase] if (phrase := phrase_in(sentence)) else []
-    if sought.type is AnswerType.CHOICE:
-        return choices_in(sentence, stated=stated)
     spans = sentence.stretches()
     if sought.type in (AnswerType.NUMBER, AnswerType.ARITHMETIC):  # "12 values of $n$"
         spans = [span for span in spans if _NUMERIC.search(sentence.text, *span)]
@@ -153,6 +153,9 @@ def _start(sentence: Sentence, span: Span) -> int:
     lower = _lower(words)
     if lower[0] in _BOUNDS and lower[1] in COPULAS:
         return words[0].start
+    numerator = 1 + (lower[1] == "out")  # as in "one in 12", "one out of 12" and "five sixths of 12"
+    if lower[0] in ("in", "of", "over") and lower[numerator] in (*vocabulary.NUMBER_WORDS, *vocabulary.DENOMINATORS):
+        return words[numerator].start
     index = next(index for index, word in enumerate(lower) if word not in _FILLERS)
     is_a_power = lower[:2] == ["the", "to"] and len(lower[2]) == 1  # "e to the 3"
     if not (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ..reading.stances import denies
 from .stretches import Sentence, Span
 from .vocabulary import ALTERNATIVES, COPULAS
 
@@ -14,11 +15,12 @@ _LETTERS = re.compile(rf"(?:{_LETTER.pattern})(?:(?:[\s,&、和*$]|and\b)+(?:{_L
 # A sentence can speak against an option in endless ways, so a letter counts only beside a word that speaks for it.
 _CHOSEN_AFTER = frozenset(
     """choose chose choosing pick picked select selected prefer go going take opt say is are be was matches matching
-    corresponds corresponding gives leaves leaving get answer : ： 选 是 为""".split()
+    corresponds corresponding gives leaves leaving get conclude up points agrees it's that's
+    answer : ： 选 是 为""".split()
 )
 _CHOSEN_BEFORE = frozenset(
     """correct right true best answer answers fits fit holds hold works work matches satisfies remains left valid one
-    it accurate applies follows""".split()
+    it accurate applies follows consistent closest likely appropriate""".split()
 )
 _BEFORE_A_LETTER = frozenset(
     """option options choice choices letter statement the with to for us only just both indeed clearly definitely
@@ -27,14 +29,20 @@ _BEFORE_A_LETTER = frozenset(
 _OPENING_WORDS = frozenset("so thus hence therefore then finally".split())
 _LONGEST_VERDICT = 5  # words, as in "is clearly the only correct option"
 _IN_AN_OPTION = re.compile(r"\b(?:for|in|by|at|as) (?:option|choice)\W*\Z", re.IGNORECASE)  # "it occurs in option B"
+_NAMED_OPTION = re.compile(r"(?:\((?:option|choice) |i\.e\.,? )([A-J])\b\)?")
+_RESERVATIONS = frozenset("wrong odd no hardly least less far if unless".split())
+_LAST_CLAUSE = re.compile(
+    r"(?:[,;] (?:and |but |while )?|，)(?:[Oo]ptions? )?\(?[A-J](?![a-z'’])(?:[^,;，]|, [A-J]\b)*\Z"
+)
 _ANSWER_NOUNS = frozenset("respuesta resposta risposta antwort antwoord cevap jawaban jawabannya jibu svar".split())
 _CLAUSE = re.compile(r", (?=[a-z]{2})(?!and |or )|; | so |，")
 _YES_OR_NO = re.compile(r"\W*(yes|no|true|false)[,;:](?!.*\b(?:yes|no|true|false)\b)", re.IGNORECASE)
 _OPENERS = frozenset("Therefore Thus So Hence The A An In It This That We I Then Finally After From".split())
 
 
-def choices_in(sentence: Sentence, *, stated: bool) -> list[str]:
+def choices_in(text: str, *, stated: bool) -> list[str]:
     """The letters in bold, else those that are chosen in the last clause that chooses any. Several are one answer."""
+    sentence = Sentence(_NAMED_OPTION.sub(r"(\1)", text))
     text = sentence.text
     groups = [Span(*match.span()) for match in _LETTERS.finditer(_LETTER.sub(_unless_a_word, text))]
     chosen = [group for group in groups if sentence.is_bold(group)]
@@ -48,6 +56,14 @@ def choices_in(sentence: Sentence, *, stated: bool) -> list[str]:
     if not ALTERNATIVES.isdisjoint(sentence.between(clause, len(text))):
         return [text[clause:].strip()]
     return [_listed(sentence, [group for group in chosen if group.start >= clause or sentence.is_bold(group)])]
+
+
+def without_rejected_options(sentence: str) -> str:
+    """In "C is right, and D is wrong", the denial is about another option, and takes nothing back."""
+    last = _LAST_CLAUSE.search(sentence)
+    if last and denies(last[0]) and not any(letter in sentence[: last.start()] for letter in _LETTER.findall(last[0])):
+        return sentence[: last.start()]
+    return sentence
 
 
 def phrase_in(sentence: Sentence) -> str:
@@ -85,6 +101,8 @@ def _is_chosen(sentence: Sentence, group: Span, groups: list[Span]) -> bool:
     before = [word for word in sentence.between(0, group.start) if word not in _BEFORE_A_LETTER]
     end = min((other.start for other in groups if other.start > group.start), default=len(sentence.text))
     after = [word.text.lower() for word in sentence.after(group) if word.end <= end]
+    if not _RESERVATIONS.isdisjoint(after[:_LONGEST_VERDICT]) and not sentence[group].endswith(")"):
+        return False
     if not _CHOSEN_BEFORE.isdisjoint(after[:_LONGEST_VERDICT]):
         return True
     if before and before[-1] not in _OPENING_WORDS:

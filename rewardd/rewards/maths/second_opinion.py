@@ -37,17 +37,12 @@ if TYPE_CHECKING:
 MAX_CHARS = 200
 
 # math-verify would take any other command for a letter, and it drops words and units. So it sees none of them.
-_ITS_OWN = frozenset(
-    ("\\det", "\\Gamma", "\\bmod", "\\mod", "\\begin{vmatrix}", "\\top", "\\begin{pmatrix}", "\\begin{bmatrix}")
-)
+_ITS_OWN = frozenset(("\\det", "\\bmod", "\\mod", "\\begin{vmatrix}", "\\top", "\\begin{pmatrix}", "\\begin{bmatrix}"))
 _SHARED = frozenset(
     ("\\frac", "\\binom", "\\\\", "&", "π", "=", *"+-*/^_(){}", "\\end{vmatrix}", "\\end{pmatrix}", "\\end{bmatrix}")
 )
 # It works out determinants and the like as it parses, in C, where no count could stop it. So all must be small.
 _LARGE = re.compile(r"\d{5}|\d[eE][-+]?\d|\^(?!\s*(?:\d|\{\s*(?:-?\d|T|\\top)\s*\}|T|\\top)(?![\d^]))|(?:\^.*){4}|\*\*")
-_SIMPLE_GAMMA = re.compile(
-    r"\\Gamma\s*(?:\\left)?\((?:[-+/ {}a-z]|\\frac|(?<![\d}])\d\d?(?!\d)|(?<=/)\d)*(?:\\right)?\)"
-)
 _DEEPEST = 4
 _MOST_ENTRIES = 16
 _MOST_LETTERS = 9
@@ -92,9 +87,7 @@ def _is_fit(text: str, tokens: list[Token]) -> bool:
     texts = [token.text for token in tokens]
     if len(text) > MAX_CHARS or _ITS_OWN.isdisjoint(texts) or _LARGE.search(text):
         return False
-    if any(token.type is WORD or token.upright for token in tokens) or texts.count("\\Gamma") != len(
-        _SIMPLE_GAMMA.findall(text)
-    ):
+    if any(token.type is WORD or token.upright for token in tokens):
         return False
     depths = itertools.accumulate((piece in OPENING) - (piece in CLOSING) for piece in texts)
     return (

@@ -64,7 +64,7 @@ def is_verbatim_only(gold: Reading) -> bool:
     """Whether the gold is a sentence, or anything else that only the same text matches."""
     if gold.choice:
         return False
-    return gold.tree is None or (gold.words > _PHRASE_WORDS and not is_bare(gold, AnswerType.EXPRESSION))
+    return gold.tree is None or (gold.words >= _PHRASE_WORDS and not is_bare(gold, AnswerType.EXPRESSION))
 
 
 def is_bare(reading: Reading, answer_type: AnswerType) -> bool:

@@ -65,6 +65,11 @@ class _Parser:
         elements, joiners = self._elements(*_JOINERS, "\\\\")
         if self._cursor.next is not END:
             raise self._cursor.unexpected()
+        match elements:  # x ≠ 0, 1
+            case [Relation((name, _), (Sign.UNEQUAL,)) as first, *others] if all(
+                isinstance(e, Expression) for e in others
+            ):
+                elements = [first, *(Relation((name, other), first.signs) for other in others)]
         return self._listing(elements, joiners)
 
     def _listing(self, elements: list[Node], joiners: list[Joiner]) -> Node:

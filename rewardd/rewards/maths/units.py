@@ -18,7 +18,7 @@ _PREFIXES = """T tera | G giga 吉 | M mega 兆 | k kilo 千 | h hecto | d deci 
 _METRIC = """m meter metre 米 | g gram gramme 克 | s second 秒 | L liter litre 升 | mol mole 摩尔 | K kelvin
     | M molar | A ampere amp 安 安培 | V volt 伏 伏特 | W watt 瓦 瓦特 | J joule 焦 焦耳 | N newton 牛 牛顿
     | Pa pascal 帕 | Hz hertz 赫兹 | C coulomb | F farad | Ω ohm 欧 欧姆 | H henry | T tesla | S siemens | Wb weber
-    | eV electronvolt | cal calorie 卡 | bar | B byte | bit | Wh | Ah | Bq becquerel | Gy | Sv sievert | Ci curie
+    | eV electronvolt | cal calorie 卡 | bar | B byte | bit | Wh 瓦时 | Ah | Bq becquerel | Gy | Sv sievert | Ci curie
     | pc parsec | rad radian 弧度 | Da dalton | bps | lm lumen | lx lux | cd candela | yr | VA | Eq"""
 _OTHERS = """in inch 英寸 | ft foot feet 英尺 | yd yard | mi mile 英里 | Å angstrom | AU | ly | acre
     | ha hectare 公顷 | 亩 | lb pound 磅 | oz ounce | ton 吨 | tonne | slug | amu | 斤 | gal gallon | qt quart | pint
@@ -32,6 +32,7 @@ _OTHERS = """in inch 英寸 | ft foot feet 英尺 | yd yard | mi mile 英里 | �
     | KiB | MiB | GiB | TiB"""
 _COMPOUNDS = {"mph": "mi / h", "kph": "km / h", "kmh": "km / h", "cc": "cm ^3", "Nm": "N m", "kWh": "kW h"}
 _COMPOUNDS |= {"kgm": "kg m", "cu": "cubic"}
+_RESPELLED = {"mm Hg": "mmHg", "eV / c": "eV / lightspeed", "ms ^-": "m s ^-"}
 _MISSPELT = {"l": "L", "ml": "mL", "Kg": "kg", "KG": "kg", "Km": "km", "KM": "km", "CM": "cm", "KJ": "kJ", "KB": "kB"}
 
 
@@ -141,7 +142,10 @@ def read_label(pieces: Sequence[str], *, singular: bool) -> Label | None:
     With `singular`, a noun need not be in the plural to be what is counted.
     """
     spelled = [_COMPOUNDS.get(piece) or _COMPOUNDS.get(piece.lower(), piece) for piece in pieces if piece != "."]
-    pieces = " ".join(spelled).replace("mm Hg", "mmHg").replace("eV / c", "eV / lightspeed").split()
+    joined = " ".join(spelled)
+    for written, meant in _RESPELLED.items():
+        joined = joined.replace(written, meant)
+    pieces = joined.split()
     if len(pieces) > 1 and pieces[0].lower() in _EXTRA:
         pieces = pieces[1:]
     unit, length = _leading_unit(pieces)
@@ -162,7 +166,11 @@ def read_label(pieces: Sequence[str], *, singular: bool) -> Label | None:
 
 def units_agree(first: Unit, second: Unit) -> bool:
     """A unit on one side alone is ignored. A bare degree sign may stand for either scale of temperature."""
-    return not first or not second or first == second or first | second in _DEGREES
+    if not first or not second or first == second:
+        return True
+    if any(symbol == "unit" for symbol, _ in first | second):  # "square units" may be any unit of area
+        return {power for _, power in first} == {power for _, power in second}
+    return first | second in _DEGREES
 
 
 def _leading_unit(pieces: Sequence[str]) -> tuple[Unit, int]:
@@ -194,7 +202,8 @@ def _leading_unit(pieces: Sequence[str]) -> tuple[Unit, int]:
     powers: collections.Counter[str] = collections.Counter()
     for symbol, exponent in factors[:taken]:
         powers[symbol] += exponent
-    powers.pop("unit", None)  # "square units" says no more than a bare number does
+    if powers.get("unit") == 1:  # "5 units" says no more than a bare number does
+        del powers["unit"]
     if any(powers[scale] for scale in "CFK"):
         powers.pop("°", None)
     return frozenset(powers.items()), length
@@ -202,7 +211,9 @@ def _leading_unit(pieces: Sequence[str]) -> tuple[Unit, int]:
 
 def _is_leftward(words: Sequence[str], unit: Unit) -> bool:
     """ "5 m/s left" is a direction, but "5 dollars left" is what remains."""
-    return words[-1].lower() == "left" and (words[-2:-1] == ["the"] or any(symbol in "mN°" for symbol, _ in unit))
+    return words[-1].lower() == "left" and (
+        words[-2:-1] == ["the"] or any(s in "mN°" or power < 0 for s, power in unit)
+    )
 
 
 def _meaning(words: Sequence[str], *, singular: bool) -> Meaning:

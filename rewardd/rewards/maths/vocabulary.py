@@ -51,7 +51,7 @@ BEFORE_A_NUMBER = frozenset(
 AFTER_A_NUMBER = frozenset(
     """squared cubed factorial doubled tripled halved negated plus minus divided multiplied raised mod modulo root pi
     half halves twentieths hundredths thousandths
-    millionths tens choose remainder onwards cuadrado carré quadrat квадрате 折 半 以上 以下 分之 次方 的平方 的立方
+    millionths tens choose remainder onwards cuadrado carré quadrat квадрате 折 半 又 以上 以下 分之 次方 的平方 的立方
     的倒数 的相反数 이상 이하
     的阶乘 倍根号 二乗 乗 제곱 factorials negativo половиной buçuk setengah rưỡi""".split()
 ) | {word for word in DENOMINATORS if word.endswith("s")}

@@ -16,7 +16,7 @@ _TASKS = _any_of(
     """please kindly let find compute calculate evaluate simplify reduce solve determine express write rewrite convert
     factor factori[sz]e expand distribute round rationali[sz]e differentiate integrate prove show give state describe
     provide tell enter identify estimate suppose assume consider check examine try add subtract multiply divide combine
-    use perform
+    use perform send resend upload
     calcul(?:a|e|ez|er|ar|are|ate) simplifi(?:ca|que|ez|er|car) resuelv[ae] encuentr[ae] halla determin(?:a|ez)
     trouvez? résolvez résoudre berechnen? vereinfachen? bestimmen? lösen?
     найдите вычислите упростите решите определите"""
@@ -27,21 +27,28 @@ _ORDER = re.compile(
     r"|^\W*(?:求|计算|化简|展开|分解|解方程|请|we(?: are|['’]re) given\b)|求めよ|しなさい|하시오",
     re.IGNORECASE,
 )
+_NO_VERBS = _any_of(
+    """So Thus Hence Then Therefore Now And But For From With After Over Total About Answer All Only Altogether Together
+    Overall Here Today Yesterday Next First Since Because When Given Across Between Within Before"""
+)
 # Any other verb gives an order where it opens the sentence, directly before its object, and no verb of state follows.
 _OPENS_WITH_A_VERB = re.compile(
-    r"(?!(?:So|Thus|Hence|Then|Therefore|Now|And|But|For|From|With|After|Over|Total|About|Answer|All|Only)\b)"
+    rf"(?!{_NO_VERBS}\b)"
     r"[A-Z][a-z]{2,}(?<!ing)(?<!ly)(?<!ed)(?<!s) "
     r"(?:the |an? |each |out |\$[\\(a-z]|\\\(|[$\d]\S* (?:(?:to|into|as) an? |in \w+ (?:form|terms|notation)))"
     r"(?!.*\b(?:is|are|was|were|be|has|have|had)\b)"
 )
 _SHOWS_A_RESULT = re.compile(r":.*=|\bto (?:get|obtain)\b|得", re.DOTALL)
+_REFUSALS = _any_of(
+    """sorry unfortunately insufficient unclear no_idea (?:I|we)_(?:\\w+_)?need_(?:the|more) information_is_needed
+    (?:is|are)_unknown are_unable apologi[sz]e,_but (?:problem|question)_(?:lacks|is_missing)"""
+)
 _REFUSAL = re.compile(
-    r"\bI(?: \w+|['’]m)? (?:cannot|unable|refuse|give up|wonder|(?:can|do|could|won)(?:n?['’]t| not)(?! think))\b"
-    r"|\b(?:sorry|unfortunately|insufficient|no idea|(?:I|we) (?:\w+ )?need (?:the|more)|information is needed)\b"
-    r"|\b(?:(?:is|are) unknown|(?:is|are) missing(?=\W*\Z)|(?:problem|question) (?:lacks|is missing))\b|无法|抱歉",
+    r"\bI(?: \w+|['’]m)? (?:cannot|unable|refuse|decline|give up|wonder|(?:can|do|could|won)(?:n?['’]t| not))\b"
+    rf"(?! think)|\b{_REFUSALS}\b|无法|抱歉",
     re.IGNORECASE,
 )
-# The subject of "The chance of not winning is 3%" describes the quantity, whatever it holds.
+# The subject of "The chance of not winning is 3%" describes the quantity, so its negation denies nothing.
 _SUBJECT = re.compile(
     r"\W*(?:\w+,? )?the (?:\w+ ){1,3}?(?:of|that|which|who|to)\b[^,;]*(?= (?:is|are|equals)\b)", re.IGNORECASE
 )
@@ -51,25 +58,27 @@ _DESCRIPTION = re.compile(
     r"(?:\b(?:who|(?<=\w )that|which)|\d[*%]* (?!(?:is|are|was|does|did|can|will|must|\w+ould)(?:n|\b))[a-z]+) "
 )
 _NEGATION = re.compile(
-    r"(?:\b(?:not|cannot|never|neither|nobody|no(?= (?:way|longer|chance))|none(?= of))\b|n['’]t\b"
-    r"|^\W*no(?= (?!matter|doubt)[a-z]))"
+    r"(?:\b(?:not|cannot|never|neither|nobody|no(?= (?:way|longer|chance|such|solutions? for))|^nothing|none(?= of))\b"
+    r"|n['’]t\b|^\W*no(?= (?!matter|doubt)[a-z]))"
     r"(?P<outright> (?:(?:be|equals?|exactly|to|option|the|an?) )*"
     r"(?:\W*\d|[$\\]|answer|correct|right|possible|valid))?",
     re.IGNORECASE,
 )
 _FAULTY = _any_of(
-    """wrong incorrect false untrue invalid a_mistake extraneous unattainable inconsistent too_[a-z]+ out(?=\\W*\\Z)"""
+    """wrong incorrect false untrue invalid a_mistake extraneous unattainable inconsistent too_[a-z]+
+    absurd out(?=\\W*\\Z|_of_the_question)"""
 )
 _REJECTIONS = _any_of(
     """impossible unlikely doubt eliminate[ds]? exclude[ds]? reject(?:ed)? discard(?:ed)? rule[ds]?_out fails(?!_\\d)
     contradict(?:s|ion) anything_but other_than except no,?_wait mistake_to
     (?:wrong|incorrect)_(?:option|choice|one|answer)_is
     не нет nicht kein\\w* n['’]\\w+_pas ne_\\w+_pas não không नहीं ليس no_(?:es|son|puedo|sé)
-    non_(?:è|sono|posso) niet nie değil bukan tidak δεν לא نیست"""
+    non_(?:è|sono|posso) niet nie değil bukan tidak δεν לא نیست
+    невер\\w* incorrect[aoe] falsch faux fausse"""
 )
 _REJECTION = re.compile(
     rf"\b(?:(?:is|are|was|be|seems|['’]s) (?:\w+ly )?{_FAULTY}|{_REJECTIONS})\b"
-    r"|不是|不对|不正确|不可能|不等于|不成立|不符合|错误|排除|では(?:な|ありません)|아니|아닙|ไม่ใช่",
+    r"|不是|不对|不正确|不可能|不等于|不成立|不符合|不满足|不选|誤り|错误|排除|では(?:な|ありません)|아니|아닙|ไม่ใช่",
     re.IGNORECASE,
 )
 _ASIDE_CLAUSE = re.compile(
@@ -102,9 +111,9 @@ def refuses(sentence: str) -> bool:
 
 
 def denies(clause: str) -> bool:
-    start = subject.end() if (subject := _SUBJECT.match(clause)) else 0
-    if _REJECTION.search(clause, start):
+    if _REJECTION.search(clause):
         return True
+    start = subject.end() if (subject := _SUBJECT.match(clause)) else 0
     return any(
         negation["outright"] or not _DESCRIPTION.search(clause, max(negation.start() - 40, 0), negation.start())
         for negation in _NEGATION.finditer(clause, start)

@@ -25,6 +25,8 @@ def test_a_gold_that_only_starts_with_a_capital_is_no_choice():
     A' !~ A
     C 2^n !~ C
     A 2^{t/5} !~ A
+    A (\theta) !~ A
+    G (\alpha + \beta) !~ G
     """)
 
 
@@ -147,6 +149,8 @@ def test_equations_of_calculus_are_compared_side_by_side():
     \sum_{n=0}^{\infty} x^{2n} !~ \sum_{k=0}^{\infty} x^{3k}
     \sum_{n \geq 0} x^n ~ \sum_{k \geq 0} x^k
     \sum^{\infty}_{n=0} x^n ~ \sum_{k=0}^{\infty} x^k
+    \sin^2 x + \cos^2 x = 1 !~ 1 = 1
+    \log_2 8 = 3 !~ \log_3 27 = 3
     """)
 
 
@@ -241,6 +245,10 @@ def test_named_values_keep_their_names():
     (x,y)=(2,3) ~ x=2, y=3
     (x,y)=(2,3) ~ y=3, x=2
     (2,3) !~ y=2, x=3
+    (a) 5 (b) 7 !~ (a) 7 (b) 5
+    (a) 5; (b) 7 ~ 5, 7
+    (1) 5; (2) 7 ~ 5, 7
+    (1) 5; (2) 7 !~ 14, 5
     """)
 
 
@@ -256,6 +264,8 @@ def test_an_approximation_must_be_the_value_rounded():
     x \approx 2.72 !~ x \approx 2.7
     f(2) \approx 0.766 !~ f(2) \approx 0.79
     \frac13 ~ \frac13 \approx 33.3\%
+    5 \text{ m} \approx 16.4 \text{ ft} !~ 6 \text{ m} \approx 16.4 \text{ ft}
+    5 \text{ m} = 500 \text{ cm} !~ 6 \text{ m} = 500 \text{ cm}
     """)
 
 
@@ -298,6 +308,10 @@ def test_units_differ_by_prefix_case_and_power():
     25^\circ C !~ 25^\circ F
     25 \text{ K} !~ 25^\circ\text{C}
     5 \text{ километров} !~ 5 \text{ метров}
+    7 \text{ ms}^{-1} ~ 7 \text{ m/s}
+    7 \text{ square units} !~ 7 \text{ cubic units}
+    7 千瓦 !~ 7 千瓦时
+    7 \text{ km/h left} !~ 7 \text{ km/h}
     """)
 
 
@@ -350,6 +364,9 @@ def test_formulas_are_tried_past_their_constants():
     \max(x, 5000) ~ \frac{x+5000+|x-5000|}{2}
     \binom{n}{200} ~ \binom{n+1}{201} - \binom{n}{201}
     \lfloor \log_{10} n / 5 \rfloor !~ 0
+    \gcd(2n + 3, 2027) !~ 1
+    \lfloor 1.001 n \rfloor !~ n
+    \lfloor \sqrt[10]{n} \rfloor !~ 1
     """)
 
 
@@ -367,6 +384,7 @@ def test_a_list_of_intervals_is_not_its_union():
     (-\infty,\infty), [3,\infty) ~ \mathbb{R}, [3, +\infty)
     x \geq -3, x \neq 0 ~ [-3, 0) \cup (0, \infty)
     [0, \infty), [2, \infty) !~ [2, \infty), [0, \infty)
+    x \ne 0, 1 ~ x \ne 0, x \ne 1
     """)
 
 

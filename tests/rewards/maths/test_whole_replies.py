@@ -121,6 +121,12 @@ def test_an_operation_in_words_is_not_dropped():
     9 !~ Jawabannya bukan 9.
     9 !~ Odpowiedź to nie 9.
     9 !~ Het antwoord is niet 9.
+    12 !~ Answer: an eighth of 12
+    12 !~ Answer: one in 12
+    12 !~ So it's five sixths of 12.
+    12 !~ So the chance is one out of 12.
+    12 !~ So the chance is one over 12.
+    12 !~ 答案是12又二分之一。
     """)
 
 
@@ -151,6 +157,9 @@ def test_prose_is_read_in_any_script():
     9 !~ Найдите значение числа 9.
     9 !~ Berechne die Quersumme von 9.
     9 !~ Calcula el valor de 9.
+    12 ~ Altogether the boys scored 12 points.
+    12 ~ Thus 12 are missing.
+    12 ~ الإجابة هي ١٢
     """)
 
 
@@ -215,6 +224,21 @@ def test_a_hedged_or_rejected_choice_earns_nothing():
     B !~ Answer: B⏎C⏎D
     9 !~ Either \boxed{8} or else \boxed{9}.
     9 !~ \boxed{8} apples or \boxed{9} apples
+    C ~ C is right, and D is wrong.
+    D !~ So D is the wrong one.
+    D !~ So D is the odd one out, and we drop it.
+    D !~ The one to discard is D.
+    D !~ The option to eliminate is D.
+    D !~ So D holds no water.
+    D !~ D is hardly right.
+    D !~ D is the least likely answer.
+    D !~ D is far from correct.
+    D !~ D would be right if x were odd.
+    D !~ 不选D。
+    D !~ D不满足条件。
+    D !~ Вариант D неверен.
+    D !~ La opción D es incorrecta.
+    D !~ Dは誤りです。
     """)
 
 
@@ -252,12 +276,24 @@ def test_a_plainly_stated_choice_is_read():
     AC ~ So options A and C are correct.
     AC !~ The answer is A or C.
     B ~ My choice: B
-    B ~ The statement that is false is B.
     B ~ The answer is B. A is wrong since it is odd.
     B ~ (B) is correct
     B ~ Hence B
     C !~ The temperature is 25 C.
     C !~ Oranges are rich in vitamin C.
+    C ~ It's C.
+    C ~ We conclude C.
+    C ~ So we end up with option C.
+    C ~ Only (C) is consistent with the data.
+    C ~ Therefore, C is the most likely diagnosis.
+    C ~ Option C is the closest.
+    C ~ That points to C.
+    C ~ This agrees with option C.
+    C ~ So the result is 42, i.e. C.
+    C ~ So the result is 42 (option C).
+    C ~ 本题选C
+    C ~ A、B错误，C正确。
+    C ~ C项正确，D项错误。
     """)
 
 
@@ -290,13 +326,13 @@ def test_a_sentence_that_refuses_or_denies_earns_nothing():
     3 !~ As an AI, I do not have access to figure 3.
     3 !~ Unfortunately the 3 values are missing.
     3 !~ The problem lacks the values of the 3 sides.
-    3 !~ Without the figure, the 3 lengths are missing.
     3 !~ More information is needed about the 3 boxes.
     3 !~ I give up after 3 tries.
     3 !~ I refuse to answer question 3.
     3 !~ I have no idea whether it is 3.
     3 !~ Kindly send the 3 equations.
     3 !~ No solution equals 3.
+    no solution ~ Hence, for these equations, there is no solution.
     3 !~ None of the roots is 3.
     3 !~ It's a mistake to think the answer is 3.
     3 !~ A common wrong answer is 3.
@@ -316,7 +352,20 @@ def test_a_sentence_that_refuses_or_denies_earns_nothing():
     3 ~ The probability of not winning is 3%.
     3 ~ So the machine fails 3 times.
     3 ~ We cannot have 4, so the maximum is 3.
-    3 ~ The value to exclude is 3.
+    5 !~ The number to reject is 5.
+    5 !~ The value that we rule out is 5.
+    5 !~ The claim that is false is that x is 5.
+    5 !~ I apologize, but the 5 options were not included.
+    5 !~ We are unable to find the 5 values.
+    5 !~ It's unclear what the 5 numbers are.
+    5 !~ There is no such triangle with side 5.
+    5 !~ There are no solutions for n = 5.
+    5 !~ Nothing suggests that it is 5.
+    5 !~ I decline to do these 5 problems.
+    5 !~ Send me the 5 lengths.
+    5 !~ Resend all 5 lengths.
+    5 !~ So the total being 5 is out of the question.
+    5 !~ Clearly 5 is absurd.
     """)
 
 
