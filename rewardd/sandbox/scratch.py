@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import functools
 import os
 import shutil
 import tempfile
@@ -15,18 +16,30 @@ from trainer_client.contract.places import runtime_folder, why_unwritable
 
 _PREFIX = "scratch-"
 _NEW_SECONDS = 5
+_MOMENT_SECONDS = 0.02
 
 
 def make_scratch() -> str:
     """Runs in the server. It raises OSError, with the cause and the remedy, if there is no place for one."""
     try:
         try:
-            return tempfile.mkdtemp(prefix=_PREFIX, dir=runtime_folder())
-        except FileNotFoundError:  # A cleaner is at work this very moment.
+            return _make_in(_folder_at(time.monotonic() // _MOMENT_SECONDS))
+        except OSError:  # A cleaner may be at work this very moment.
             time.sleep(0.05)
-            return tempfile.mkdtemp(prefix=_PREFIX, dir=runtime_folder())
+            return _make_in(runtime_folder())
     except RewarddError as error:
         raise OSError(f"it needs a scratch folder. {error}") from None
+
+
+@functools.lru_cache(1)
+def _folder_at(moment: float) -> Path:
+    """Children are often forked by the dozen, and one look at the temporary folder serves them all."""
+    return runtime_folder()
+
+
+def _make_in(folder: Path) -> str:
+    os.mkdir(path := f"{folder}/{_PREFIX}{os.urandom(8).hex()}", 0o700)
+    return path
 
 
 def why_no_scratch() -> str | None:
