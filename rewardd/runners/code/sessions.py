@@ -99,13 +99,14 @@ def started(
     job: Any,
     files: Sequence[HasDescriptor],
     memory_mb: int,
-    given: bytes = b"",
+    given: MemoryFile | None = None,
     output_bytes: int = OUTPUT_BYTES,
 ) -> Iterator[Started]:
     """Starts a child that reads `given` as its input. The job is descriptor 3, and `files` follow it."""
     with MemoryFile() as output, MemoryFile() as errors:
-        with MemoryFile(given) as source, MemoryFile(marshal.dumps(job)) as job_file:
-            child = jail.start(function, [source, output, errors, job_file, *files], memory_mb * MIB, output_bytes)
+        with MemoryFile(b"") as nothing, MemoryFile(marshal.dumps(job)) as job_file:
+            files = [given or nothing, output, errors, job_file, *files]
+            child = jail.start(function, files, memory_mb * MIB, output_bytes)
         with child:
             yield Started(child, output, errors, output_bytes)
 

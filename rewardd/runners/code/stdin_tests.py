@@ -22,27 +22,32 @@ def run_stdin_tests(jail: Jail, source: str, problem: Problem, rules: Rules, che
     tally = Tally(rules, problem.total)
     job = (source, problem.prelude and problem.prelude.code, ())
     with MemoryFile() as bytecode:
+
+        def output(given: MemoryFile, limit: int) -> bytes:
+            with (
+                limits_as_failures(),
+                started(jail, stdin.run_main, job, [bytecode], rules.memory_mb, given, limit) as run,
+            ):
+                watch = Watch({run.child: tally.program_cpu}, tally.sleep)
+                watch.wait_for_end(run.child)
+                watch.end_step()
+                if failure := run.ending() if run.child.exit_code else run.overflow():
+                    raise failure
+                return run.output.read()
+
+        def run_next() -> None:
+            """What a test holds may be large, and is freed when this returns."""
+            given, expected = _prepared(problem.cases[tally.done])
+            with given:
+                # The program can read its limit, so that moves in steps too large to tell of the expected output.
+                got = output(given, max(OUTPUT_BYTES, 2 << len(expected).bit_length()))
+                wrong = checker.objection(given, expected, got, tally) if checker else output_difference(got, expected)
+            if wrong:
+                raise Failure(Verdict.WRONG_ANSWER, wrong)
+
         while not tally.over:
-            given, expected = _encoded(problem.cases[tally.done])
-            # The program can read its limit, so that moves in steps too large to tell of the expected output.
-            limit = max(OUTPUT_BYTES, 2 << len(expected).bit_length())
             try:
-                with (
-                    limits_as_failures(),
-                    started(jail, stdin.run_main, job, [bytecode], rules.memory_mb, given, limit) as run,
-                ):
-                    watch = Watch({run.child: tally.program_cpu}, tally.sleep)
-                    watch.wait_for_end(run.child)
-                    watch.end_step()
-                    if failure := run.ending() if run.child.exit_code else run.overflow():
-                        raise failure
-                    got = run.output.read()
-                if (
-                    difference := checker.objection(given, expected, got, tally)
-                    if checker
-                    else output_difference(got, expected)
-                ):
-                    raise Failure(Verdict.WRONG_ANSWER, difference)
+                run_next()
             except Failure as failure:
                 tally.record(failure, hopeless=failure.verdict is Verdict.SYNTAX_ERROR)
             else:
@@ -50,9 +55,9 @@ def run_stdin_tests(jail: Jail, source: str, problem: Problem, rules: Rules, che
     return tally.outcome()
 
 
-def _encoded(case: Case) -> tuple[bytes, bytes]:
+def _prepared(case: Case) -> tuple[MemoryFile, bytes]:
     given, expected = (text.encode(errors="replace").replace(b"\r\n", b"\n") for text in case)
-    return given, expected
+    return MemoryFile(given), expected
 
 
 class Checker:
@@ -61,12 +66,12 @@ class Checker:
     def __init__(self, jail: Jail, script: Script) -> None:
         self._jail, self._script = jail, script
 
-    def objection(self, given: bytes, expected: bytes, got: bytes, tally: Tally) -> str | None:
+    def objection(self, given: MemoryFile, expected: bytes, got: bytes, tally: Tally) -> str | None:
         with contextlib.ExitStack() as stack:
             stack.enter_context(limits_as_failures())
-            files = [stack.enter_context(MemoryFile(data)) for data in (self._script.code, given, expected, got)]
+            code, *outputs = (stack.enter_context(MemoryFile(data)) for data in (self._script.code, expected, got))
             job, memory_mb = ("", None, _CHECKER_FILES), max(tally.rules.memory_mb, 1024)
-            run = stack.enter_context(started(self._jail, stdin.run_main, job, files, memory_mb))
+            run = stack.enter_context(started(self._jail, stdin.run_main, job, [code, given, *outputs], memory_mb))
             watch = Watch({run.child: tally.tests_cpu}, tally.sleep)
             watch.wait_for_end(run.child)
             watch.end_step()
