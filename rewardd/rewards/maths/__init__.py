@@ -2,7 +2,8 @@
 
 A text goes one way:
 
-choose     `answers` takes one of the texts that `reading` marked, or asks `prose`. `golds` does so for the gold.
+choose     `answers` takes one of the texts that `reading` marked, or asks `prose`, which uses `stretches` and
+           `modifiers`. `golds` does so for the gold.
 read       `readings` runs `choices`, `normalise`, `tokens`, `phrases`, and the parser: `structures` over `expressions`,
            with `numerals` and `units`. What that cannot read goes to `second_opinion`. The outcome is a `tree`.
 compare    `matching` pairs the two readings, and `compare` walks their trees, with `equations`, `regions` and `forms`.

@@ -32,6 +32,7 @@ _COPULA = re.compile(
     r"\b(?:is|are|was|were|be|equals?)\b:?|[=是为は—]|คือ"
     r"|\b(?:es|est|ist|é|è|là|adalah|это|рав(?:ен|на|но)|هي|هو)\b"
 )
+_SHORT_REPLY = 60  # characters
 _NOT_ASSERTED = "no answer is marked, and the closing sentence asks, orders, refuses or denies"
 
 
@@ -153,6 +154,8 @@ def _from_closing_sentence(text: str, sought: Sought, finished: bool) -> Answer:
     sentence, before = sentences.closing(text, past_exclamations=is_numeric)
     if "=" in before:  # After some working, "**4. Divide:**" is a step's heading, and no order.
         sentence = _HEADING.sub("", sentence)
+    # A limit on tokens does not cut a reply that is one short sentence, so that needs no full stop after its number.
+    finished = finished or (sentence == text and len(text) <= _SHORT_REPLY and text[-1].isdigit())
     if sentence and not (finished or _is_finished(sentence, sought.type)):
         raise NoAnswer("no answer is marked, and the closing sentence was cut off")
     if sought.type is AnswerType.CHOICE:

@@ -78,7 +78,7 @@ _REJECTIONS = _any_of(
 )
 _REJECTION = re.compile(
     rf"\b(?:(?:is|are|was|be|seems|['’]s) (?:\w+ly )?{_FAULTY}|{_REJECTIONS})\b"
-    r"|不是|不对|不正确|不可能|不等于|不成立|不符合|不满足|不选|誤り|错误|排除|では(?:な|ありません)|아니|아닙|ไม่ใช่",
+    r"|\((?:wrong|incorrect)\)|不是|不对|不正确|不可能|不等于|不成立|不符合|不满足|不选|誤り|错误|排除|では(?:な|ありません)|아니|아닙|ไม่ใช่",
     re.IGNORECASE,
 )
 _ASIDE_CLAUSE = re.compile(

@@ -1,5 +1,7 @@
 """The first rule, on whole replies. Each line is a gold, then ~ or !~, then a reply. ⏎ is a line break."""
 
+import pytest
+
 from tests.rewards.maths.tables import misjudged_replies
 
 
@@ -130,6 +132,18 @@ def test_an_operation_in_words_is_not_dropped():
     """)
 
 
+FRAMES = ["The answer is %s.", "Answer: %s", "<answer>%s</answer>", '{"answer": "%s"}', "So we get %s.", "#### %s"]
+ALTERED = """8 less than x | 8 times n | 8 over x | x plus 8 | n over 8 | x divided by 8 | 8 to the n | 8 added to x
+    | seven or 8 | 8 out of ten | 8 percent of x | 8 point two | 8 hours and five minutes | the sum of x and 8
+    | three plus 8 | 8 (wrong)"""
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+def test_a_value_that_words_link_to_another_is_not_paid_however_it_is_marked(frame):
+    table = "\n".join(f"8 !~ {text.strip()}" for text in ALTERED.split("|"))
+    assert not misjudged_replies(table + "\n8 ~ 8 apples\n8 ~ about 8", frame)
+
+
 def test_prose_is_read_in_any_script():
     assert not misjudged_replies(r"""
     14 ~ Donc la réponse est 14.
@@ -160,6 +174,8 @@ def test_prose_is_read_in_any_script():
     12 ~ Altogether the boys scored 12 points.
     12 ~ Thus 12 are missing.
     12 ~ الإجابة هي ١٢
+    12 ~ Cevap 12
+    8 ~ So she reads 8 in one hour.
     """)
 
 
