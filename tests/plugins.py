@@ -157,6 +157,16 @@ def gate_then_use_scratch(path):
     return gate(path) and use_scratch()
 
 
+def gate_until_cleaned(path):
+    """Says where its scratch folder is, and waits until that has been removed."""
+    folder = os.getcwd()
+    with open(path, "a") as file:
+        print(folder, file=file)
+    while os.path.exists(folder):
+        time.sleep(0.005)
+    return 1
+
+
 def gate_within_own_limit(path):
     """Like many graders, it gives 0 if its work takes too long."""
     began = time.monotonic()

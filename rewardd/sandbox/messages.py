@@ -130,7 +130,8 @@ class Entry(msgspec.Struct, Generic[T], array_like=True, gc=False):
     value: T | None = None
     detail: str = ""
     refusal: str = ""  # A note: the task was refused this. The server copies it to the entry that ends the task.
-    last: bool = False  # The task ran out of memory or left something running, so the child takes no more.
+    last: bool = False  # The child takes no more tasks: this one ran out of memory, or left it unfit.
+    lost_scratch: bool = False  # The task may have failed to write, and hidden that behind a 0.
     importing: str = ""  # A note: the task is importing this module, or with `seconds` has done so.
     edited: str = ""  # A note: the task needs a module that has been edited. This is the message for `Edited`.
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from trainer_client.contract import clock
-from trainer_client.contract.results import Status
+from trainer_client.contract.results import REFUSED, Status
 
 from .handles import Child
 from .job import Job
@@ -24,6 +24,8 @@ _START_SECONDS = 15.0
 _FALSE_STARTS = 30
 _SUSPENDED_SECONDS = 2.0  # A shorter gap in the clock may be only a busy machine.
 _SLOW_IMPORT = 0.2  # An import is worth naming if it takes this share of a task's deadline.
+
+_NO_SCRATCH = f"{REFUSED} a scratch folder, as {RERUNS + 1} in a row were removed or filled up: set TMPDIR elsewhere"
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -117,6 +119,10 @@ class SliceRun:
                 continue
             if self._done == len(self._indexes):
                 break  # The child had just started a task that was handed back.
+            if entry.lost_scratch:
+                if self._rerun():
+                    return Restart.KILLED
+                self._refusal = self._refusal or _NO_SCRATCH
             if entry.last and entry.status is Status.MEMORY:
                 return self._out_of_memory(entry.detail, entry.at)
             if entry.seconds > _SUSPENDED_SECONDS and self._was_suspended(entry) and self._rerun():
@@ -169,7 +175,7 @@ class SliceRun:
         return self._fail(Status.MEMORY, f"over the memory cap of {cap} MB: {detail}", now)
 
     def _died(self, code: int, now: float) -> Restart:
-        if code not in (*KILLED_FROM_OUTSIDE, SCRATCH_LOST):
+        if code not in KILLED_FROM_OUTSIDE:
             return self._fail(Status.CRASH, _cause_of_death(code), now)
         if self._rerun():
             return Restart.KILLED

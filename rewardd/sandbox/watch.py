@@ -20,7 +20,7 @@ _FILES_FOR_A_SLICE = 16
 
 
 class Watch:
-    """A child whose scratch folder is lost exits, and the server runs its task again in another."""
+    """Checks the scratch folder, clears up after each task, and notes refusals and slow imports."""
 
     def __init__(
         self, scratch: Scratch, refusals: Refusals, modules: KeptModules, note: Callable[[Entry[Any]], None]
@@ -37,10 +37,9 @@ class Watch:
 
     def after_task(self, entry: Entry[Any]) -> None:
         cancel_alarms()
-        if not self._scratch.has_room(1):  # The task may have failed to write, and hidden that behind a 0.
-            os._exit(SCRATCH_LOST)
+        entry.lost_scratch = not self._scratch.has_room(1)
         self._refusals.end_task()
-        entry.last = entry.last or self._threads.any_at_work()
+        entry.last = entry.last or entry.lost_scratch or self._threads.any_at_work()
 
     def _time_imports(self) -> None:
         """Notes each outermost import, so that a timeout can name the module that `preload` would help with."""
