@@ -5,12 +5,12 @@ from __future__ import annotations
 import importlib.util
 
 from ...jail.jail import Jail
-from ...rewards.coding.outcome import Outcome
+from ...rewards.coding.outcome import Outcome, Verdict
 from ...rewards.coding.problem import Calls, Problem, Pytest, Stdin
 from .call_tests import run_call_tests
 from .messages import Rules
 from .script_tests import run_script_tests, scripts_of
-from .stdin_tests import Checker, run_stdin_tests
+from .stdin_tests import Checker, require_imports, run_stdin_tests
 
 _INSIDE = f"{__package__}.inside"
 # Programs may import pytest too, because models often write tests below their functions.
@@ -34,6 +34,16 @@ class Grader:
 
     def grade(self, source: str, problem: Problem, rules: Rules) -> Outcome:
         """Raises Unusable if the tests cannot run. After Disturbed, close the grader and ask again."""
+        outcome = self._run_tests(source, problem, rules)
+        if problem.prelude and outcome.verdict is Verdict.RUNTIME_ERROR and isinstance(problem.kind, Stdin | Calls):
+            require_imports(self._program_jail("stdin", problem.prelude.source), problem.prelude, rules)
+        return outcome
+
+    def close(self) -> None:
+        while self._jails:
+            self._jails.popitem()[1].close()
+
+    def _run_tests(self, source: str, problem: Problem, rules: Rules) -> Outcome:
         kind, code = problem.kind, source + (problem.prelude.source if problem.prelude else "")
         if isinstance(kind, Stdin):
             checker = Checker(self._tests_jail("asserts", kind.checker.source), kind.checker) if kind.checker else None
@@ -46,10 +56,6 @@ class Grader:
         return run_script_tests(
             jail, self._tests_jail("pytest_file" if uses_pytest else "asserts", tests), source, problem, kind, rules
         )
-
-    def close(self) -> None:
-        while self._jails:
-            self._jails.popitem()[1].close()
 
     def _program_jail(self, entry: str, code: str) -> Jail:
         return self._jail(("stdin",) if entry == "stdin" else ("calls", "host"), code)

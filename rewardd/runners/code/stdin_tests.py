@@ -55,6 +55,20 @@ def run_stdin_tests(jail: Jail, source: str, problem: Problem, rules: Rules, che
     return tally.outcome()
 
 
+def require_imports(jail: Jail, prelude: Script, rules: Rules) -> None:
+    """Runs a prelude alone, to tell a package that it lacks from a program's own failure."""
+    tally, job = Tally(rules, 1), ("", prelude.code, ())
+    with (
+        contextlib.suppress(Failure),
+        limits_as_failures(),
+        MemoryFile() as bytecode,
+        started(jail, stdin.run_main, job, [bytecode], rules.memory_mb) as run,
+    ):
+        Watch({run.child: tally.tests_cpu}, tally.sleep).wait_for_end(run.child)
+        if run.child.exit_code == program.NO_SUCH_MODULE:
+            raise Unusable(f"the prelude cannot run in the jail ({run.errors.last_line()}). Leave the row out.")
+
+
 def _prepared(case: Case) -> tuple[MemoryFile, bytes]:
     given, expected = (text.encode(errors="replace").replace(b"\r\n", b"\n") for text in case)
     return MemoryFile(given), expected

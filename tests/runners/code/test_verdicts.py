@@ -134,6 +134,8 @@ def test_a_checker_may_raise_on_a_wrong_output_but_not_on_the_expected_one(clien
     [
         {"test": "import no_such_package\ndef test_it(): assert f()"},
         asserts("assert f()") | {"prelude": "import no_such_package"},
+        calls("f", ([], 1)) | {"prelude": "import no_such_package"},
+        stdin(("", "")) | {"prelude": "import no_such_package"},
         stdin(("", "")) | {"checker": "import no_such_package"},
     ],
 )
