@@ -92,7 +92,7 @@ def footprint(server: Server, ranks: Sequence[psutil.Process], folder: Path) -> 
             "MB of its fork servers": megabytes(server.fork_servers()),
             "MB of the ranks": megabytes(ranks),
             "descriptors": server.process.num_fds() - sum(bool(socket.laddr) for socket in sockets),
-            "processes": len(server.descendants()),
+            "processes": len(server.fork_servers() + server.children()),
             "scratch folders": len(list(folder.glob("rewardd-*/scratch-*"))),
         }
 

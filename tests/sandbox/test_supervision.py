@@ -1,7 +1,9 @@
 """A table of ways to die: which process, and when."""
 
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import grpc
 import pytest
@@ -72,6 +74,22 @@ def test_built_in_rewards_come_back_too_and_each_restart_is_counted(target):
     kill(target.fork_servers())
     assert scores() == [1, 2]
     assert target.metric("rewardd_worker_restarts_total", cause="keeper") == before + 2
+
+
+def test_restarts_leave_no_pipe_open(target, gate, background):
+    def pipes():
+        folder = Path(f"/proc/{target.process.pid}/fd")
+        return sum("pipe:" in os.path.realpath(entry) for entry in folder.iterdir())
+
+    client = target.client()
+    column(client, items("1"), "act")
+    before = pipes()
+    call = background(column, client, items(f"gate {gate}"), "act")
+    wait_until(lambda: started(gate))
+    kill(target.fork_servers())
+    gate.touch()
+    assert call.result()[0].reward == 1
+    wait_until(lambda: pipes() <= before, 5)
 
 
 def test_an_item_that_is_killed_every_time_runs_three_times(target, gate):

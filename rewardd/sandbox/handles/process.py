@@ -77,6 +77,7 @@ class ForkServerProcess:
                     self.kill()
                 await asyncio.wait([ended, talking], timeout=5)
                 error = ended.exception() if ended.done() else None
+                self._process = None  # It holds two pipes, which must not wait for the garbage collector.
                 await asyncio.to_thread(self._clear_up)
         if isinstance(error, LoadError):
             raise error
