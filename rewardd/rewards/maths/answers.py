@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from ..reading import NoAnswer, Visible, sentences, stances
-from ..reading.boxes import separate_parts
+from ..reading.boxes import GLM_OPEN, separate_parts
 from ..reading.marks import Marks, marks_in
 from ..reading.statements import Statement
 from . import prose
@@ -37,7 +37,7 @@ _NOT_ASSERTED = "no answer is marked, and the closing sentence asks, orders, ref
 
 
 class Source(enum.Enum):
-    BOX = enum.auto()
+    BOX = enum.auto()  # LaTeX's. GLM's box holds plain text
     BARE = enum.auto()  # a stated answer, an answer block or a whole reply that holds nothing else
     PROSE = enum.auto()
 
@@ -81,7 +81,7 @@ def _from_boxes(marks: Marks, sought: Sought) -> Answer:
         and sought.type is not AnswerType.CHOICE
     ):
         text = ", ".join(separate_parts(marks.text, sought.parts)) or text
-    return Answer(text, Source.BOX)
+    return Answer(text, Source.BARE if GLM_OPEN in marks.text else Source.BOX)
 
 
 def _correction(statement: Statement, marks: Marks, sought: Sought) -> Answer | None:
@@ -176,6 +176,8 @@ def _from_closing_sentence(text: str, sought: Sought, finished: bool) -> Answer:
         if all("=" not in line and _is_bare(line, sought.type) and read(line).tree for line in lines):
             return Answer(", ".join(lines), Source.BARE)
     if not (found := prose.candidates(claim, sought, before, stated=False)):
+        if sought.type is AnswerType.CHOICE and claim == text and len(text) <= _SHORT_REPLY:
+            return Answer(text, Source.BARE)  # it may be the option's own text
         raise NoAnswer("no answer is marked, and the closing sentence holds none")
     return Answer(found[-1], Source.PROSE)
 

@@ -17,7 +17,7 @@ _SEVERAL = re.compile(rf"{_NOUN}[(\[]?(?:(?:\([A-J]\)|[A-J]\)?){_JOINER}*){{2,10
 _LABEL = re.compile(
     rf"[\s$*]*(?:\\\()?(?P<type>(?:{_TYPE})\s*\{{\s*)?{_NOUN}"
     r"(?:[(（](?P<enclosed>[A-J])[)）][.:]?|\((?P<small>[a-j])\)(?= )"
-    r"|(?P<marked>[A-J])(?:\)|[.．、](?![A-Z]\.)|(?= \d+\Z))"
+    r"|(?P<marked>[A-J])(?:\)|[.．、](?![A-Z]\.)|(?= \d+\$?\Z))"
     r"|(?P<before>[A-J])(?=\}?(?: |\\ |\\,)+(?:\\text\{ ?)?\())"
     rf"(?:[\s*]|{_SPACING})*(?P<closed>\}})?(?:[\s*]|{_SPACING})*"
 )
@@ -26,7 +26,7 @@ _NO_OPTION_TEXT = re.compile(
     r"^[(\[ ]*(?:(?:or|and|maybe|perhaps|possibly|is|was)\b|[,;/+=^<>)或和]|[A-J]+\W*$|[A-J][ ,]+(?:[A-J]|is)\b)"
     r"|(?<![\w^])\([A-Ja-e]\)|(?:^|[ ,;])[A-J][).] |[,;] [a-j][).] |^\W*(?i:wrong|incorrect)\W*$"
     r"|(?:\b(?i:or|maybe|perhaps|possibly|option|choice|but|actually|otherwise|else|then|also|answer is)"
-    r"|[,;或]) ?[A-J]\b"
+    r"|[,;或]| /) ?[A-J]\b"
     r"|\b[A-J] [A-J]\b|\b(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer))|\((?:wrong|incorrect)\)"
     r"|[A-J]选?项?(?:错|正确)"
 )

@@ -257,12 +257,21 @@ def _words_agree(gold: Label, answer: Label) -> bool:
 def _words_agree_in_prose(gold: Label, answer: Label) -> bool:
     if gold.remainder and answer.remainder:
         if gold.counts:
-            return not set(gold.remainder).isdisjoint(answer.remainder)
+            return _names_the_same_thing(gold.remainder, answer.remainder)
         return answer.remainder[: len(gold.remainder)] == gold.remainder
     if gold.remainder:
         return _words_agree(gold, answer)
     hides_a_unit = not answer.unit and any(map(is_unit_word, answer.remainder[:2]))
     return not (gold.unit and hides_a_unit) and answer.meaning is not Meaning.ALTERATION
+
+
+def _names_the_same_thing(gold: Sequence[str], answer: Sequence[str]) -> bool:
+    """A sentence may say more or less than "red balls", and may go on after it. It may not say "blue balls"."""
+    length = max((index for index, word in enumerate(answer, 1) if word in gold), default=0)
+    if not length or set(gold) <= set(answer):
+        return bool(length)
+    is_cut_short = answer[length - 1] in ("of", "per") or not answer[length - 1].isascii()  # "of sugar", for "of salt"
+    return set(answer[:length]) <= set(gold) and not (is_cut_short and answer[length:])
 
 
 def _same_time(gold: Time, answer: Time) -> bool:

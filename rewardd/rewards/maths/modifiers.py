@@ -10,7 +10,7 @@ from .stretches import Sentence, Span, Word
 from .vocabulary import COPULAS, OPERATIONS
 
 _POWER = re.compile(r"[⁻¹²³]+|\^(?:\{[^{}]*\}|-?\w)")
-_AFTERTHOUGHT = re.compile(r", (?:squared|cubed|doubled|halved|negated)\b")
+_AFTERTHOUGHT = re.compile(r", (?:squared|cubed|doubled|halved|negated)\b| ?\((?:or|maybe|possibly) [^()]*\)")
 FILLERS = frozenset("the a an of by to and at equal or with more less fewer from de di aus von из".split())
 _BOUNDS = frozenset("under over above below between within".split())
 CIRCUMSTANCES = frozenset("in for after per on at over from during within every each all the a an".split())
@@ -81,6 +81,8 @@ def _altering_length(words: list[str]) -> int:
             not first.isascii() and word in vocabulary.AFTER_A_NUMBER
         ):
             return 2
+        case ["的", "一" | "两", "半" | "倍", *_]:
+            return 3
         case ["and" | "to", "a" | "one" | "two" | "three" | "the", word, *_] if word in OPERATIONS:
             return 3
     return 0

@@ -5,10 +5,16 @@ from __future__ import annotations
 import re
 
 from ..reading.stances import denies
+from .choices import read_choice
 from .stretches import Sentence, Span
 from .vocabulary import ALTERNATIVES, COPULAS
 
-_LETTER = re.compile(r"\([A-J]\)|(?<![A-Za-z\d°_\\])(?<!\d )[A-J](?![A-Za-z\d'’_^(-])")
+# A letter is no choice where it is part of a word or of a formula, or is a temperature's unit.
+_LETTER = re.compile(
+    r"\([A-J]\)|(?<![A-Za-z\d°_\\+^¬])(?<!\W-)(?<!^-)(?<!\\neg )(?!(?<=\d )[CF](?!\)))[A-J](?![A-Za-z\d'’_^(-]| ?[+^])"
+)
+_LABEL = re.compile(r"[\s$]*(?:\\text\{)?\(?[A-J][.)] (?!(?:is|was|are|and)\b)")
+_OFFERS_ANOTHER = re.compile(r"\b[A-J]\b.{0,12}\bor\b.{0,5}\b[A-J]\b")  # inside LaTeX too, where words are not seen
 # After these words, "A" and "I" are letters. After any other, they are the article and the pronoun.
 _GOES_ON = re.compile(r" +(?!(?:is|or|and|fits|only|here|as|in|for|because|since|based|given the)\b)[a-z]")
 _LETTERS = re.compile(rf"(?:{_LETTER.pattern})(?:(?:[\s,&、和*$]|and\b)+(?:{_LETTER.pattern}))*")
@@ -42,8 +48,12 @@ _OPENERS = frozenset("Therefore Thus So Hence The A An In It This That We I Then
 
 def choices_in(text: str, *, stated: bool) -> list[str]:
     """The letters in bold, else those that are chosen in the last clause that chooses any. Several are one answer."""
+    if _LABEL.match(text) and not read_choice(text):
+        return [text.strip()]  # what follows the label is no option's text, so it must not be dropped
     sentence = Sentence(_NAMED_OPTION.sub(r"(\1)", text))
     text = sentence.text
+    if _OFFERS_ANOTHER.search(_CLAUSE.split(text)[-1]):
+        return [text.strip()]
     groups = [Span(*match.span()) for match in _LETTERS.finditer(_LETTER.sub(_unless_a_word, text))]
     chosen = [group for group in groups if sentence.is_bold(group)]
     if stated and groups and not chosen and not sentence.between(0, groups[0].start):

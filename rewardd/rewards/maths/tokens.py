@@ -101,6 +101,7 @@ _TOKEN = re.compile(
     rf"|({WORD_PATTERN})|(\\(?:begin|end)\s*\{{[a-zA-Z]+\*?\}}|\\[a-zA-Z]+|\\.|\*\*|=/=|[<>=]=|(?<=\s)!=|(?<=[a-z])!=(?=\S)|->|\.\.\.|\S))",
     re.DOTALL,
 )
+_PLURAL_INITIALS = re.compile("[A-Z]{2,4}s")  # DVDs
 _LONE_IN_BRACES = re.compile(r"\{ (\S+) \}")
 _BETWEEN_NUMBERS = re.compile(r" (?<=\d )(?=[\d.])")  # the one space that counts: `1 2` is not `12`
 
@@ -175,7 +176,7 @@ def tokenise(text: str) -> list[Token]:
 def is_word(letters: str, *, glued: bool) -> bool:
     """Whether a run of letters is a word, and not a product such as `xy` or `abc`."""
     lower = letters.lower()
-    if not letters.isascii() or letters in units.UNMISTAKABLE:
+    if not letters.isascii() or letters in units.UNMISTAKABLE or (not glued and _PLURAL_INITIALS.fullmatch(letters)):
         return True
     if (lower in _SHORT_WORDS and not letters.isupper()) or (len(lower) > 2 and lower in vocabulary.ALL):
         return True

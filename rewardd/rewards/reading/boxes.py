@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_GLM_OPEN, _GLM_CLOSE = "<|begin_of_box|>", "<|end_of_box|>"
+GLM_OPEN, _GLM_CLOSE = "<|begin_of_box|>", "<|end_of_box|>"
 _OPENING = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*|<\|begin_of_box\|>")
 _BEFORE_BOX = ("\\", "\\f", "<|begin_of_")  # what each opening has before the letters "box"
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
@@ -104,7 +104,7 @@ def _openings_backwards(text: str) -> Iterator[re.Match[str]]:
 def _box(text: str, opening: re.Match[str], limit: int) -> Box | None:
     """None if the box does not close before the limit."""
     start = opening.end()
-    if opening[0] == _GLM_OPEN:
+    if opening[0] == GLM_OPEN:
         end = text.find(_GLM_CLOSE, start, limit)
         return Box(text[start:end].strip(), opening.start(), end + len(_GLM_CLOSE)) if end >= 0 else None
     if not text.startswith("{", start):

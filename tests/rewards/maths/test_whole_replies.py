@@ -214,6 +214,14 @@ def test_a_hedged_or_rejected_choice_earns_nothing():
     B !~ 所以排除B。
     B !~ 选项B错误。
     B !~ I prefer A to B.
+    A !~ Answer: A) 1 B) 2
+    A !~ The answer is -A.
+    AB !~ Answer: A+B
+    C !~ Answer: C. Wrong
+    C !~ Answer: C. 5 / D. 6
+    A !~ <answer>(A) but actually C</answer>
+    AC !~ The answer is $A or C$.
+    C) Paris ~ <answer>Paris</answer>
     B !~ That rules out B.
     B !~ This eliminates B.
     B !~ Eliminating B.
@@ -587,6 +595,21 @@ def test_words_after_a_number_in_prose_count_where_the_gold_has_some():
     14 (dollars) ~ So she pays $14 for it.
     9 (hours) !~ It takes 9 more minutes.
     """)
+
+
+def test_a_sentence_may_shorten_the_golds_noun_but_not_change_it():
+    assert not misjudged_replies(r"""
+    12 (red balls) ~ So 12 balls remain.
+    12 (DVDs) ~ So she has 12 DVDs.
+    12 (balls) ~ So he has 12 red balls.
+    12 (red balls) !~ So he has 12 blue balls.
+    12 g of salt !~ So it takes 12 g of sugar.
+    7 个苹果 !~ 所以有7个梨。
+    """)
+
+
+def test_glms_box_holds_plain_text():
+    assert not misjudged_replies("5 ~ 5 m\n5 m !~ 5 s\n9 !~ 9 (or more)", "<|begin_of_box|>%s<|end_of_box|>")
 
 
 def test_stated_answers_may_be_quoted_labelled_or_in_words():
