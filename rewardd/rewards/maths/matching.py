@@ -19,6 +19,7 @@ from .vocabulary import ALTERNATIVES, DIRECTIONS, NUMBER_WORDS
 _NO_NOUNS = DIRECTIONS.union(
     ALTERNATIVES, NUMBER_WORDS, "not mod twice squared cubed hundred thousand million billion".split()
 )
+_LETTER_AND_COLON = re.compile(r"\A((?:\\text\w*\{)?[A-J]):(?!.*:)(?=[ }\\])")
 _COUNTED = re.compile(r"([-\d.,/ ]*\d) \((\$|(?:\d+(?:-|\w\w ))?[A-Za-z]{3}[A-Za-z', -]*)\)")
 
 
@@ -33,7 +34,9 @@ class Rules(NamedTuple):
 @functools.lru_cache(maxsize=4096)
 def mismatch(gold_text: str, answer_text: str, rules: Rules) -> Mismatch | None:
     """None if the answer matches."""
-    gold, answer = read(gold_text), read(answer_text)
+    gold = read(gold_text)
+    # By itself `C: 42` may be a named value. It is a choice with its text only where the gold shows that one is sought.
+    answer = read(_LETTER_AND_COLON.sub(r"\1.", answer_text) if gold.choice else answer_text)
     found = _mismatch(gold, answer, rules)
     if found and not answer.words and (count := _count_of(gold)) and not _mismatch(count, answer, rules):
         return None

@@ -81,6 +81,8 @@ def _altering_length(words: list[str]) -> int:
             not first.isascii() and word in vocabulary.AFTER_A_NUMBER
         ):
             return 2
+        case ["times", "the" | "its", noun, *_] if noun:
+            return 3
         case ["的", "一" | "两", "半" | "倍", *_]:
             return 3
         case ["and" | "to", "a" | "one" | "two" | "three" | "the", word, *_] if word in OPERATIONS:

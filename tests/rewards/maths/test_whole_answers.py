@@ -40,6 +40,11 @@ def test_a_choice_may_have_its_own_text_and_no_other_choice():
     C (Paris) ~ C
     C) Paris ~ Paris
     C ~ C (Paris)
+    C ~ C: 42
+    C ~ \text{C: Paris}
+    C !~ C: 4, K: 2
+    C !~ C: wrong
+    C: 42 !~ C
     B ~ \textbf{(B)}\ \frac{1}{2}
     B ~ \text{B. 5 J}
     B ~ \text{(B) Vitamin C}

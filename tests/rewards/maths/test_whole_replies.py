@@ -135,7 +135,7 @@ def test_an_operation_in_words_is_not_dropped():
 FRAMES = ["The answer is %s.", "Answer: %s", "<answer>%s</answer>", '{"answer": "%s"}', "So we get %s.", "#### %s"]
 ALTERED = """8 less than x | 8 times n | 8 over x | x plus 8 | n over 8 | x divided by 8 | 8 to the n | 8 added to x
     | seven or 8 | 8 out of ten | 8 percent of x | 8 point two | 8 hours and five minutes | the sum of x and 8
-    | three plus 8 | 8 (wrong)"""
+    | three plus 8 | 8 (wrong) | 8 times the radius"""
 
 
 @pytest.mark.parametrize("frame", FRAMES)
