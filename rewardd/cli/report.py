@@ -105,7 +105,7 @@ def _show_tables(console: Console, run: Run) -> None:
         console.print(f"\nShares of the spread within groups, which is what GRPO learns from: {printable(shares)}.")
     if count := run.prompts.repeated:
         always, never = run.prompts.always_count, run.prompts.never_count
-        console.print(f"Of {count:,} prompts, {always:,} are always solved and {never:,} never.")
+        console.print(f"Of {count:,} prompts, the policy always solves {always:,} and never {never:,}.")
 
 
 def _show_findings(console: Console, diagnosis: Diagnosis) -> None:

@@ -175,8 +175,8 @@ class _Examination:
         evidence = f"In {groups - spread:,} of {groups:,} groups, all completions got the same reward."
         if prompts.repeated:
             evidence += (
-                f" Of {prompts.repeated:,} prompts, {prompts.always_count:,} are always solved and "
-                f"{prompts.never_count:,} never."
+                f" Of {prompts.repeated:,} prompts, the policy always solves {prompts.always_count:,} and never "
+                f"{prompts.never_count:,}."
             )
         claim += f" within groups{since}, so it gives no gradient." if key else f" within groups{since}."
         return Finding(Kind.NO_SPREAD, Subject((spec,)), claim, evidence, findings.NO_SPREAD_REMEDY)
@@ -247,5 +247,5 @@ def _suspect_gold(agreement: Agreement) -> Finding:
         f"{agreement.agreeing:,} of {agreement.answered:,} answers to one prompt agree on {agreement.answer!r}, "
         f"and not on {gold}.",
         f"The prompt is first at row {prompt.row}" + (f": {prompt.text!r}." if prompt.text else "."),
-        "Check the gold, and mend or drop the row. While it is wrong, the right answer is punished.",
+        "Check the gold. If it is wrong, mend or drop the row, since it punishes the right answer.",
     )

@@ -18,7 +18,7 @@ _MOST_CANDIDATES = 5000
 _MOST_ANSWERS = 8
 _SELDOM = 0.25  # A prompt is seldom solved if at most this share of its completions is right.
 _LUCK = 0.1  # So many completions may hit a wrong gold by accident.
-_AGREEMENT = 0.5
+_AGREEMENT, _AGREEMENT_IF_SOLVED = 0.5, 0.75  # A gold that some completion reached is likelier to be right.
 _FEWEST_AGREEING = 3
 _FALSE_DISCOVERIES = 0.02
 _FEWEST_UNANIMOUS, _NEARLY_ALL = 4, 0.85
@@ -167,6 +167,7 @@ def _agreement(prompt: Prompt, collapsed: Mapping[str, float]) -> Agreement | No
         if not (answer == prompt.first_answer and prompt.first_x < before):
             answered -= counts.pop(answer, 0)
     answer = max(counts, key=counts.__getitem__, default="")
-    if answer and counts[answer] >= max(_FEWEST_AGREEING, _AGREEMENT * answered):
+    share = _AGREEMENT_IF_SOLVED if prompt.solved else _AGREEMENT
+    if answer and counts[answer] >= max(_FEWEST_AGREEING, share * answered):
         return Agreement(prompt, answer, counts[answer], answered)
     return None
