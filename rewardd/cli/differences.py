@@ -42,7 +42,7 @@ class Differences:
             yield "\n  ".join(map(printable, lines))
 
 
-def earlier_result(value: Any, column: str) -> Result:
+def earlier_result(value: Any, column: str, row: int) -> Result:
     """A trainer's number, a CSV file's text for one, or a result in a scored file."""
     value = value.get("reward") if isinstance(value, Mapping) else value
     if isinstance(value, str):
@@ -51,7 +51,8 @@ def earlier_result(value: Any, column: str) -> Result:
         return Result(None if value is None or math.isnan(float(value)) else float(value))
     except (TypeError, ValueError, OverflowError):
         raise ColumnError(
-            f"--compare needs a column of numbers, but {column!r} holds {str(value)[:60]!r}. Name another."
+            f"--compare needs a column of numbers, but {column!r} holds {str(value)[:60]!r} in row {row}. "
+            "Mend that row, or name another column."
         ) from None
 
 

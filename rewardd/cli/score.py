@@ -22,7 +22,7 @@ from trainer_client.contract.spec import parse_spec
 from ..files import failures
 from ..files.folders import Tables
 from ..files.reading import Row, as_item
-from ..files.scored import stored
+from ..files.scored import results_in, stored
 from ..files.writing import json_lines
 from ..settings import Settings
 from .batches import columns_of, connected, in_batches, score_all
@@ -41,7 +41,7 @@ def score_files(
     group_by: str | None,
     compare: str | None,
 ) -> None:
-    """With no specs, the rows must be failure records, and each is scored with its own."""
+    """With no specs, the rows must be failure records or scored already, and each is scored with its own."""
     specs = [parse_spec(spec).text for spec in dict.fromkeys(specs)]
     tables = Tables(paths, without=output)
     if settings.log and any(_overlap(path, settings.log) for path in paths):
@@ -55,7 +55,7 @@ def score_files(
 
         def work(batch: list[Row]) -> list[dict[str, Result]]:
             items = [as_item(row, columns) for row in batch]
-            own = [failures.spec_of(row) for row in batch]  # This refuses a later format, whoever names the reward.
+            own = list(map(_own_specs, batch))  # This refuses a later format, whoever names the reward.
             return score_all(client, items, specs, trial=False) if specs else _replay(client, items, own, described)
 
         summary = Summary(described, tables.place)
@@ -68,21 +68,28 @@ def score_files(
     summary.show(group_by)
 
 
+def _own_specs(row: Row) -> list[str]:
+    return [spec] if (spec := failures.spec_of(row)) else list(results_in(row))
+
+
 def _replay(
-    client: Client, records: list[Row], specs: list[str | None], described: dict[str, Description]
+    client: Client, records: list[Row], specs: list[list[str]], described: dict[str, Description]
 ) -> list[dict[str, Result]]:
-    """Scores each failure record with its own spec, which it adds to `described`."""
+    """Scores each row with its own specs, which it adds to `described`."""
     by_spec = defaultdict(list)
-    for index, spec in enumerate(specs):
-        if not spec:
+    for index, own in enumerate(specs):
+        if not own:
             raise SpecError("No reward was given. Name one, as in --reward accuracy.")
-        by_spec[spec].append(index)
-    scored: dict[int, dict[str, Result]] = {}
+        for spec in own:
+            by_spec[spec].append(index)
+    scored: list[dict[str, Result]] = [{} for _ in records]
     for spec, indexes in by_spec.items():
-        [described[spec]] = client.describe([spec])
-        results = score_all(client, [records[index] for index in indexes], [spec], trial=False)
-        scored.update(zip(indexes, results, strict=True))
-    return [scored[index] for index in range(len(records))]
+        [description] = client.describe([spec])
+        described[spec], columns = description, columns_of([description])
+        items = [as_item(records[index], columns) for index in indexes]
+        for index, results in zip(indexes, score_all(client, items, [spec], trial=False), strict=True):
+            scored[index] |= results
+    return scored
 
 
 def _checked(
@@ -103,7 +110,7 @@ def _differs(summary: Summary, number: int, row: Row, results: Mapping[str, Resu
     names = spec, f"the column {column}"
     differences = summary.differences.setdefault(names, Differences(names, _DIFFERENCES_LISTED))
     value = lookup(as_item(row, [column]), column)
-    return value is not ABSENT and differences.add(number, result, earlier_result(value, column))
+    return value is not ABSENT and differences.add(number, result, earlier_result(value, column, number))
 
 
 def _value(row: Row, column: str) -> Any:

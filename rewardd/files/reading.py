@@ -132,7 +132,7 @@ class Table:
         except ijson.JSONError as error:
             raise FileError(
                 f"{self.path} is not a JSON array, after element {number + len(rows)}: {_cause(error)}. Mend it there. "
-                "JSON Lines must hold one object a line, not an array."
+                "JSON Lines must hold one object a line, not an array, and may hold NaN, which an array may not."
             ) from None
 
     def _object(self, row: Any, place: str) -> Row:

@@ -117,3 +117,10 @@ def test_an_output_takes_its_name_only_when_it_is_whole(tmp_path, name):
         raise KeyboardInterrupt
     assert rows_at(tmp_path / name) == [row]
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize("shape", ["{}\n", "[{}]"])
+def test_a_programs_tests_may_be_huge(tmp_path, shape):
+    row = f'{{"completion": "{"1 " * 2**23}", "solution": 1{"0" * 5000}}}'
+    [read_back] = read(tmp_path, "a.json", shape.format(row))
+    assert (len(read_back["completion"]), read_back["solution"] == 10**5000) == (2**24, True)

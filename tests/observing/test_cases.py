@@ -23,6 +23,10 @@ rewards:
     default: skip
   total:
     sum: [task, format]
+  both:
+    sum: [accuracy, "match:solution=never"]
+  either:
+    fallback: [accuracy, "match:solution=never"]
 """
 
 
@@ -67,6 +71,17 @@ def test_one_dead_case_is_named_within_50_steps_and_in_metrics_and_the_report(ro
     wait_until(lambda: logged_lines(folder / "log") == 400)
     [finding] = report_on(folder / "log")["findings"]
     assert (finding["kind"], finding["case"]) == ("stuck", "trivia")
+
+
+@pytest.mark.parametrize(("spec", "dead"), [("both", ["match:solution=never"]), ("either", [])])
+def test_a_dead_term_of_a_sum_is_named_but_a_fallback_may_find_nothing_more(routed, tmp_path, caplog, spec, dead):
+    client, rows = routed.client(), [item("any", answer) | {"never": "Paris"} for answer in "1234"]
+    for _ in range(45):
+        client.score(rows, [spec])
+    assert ["match_solution_never in both is stuck" in warning for warning in caplog.messages] == [True] * len(dead)
+    path = save(tmp_path / "a.jsonl", [row | {"group": number} for number in range(20) for row in rows])
+    rewardd("score", path, "-r", spec, "-o", path, f"--address={routed.address}")
+    assert [finding["reward"] for finding in report_on(path)["findings"]] == dead
 
 
 def test_score_and_check_name_the_case(routed, tmp_path):

@@ -135,3 +135,16 @@ def test_a_users_function_need_not_say_which_answer_it_read(report, faults, expe
     rows = by_step(MadeUpRun(**SIZES["tiny"], **faults))
     rows = [row | {"rewards": {"mine": row["rewards"]["accuracy"]["reward"]}} for row in rows]
     assert found(report(rows)) == [(kind, "mine") for kind in expected]
+
+
+def test_in_a_large_run_the_groups_that_agree_by_luck_are_listed_and_are_no_finding(report):
+    large = report(by_step(MadeUpRun(steps=40, prompts_per_step=32, group_size=4, mistakes=2)))
+    assert found(large) == []
+    assert large["prompts"]["agreed"][0]["agreeing"] == 4
+
+
+def test_answers_agree_however_they_are_typeset(report):
+    spellings = [r"\frac{1}{4p^2}", r"\dfrac{1}{4 p^{2}}", r"\frac{1}{4p^2}.", r"$\tfrac{1}{4p^2}$"]
+    rows = [{"prompt": "p", "rewards": {"accuracy": {"reward": 0, "answer": answer}}} for answer in spellings]
+    [suspect] = report(by_step(MadeUpRun(**SIZES["tiny"])) + rows)["prompts"]["suspect"]
+    assert (suspect["answer"], suspect["agreeing"]) == (spellings[0], 4)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import resource
 import shutil
 import stat
@@ -120,6 +121,9 @@ def test_it_is_private_and_score_reads_it_again(server, logging, log):
     done = rewardd("score", log, "-r", "accuracy:solution=answer,right=2", "-o", "-", f"--address={server.address}")
     rows = [json.loads(line) for line in done.stdout.split("\n")[:-1]]
     assert [[result["reward"] for result in row["rewards"].values()] for row in rows] == [[1, 2], [0, 0], [1, 2]]
+    assert re.search(
+        r"accuracy:solution=answer +0.6667 +3", rewardd("score", log, f"--address={server.address}").stderr
+    )
 
 
 def test_it_stays_within_its_size_and_keeps_the_newest(logging, log):

@@ -90,3 +90,8 @@ def test_hostile_text_cannot_reach_the_terminal_or_become_markup(tmp_path):
 def test_a_mistake_gets_its_remedy(tmp_path, rows, by, message):
     with pytest.raises(RewarddError, match=message):
         report_on(save(tmp_path / "a.jsonl", rows), by=by)
+
+
+def test_a_completion_is_taken_from_the_column_that_the_spec_names(tmp_path):
+    report = report_on(save(tmp_path / "a.jsonl", [{"text": "abc", "rewards": {"mine:completion=text": 0}}]))
+    assert (report["steps"][0]["mean_length"], report["reasons"][0]["examples"][0]["completion"]) == (3, "abc")

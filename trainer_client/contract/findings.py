@@ -114,7 +114,10 @@ def resting_level(description: Description, lowest: float) -> float | None:
 
 
 def is_second_opinion(root: Description, subject: Subject) -> bool:
-    """Whether a part may get only the answers that one before it found wrong. It is then right to pay few of them."""
+    """Whether a part may get only the answers that one before it found wrong. It is then right to pay few of them.
+
+    A description does not tell a fallback from a sum. So callers also check that the part misses some items.
+    """
     for spec in subject.path[1:]:
         place = next(place for place, part in enumerate(root.parts) if part.spec.text == spec)
         checkers = [part.role in (Role.CORRECTNESS, Role.UNSTATED) for part in root.parts]

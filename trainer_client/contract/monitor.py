@@ -68,6 +68,7 @@ class _Track:
     description: Description
     window: _Window
     second_opinion: bool
+    misses_items: bool = False  # Its combination has had items that did not reach it.
     closed: _Window | None = None
     lowest: float = math.inf
     progress: float = 0.0  # In calls. Only the track of a whole reward counts it.
@@ -122,6 +123,9 @@ class Monitor:
             before = root.progress
             root.progress += max(1, len(whole.results) / _ITEMS_PER_CALL) if part_of_step and step is None else 1
             root.items += len(whole.results)
+            sizes = {share.subject.path: len(share.results) for share, _ in tallied if not share.subject.case}
+            for subject, other in self._tracks.items() if len(sizes) > 1 else ():
+                other.misses_items |= sizes.get(subject.path, 0) < sizes.get(subject.path[:-1], 0)
             for share, now in sorted(tallied, key=lambda pair: findings.telling_order(pair[0].subject)):
                 if track := self._track(share, whole.description, before):
                     track.window.add(share, now, groups, step if part_of_step else root.items)
@@ -184,7 +188,7 @@ class Monitor:
         paying = next((t.description.spec.label for t in layouts if t.share_earned(t.latest.tally) >= 0.5), "")
         paying = paying if whole and description.role is Role.CORRECTNESS else ""
         if level is not None and track.share_earned(tally) <= (_NEAR_ZERO if paying else _STUCK):
-            if not track.second_opinion and tally.faults < tally.items:
+            if not (track.second_opinion and track.misses_items) and tally.faults < tally.items:
                 yield findings.stuck(subject, description, tally, level, paying=paying)
         elif whole and len(window.pairs) >= _FLAT_GROUPS and all(map(_is_flat, wholes)):
             claim = (

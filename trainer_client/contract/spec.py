@@ -42,7 +42,9 @@ class Spec:
     @property
     def portable(self) -> str:
         """Its text, with a shipped function named as the plugin that would replay it."""
-        return self.text.replace(self.reward, self.reward.partition("@")[0], 1)
+        name = self.reward.partition("@")[0]
+        text = self.text.replace(self.reward, name, 1)
+        return name if name != self.reward and text == f"{name}:name={name}" else text
 
     @property
     def suffix(self) -> str:

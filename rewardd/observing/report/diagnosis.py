@@ -18,7 +18,7 @@ from .timeline import ALL_REWARDS, Answers, Stretch, merged
 _STUCK = 0.01  # The share of items that earn more than the floor.
 _FLAT = 0.05  # The share of groups with spread.
 _MOST = 0.55  # The share of prompts that get one answer.
-_FEWEST_ITEMS, _FEWEST_GROUPS = 48, 10
+_FEWEST_ITEMS, _FEWEST_GROUPS = 48, 6
 _FEWEST_FLAT_GROUPS = 16
 _FEWEST_COLLAPSED_GROUPS, _FEWEST_PROMPTS = 4, 5
 # The chances that are small enough. The start of a spell is chosen from many, so that one must be the smallest.
@@ -107,7 +107,7 @@ class _Examination:
         for subject in self._subjects:
             description, tally = descriptions[subject], tallies[subject]
             level = findings.resting_level(description, tally.lowest)
-            if level is None or findings.is_second_opinion(descriptions[Subject(subject.path[:1])], subject):
+            if level is None or self._is_second_opinion(subject):
                 continue
             series = [stretch for stretch in self._stretches if subject in stretch.tallies]
             margins = [_STUCK * s.tallies[subject].rewarded - _earned(s.tallies[subject], level) for s in series]
@@ -127,6 +127,12 @@ class _Examination:
             if not subject.case:
                 self._stuck.add(subject.path[-1])
             yield findings.stuck(subject, description, tally, level, since=since)
+
+    def _is_second_opinion(self, subject: Subject) -> bool:
+        ledger, path = self._run.ledger, subject.path
+        if not findings.is_second_opinion(ledger.descriptions[Subject(path[:1])], subject):
+            return False
+        return ledger.tallies[Subject(path)].items < ledger.tallies[Subject(path[:-1])].items
 
     def stuck_values(self) -> Iterator[Finding]:
         for subject, tally in self._run.by_value.items():

@@ -6,6 +6,7 @@ import heapq
 import itertools
 import math
 import re
+import statistics
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -25,12 +26,23 @@ _FEWEST_UNANIMOUS, _NEARLY_ALL = 4, 0.85
 _RARE_SHARE, _RARE_COUNT = 0.05, 3  # Where more prompts are unanimous, the policy is merely sure of its mistakes.
 _LABEL_SHARE, _LABEL_COUNT = 0.15, 5  # An answer that is the gold of so many prompts is one of a few labels.
 _MOST_GOLDS = 1000
+_TYPESETTING = re.compile(r"\s+|\\(?:left|right|[,!])|(?<=\\)[dt](?=frac)|(?<=[\^_])\{(\w)\}")
 _CHOICE = re.compile(r"\W*(\\text\w*\W*)?([A-J]|(?i:yes|no|true|false))\W*")
 
 
 def is_choice(gold: str) -> bool:
     """Whether it is one of a few options. Wrong answers then agree for lack of others."""
     return len(gold) < 20 and bool(_CHOICE.fullmatch(gold))
+
+
+def without_respellings(answers: dict[str, int]) -> dict[str, int]:
+    """Counts the answers that differ only in spacing, case or typesetting under the first of them."""
+    firsts: dict[str, str] = {}
+    counts: dict[str, int] = {}
+    for answer, count in answers.items():
+        first = firsts.setdefault(answer if answer.isdigit() else _TYPESETTING.sub(r"\1", answer).casefold(), answer)
+        counts[first] = counts.get(first, 0) + count
+    return counts
 
 
 @dataclass(slots=True)
@@ -127,13 +139,18 @@ class Prompts:
         `collapsed` has each answer that the policy came to give to everything, with a step at which it did not yet.
         """
         found = [found for prompt in self._candidates if (found := _agreement(prompt, collapsed))]
-        ranked = sorted(((self._expected(each, len(found)), each) for each in found), key=lambda pair: pair[0])
+        # About as many sound prompts are too hard as are seldom solved, or are never solved and show no agreement.
+        hard = self._seldom + max(0, self.never_count - len(found))
+        ranked = sorted(((self._expected(each, hard), each) for each in found), key=lambda pair: pair[0])
         passing = [rank for rank, (expected, _) in enumerate(ranked, 1) if expected <= _FALSE_DISCOVERIES * rank]
         ordered, count = [each for _, each in ranked], max(passing, default=0)
         suspects, others = ordered[:count], ordered[count:]
-        if sum(map(self._is_unanimous, others)) > max(_RARE_COUNT, _RARE_SHARE * self.count):
-            return suspects, others
-        return [*suspects, *filter(self._is_unanimous, others)], list(itertools.filterfalse(self._is_unanimous, others))
+        unanimous = list(filter(self._is_unanimous, others))
+        if len(unanimous) > _RARE_COUNT:
+            by_luck_alone = statistics.median(self._expected(each, 0) for each in unanimous)
+            if len(unanimous) > _RARE_SHARE * self.count or len(unanimous) < 3 * by_luck_alone:
+                return suspects, others
+        return suspects + unanimous, list(itertools.filterfalse(self._is_unanimous, others))
 
     def _is_unanimous(self, agreement: Agreement) -> bool:
         enough = agreement.agreeing >= max(_FEWEST_UNANIMOUS, _NEARLY_ALL * agreement.answered)
@@ -143,12 +160,10 @@ class Prompts:
         usual = self._golds[agreement.answer] >= max(_LABEL_COUNT, _LABEL_SHARE * self.count)
         return usual or is_choice(agreement.prompt.gold)
 
-    def _expected(self, agreement: Agreement, agreeing_prompts: int) -> float:
-        """How many of the run's prompts would agree so strongly if every gold were right."""
+    def _expected(self, agreement: Agreement, hard: int) -> float:
+        """How many of the run's prompts would agree so strongly if every gold were right, and so many were too hard."""
         n, k = agreement.answered, agreement.agreeing
-        # About as many sound prompts are never solved as are seldom solved, and more if few answers are right at all.
-        unsolved = self._seldom + self.count * (1 - self._solved / self._tries) ** n
-        unsolved += max(0, self.never_count - agreeing_prompts)
+        unsolved = hard + self.count * (1 - self._solved / self._tries) ** n
         choice = is_choice(agreement.prompt.gold)
         alike = (self._equal_pairs[choice] + (2 if choice else 0.5)) / (self._pairs[choice] + 2)
         if alike > _NEARLY_ALL and self._is_on_a_label(agreement):

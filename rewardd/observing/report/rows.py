@@ -109,6 +109,7 @@ def _first_description(text: str, entry: Mapping[str, Any]) -> Description:
     except SpecError:  # Another program wrote this entry.
         spec = replace(parse_spec("unknown"), reward=text, name=text)
     description = Description.assumed(replace(spec, text=text))
+    description = replace(description, completion_column=spec.options.get("completion", description.completion_column))
     if spec.reward in REWARDS:
         description = replace(description, role=REWARDS[spec.reward].role, builtin=True)
         with contextlib.suppress(SpecError):

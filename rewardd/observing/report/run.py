@@ -22,7 +22,7 @@ from ..examples import Example, as_text, gold_of
 from ..ledger import Ledger
 from .best import BestPaid, Paid
 from .groups import USUAL_SIZE, Group, Member, OpenGroups
-from .prompts import Prompts, is_choice
+from .prompts import Prompts, is_choice, without_respellings
 from .rows import Layout, described, layout_of, step_of, time_of, with_answer
 from .spread import count_spread
 from .timeline import Stretch, Timeline
@@ -121,9 +121,11 @@ class Run:
             group.gold = _shortened(gold_of(first.row, checker))
         silent = checker.spec.text if checker and group.gold and not (checker.builtin or checker.parts) else None
 
+        column = self.descriptions[next(iter(first.results))].completion_column
+        column = column if column in first.row else layout.completion
         before, weights = len(group.members), self._weights
         for read in reads:
-            completion = as_text(read.row.get(layout.completion))
+            completion = as_text(read.row.get(column))
             results = read.results
             if silent and silent in results:
                 results = results | {silent: with_answer(results[silent], completion, group.gold)}
@@ -210,7 +212,7 @@ class Run:
                 right[answer] = 1
             elif answer:
                 wrong[answer] = wrong.get(answer, 0) + 1
-        case = results[0].case
+        case, wrong = results[0].case, without_respellings(wrong)
         if wrong or any(right):
             weights = {answer: count / len(results) for answer, count in wrong.items()}
             for subject in [Subject((spec,), each) for each in {"", case}]:
