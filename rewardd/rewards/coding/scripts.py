@@ -70,7 +70,7 @@ def read_list(tests: Sequence[object], entry_point: object, setup: str, prelude:
 
 def read_file(source: object, entry_point: object, setup: str, prelude: Script | None) -> Asserts | Pytest:
     """Tells a `check` function, a pytest file and a plain script apart by what they define and call."""
-    script, tree = parsed(source, "the tests")
+    script, tree = parsed(source, "the test code")
     if entry_point and "check" in _defined(tree):
         return _read_check(script, tree, entry_point, setup, prelude)
     # A function that takes arguments and is called by the file itself is a helper, whatever its name.

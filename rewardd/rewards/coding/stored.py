@@ -18,7 +18,7 @@ from ..definition import Unusable
 from . import streams
 from .problem import TESTS_BYTES
 
-_COMPRESSED = re.compile(r"eJ[A-Za-z0-9+/]{6}[A-Za-z0-9+/=\s]*")
+_COMPRESSED = re.compile(r"e[JNFA][A-Za-z0-9+/]{6}[A-Za-z0-9+/=\s]*")
 # The opcodes that build text, numbers, lists, tuples and dictionaries. None of them imports or calls anything.
 _PLAIN_OPCODE = re.compile(
     r"PROTO|FRAME|STOP|MARK|MEMOIZE|(LONG_)?(BIN)?(PUT|GET)|NONE|NEW(TRUE|FALSE)|(BIN)?(INT[12]?|FLOAT)|LONG[14]?"

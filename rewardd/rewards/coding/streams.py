@@ -16,7 +16,7 @@ from ..definition import Unusable
 from .problem import TESTS_BYTES
 
 PIECE_BYTES = 2**20
-COMPRESSED = b"eJ"  # base64 of zlib's header
+_COMPRESSED = (b"eJ", b"eN", b"eF", b"eA")  # base64 of zlib's header, at each level of compression
 _PICKLED_TEXT = re.compile(rb"\x80[\x02-\x05](?:\x95.{8})?(?:X(.{4})|\x8d(.{8}))", re.DOTALL)
 _LONGEST_ESCAPE = 12  # a surrogate pair
 
@@ -36,7 +36,7 @@ def parse(pieces: Iterator[bytes]) -> object:
                 return value
             if first.startswith(b'"'):
                 pieces = _unquoted(pieces)
-            elif first.startswith(COMPRESSED):
+            elif first.startswith(_COMPRESSED):
                 pieces = _unpickled_text(inflated(pieces))
             else:
                 break

@@ -157,6 +157,7 @@ STORES = [
     repr,
     lambda value: "\ufeff\n" + json.dumps(value, ensure_ascii=False, indent=1),
     lambda value: compressed(json.dumps(value)),
+    lambda value: base64.b64encode(zlib.compress(json.dumps(value).encode(), level=9)).decode(),
     lambda value: compressed(value, protocol=pickle.HIGHEST_PROTOCOL),
 ]
 
