@@ -67,9 +67,9 @@ def test_reasons_are_ranked_for_each_spec_and_the_warning_gives_the_commonest(wa
         wrong = [{"completion": r"\boxed{0}", "solution": str(10 * step + n + 1)} for n in range(5)]
         client.score([*wrong, *items("", "", solution="1")], specs, step=step)
     for spec in specs:
-        assert re.search(r"it differs from the gold 200 71%.* 80 29%", text_of(reasons_of(watched, spec)), re.DOTALL)
+        assert re.search(r"differs from the gold 200 71%.* 80 29%", text_of(reasons_of(watched, spec)), re.DOTALL)
         assert "Answer read 0" in text_of(reasons_of(watched, spec))
-    assert "The commonest reason (200 times): 'it differs from the gold'" in text_of(page(watched))
+    assert "The commonest reason (200 times): 'differs from the gold'" in text_of(page(watched))
 
 
 def test_a_flood_of_bad_input_does_not_push_out_a_timeout(watched):

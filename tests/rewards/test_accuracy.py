@@ -35,7 +35,7 @@ def test_end_tokens_adds_to_the_known_ones(client, name):
 
 def test_a_reason_holds_no_value_of_the_item():
     results = [accuracy(Reply(rf"\boxed{{{answer}}}"), gold) for answer, gold in (("41", "42"), ("x", "y + 1"))]
-    assert {result.reason for result in results} == {"it differs from the gold"}
+    assert {result.reason for result in results} == {"differs from the gold"}
     assert "42" in results[0].detail
 
 
