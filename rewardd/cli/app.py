@@ -180,7 +180,7 @@ def run() -> None:
     logging.getLogger("rewardd").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A node's locale may be ASCII.
-    # Both are inherited from a rank or a launcher, and either would hide how this process's children ended.
+    # A rank or a launcher may have blocked signals or ignored SIGCHLD. That is inherited, and hides how children end.
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     # SIGTERM becomes an exit, so that files and services are cleared up.

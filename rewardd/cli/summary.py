@@ -103,7 +103,7 @@ class Summary:
 
 
 def _pass_at(k: int, prompts: list[list[int]]) -> str:
-    """The unbiased estimate, over the prompts that have k completions. Their count is shown if that is not all."""
+    """The unbiased estimate of pass@k. It leaves out prompts with under k completions, and says if it did."""
     chances = [1 - math.comb(tries - solved, k) / math.comb(tries, k) for tries, solved in prompts if tries >= k]
     if not chances:
         return "-"

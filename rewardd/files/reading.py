@@ -172,7 +172,7 @@ class Table:
             raise FileError(f"{self.path}, line {reader.line_num + skipped}: {error}. {remedy}") from None
 
     def _find_header(self, head: list[str], wanted: set[str]) -> tuple[int, str]:
-        """The first line, and the delimiter, that give the most of the wanted names, or else the most cells."""
+        """Chooses the header's line and the delimiter: those that yield the most wanted names, or else cells."""
         known = wanted | _VERL_DUMP.keys()
         delimiters = sorted(_DELIMITERS, key=lambda delimiter: (delimiter == "\t") != (self._suffix == ".tsv"))
 
@@ -200,7 +200,7 @@ class Table:
 
 
 def as_item(row: Row, columns: Collection[str]) -> Row:
-    """The row, with each wanted column that it has in another letter case, or under verl's name, added."""
+    """Adds each wanted column that the row has only in another letter case, or under verl's name for it."""
     if all(column in row for column in columns):
         return row
     folded = {str(name).strip().casefold(): value for name, value in row.items()}

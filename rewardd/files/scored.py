@@ -15,7 +15,6 @@ from trainer_client.contract.descriptions import Description, Role
 from trainer_client.contract.results import Result, Status
 from trainer_client.contract.tallies import part_spec
 
-
 _Finite = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
 
 

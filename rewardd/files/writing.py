@@ -20,7 +20,7 @@ Write = Callable[[Mapping[str, Any]], object]
 
 @contextlib.contextmanager
 def json_lines(path: Path | None) -> Iterator[Write]:
-    """`-` is standard output, and None nowhere. A file takes its name only once it is whole."""
+    """Writes rows to a file, which takes its name once it is whole. `-` is standard output, and None drops them."""
     if path is None:
         yield lambda row: None
     elif str(path) == "-":

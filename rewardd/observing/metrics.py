@@ -125,7 +125,7 @@ class Metrics:
             self.restarts.labels(cause.value).inc(count)
 
     def label(self, name: str) -> str:
-        """Callers choose the names of shipped functions, so only so many get their own."""
+        """Callers choose the names of shipped functions, so only a bounded number of names get a label."""
         if len(self._names) < self._most_names:
             self._names.add(name[:_LABEL_CHARS])
         return name[:_LABEL_CHARS] if name[:_LABEL_CHARS] in self._names else "other"

@@ -46,7 +46,7 @@ def styled(style: Style, reply: Reply, solution: Any) -> Result:
             raise Unusable(f"style={style} cannot parse the gold. Put it between $ signs, or drop the style")
         answer = extract(text, _configs()[style], first_only=True)
         right = verified(gold, answer)
-    # The source text, since str() of a sympy value can raise or hang.
+    # The answer is shown as the text that was parsed, because str() of a sympy value can raise or hang.
     read = next((entry for entry in answer if isinstance(entry, str)), "")
     return paid(read) if right else unpaid("differs from the gold" if answer else "no answer was found", read)
 

@@ -38,7 +38,7 @@ class _Search:
         self._steps = 0
 
     def find(self, group: Numbers, goal: Number) -> str | None:
-        """Works back from the goal through the smaller part of each split."""
+        """Splits the numbers in two. For each value of the smaller part, it asks what the larger must make."""
         if len(group) <= 4:
             return self._reachable(group).get(goal)
         for small, large in _splits(group):
@@ -79,5 +79,5 @@ class _Search:
 def _splits(group: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
     for size in range(1, len(group) // 2 + 1):
         for chosen in itertools.combinations(range(len(group)), size):
-            if 2 * size < len(group) or chosen[0] == 0:  # equal halves come up twice
+            if 2 * size < len(group) or chosen[0] == 0:  # Otherwise each split into halves would come twice.
                 yield tuple(group[i] for i in chosen), tuple(n for i, n in enumerate(group) if i not in chosen)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import mpmath
 
-MAX_BITS = 2**16  # of any value on the way
+MAX_BITS = 2**16  # No value in a computation may be larger.
 MAX_WORK = 300_000  # roughly, in microseconds. It is counted and not timed, so that the result is the same everywhere.
 
 # An int, a Fraction, or one of mpmath's real or complex numbers, for which it publishes no types.

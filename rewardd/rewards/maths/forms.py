@@ -32,7 +32,7 @@ def is_unfinished(gold: Expression, answer: Expression) -> bool:
         return False
     if isinstance(answer, Add | Multiply) and answer.implied:
         return False
-    if I in parts(gold) and I not in parts(answer):  # 2i as twice the root of -1
+    if I in parts(gold) and I not in parts(answer):  # The answer may spell i as the root of -1.
         return False
     return any(
         isinstance(node, Add | Multiply) or (isinstance(node, Divide) and not node.is_fraction)

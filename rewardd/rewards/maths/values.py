@@ -126,7 +126,7 @@ class Values:
         return len(inside) >= 2 or (len(inside + outside) >= 2 and all(outside))
 
     def _trial(self, gold: Expression, answer: Expression, point: Point, decimal_log: bool, is_spare: bool) -> _Trial:
-        """A spare point is not worth much precision."""
+        """Compares two formulas at one point, with more bits until that is settled. A spare point gets fewer."""
         bits, span = _BITS, 0
         while True:
             evaluator = Evaluator(self.budget, point, bits, decimal_log)
@@ -137,7 +137,8 @@ class Values:
             if evaluator.is_rough:
                 tolerance = mp.ldexp(abs(inexact(given)) or 1, -calculus.SURE_BITS)
                 return _Trial(gap <= tolerance, evaluator.left_reals, is_rough=True)
-            if bits == _BITS:  # later, what should be 0 comes out tinier still, and would widen the span
+            # Only the first pass sets the span. With more bits, a term that should be 0 is tinier, and would widen it.
+            if bits == _BITS:
                 span = evaluator.span
             if gap > mp.ldexp(1, span + _GUARD_BITS - bits):
                 return _Trial(False, evaluator.left_reals)
@@ -148,7 +149,7 @@ class Values:
             bits += 3 * span  # enough to see a tiny term beside a huge one
 
     def _close(self, gold: Expression, answer: Expression) -> bool:
-        """Whether one is a long enough decimal that the other rounds to, or they are within the tolerance."""
+        """Whether two numbers are within `rel_tol`, or one is a long decimal to which the other rounds."""
         steps = [side.rounding if type(side) is Number else None for side in (gold, answer)]
         if not (any(steps) or self._rel_tol) or variables(gold) or variables(answer):
             return False

@@ -48,7 +48,7 @@ _MARKED_UP = re.compile(
     re.DOTALL,
 )
 _BULLETS = re.compile(r"(?:[-•] [^\n]{1,100}(?:\n+|\Z)){2,}")
-_STRAY_BOLD = re.compile(r"^([^*]*[^\s*])\*\*(?![\w(-])")  # its opening mark went with the marker
+_STRAY_BOLD = re.compile(r"^([^*]*[^\s*])\*\*(?![\w(-])")  # The opening ** was cut off with the marker.
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
 _CALCULATION = re.compile(r"\d *[-+*/×x] *\$?\d[^=\n]*=|\d[a-z]\b[^=\n]*= *-?\d+\W*\Z")
 _ON_ANOTHER_OPTION = re.compile(r"([A-J])\. (?:Options? )?([A-J]) (?:is|and|does)\b")  # and not this option's own text
