@@ -11,6 +11,7 @@ import pickle
 import select
 import signal
 import socket
+import struct
 import sys
 import traceback
 from dataclasses import dataclass
@@ -94,6 +95,11 @@ def _load(assignment: Assignment, store: int, output: int) -> child.Inheritance:
     return child.Inheritance(program, rules, confinement, output, refusals, modules)
 
 
+def _unpacked(data: bytes) -> tuple[bytes, int, str]:
+    command, number, scratch = COMMAND.unpack(data)
+    return command, number, os.fsdecode(scratch.rstrip(b"\0"))
+
+
 @dataclass
 class _Child:
     number: int
@@ -150,15 +156,20 @@ class _Loop:
         for ended in self._children.values():
             if ended.scratch:
                 remove_scratch(ended.scratch)
+        # The server makes a child's folder before it asks for the child, and may have died with such commands unread.
+        with contextlib.suppress(OSError, struct.error):
+            while True:
+                if scratch := _unpacked(self._control.recv(COMMAND.size, socket.MSG_DONTWAIT))[2]:
+                    remove_scratch(scratch)
 
     def _obey(self) -> bool:
         """Carries out one command. False means that the server has gone."""
         data, descriptors, _, _ = socket.recv_fds(self._control, COMMAND.size, 2)
         if not data:
             return False
-        command, number, scratch = COMMAND.unpack(data)
+        command, number, scratch = _unpacked(data)
         if command == FORK:
-            self._fork(number, os.fsdecode(scratch.rstrip(b"\0")), *descriptors)
+            self._fork(number, scratch, *descriptors)
         elif number in self._pids:
             kill_group(self._pids[number])
         return True

@@ -135,6 +135,7 @@ async def _run(
         if loading.cancel():
             return
         loading.result()
+        functions.log_layers()  # Not sooner, so that a mistake in the configuration is the only line.
         scorer.serving = True
         rpc = RpcServer(scorer, access)
         pem = (

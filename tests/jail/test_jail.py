@@ -34,7 +34,7 @@ def test_no_escape_works_in_the_jail(server):
 def test_either_way_to_hide_files_is_enough(serve, place, user):
     server = serve(command=places.command(place, user))
     assert escapes.not_held(server) == {}
-    assert "It does without" in server.log
+    assert "passed its proof without" in server.log
 
 
 @pytest.mark.parametrize(("place", "cure"), [("neither", "lsm=landlock"), ("no seccomp", "Install libseccomp")])

@@ -1,11 +1,13 @@
 """A table of ways to die: which process, and when."""
 
+import contextlib
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
+import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
@@ -112,6 +114,26 @@ def test_nothing_outlives_a_killed_server(serve, gates, gate, background):
     wait_until(lambda: not alive(descendants), 3)
     assert not server.scratch_folders()
     assert {result.status for result in call.result()} == {"unavailable"}
+
+
+def test_a_killed_server_leaves_no_folder_for_a_child_that_was_not_yet_forked(serve, background):
+    server = serve(plugin("act"))
+    client = server.client(patience=0.1)
+    column(client, items("1"), "act")
+    descendants, before = server.descendants(), set(server.scratch_folders())
+    for process in descendants:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.suspend()
+    call = background(column, client, items(*"12345678"), "act:concurrency=8")
+    wait_until(lambda: len(set(server.scratch_folders()) - before) >= 2)
+    server.metric("rewardd_workers")  # The server has answered, so it is not between a folder and its command.
+    server.kill()
+    for process in descendants:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.resume()
+    wait_until(lambda: not alive(descendants))
+    assert not server.scratch_folders()
+    call.result()
 
 
 def test_sigterm_turns_health_off_and_drains_the_calls_in_flight(serve, gates, gate, background):

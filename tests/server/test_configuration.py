@@ -54,6 +54,7 @@ def test_a_mistake_in_the_files_form(tmp_path, text, message):
     [
         ("a: format\n  b: [a, acuracy]", r"line 3 \(rewards.b.2\): Unknown reward: 'acuracy'. Did you mean"),
         ("a: [b]\n  b: {use: a, require: format}", r"line 3 \(rewards.b.use\): .* cycle: a -> b -> a"),
+        ("a: [code, acuracy]", r"line 2 \(rewards.a.2\): Unknown reward"),
         ("a: format:layout=box", r"line 2 \(rewards.a\): .*Did you mean 'boxed'"),
     ],
 )

@@ -55,8 +55,8 @@ class Graders:
             match await self.ask(messages.Prove()):
                 case messages.Proved(missing):
                     self._proved = True
-                    lacking = "".join(f" It does without {layer}: {cause}." for layer, cause in missing.items())
-                    log.info("The jail for code has passed its proof.%s", lacking)
+                    for layer, cause in missing.items():
+                        log.info("The jail for code has passed its proof without %s: %s.", layer, cause)
                 case messages.NoJail(detail) | messages.Killed(detail) | messages.Crashed(detail):
                     raise SpecError(f"code will not run programs unconfined, and {detail}")
 

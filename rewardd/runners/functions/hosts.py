@@ -75,7 +75,7 @@ class FunctionHosts:
     ) -> None:
         self._rules, self._workers, self._child_per_task = rules, workers, child_per_task
         self._on_restart = on_restart
-        self._layers_logged = False
+        self._first_load: asyncio.Future[Ready] = asyncio.get_running_loop().create_future()
         self._builtins: dict[Callable[[], None] | None, _Host] = {}
         baseline = Baseline(since=in_use_since)
         self._plugins = {plugin.name: self._start_user(plugin.load, plugin.grants, baseline) for plugin in plugins}
@@ -104,7 +104,11 @@ class FunctionHosts:
         hosts = {f"The plugin {name!r}": host for name, host in self._plugins.items()}
         hosts |= {f"The reward {name!r}": self._host_of(REWARDS[name]) for name in ahead}
         for subject, host in hosts.items():
-            self._log_layers(await host.ready(subject))
+            self._note_load(await host.ready(subject))
+
+    def log_layers(self) -> None:
+        """Logs the layers of confinement, as soon as a fork server has shown which of them work here."""
+        self._first_load.add_done_callback(lambda first: _log_layers(first.result()))
 
     async def builtin(self, definition: Definition[Any], binding: Binding, timeout: float) -> Reward:
         host = self._host_of(definition)
@@ -156,7 +160,7 @@ class FunctionHosts:
     def _reward(
         self, host: _Host, loaded: Ready, binding: Binding, timeout: float, in_flight: Workers | None = None
     ) -> Reward:
-        self._log_layers(loaded)
+        self._note_load(loaded)
         description = binding.description
         runner = FunctionRunner(
             fork_server=host.fork_server,
@@ -176,13 +180,9 @@ class FunctionHosts:
             description = replace(description, notices=(*description.notices, notice))
         return Reward(description, runner)
 
-    def _log_layers(self, loaded: Ready) -> None:
-        if not self._layers_logged:
-            self._layers_logged = True
-            log.info("Confinement active: %s.", ", ".join(name for name, why in loaded.layers.items() if not why))
-            for name, why in loaded.layers.items():
-                if why:
-                    log.warning("Confinement missing: %s (%s). Rewards run with the other layers.", name, why)
+    def _note_load(self, loaded: Ready) -> None:
+        if not self._first_load.done():
+            self._first_load.set_result(loaded)
 
     def _host_of(self, definition: Definition[Any]) -> _Host:
         if definition.preload not in self._builtins:
@@ -196,3 +196,10 @@ class FunctionHosts:
 
     def _start(self, assignment: Assignment, spares: int) -> _Host:
         return _Host(ForkServer(assignment, min(spares, self._workers), self._on_restart))
+
+
+def _log_layers(loaded: Ready) -> None:
+    log.info("Confinement active: %s.", ", ".join(name for name, why in loaded.layers.items() if not why))
+    for name, why in loaded.layers.items():
+        if why:
+            log.warning("Confinement missing: %s (%s). Rewards run with the other layers.", name, why)
