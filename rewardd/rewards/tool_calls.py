@@ -48,7 +48,7 @@ def tool_calls(reply: Reply, options: ToolCallsOptions, solution: Json, messages
     if not missing and not extra:
         return paid(answer)
     share = 2 * (len(wanted) - len(missing)) / (len(wanted) + len(made)) if options.credit == "share" else 0.0
-    detail = f"missing: {', '.join(call.to_json() for call in missing)}" if missing else ""
+    detail = f"wanted: {', '.join(call.to_json() for call in missing)}" if missing else ""
     reason = _reason(missing, extra)
     return Result(share, answer=answer, reason=reason, detail=f"{reason}; {detail}" if detail else reason)
 
