@@ -16,9 +16,8 @@ demo: .venv/.base
 	$(BIN)/python examples/demo.py
 	$(BIN)/python examples/demo_report.py
 
-# Many tests wait for a deadline, so three processes keep two cores busy.
 test: lint .venv-released/.done
-	$(BIN)/pytest -q --numprocesses=3 --dist=loadfile
+	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile
 
 lint: .venv/.dev .venv-protoc/.done
 	$(BIN)/ruff check .

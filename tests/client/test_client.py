@@ -1,6 +1,5 @@
 """The client against a real server: results, set-up errors, outages, threads and forks."""
 
-import multiprocessing
 import pickle
 import socket
 import subprocess
@@ -181,15 +180,27 @@ def test_threads_share_a_client_and_it_pickles(client):
     assert column(pickle.loads(pickle.dumps(client)), RIGHT, "accuracy")[0].reward == 1
 
 
-def test_it_works_on_both_sides_of_a_fork(client):
-    def score():
-        assert column(client, RIGHT, "accuracy")[0].reward == 1
+FORKING_RANK = """
+import multiprocessing, sys
+from trainer_client import Client
 
+client = Client(sys.argv[1])
+
+def score():
+    assert client.score([{"completion": "4", "solution": "4"}], ["accuracy"])[0]["accuracy"].reward == 1
+
+score()
+forks = [multiprocessing.get_context("fork").Process(target=score, daemon=True) for _ in range(3)]
+for fork in forks:
+    fork.start()
     score()
-    forks = [multiprocessing.get_context("fork").Process(target=score, daemon=True) for _ in range(3)]
-    for fork in forks:
-        fork.start()
-        score()
-    for fork in forks:
-        fork.join(30)
-    assert [fork.exitcode for fork in forks] == [0] * 3
+for fork in forks:
+    fork.join(30)
+print([fork.exitcode for fork in forks])
+"""
+
+
+def test_it_works_on_both_sides_of_a_fork(server):
+    # The rank is a process of its own, because no signal can end a hang in gRPC's fork handler, and a kill can.
+    printed = subprocess.check_output([sys.executable, "-c", FORKING_RANK, server.address], text=True, timeout=90)
+    assert printed.strip() == "[0, 0, 0]"
