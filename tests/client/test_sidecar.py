@@ -12,6 +12,7 @@ def test_eight_ranks_that_start_at_once_share_one_sidecar(job):
     for rank in ranks:
         print("score()", file=rank.stdin)
     assert [rank.stdout.readline().strip() for rank in ranks] == [SCORES] * 8
+    assert len(job.sidecars()) == 1  # This shows it to be ours now, since it may lose its parent when a rank exits.
     [report] = job.reports()
     assert 'rewardd_scores_total{reward="accuracy",status="ok"} 16.0' in fetch(f"{report['http']}/metrics")[1]
     [log] = job.folder.glob("*/*.log")
