@@ -88,3 +88,8 @@ def test_check_names_the_rows_where_a_plugin_pays_for_a_near_miss_and_the_golds_
     assert "set list=whole, in 1 of the rows: 2\n" in report
     assert "accuracy: the gold can be matched only word for word, in 1 of the rows: 3\n" in report
     assert "accuracy: the reward pays" not in report
+
+
+def test_a_wrong_unit_has_a_reason_of_its_own(client):
+    [results] = client.score([{"completion": "<answer>5 mW</answer>", "solution": "5 MW"}], ["accuracy"])
+    assert (results["accuracy"].reward, results["accuracy"].reason) == (0, "its unit differs from the gold's")

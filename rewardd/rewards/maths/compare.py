@@ -49,7 +49,7 @@ class Mismatch(enum.Enum):
     """Why an answer is not the gold. The values are fixed phrases, which reports count."""
 
     DIFFERS = "differs from the gold"
-    UNIT = "its undiffers from the gold's"
+    UNIT = "its unit differs from the gold's"
     WORDS = "its words differ from the gold's"
     UNFINISHED = "it leaves arithmetic to be done"
     FORM = "it is equal to the gold, but not expanded or factored as form=same asks"
