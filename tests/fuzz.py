@@ -1,14 +1,11 @@
 """Throws random and mutated answers at the rewards, and reports what raises or stalls. Usage: fuzz.py SECONDS [SEED]"""
 
 import contextlib
-import random
-import signal
 import sys
-import time
-import traceback
 
 from rewardd.rewards.definition import Unusable
 from rewardd.rewards.reply import Reply
+from tests.fuzzing import fuzz
 from tests.rewards.calling import accuracy, countdown, format_
 from tests.rewards.maths.test_comparing import DIFFERENT, SAME
 from tests.rewards.maths.test_finding import PAID, REFUSED
@@ -53,32 +50,18 @@ def score_every_way(completion, gold):
     return {verdict.reward for verdict in verdicts}
 
 
-class Stalled(BaseException):
-    pass
-
-
 def main(seconds, seed=0):
-    def stalled(*_):
-        raise Stalled
-
     import rewardd.rewards.maths.verify  # noqa: F401
 
-    signal.signal(signal.SIGVTALRM, stalled)
-    chance, deadline, count, found = random.Random(seed), time.monotonic() + seconds, 0, set()
-    while time.monotonic() < deadline:
-        count += 1
-        completion, gold = case(chance)
-        signal.setitimer(signal.ITIMER_VIRTUAL, 2 * STALL_SECONDS)  # accuracy runs twice
-        try:
-            score_every_way(completion, gold)
-        except (Exception, Stalled) as error:
-            frame = [frame for frame in traceback.extract_tb(error.__traceback__) if "rewardd" in frame.filename][-1]
-            if (place := f"{type(error).__name__} at {frame.name}:{frame.lineno}") not in found:
-                found.add(place)
-                print(place, ascii(completion[:300]), ascii(gold[:300]), flush=True)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    print(f"{count:,} cases, {len(found)} faults")
-    sys.exit(bool(found))
+    fuzz(
+        seconds,
+        seed,
+        case=case,
+        attempt=score_every_way,
+        stall_seconds=2 * STALL_SECONDS,  # accuracy runs twice
+        is_ours=lambda file: "rewardd" in file,
+        shown=lambda completion, gold: f"{completion[:300]!a} {gold[:300]!a}",
+    )
 
 
 if __name__ == "__main__":

@@ -6,11 +6,7 @@ import contextlib
 import datetime
 import json
 import pickle
-import random
-import signal
 import sys
-import time
-import traceback
 import zlib
 
 from rewardd.rewards.coding import streams
@@ -23,6 +19,7 @@ from rewardd.rewards.definition import Unusable
 from rewardd.rewards.reading import NoAnswer
 from rewardd.rewards.reply import Reply
 from rewardd.runners.code.inside.crossing import Malformed
+from tests.fuzzing import fuzz
 from tests.rewards.coding.shapes import SHAPES, listed
 from tests.rewards.coding.test_fences import FOUND
 from tests.runners.code.test_crossing import WORDS, crossing
@@ -114,30 +111,16 @@ def case(chance):
     )()
 
 
-class Stalled(BaseException):
-    pass
-
-
 def main(seconds, seed=0):
-    def stalled(*_):
-        raise Stalled
-
-    signal.signal(signal.SIGVTALRM, stalled)
-    chance, deadline, count, found = random.Random(seed), time.monotonic() + seconds, 0, set()
-    while time.monotonic() < deadline:
-        count += 1
-        read, given = case(chance)
-        signal.setitimer(signal.ITIMER_VIRTUAL, STALL_SECONDS)
-        try:
-            read(given)
-        except (Exception, Stalled) as error:
-            frame = [frame for frame in traceback.extract_tb(error.__traceback__) if "/lib/" not in frame.filename][-1]
-            if (place := f"{type(error).__name__} at {frame.name}:{frame.lineno}") not in found:
-                found.add(place)
-                print(place, ascii(given)[:400], flush=True)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    print(f"{count:,} cases, {len(found)} faults")
-    sys.exit(bool(found))
+    fuzz(
+        seconds,
+        seed,
+        case=case,
+        attempt=lambda read, given: read(given),
+        stall_seconds=STALL_SECONDS,
+        is_ours=lambda file: "/lib/" not in file,
+        shown=lambda read, given: ascii(given)[:400],
+    )
 
 
 if __name__ == "__main__":
