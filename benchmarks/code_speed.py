@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.code_agreement import Row, python_rows, scored
-from rewardd.rewards.coding.datasets import read_problem
-from rewardd.rewards.coding.problem import Calls, Stdin
+from rewardd.rewards.code.datasets import read_problem
+from rewardd.rewards.code.problem import Calls, Stdin
 from tests.harness import Server
 
 WORKERS = 2

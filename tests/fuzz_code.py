@@ -9,19 +9,19 @@ import pickle
 import sys
 import zlib
 
-from rewardd.rewards.coding import streams
-from rewardd.rewards.coding.compare import decode_value, output_difference, same_value
-from rewardd.rewards.coding.constants import constant_program
-from rewardd.rewards.coding.datasets import read_problem
-from rewardd.rewards.coding.fences import find_program
-from rewardd.rewards.coding.problem import Language
+from rewardd.rewards.code import streams
+from rewardd.rewards.code.compare import decode_value, output_difference, same_value
+from rewardd.rewards.code.constants import constant_program
+from rewardd.rewards.code.datasets import read_problem
+from rewardd.rewards.code.fences import find_program
+from rewardd.rewards.code.problem import Language
 from rewardd.rewards.definition import Unusable
 from rewardd.rewards.reading import NoAnswer
 from rewardd.rewards.reply import Reply
 from rewardd.runners.code.inside.crossing import Malformed
 from tests.fuzzing import fuzz
-from tests.rewards.coding.shapes import SHAPES, listed
-from tests.rewards.coding.test_fences import FOUND
+from tests.rewards.code.shapes import SHAPES, listed
+from tests.rewards.code.test_fences import FOUND
 from tests.runners.code.test_crossing import WORDS, crossing
 
 PIECES = [

@@ -11,8 +11,8 @@ import socket
 import grpc
 
 from .contract import limits
-from .contract.credentials import read_named_file
 from .contract.errors import RewarddError
+from .process.credentials import read_named_file
 
 _BALANCING = json.dumps({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})
 

@@ -10,16 +10,17 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .analytics.monitor import Monitor
 from .batch_check import compare_with_batch
-from .contract import clock, limits
+from .contract import limits
 from .contract.descriptions import Description
 from .contract.errors import ColumnError, SpecError, UnavailableError
-from .contract.monitor import Monitor
 from .contract.requests import Row, groups_of, plan, require_columns
 from .contract.results import OUT_OF_TIME, Result, Status
 from .contract.shipment import Shipment
 from .contract.spec import parse_spec
 from .outages import Outages
+from .process import clock
 
 if TYPE_CHECKING:
     from .connection import Connection

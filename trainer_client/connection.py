@@ -15,16 +15,17 @@ from typing import Any
 
 import grpc
 
-from . import sidecar
 from ._proto import rewardd_pb2 as pb
 from ._proto.rewardd_pb2_grpc import RewardsStub
 from .channel import open_channel
-from .contract import clock, wire
-from .contract.credentials import find_token
+from .contract import wire
 from .contract.descriptions import Description
 from .contract.errors import AccessError, RewarddError, SpecError, UnavailableError
 from .contract.requests import Request
 from .contract.shipment import Shipment
+from .process import clock
+from .process.credentials import find_token
+from .sidecar import embedded as sidecar
 
 _Code = grpc.StatusCode
 _ERRORS = {

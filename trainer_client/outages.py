@@ -6,8 +6,8 @@ import logging
 import math
 from collections import Counter
 
-from .contract import clock
 from .contract.errors import UnavailableError
+from .process import clock
 
 log = logging.getLogger("rewardd")
 

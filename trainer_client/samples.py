@@ -17,9 +17,9 @@ from typing import Any
 from .client import Client
 from .contract.columns import GROUP, label_columns
 from .contract.errors import ColumnError, SpecError
-from .contract.gathering import Gatherer
 from .contract.requests import Row, require_columns
 from .contract.totals import Total, total
+from .process.gathering import Gatherer
 
 Specs = str | Sequence[str]
 

@@ -15,7 +15,7 @@ from typing import Any
 from .contract import limits
 from .contract.errors import SpecError
 from .contract.shipment import Shipment, digest_of, is_users_file
-from .contract.variables import variables_read
+from .process.variables import variables_read
 
 log = logging.getLogger("rewardd")
 

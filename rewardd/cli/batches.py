@@ -9,9 +9,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from trainer_client import Client
-from trainer_client.contract.credentials import find_token
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
+from trainer_client.process.credentials import find_token
 
 from ..files.folders import Tables
 from ..files.reading import Row

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from rich.console import Console
 
+from trainer_client.analytics.findings import Kind
 from trainer_client.contract.columns import ABSENT, lookup
 from trainer_client.contract.errors import ColumnError
-from trainer_client.contract.findings import Kind
 
 from ..files.folders import Tables
 from ..files.reading import Row

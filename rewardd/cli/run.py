@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 
-from trainer_client.contract.credentials import find_token
+from trainer_client.process.credentials import find_token
 
 from ..hosting.launch import running
 from ..settings import Settings

@@ -12,9 +12,9 @@ from typing import Any
 
 from rich.table import Table
 
+from trainer_client.analytics.tallies import Subject, Tally, shares_of
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
-from trainer_client.contract.tallies import Subject, Tally, shares_of
 from trainer_client.contract.totals import is_correct
 
 from ..observing.ledger import MOST_SUBJECTS, in_outline

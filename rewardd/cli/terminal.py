@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from rich.table import Table
 
-from trainer_client.contract.tallies import Subject, Tally
+from trainer_client.analytics.tallies import Subject, Tally
 
 from ..files.folders import Tables
 from ..observing.ledger import in_outline, statuses_seen

@@ -20,8 +20,8 @@ from trainer_client.contract import limits
 from trainer_client.contract.batches import Batch
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import RewarddError
-from trainer_client.contract.places import restore_folder
 from trainer_client.contract.results import Result
+from trainer_client.sidecar.places import restore_folder
 
 from .log import append_whole
 from .scored import row_at

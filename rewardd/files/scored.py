@@ -9,11 +9,11 @@ from typing import Annotated, Any, cast
 
 import msgspec
 
+from trainer_client.analytics.tallies import part_spec
 from trainer_client.contract.batches import Batch, LargeValue
 from trainer_client.contract.columns import MESSAGES
 from trainer_client.contract.descriptions import Description, Role
 from trainer_client.contract.results import Result, Status
-from trainer_client.contract.tallies import part_spec
 
 _Finite = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
 

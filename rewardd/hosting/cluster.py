@@ -11,9 +11,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from trainer_client.contract import clock
-from trainer_client.contract.credentials import find_token
 from trainer_client.contract.errors import RewarddError
+from trainer_client.process import clock
+from trainer_client.process.credentials import find_token
 
 from ..settings import Endpoint, Settings
 from .launch import Service

@@ -1,4 +1,4 @@
-"""The service's half of being an embedded sidecar. trainer_client.sidecar explains the files."""
+"""The service's half of being an embedded sidecar. trainer_client.sidecar.embedded explains the files."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 from typing import IO
 
-from trainer_client.contract import clock
 from trainer_client.contract.errors import RewarddError
-from trainer_client.contract.places import is_in_place, restore_folder
+from trainer_client.process import clock
+from trainer_client.sidecar.places import is_in_place, restore_folder
 
 _LINGER_SECONDS = 1.0  # A script may be about to open another client.
 _LOOK_SECONDS = 0.1

@@ -13,11 +13,11 @@ import threading
 from collections.abc import Iterator, Mapping
 from typing import IO
 
-from trainer_client.contract import clock
 from trainer_client.contract.batches import anonymous_file
 from trainer_client.contract.errors import RewarddError
-from trainer_client.contract.launching import START_SECONDS, Launcher
-from trainer_client.contract.places import restore_folder, runtime_folder
+from trainer_client.process import clock
+from trainer_client.sidecar.launching import START_SECONDS, Launcher
+from trainer_client.sidecar.places import restore_folder, runtime_folder
 
 from ..settings import Settings
 

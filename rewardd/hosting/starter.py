@@ -8,7 +8,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from trainer_client.contract.places import restore_folder
+from trainer_client.sidecar.places import restore_folder
 
 from .embedding import Embedding
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from trainer_client.contract.tallies import Tally
+from trainer_client.analytics.tallies import Tally
 
 SLOT_SECONDS = 5
 KEPT_SECONDS = 3600

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from trainer_client.analytics.tallies import Reason, Share, Subject, Tally
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
-from trainer_client.contract.tallies import Reason, Share, Subject, Tally
 
 from .examples import Example
 

@@ -12,9 +12,9 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.utils import floatToGoString
 
+from trainer_client.analytics.tallies import Tally
 from trainer_client.contract import limits
 from trainer_client.contract.results import Result, Status
-from trainer_client.contract.tallies import Tally
 
 from ..sandbox.messages import Restart
 

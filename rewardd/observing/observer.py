@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from trainer_client.analytics.monitor import Monitor
+from trainer_client.analytics.tallies import Subject, shares_of
 from trainer_client.contract.descriptions import LOGGED_FIELDS, Description
-from trainer_client.contract.monitor import Monitor
 from trainer_client.contract.requests import Request
 from trainer_client.contract.results import FAULTS, Result
-from trainer_client.contract.tallies import Subject, shares_of
 
 from ..files.failures import FailureLog
 from ..files.log import VALUE_CHARS, VerdictLog

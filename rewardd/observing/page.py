@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from trainer_client.contract.tallies import Subject
+from trainer_client.analytics.tallies import Subject
 
 from . import views
 from .history import KEPT_SECONDS, SLOT_SECONDS, History, Slot

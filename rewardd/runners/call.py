@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Itera
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from trainer_client.contract import clock
 from trainer_client.contract.errors import RewarddError
 from trainer_client.contract.results import Result
+from trainer_client.process import clock
 
 from .workers import Turn, Workers
 
@@ -26,7 +26,7 @@ class Call:
     """What the runners of one call share."""
 
     caller: str
-    deadline: float  # On `contract.clock`.
+    deadline: float  # On `process.clock`.
     workers: Workers
     shared_json: str = ""
     on_first_turn: Callable[[], None] | None = None
@@ -52,7 +52,7 @@ class Call:
 
 
 async def until(deadline: float, work: Coroutine[Any, Any, T]) -> T | None:
-    """What the work returns, or None if it was cancelled at the deadline, which is on `contract.clock`."""
+    """What the work returns, or None if it was cancelled at the deadline, which is on `process.clock`."""
     task = asyncio.create_task(work)
     try:
         while not task.done() and (left := deadline - clock.now()) > 0:

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-from trainer_client.contract import clock
+from trainer_client.process import clock
 
 _TURN_SECONDS = 0.1  # A turn lasts at least this long, because the next one needs a new process.
 _HALF_LIFE_SECONDS = 20.0

@@ -2,7 +2,7 @@
 
 import os
 
-from trainer_client.contract.variables import is_inherited
+from trainer_client.process.variables import is_inherited
 
 
 def scrub_environment() -> None:

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from trainer_client.contract.errors import RewarddError
-from trainer_client.contract.places import runtime_folder, why_unwritable
+from trainer_client.sidecar.places import runtime_folder, why_unwritable
 
 _PREFIX = "scratch-"
 _NEW_SECONDS = 5

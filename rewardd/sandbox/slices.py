@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from trainer_client.contract import clock
 from trainer_client.contract.results import REFUSED, Status
+from trainer_client.process import clock
 
 from .handles import Child
 from .job import Job

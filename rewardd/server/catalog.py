@@ -9,6 +9,7 @@ from trainer_client.contract.descriptions import Role
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.spec import Spec, parse_spec, unknown
 
+from ..configuration.reading import Configuration, Part
 from ..rewards.definition import Shape
 from ..rewards.options import PassFail
 from ..rewards.table import REWARDS
@@ -19,7 +20,6 @@ from ..runners.functions.hosts import FunctionHosts
 from ..runners.judge.runner import Judges
 from ..runners.seam import Reward
 from .combining import combine
-from .configuration import Configuration, Part
 
 _MOST_KEPT = 1024
 

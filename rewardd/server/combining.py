@@ -9,10 +9,10 @@ from trainer_client.contract.descriptions import MESSAGES_FIELD, Description, Fi
 from trainer_client.contract.spec import COMMON_OPTIONS, Spec, as_flag, unknown
 from trainer_client.contract.totals import leading_role
 
+from ..configuration.reading import Combination, Form
 from ..runners.combinations.chains import Fallback, Gate, Sum
 from ..runners.combinations.route import DEFAULT, Case, Route
 from ..runners.seam import Reward, Runner
-from .configuration import Combination, Form
 
 _OPTIONS = ("completion", "optional")
 _CHAINS: dict[Form, Callable[[Sequence[Reward]], Runner]] = {Form.SUM: Sum, Form.FALLBACK: Fallback, Form.GATE: Gate}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trainer_client._proto import rewardd_pb2 as pb
-from trainer_client.contract import clock
+from trainer_client.process import clock
 
 _GRACE_SECONDS = 2.0  # A client whose connection broke is back within this time. After it, the work is dropped.
 _KEPT_SECONDS = 120.0

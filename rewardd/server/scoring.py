@@ -7,11 +7,12 @@ import contextlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from trainer_client.contract import clock, limits
+from trainer_client.contract import limits
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import RewarddError, SpecError
 from trainer_client.contract.requests import Request
 from trainer_client.contract.wire import Response
+from trainer_client.process import clock
 
 from ..observing.observer import Observer
 from ..runners import seam

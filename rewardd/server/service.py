@@ -16,10 +16,11 @@ from pathlib import Path
 
 from aiohttp import web
 
-from trainer_client.contract.credentials import find_token
 from trainer_client.contract.errors import RewarddError, UnavailableError
-from trainer_client.contract.places import runtime_folder
+from trainer_client.process.credentials import find_token
+from trainer_client.sidecar.places import runtime_folder
 
+from ..configuration.reading import Configuration, read_configuration
 from ..files.failures import FailureLog
 from ..files.log import VerdictLog
 from ..hosting.starter import Starter
@@ -38,7 +39,6 @@ from ..sandbox.scratch import remove_stale_scratch
 from ..settings import Endpoint, Isolation, Settings, SettingsError, usable_cpus
 from .access import Access
 from .catalog import Catalog
-from .configuration import Configuration, read_configuration
 from .rpc import RpcServer
 from .scoring import Scorer
 from .sockets import bind, check_free

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import grpc
 
-from trainer_client.contract.places import is_listening, restore_folder
+from trainer_client.sidecar.places import is_listening, restore_folder
 
 from ..settings import Endpoint, SettingsError
 

@@ -23,10 +23,10 @@ from ..observing.views import POLICY
 from ..runners.call import Broken
 from .access import Access
 from .catalog import NotLoaded
-from .labels import Labels
-from .openrlhf import response_in
+from .dialects.labels import Labels
+from .dialects.openrlhf import response_in
+from .dialects.single_items import SingleItems
 from .scoring import Overloaded, Scorer, Stopping
-from .single_items import SingleItems
 
 _OPEN_ROUTES = ("/metrics", "/healthz")
 OPENRLHF_SECONDS = 170.0  # It gives up after 180 s.

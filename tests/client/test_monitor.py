@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from trainer_client import Result, Status, reward
+from trainer_client.analytics.monitor import Monitor
 from trainer_client.contract.descriptions import Description, Role
-from trainer_client.contract.monitor import Monitor
 from trainer_client.contract.spec import parse_spec
 
 

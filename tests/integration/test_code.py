@@ -43,7 +43,7 @@ def test_code_never_runs_unconfined(serve, place, user):
 
 def test_a_read_only_temporary_folder_does_not_matter():
     grade = """
-from rewardd.rewards.coding.datasets import read_problem
+from rewardd.rewards.code.datasets import read_problem
 from rewardd.runners.code.grader import Grader, Rules
 problem = read_problem({"test": "def test_it(): assert f()"})
 print(Grader().grade("def f(): return 1", problem, Rules()).verdict.value)"""

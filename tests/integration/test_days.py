@@ -28,7 +28,7 @@ from tests.harness import (
     wait_until,
 )
 from tests.ranks import answer, ask, tell
-from trainer_client.contract.places import runtime_folder
+from trainer_client.sidecar.places import runtime_folder
 
 # In a mount namespace of its own, the rank has two small temporary folders. The other usual ones are read-only.
 IN_SMALL_FOLDERS = """

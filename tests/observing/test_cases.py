@@ -11,7 +11,7 @@ from tests.harness import ROOT, Server, fetch, rewardd, wait_until
 from tests.mock_judge import MockJudge
 from tests.observing.runs import logged_lines, report_on, save
 from trainer_client import reward
-from trainer_client.contract.tallies import Tally
+from trainer_client.analytics.tallies import Tally
 
 CONFIG = """
 judges:

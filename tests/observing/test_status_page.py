@@ -12,8 +12,8 @@ import pytest
 
 from rewardd.observing.history import History
 from tests.harness import Server, fetch, items, plugin
+from trainer_client.analytics.tallies import Tally
 from trainer_client.contract.results import Status
-from trainer_client.contract.tallies import Tally
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rewardd.rewards.countdown_solver import solve
+from rewardd.rewards.countdown.solver import solve
 from rewardd.rewards.definition import Unusable
 from rewardd.rewards.reply import Reply
 from tests.rewards.calling import countdown

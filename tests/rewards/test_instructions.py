@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rewardd.rewards.constraints.rows import CHECKS
 from rewardd.rewards.definition import Unusable
+from rewardd.rewards.instructions.rows import CHECKS
 from tests.harness import column, rewardd
 from tests.rewards.calling import scored
 from tests.rewards.constraint_cases import CASES

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardd.rewards.definition import Unusable
-from rewardd.rewards.judge import JudgeOptions, judge
-from rewardd.rewards.judging.questions import Question
-from rewardd.rewards.judging.verdicts import verdict_of
+from rewardd.rewards.judge.questions import Question
+from rewardd.rewards.judge.reward import JudgeOptions, judge
+from rewardd.rewards.judge.verdicts import verdict_of
 from rewardd.rewards.reply import Reply
 
 OPENERS = [

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from rewardd.runners.workers import Workers
-from trainer_client.contract import clock
+from trainer_client.process import clock
 
 
 class Stage:

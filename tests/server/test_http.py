@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from rewardd.observing.metrics import Metrics
 from rewardd.server import web
-from rewardd.server.openrlhf import response_in
+from rewardd.server.dialects.openrlhf import response_in
 from rewardd.settings import usable_cpus
 from tests.harness import column, fetch, items, plugin
 

@@ -16,6 +16,8 @@ NOT_PLAIN = (TypeError, ValueError, RecursionError)
 MESSAGES = "$messages"  # The column that carries a conversational completion to the rewards that want it whole.
 ARGUMENTS = "$arguments"  # Among what a call's items share: the names of the arguments that the trainer passed.
 GROUP = "$group"  # What identifies an item's prompt, for a trainer that does not pass the prompt itself.
+# Where every reward looks for a gold, unless its spec names a column. The first that a row has is used.
+GOLD_COLUMNS = ("solution", "ground_truth", "reward_model.ground_truth")
 
 
 def lookup(item: Mapping[str, Any], column: str) -> Any:

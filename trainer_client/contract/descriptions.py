@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 
-from .columns import MESSAGES
+from .columns import GOLD_COLUMNS, MESSAGES
 from .results import Result
 from .spec import Spec, as_flag
 
@@ -45,6 +45,7 @@ class Field:
 # A reward with this field gets a conversational completion's messages. For a plain one it is absent, or is the text.
 # Clients of version 0.1 do not make the first column for it, and so send the second.
 MESSAGES_FIELD = Field("messages", f"{MESSAGES}|completion", optional=True)
+GOLD_FIELD = Field("solution", "|".join(GOLD_COLUMNS))
 PROMPT_FIELD = Field("prompt", "prompt", optional=True)  # The whole prompt, as text or as messages.
 # A service that keeps a log adds these to what `Describe` says. No reward gets them, and they can cause no error.
 LOGGED_FIELDS = tuple(Field(f"${column}", column, optional=True) for column in ("prompt", "solution", "data_source"))

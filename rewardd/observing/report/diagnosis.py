@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from trainer_client.contract import findings
+from trainer_client.analytics import findings
+from trainer_client.analytics.findings import Finding, Kind
+from trainer_client.analytics.tallies import Subject, Tally
 from trainer_client.contract.descriptions import Description, Role
-from trainer_client.contract.findings import Finding, Kind
-from trainer_client.contract.tallies import Subject, Tally
 
 from .evidence import chance, effective_trials, last_spell
 from .prompts import Agreement

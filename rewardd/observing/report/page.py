@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trainer_client.contract.findings import Kind
-from trainer_client.contract.tallies import Subject
+from trainer_client.analytics.findings import Kind
+from trainer_client.analytics.tallies import Subject
 
 from .. import views
 from ..ledger import in_outline

@@ -9,11 +9,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from trainer_client.analytics.tallies import part_spec
 from trainer_client.contract.descriptions import Description, Role
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.results import Result, Status
 from trainer_client.contract.spec import parse_spec
-from trainer_client.contract.tallies import part_spec
 from trainer_client.contract.totals import is_correct
 
 from ...rewards.reading import NoAnswer, final_answer

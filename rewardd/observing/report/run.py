@@ -9,10 +9,10 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from trainer_client.analytics.tallies import Subject, Tally, shares_of
 from trainer_client.contract.columns import ABSENT, lookup
 from trainer_client.contract.descriptions import Description, Role
 from trainer_client.contract.results import Result, Status
-from trainer_client.contract.tallies import Subject, Tally, shares_of
 from trainer_client.contract.totals import is_correct
 
 from ...files.log import VALUE_CHARS

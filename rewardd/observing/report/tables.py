@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trainer_client.contract.tallies import Subject, Tally
+from trainer_client.analytics.tallies import Subject, Tally
 
 from ..examples import Example
 from .diagnosis import Diagnosis

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from trainer_client.contract.tallies import Subject, Tally
+from trainer_client.analytics.tallies import Subject, Tally
 
 MOST_STRETCHES = 1000
 ALL_REWARDS = ""  # It stands for the sum of the rewards, where counts go by spec.

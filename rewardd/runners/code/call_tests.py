@@ -6,9 +6,9 @@ import socket
 
 from ...jail.jail import Jail
 from ...jail.watch import Watch
-from ...rewards.coding.compare import decode_value, same_value
-from ...rewards.coding.outcome import Outcome, Verdict
-from ...rewards.coding.problem import Calls, Problem
+from ...rewards.code.compare import decode_value, same_value
+from ...rewards.code.outcome import Outcome, Verdict
+from ...rewards.code.problem import Calls, Problem
 from .inside import calls
 from .messages import Rules
 from .sessions import Channel, Failure, Tally, limits_as_failures, started

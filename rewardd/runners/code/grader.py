@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib.util
 
 from ...jail.jail import Jail
-from ...rewards.coding.outcome import Outcome, Verdict
-from ...rewards.coding.problem import Calls, Problem, Pytest, Stdin
+from ...rewards.code.outcome import Outcome, Verdict
+from ...rewards.code.problem import Calls, Problem, Pytest, Stdin
 from .call_tests import run_call_tests
 from .messages import Rules
 from .script_tests import run_script_tests, scripts_of

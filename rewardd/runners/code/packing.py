@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from ...rewards.coding.problem import Case, Kind, Language, Problem, Script
+from ...rewards.code.problem import Case, Kind, Language, Problem, Script
 
 _TAIL_BYTES = 8
 

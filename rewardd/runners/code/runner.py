@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from trainer_client.contract import clock
 from trainer_client.contract.batches import NULL, Batch, LargeValue, Value, anonymous_file
 from trainer_client.contract.results import MISSING, UNUSABLE, Result, Status
+from trainer_client.process import clock
 
-from ...rewards.code import CodeOptions
-from ...rewards.coding.outcome import Outcome
+from ...rewards.code.outcome import Outcome
+from ...rewards.code.reward import CodeOptions
 from ..call import Broken, Call, all_of
 from ..seam import clip
 from . import messages

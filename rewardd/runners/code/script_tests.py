@@ -9,8 +9,8 @@ import socket
 
 from ...jail.jail import HasDescriptor, Jail
 from ...jail.watch import Watch
-from ...rewards.coding.outcome import Outcome, Verdict
-from ...rewards.coding.problem import Asserts, Problem, Pytest, Script
+from ...rewards.code.outcome import Outcome, Verdict
+from ...rewards.code.problem import Asserts, Problem, Pytest, Script
 from ...rewards.definition import Unusable
 from .inside import asserts, host, tester
 from .messages import Rules

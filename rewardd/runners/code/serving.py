@@ -13,11 +13,11 @@ from collections.abc import Iterator
 import msgspec
 
 from ...jail.errors import Disturbed, JailUnavailable
-from ...rewards.coding import streams
-from ...rewards.coding.datasets import read_problem
-from ...rewards.coding.fences import find_program
-from ...rewards.coding.outcome import Outcome, Verdict
-from ...rewards.coding.stored import leniently
+from ...rewards.code import streams
+from ...rewards.code.datasets import read_problem
+from ...rewards.code.fences import find_program
+from ...rewards.code.outcome import Outcome, Verdict
+from ...rewards.code.stored import leniently
 from ...rewards.definition import Missing, Unusable
 from ...rewards.reading import NoAnswer
 from ...sandbox.processes import adopt_orphans, die_with_parent

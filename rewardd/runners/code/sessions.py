@@ -14,7 +14,7 @@ from ...jail.child import Child
 from ...jail.jail import HasDescriptor, Jail
 from ...jail.memory_files import MemoryFile
 from ...jail.watch import Budget, OutOfTime, TooManyThreads, Watch
-from ...rewards.coding.outcome import Outcome, Verdict
+from ...rewards.code.outcome import Outcome, Verdict
 from ...sandbox.processes import describe_exit
 from .inside import frames, program
 from .messages import Rules

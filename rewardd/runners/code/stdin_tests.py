@@ -7,9 +7,9 @@ import contextlib
 from ...jail.jail import Jail
 from ...jail.memory_files import MemoryFile
 from ...jail.watch import Watch
-from ...rewards.coding.compare import output_difference
-from ...rewards.coding.outcome import Outcome, Verdict
-from ...rewards.coding.problem import Case, Problem, Script
+from ...rewards.code.compare import output_difference
+from ...rewards.code.outcome import Outcome, Verdict
+from ...rewards.code.problem import Case, Problem, Script
 from ...rewards.definition import Unusable
 from .inside import program, stdin
 from .messages import Rules

@@ -11,10 +11,10 @@ from typing import Any
 
 import msgspec
 
-from trainer_client.contract import clock
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.shipment import Shipment
 from trainer_client.contract.spec import Spec
+from trainer_client.process import clock
 
 from ...rewards.definition import Definition
 from ...rewards.table import REWARDS

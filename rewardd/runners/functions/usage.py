@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 
 import psutil
 
-from trainer_client.contract import clock
+from trainer_client.process import clock
 
 GONE_SECONDS = 5.0  # A function outlives its last client by this long, since the next may be about to use it.
 PER_CLIENT = 64  # This bounds a script that makes a new function for every step.

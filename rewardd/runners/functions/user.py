@@ -21,7 +21,7 @@ import msgspec
 from trainer_client.contract.columns import ARGUMENTS, MESSAGES
 from trainer_client.contract.descriptions import Field
 from trainer_client.contract.shipment import Shipment
-from trainer_client.contract.variables import strings_in
+from trainer_client.process.variables import strings_in
 
 from ...rewards.definition import Unusable
 from ...sandbox.messages import LoadError

@@ -7,7 +7,7 @@ import math
 import random
 from dataclasses import replace
 
-from trainer_client.contract import clock
+from trainer_client.process import clock
 
 from ..call import Broken, until
 from .endpoint import NO_REPLY, Endpoint, Outcome, Response

@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from trainer_client.contract import clock
 from trainer_client.contract.batches import Batch
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.results import Result, Status
 from trainer_client.contract.spec import unknown
+from trainer_client.process import clock
 
-from ...rewards.judge import ADDRESSES_THE_JUDGE, JudgeOptions
-from ...rewards.judging.questions import Question
-from ...rewards.judging.verdicts import verdict_of
+from ...rewards.judge.questions import Question
+from ...rewards.judge.reward import ADDRESSES_THE_JUDGE, JudgeOptions
+from ...rewards.judge.verdicts import verdict_of
 from ..call import Call, all_of
 from ..seam import Reward, Runner, clip
 from ..workers import Workers

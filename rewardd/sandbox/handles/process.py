@@ -19,8 +19,8 @@ from typing import Any
 import msgspec
 import pebble.concurrent
 
-from trainer_client.contract import clock
 from trainer_client.contract.batches import anonymous_file
+from trainer_client.process import clock
 
 from .. import fork_server
 from ..messages import COMMAND, FORK, KILL, LENGTH, Assignment, Exited, Forked, LoadError, NotForked, Ready, framed

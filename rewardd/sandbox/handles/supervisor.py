@@ -10,7 +10,7 @@ import os
 from collections import deque
 from collections.abc import Callable
 
-from trainer_client.contract import clock
+from trainer_client.process import clock
 
 from ..messages import Assignment, LoadError, Ready, Restart
 from ..modules import new_store

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tests.harness import alive, empty, fetch, kill, rewardd, wait_until
-from tests.rewards.coding.shapes import ASSERTS, CLIENT_SHAPES, PROGRAM, SHAPES, STDIN, listed
+from tests.rewards.code.shapes import ASSERTS, CLIENT_SHAPES, PROGRAM, SHAPES, STDIN, listed
 from tests.runners.code.grading import asserts, calls, fenced, graded, one, stdin
 from trainer_client import SpecError, code_reward, reward
 from trainer_client.verl import compute_score

@@ -63,7 +63,7 @@ def _as_json(value: object) -> str:
 
 
 def _plain(value: Any) -> object:
-    if isinstance(value, set | frozenset):  # as `rewardd.rewards.coding.cases` writes an expected set
+    if isinstance(value, set | frozenset):  # as `rewardd.rewards.code.cases` writes an expected set
         return {"$set": sorted(json.dumps(item, default=_plain) for item in value)}
     if type(value).__module__ == "numpy":
         return value.tolist()

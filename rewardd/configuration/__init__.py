@@ -1,0 +1,1 @@
+"""Reads the configuration file, which names combinations of rewards, judges and plugins."""

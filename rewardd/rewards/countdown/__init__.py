@@ -1,0 +1,1 @@
+"""The `countdown` reward, and the solver with which `check` proves its tasks."""

@@ -1,1 +1,0 @@
-"""The part of `schema` that needs jsonschema. It is a package of its own, which only a fork server imports."""

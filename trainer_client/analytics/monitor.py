@@ -1,0 +1,243 @@
+"""Watches results go by, and warns when the training signal looks broken. Each warning is given once."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ..contract.descriptions import Description, Role
+from ..contract.results import REFUSED, Result, Status
+from . import findings
+from .findings import Finding, Kind
+from .tallies import Share, Subject, Tally, shares_of
+
+# A signal is weighed over windows. The first is short, so that a warning comes within 50 steps. Later ones need more
+# items, since a long run has unlucky stretches.
+_WINDOW_CALLS = 40
+_EARLY_CALLS = 10  # Faults need no long wait.
+_LATER_ITEMS = 512
+# Where calls are less than a step, items count for more. Such trainers send a step's cut-off completions last.
+_PIECEMEAL_ITEMS, _PIECEMEAL_LATER_ITEMS = 192, 2048
+_ITEMS_PER_CALL = 8  # Where they do not say which step it is, so many items count as a call.
+# A case may be a small share of the items, and a few hard prompts must not pass for a dead dataset.
+_INNER_ITEMS, _INNER_GROUPS = 32, 8
+_FLAT_GROUPS = 10
+_STUCK, _NEAR_ZERO = 0.002, 0.02
+_MOST_SUBJECTS = 512
+_MOST_GROUPS = 4096
+
+
+@dataclass
+class Alarm:
+    """A warning that has been given, and whether it is still true."""
+
+    finding: Finding
+    raised: float
+    last_held: float
+    holds: bool = True
+
+
+@dataclass
+class _Window:
+    opened: float  # The progress of the reward that was asked for, when this window began.
+    tally: Tally = field(default_factory=Tally)
+    firsts: dict[tuple[int | None, str], float | None] = field(default_factory=dict)  # Each group's first reward.
+    pairs: set[tuple[int | None, str]] = field(default_factory=set)  # The groups that have a second result.
+    spread: bool = False
+
+    def add(self, share: Share, tally: Tally, groups: Sequence[str], step: int | None) -> None:
+        self.tally.merge(tally)
+        if not any(groups):
+            self.tally.groups += len(share.results)
+        # Once the window has shown spread and enough groups, further groups could change no warning.
+        elif not (self.spread and self.tally.groups >= _INNER_GROUPS) and len(self.firsts) < _MOST_GROUPS:
+            for place, result in zip(share.places, share.results, strict=True):
+                if (key := (step, groups[place])) not in self.firsts:
+                    self.firsts[key] = result.reward
+                    self.tally.groups += 1
+                elif groups[place]:
+                    self.pairs.add(key)
+                    self.spread |= self.firsts[key] != result.reward
+
+
+@dataclass
+class _Track:
+    description: Description
+    window: _Window
+    second_opinion: bool
+    misses_items: bool = False  # Its combination has had items that did not reach it.
+    closed: _Window | None = None
+    lowest: float = math.inf
+    progress: float = 0.0  # In calls. Only the track of a whole reward counts it.
+    items: int = 0
+
+    @property
+    def latest(self) -> _Window:
+        young = self.progress - self.window.opened < _EARLY_CALLS
+        return self.closed if self.closed and young else self.window
+
+    @property
+    def level(self) -> float | None:
+        return findings.resting_level(self.description, self.lowest)
+
+    def share_earned(self, tally: Tally) -> float:
+        level = self.level
+        return 1.0 if level is None else max(tally.above(level), tally.correct) / max(tally.rewarded, 1)
+
+
+class Monitor:
+    """Keeps a window of recent results for each reward, each of its cases and each of its parts."""
+
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self.lock = threading.Lock()
+        self.alarms: dict[tuple[Subject, Kind], Alarm] = {}
+        self._warn = warn
+        self._tracks: dict[Subject, _Track] = {}
+
+    def observe(
+        self,
+        description: Description,
+        results: Sequence[Result],
+        groups: Sequence[str] = (),
+        *,
+        part_of_step: bool = False,
+        step: int | None = None,
+    ) -> None:
+        """Takes one call's results. With `part_of_step`, a group's items may come in different calls."""
+        tallied = [(share, Tally()) for share in shares_of(description, results)]
+        for share, tally in tallied:
+            tally.add(share.description, share.results)
+        self.observe_tallied(tallied, groups, part_of_step=part_of_step, step=step)
+
+    def observe_tallied(
+        self, tallied: Sequence[tuple[Share, Tally]], groups: Sequence[str], *, part_of_step: bool, step: int | None
+    ) -> None:
+        """The same, for a caller that has already counted each of the call's shares."""
+        with self.lock:
+            whole = tallied[0][0]
+            if not (whole.results and (root := self._track(whole, whole.description, 0))):
+                return
+            before = root.progress
+            root.progress += max(1, len(whole.results) / _ITEMS_PER_CALL) if part_of_step and step is None else 1
+            root.items += len(whole.results)
+            sizes = {share.subject.path: len(share.results) for share, _ in tallied if not share.subject.case}
+            for subject, other in self._tracks.items() if len(sizes) > 1 else ():
+                other.misses_items |= sizes.get(subject.path, 0) < sizes.get(subject.path[:-1], 0)
+            for share, now in sorted(tallied, key=lambda pair: findings.telling_order(pair[0].subject)):
+                if track := self._track(share, whole.description, before):
+                    track.window.add(share, now, groups, step if part_of_step else root.items)
+                    track.lowest = min(track.lowest, now.lowest)
+                    self._check_function(share, track, now)
+                    self._check_window(share.subject, track, root, now, part_of_step)
+
+    def _track(self, share: Share, root: Description, progress: float) -> _Track | None:
+        if share.subject not in self._tracks and len(self._tracks) < _MOST_SUBJECTS:
+            second_opinion = findings.is_second_opinion(root, share.subject)
+            self._tracks[share.subject] = _Track(share.description, _Window(progress), second_opinion)
+        return self._tracks.get(share.subject)
+
+    def _check_function(self, share: Share, track: _Track, now: Tally) -> None:
+        """The mistakes in a user's function that one call can show."""
+        subject, description = share.subject, track.description
+        if description.builtin or description.parts or subject.case:
+            return
+        name = findings.name_of(subject, description)
+        if refusal := next((result.detail for result in share.results if result.reason == REFUSED), None):
+            claim = f"{name} may give other numbers than it did outside the sandbox: {refusal!r}"
+            self._raise(Finding(Kind.REFUSAL, subject, claim))
+        if now.lowest < 0 and description.failure_value == 0 and description.spec.on_failure is None:
+            claim = f"{name} returned {now.lowest:g}, but a timeout or crash in it is worth 0, so a fault would pay."
+            self._raise(Finding(Kind.FAULT_PAYS, subject, claim, remedy="Set on_failure to its lowest value."))
+        tally = track.window.tally
+        if not track.closed and tally.statuses[Status.ERROR] == tally.items and (commonest := tally.commonest()):
+            claim = f"{name} failed on every item so far ({tally.items:,}), and they got the failure value."
+            evidence = f"For example: {commonest[1].detail!r}."
+            remedy = "Replay the failure records (the service's log names the file) with `rewardd score`."
+            self._raise(Finding(Kind.FAULTS, subject, claim, evidence, remedy, commonest[1].reason))
+
+    def _check_window(self, subject: Subject, track: _Track, root: _Track, now: Tally, part_of_step: bool) -> None:
+        window, tally = track.window, track.window.tally
+        calls = root.progress - window.opened
+        found = list(findings.troubles(subject, track.description, tally)) if calls >= _EARLY_CALLS else []
+        if track.closed:
+            enough = tally.items >= (_PIECEMEAL_LATER_ITEMS if part_of_step else _LATER_ITEMS)
+        else:
+            enough = not part_of_step or root.items >= _PIECEMEAL_ITEMS
+        if track is not root:
+            enough = enough and tally.items >= _INNER_ITEMS and tally.groups >= _INNER_GROUPS
+        if ripe := enough and calls >= _WINDOW_CALLS:
+            track.closed, track.window = window, _Window(root.progress)
+            found += self._signal_findings(subject, track, window, whole=track is root)
+        for finding in found:
+            self._raise(finding)
+        for kind in Kind if self.alarms else ():
+            if alarm := self.alarms.get((subject, kind)):
+                self._follow(alarm, track, window, now, ripe and all(finding.kind is not kind for finding in found))
+
+    def _signal_findings(self, subject: Subject, track: _Track, window: _Window, *, whole: bool) -> Iterator[Finding]:
+        tally, description, level = window.tally, track.description, track.level
+        if skipping := findings.skips_all(subject, description, tally):
+            yield skipping
+        if not tally.rewarded or tally.rewarded < (tally.items - tally.statuses[Status.SKIPPED]) / 2:
+            return  # The troubles say it.
+        wholes = [other for key, other in self._tracks.items() if len(key.path) == 1 and not key.case]
+        layouts = [other for other in wholes if other.description.role is Role.LAYOUT]
+        paying = next((t.description.spec.label for t in layouts if t.share_earned(t.latest.tally) >= 0.5), "")
+        paying = paying if whole and description.role is Role.CORRECTNESS else ""
+        if level is not None and track.share_earned(tally) <= (_NEAR_ZERO if paying else _STUCK):
+            if not (track.second_opinion and track.misses_items) and tally.faults < tally.items:
+                yield findings.stuck(subject, description, tally, level, paying=paying)
+        elif whole and len(window.pairs) >= _FLAT_GROUPS and all(map(_is_flat, wholes)):
+            claim = (
+                f"no spread within any group: in each of the last {len(window.pairs):,} groups, all completions got "
+                "the same reward, so every advantage is 0."
+            )
+            evidence = f"{description.spec.label} had a mean of {tally.mean:.3g}."
+            yield Finding(Kind.NO_SPREAD, subject, claim, evidence, findings.NO_SPREAD_REMEDY)
+
+    def _raise(self, finding: Finding) -> None:
+        moment = time.time()
+        if alarm := self.alarms.get((finding.subject, finding.kind)):
+            if not alarm.holds or finding.kind in (Kind.REFUSAL, Kind.FAULT_PAYS):
+                alarm.last_held = moment
+            alarm.finding, alarm.holds = finding, True
+            return
+        for alarm in self.alarms.values():
+            if finding.repeats(alarm.finding) or finding.kind is alarm.finding.kind is Kind.NO_SPREAD:
+                return
+        self.alarms[finding.subject, finding.kind] = Alarm(finding, moment, moment)
+        self._warn(str(finding))
+
+    def _follow(self, alarm: Alarm, track: _Track, window: _Window, now: Tally, refuted: bool) -> None:
+        """Notes whether the latest call bears a warning out, or the window shows that it has been cured."""
+        tally = window.tally
+        match alarm.finding.kind:
+            case Kind.STUCK:
+                held = track.share_earned(now) <= _NEAR_ZERO
+                refuted |= track.share_earned(tally) > _NEAR_ZERO and tally.items >= _INNER_ITEMS
+            case Kind.NO_SPREAD:
+                held = not window.spread
+                refuted = window.spread or (refuted and not alarm.holds)
+            case Kind.SKIPPED:
+                held = not now.passed
+                refuted |= not held
+            case Kind.FAULTS:
+                held = now.faults > 0
+            case Kind.BAD_INPUT | Kind.UNAVAILABLE:
+                held = now.statuses[Status(alarm.finding.kind.value)] > 0
+            case _:  # It is a mistake in set-up, which is raised again each time that it shows.
+                held = refuted = False
+        if refuted:
+            alarm.holds = False
+        elif held and alarm.holds:
+            alarm.last_held = time.time()
+
+
+def _is_flat(track: _Track) -> bool:
+    """An accuracy at its floor has no spread either, but its own warning says more."""
+    window = track.latest
+    dead = track.description.role is Role.CORRECTNESS and not track.share_earned(window.tally)
+    return not window.spread and not dead

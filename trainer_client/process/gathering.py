@@ -1,0 +1,65 @@
+"""Makes one call of the items that arrive one by one, as they do from verl, OpenRLHF and slime."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from ..contract.requests import Row
+
+Key = TypeVar("Key", bound=Hashable)
+Answer = TypeVar("Answer")
+
+_LINGER_SECONDS = 0.04
+_MOST_ROWS = 4096
+
+
+@dataclass
+class _Gathering(Generic[Answer]):
+    rows: list[Row] = field(default_factory=list)
+    waiting: int = 0
+    sending: asyncio.Task[Sequence[Answer]] = field(init=False)
+
+
+class Gatherer(Generic[Key, Answer]):
+    """Rows with the same key go to `send` together, which gives one answer for each. It serves one event loop.
+
+    Rows wait for company only while another call with their key is in flight, so a lone request is not slowed.
+    """
+
+    def __init__(self, send: Callable[[Key, list[Row]], Awaitable[Sequence[Answer]]], least_seconds: float = 0) -> None:
+        self._send, self._least_seconds = send, least_seconds
+        self._open: dict[Key, _Gathering[Answer]] = {}
+        self._in_flight: Counter[Key] = Counter()
+
+    async def submit(self, key: Key, rows: Sequence[Row]) -> Sequence[Answer]:
+        gathering = self._open.get(key)
+        if not gathering or len(gathering.rows) >= _MOST_ROWS:
+            gathering = self._open[key] = _Gathering()
+            gathering.sending = asyncio.create_task(self._send_soon(key, gathering))
+        start = len(gathering.rows)
+        gathering.rows += rows
+        gathering.waiting += 1
+        try:
+            return (await asyncio.shield(gathering.sending))[start : start + len(rows)]
+        finally:
+            gathering.waiting -= 1
+            if not gathering.waiting:  # If they have all given up, the work is dropped.
+                self._close(key, gathering)
+                gathering.sending.cancel()
+
+    async def _send_soon(self, key: Key, gathering: _Gathering[Answer]) -> Sequence[Answer]:
+        await asyncio.sleep(_LINGER_SECONDS if self._in_flight[key] else self._least_seconds)
+        self._close(key, gathering)
+        self._in_flight[key] += 1
+        try:
+            return await self._send(key, gathering.rows)
+        finally:
+            self._in_flight -= Counter([key])
+
+    def _close(self, key: Key, gathering: _Gathering[Answer]) -> None:
+        if self._open.get(key) is gathering:
+            del self._open[key]
