@@ -34,9 +34,9 @@ class Call:
     in_progress: list[list[Result | None]] = field(default_factory=list)  # The results that runners are filling in.
 
     @contextlib.asynccontextmanager
-    async def worker(self, owner: object = None) -> AsyncIterator[Turn]:
-        """A turn at the CPU. Pass the same `owner` for all the turns of one batch."""
-        async with self.workers.turn(self.caller, owner) as turn:
+    async def worker(self, owner: object = None, *, long: bool | None = None) -> AsyncIterator[Turn]:
+        """A turn at the CPU. Pass the same `owner` for all the turns of one batch. Short work passes a `long` turn."""
+        async with self.workers.turn(self.caller, owner, long=long) as turn:
             if self.on_first_turn:
                 self.on_first_turn()
                 self.on_first_turn = None

@@ -14,9 +14,9 @@ class Stage:
     def __init__(self):
         self.workers, self.now, self.tasks = Workers(1), 0.0, []
 
-    async def ask(self, *callers, owner=None):
+    async def ask(self, *callers, owner=None, long=False):
         async def work(caller):
-            async with self.workers.turn(caller, owner) as turn:
+            async with self.workers.turn(caller, owner, long=long) as turn:
                 self.holder, self.turn, self.task = caller, turn, asyncio.current_task()
                 await asyncio.Event().wait()
 
@@ -83,6 +83,63 @@ def test_work_that_is_cancelled_while_it_waits_takes_no_turn(stage):
         await stage.settle()
         assert await stage.end_turn_after(1) == "last"
         await stage.end_turn_after(1)
+        assert stage.workers.busy == 0
+
+    asyncio.run(scene())
+
+
+@pytest.mark.parametrize("caller", ["rank", "another rank"])
+def test_short_work_passes_long_work(stage, caller):
+    async def scene():
+        await stage.ask(*["rank"] * 3, long=True)
+        stage.now += 1
+        assert not stage.turn.wanted
+        await stage.ask(caller, owner="short")
+        assert stage.turn.wanted
+        await stage.end_turn_after(0)
+        assert stage.turn.owner == "short"
+
+    asyncio.run(scene())
+
+
+def test_a_stream_of_short_work_leaves_long_work_a_share(stage):
+    async def scene():
+        await stage.ask(*["rank"] * 200)
+        await stage.ask(*["rank"] * 200, long=True)
+        return [await stage.end_turn_after(1) and stage.turn.long for _ in range(110)]
+
+    long = asyncio.run(scene())
+    assert not any(long[:9])
+    assert 15 <= sum(long) <= 30
+
+
+@pytest.mark.parametrize("one_call", [True, False])
+def test_a_small_call_waits_for_one_hang_however_busy_its_caller_was(stage, one_call):
+    async def scene():
+        await stage.ask("busy", long=None, owner="earlier")
+        for number in range(16):
+            await stage.ask("hangs", long=None, owner="call" if one_call else number)
+        assert await stage.end_turn_after(30) == "hangs"
+        await stage.ask(*["busy"] * 3, long=None, owner="small")
+        return [await stage.end_turn_after(seconds) for seconds in (5, 0.1, 0.1, 0.1)]
+
+    assert asyncio.run(scene()) == ["busy", "busy", "busy", "hangs"]
+
+
+def test_a_released_turn_holds_no_worker_until_it_resumes(stage):
+    async def scene():
+        async with stage.workers.turn("sleeper") as turn:
+            await stage.ask("other")
+            turn.release()
+            turn.release()
+            await stage.settle()
+            assert (stage.holder, stage.workers.busy, turn.wanted) == ("other", 1, False)
+            resuming = asyncio.create_task(turn.resume(long=True))
+            await stage.settle()
+            assert not resuming.done()
+            await stage.end_turn_after(1)
+            await resuming
+            assert stage.workers.busy == 1
         assert stage.workers.busy == 0
 
     asyncio.run(scene())
