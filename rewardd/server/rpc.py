@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import dataclasses
 import logging
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import grpc
 
@@ -19,25 +17,16 @@ from trainer_client.contract.batches import LargeValue
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.shipment import Shipment
 
-from ..runners.call import Broken
 from ..settings import Endpoint, SettingsError
-from .access import NEEDS_TOKEN, Access
-from .catalog import NotLoaded
+from .access import Access
+from .calls import CallGuard
 from .repeats import Repeats
-from .scoring import Overloaded, Scorer, Stopping
+from .scoring import Scorer
 from .sockets import SocketFile
 from .standard import Health, add_reflection
 
 log = logging.getLogger(__name__)
 
-_Code = grpc.StatusCode
-_CODES: dict[type[Exception], grpc.StatusCode] = {
-    SpecError: _Code.INVALID_ARGUMENT,
-    NotLoaded: _Code.NOT_FOUND,
-    Overloaded: _Code.RESOURCE_EXHAUSTED,
-    Stopping: _Code.UNAVAILABLE,
-    Broken: _Code.FAILED_PRECONDITION,
-}
 _MOST_LARGE_VALUES = 256
 _OPTIONS = {
     "grpc.max_receive_message_length": limits.REQUEST_BYTES,
@@ -50,21 +39,21 @@ _OPTIONS = {
 
 
 class _Rewards(rewardd_pb2_grpc.RewardsServicer):
-    def __init__(self, scorer: Scorer, access: Access) -> None:
-        self._scorer, self._access = scorer, access
+    def __init__(self, scorer: Scorer, guard: CallGuard) -> None:
+        self._scorer, self._guard = scorer, guard
         self._repeats = Repeats()
 
-    async def Describe(self, request: pb.DescribeRequest, context: Any) -> pb.DescribeResponse:
+    async def Describe(self, request: pb.DescribeRequest, context: grpc.aio.ServicerContext) -> pb.DescribeResponse:
         async with self._guard(context):
             described = await self._scorer.describe_to_caller(request.rewards)
         descriptions = map(wire.encode_description, described)
         return pb.DescribeResponse(descriptions=descriptions, revision=wire.REVISION)
 
-    async def Score(self, request: pb.ScoreRequest, context: Any) -> pb.ScoreResponse:
+    async def Score(self, request: pb.ScoreRequest, context: grpc.aio.ServicerContext) -> pb.ScoreResponse:
         async with self._guard(context):
             return await self._score(request, {}, context)
 
-    async def ScoreLarge(self, pieces: AsyncIterator[pb.Piece], context: Any) -> pb.ScoreResponse:
+    async def ScoreLarge(self, pieces: AsyncIterator[pb.Piece], context: grpc.aio.ServicerContext) -> pb.ScoreResponse:
         large: dict[int, LargeValue] = {}
         async with self._guard(context):
             async for piece in pieces:
@@ -79,11 +68,11 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
                     )
             raise SpecError("The stream ended without a request. Send it in the last piece.")
 
-    async def Load(self, request: pb.LoadRequest, context: Any) -> pb.LoadResponse:
+    async def Load(self, request: pb.LoadRequest, context: grpc.aio.ServicerContext) -> pb.LoadResponse:
         async with self._guard(context):
-            if not self._access.is_private():
+            if not self._guard.access.is_private():
                 await context.abort(
-                    _Code.PERMISSION_DENIED,
+                    grpc.StatusCode.PERMISSION_DENIED,
                     "Code is accepted only over a Unix socket that is private to the service's user. "
                     "Use the embedded sidecar, or start the service with the function as a --plugin.",
                 )
@@ -95,7 +84,9 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
             self._scorer.catalog.functions.load(shipment)
         return pb.LoadResponse()
 
-    async def _score(self, message: pb.ScoreRequest, large: Mapping[int, LargeValue], context: Any) -> pb.ScoreResponse:
+    async def _score(
+        self, message: pb.ScoreRequest, large: Mapping[int, LargeValue], context: grpc.aio.ServicerContext
+    ) -> pb.ScoreResponse:
         # The server answers a little before the caller's deadline, so that finished items keep their scores.
         allowed = min(context.time_remaining() or limits.CALL_SECONDS, limits.CALL_SECONDS)
         seconds, caller = allowed - min(3, allowed / 4), message.caller or context.peer()
@@ -105,29 +96,13 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
 
         return await (self._repeats.once(message.id, answer) if message.id else answer())
 
-    @contextlib.asynccontextmanager
-    async def _guard(self, context: Any) -> AsyncIterator[None]:
-        """Checks the token, and turns errors into status codes."""
-        offered = dict(context.invocation_metadata() or ()).get("authorization", "")
-        if not self._access.accepts(offered.removeprefix("Bearer ")):
-            await context.abort(_Code.UNAUTHENTICATED, NEEDS_TOKEN)
-        try:
-            yield
-        except tuple(_CODES) as error:
-            await context.abort(_CODES[type(error)], str(error)[:2000])  # It travels in a header.
-        except grpc.aio.AbortError:
-            raise
-        except Exception as error:
-            log.exception("A call failed")
-            message = f"it has a bug, {type(error).__name__}: {str(error)[:1000]}. Its log has the traceback."
-            await context.abort(_Code.INTERNAL, message)
-
 
 class RpcServer:
     """Serves the rewards, health checks and reflection on one address."""
 
     def __init__(self, scorer: Scorer, access: Access) -> None:
-        self._rewards = _Rewards(scorer, access)
+        self._guard = CallGuard(access)
+        self._rewards = _Rewards(scorer, self._guard)
         self._server, self._health = self._new_server()
         self._socket: SocketFile | None = None
         self._retiring: dict[grpc.aio.Server, asyncio.Task[None]] = {}
@@ -143,10 +118,12 @@ class RpcServer:
                 port = self._server.add_secure_port(str(where), grpc.ssl_server_credentials([tls]))
             else:
                 port = self._server.add_insecure_port(str(where))
+            where = dataclasses.replace(where, port=port)
+            self._guard.listen_on(where)
         except (RuntimeError, OSError):
             raise SettingsError(f"Cannot listen on {where}. Choose another address with --listen.") from None
         await self._server.start()
-        return str(dataclasses.replace(where, port=port))
+        return str(where)
 
     async def restore_socket(self) -> None:
         """If the Unix socket has been removed, a new server listens there. A running one cannot add an address."""
