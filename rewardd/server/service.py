@@ -58,7 +58,9 @@ def serve(settings: Settings, starter: Starter) -> None:
         if listen.startswith("unix:")
         else Endpoint.parse("--listen", listen)
     )
-    access = Access(find_token(file=settings.token_file), where if isinstance(where, Path) else None)
+    http_host = Endpoint.parse("--http", settings.http or HTTP).host
+    token = find_token(file=settings.token_file)
+    access = Access(token, where if isinstance(where, Path) else None, settings.allow_anonymous, http_host)
     if isinstance(where, Endpoint) and not (where.is_loopback or access.token or settings.allow_anonymous):
         raise SettingsError(
             f"Other hosts can reach {where}, so it needs a token. Give --token-file or REWARDD_TOKEN, "
