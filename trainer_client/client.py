@@ -15,6 +15,7 @@ from .batch_check import compare_with_batch
 from .contract import limits
 from .contract.descriptions import Description
 from .contract.errors import ColumnError, SpecError, UnavailableError
+from .contract.framing import Framing
 from .contract.requests import Row, groups_of, plan, require_columns
 from .contract.results import OUT_OF_TIME, Result, Status
 from .contract.shipment import Shipment
@@ -84,15 +85,18 @@ class Client:
         trial: bool = False,
         check_columns: bool = True,
         part_of_step: bool = False,
+        split: str = "",
+        framing: Framing | None = None,
     ) -> list[Scored]:
         """What adapters call. It returns each of the distinct specs' results, with its description.
 
         `shared` holds what is the same for every row, and `shipment` the function that a spec names. A `trial` leaves
         no trace in warnings or metrics. Without `check_columns`, a column that no row has is bad input and does not
         raise. `part_of_step` says that the call is much less than a training step, so warnings wait for more items.
+        `split` is "eval" while the trainer evaluates. A `framing` is used as it is, and the client looks for none.
         """
         # gRPC loads on first use, which is after most forks.
-        from .connection import Outage, OutOfTime, Replaced
+        from .connection import Outage, OutOfTime
 
         if len(specs) > limits.REQUEST_REWARDS:
             raise SpecError(f"A call takes at most {limits.REQUEST_REWARDS} rewards. Make several calls.")
@@ -106,8 +110,9 @@ class Client:
         remotes: dict[str, str] = {}
 
         def send_all(descriptions: Sequence[Description]) -> None:
-            shares = connection.revision > 0
-            for request in plan(rows, descriptions, shared=shared, trial=trial, step=step, shares_values=shares):
+            for request in plan(
+                rows, descriptions, shared=shared, trial=trial, step=step, split=split, framing=framing
+            ):
                 response = connection.score(request, deadline)
                 self._outages.clear(_SERVICE)
                 for spec, results in zip(request.specs, response.results, strict=True):
@@ -120,15 +125,11 @@ class Client:
             descriptions = self._describe(connection, specs, deadline)
             if check_columns:
                 require_columns(rows, descriptions)
-            try:
-                send_all(descriptions)
-            except Replaced:
-                columns = {spec: [] for spec in specs}
-                send_all(descriptions)
+            send_all(descriptions)
             for spec, description in zip(specs, descriptions, strict=True):
                 if description.takes_lists and not trial and spec not in self._compared:
                     send = functools.partial(connection.score, deadline=deadline)
-                    if compare_with_batch(description, rows, shared, columns[spec], send, connection.revision > 0):
+                    if compare_with_batch(description, rows, shared, columns[spec], send, True):
                         self._compared.add(spec)
         except (Outage, OutOfTime) as error:
             if isinstance(error, Outage) or (error.args[0] and not any(columns.values())):

@@ -41,7 +41,6 @@ _SERVER_ERRORS = {
     _Code.UNKNOWN: RewarddError,
 }
 _TRIES = 3
-_OLD_SERVER = "The service runs rewardd 0.1, which lacks the newer rewards and options. If this is one, upgrade it."
 
 
 class Outage(Exception):
@@ -50,10 +49,6 @@ class Outage(Exception):
 
 class OutOfTime(Exception):
     """The call's time ran out. Its argument says whether the service was out of reach at that moment."""
-
-
-class Replaced(Exception):
-    """A server of an older revision has taken the address, so the request must be planned again."""
 
 
 class Connection:
@@ -72,18 +67,11 @@ class Connection:
         self._in_use_since: dict[str, float] = {}  # By handle.
         self._closed = threading.Event()
         self._descriptions: dict[str, Description] = {}
-        self.revision = wire.REVISION  # The oldest that a server at this address has shown.
         self.shipments: dict[str, Shipment] = {}  # By handle.
 
     def describe(self, specs: Sequence[str], deadline: float) -> list[Description]:
         if new := [spec for spec in specs if spec not in self._descriptions]:
-            try:
-                response = self._describe(new, deadline)
-            except SpecError as error:
-                if self._describe(["format"], deadline).revision:
-                    raise
-                raise SpecError(f"{error} {_OLD_SERVER}") from None
-            self.revision = min(self.revision, response.revision)
+            response = self._call(lambda stub: stub.Describe, lambda: pb.DescribeRequest(rewards=new), deadline)
             if self._sidecar:
                 self._sidecar.announce()
             for spec, message in zip(new, response.descriptions, strict=True):
@@ -92,16 +80,12 @@ class Connection:
         return [self._descriptions[spec] for spec in specs]
 
     def score(self, request: Request, deadline: float) -> wire.Response:
-        revision = self.revision
-        message, large = wire.encode_request(request, revision)
+        message, large = wire.encode_request(request)
         message.caller, message.id = self._caller, uuid.uuid4().hex
         if large:
             response = self._call(lambda stub: stub.ScoreLarge, lambda: wire.pieces_of(message, large), deadline)
         else:
             response = self._call(lambda stub: stub.Score, lambda: message, deadline)
-        if response.revision < revision:
-            self.revision = response.revision
-            raise Replaced
         return wire.decode_response(response)
 
     def close(self) -> None:
@@ -110,12 +94,6 @@ class Connection:
             channel.close()
         if self._sidecar:
             self._sidecar.detach()
-
-    def _describe(self, specs: Sequence[str], deadline: float) -> pb.DescribeResponse:
-        response: pb.DescribeResponse = self._call(
-            lambda stub: stub.Describe, lambda: pb.DescribeRequest(rewards=specs), deadline
-        )
-        return response
 
     def _load(self, shipment: Shipment, deadline: float) -> None:
         shipment = dataclasses.replace(shipment, in_use_since=self._in_use_since.get(shipment.handle, 0))

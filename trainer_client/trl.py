@@ -42,8 +42,14 @@ class RewardFunction:
         if shipment := self._shipped():
             spec = shipment.handle + "".join(spec.partition(":")[1:])
         step = (shared.get("trainer_state") or {}).get("global_step")
+        trainer = getattr(arguments.get("log_metric"), "__self__", None)
         [scored] = (self._client or default_client).score_by_reward(
-            rows, [spec], step=step if isinstance(step, int) else None, shared=shared, shipment=shipment
+            rows,
+            [spec],
+            step=step if isinstance(step, int) else None,
+            split="eval" if _is_evaluating(trainer) else "",
+            shared=shared,
+            shipment=shipment,
         )
         if rows:
             log_results(self.__name__, scored, rows, arguments.get("log_metric"), arguments.get("log_extra"))
@@ -128,6 +134,11 @@ def _rows_of(completions: Sequence[Any], arguments: dict[str, Any]) -> tuple[lis
                 else:
                     row.setdefault(name, value)
     return rows, shared
+
+
+def _is_evaluating(trainer: Any) -> bool:
+    """TRL does not tell its rewards. It goes by the model's mode itself."""
+    return getattr(getattr(trainer, "model", None), "training", True) is False
 
 
 def _plain_state(state: Any) -> dict[str, Any] | None:

@@ -71,7 +71,7 @@ def test_a_value_that_a_group_shares_crosses_the_wire_once(megabytes, as_text):
         return text if as_text else {"tests": [text]}
 
     [request] = plan([{"completion": str(n), "notes": value()} for n in range(4)] * 4, [READS_NOTES])
-    message, large = wire.encode_request(request, wire.REVISION)
+    message, large = wire.encode_request(request)
     assert sum(piece.ByteSize() for piece in wire.pieces_of(message, large)) < 1.01 * megabytes * 2**20
 
 
@@ -90,10 +90,10 @@ PLAIN = st.recursive(
 
 
 @settings(max_examples=60)
-@given(st.lists(st.fixed_dictionaries({"completion": st.text()}, optional={"notes": PLAIN}), min_size=1), st.booleans())
-def test_any_rows_arrive_as_they_were_sent_at_either_revision(rows, revision):
+@given(st.lists(st.fixed_dictionaries({"completion": st.text()}, optional={"notes": PLAIN}), min_size=1))
+def test_any_rows_arrive_as_they_were_sent(rows):
     [request] = plan(rows, [READS_NOTES], step=7)
-    message, _ = wire.encode_request(request, int(revision))
+    message, _ = wire.encode_request(request)
     arrived = wire.decode_request(pb.ScoreRequest.FromString(message.SerializeToString()), {})
     assert (arrived.step, arrived.batch.completions) == (7, [row["completion"] for row in rows])
     assert list(map(decode, arrived.batch.column("notes"))) == [row.get("notes", ABSENT) for row in rows]

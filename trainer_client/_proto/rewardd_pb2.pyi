@@ -53,7 +53,7 @@ class DescribeResponse(_message.Message):
     def __init__(self, descriptions: _Optional[_Iterable[_Union[Description, _Mapping]]] = ..., revision: _Optional[int] = ...) -> None: ...
 
 class Description(_message.Message):
-    __slots__ = ("name", "completion_column", "fields", "open_ended", "floor", "builtin", "takes_lists", "role", "optional", "parts", "spec", "cases", "notices", "route")
+    __slots__ = ("name", "completion_column", "fields", "open_ended", "floor", "builtin", "takes_lists", "role", "optional", "parts", "spec", "cases", "notices", "route", "form", "top", "tags", "logged")
     NAME_FIELD_NUMBER: _ClassVar[int]
     COMPLETION_COLUMN_FIELD_NUMBER: _ClassVar[int]
     FIELDS_FIELD_NUMBER: _ClassVar[int]
@@ -68,6 +68,10 @@ class Description(_message.Message):
     CASES_FIELD_NUMBER: _ClassVar[int]
     NOTICES_FIELD_NUMBER: _ClassVar[int]
     ROUTE_FIELD_NUMBER: _ClassVar[int]
+    FORM_FIELD_NUMBER: _ClassVar[int]
+    TOP_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
+    LOGGED_FIELD_NUMBER: _ClassVar[int]
     name: str
     completion_column: str
     fields: _containers.RepeatedCompositeFieldContainer[Field]
@@ -82,7 +86,11 @@ class Description(_message.Message):
     cases: _containers.RepeatedScalarFieldContainer[str]
     notices: _containers.RepeatedScalarFieldContainer[str]
     route: str
-    def __init__(self, name: _Optional[str] = ..., completion_column: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., open_ended: bool = ..., floor: _Optional[float] = ..., builtin: bool = ..., takes_lists: bool = ..., role: _Optional[_Union[Role, str]] = ..., optional: bool = ..., parts: _Optional[_Iterable[_Union[Description, _Mapping]]] = ..., spec: _Optional[str] = ..., cases: _Optional[_Iterable[str]] = ..., notices: _Optional[_Iterable[str]] = ..., route: _Optional[str] = ...) -> None: ...
+    form: str
+    top: float
+    tags: _containers.RepeatedScalarFieldContainer[str]
+    logged: bool
+    def __init__(self, name: _Optional[str] = ..., completion_column: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[Field, _Mapping]]] = ..., open_ended: bool = ..., floor: _Optional[float] = ..., builtin: bool = ..., takes_lists: bool = ..., role: _Optional[_Union[Role, str]] = ..., optional: bool = ..., parts: _Optional[_Iterable[_Union[Description, _Mapping]]] = ..., spec: _Optional[str] = ..., cases: _Optional[_Iterable[str]] = ..., notices: _Optional[_Iterable[str]] = ..., route: _Optional[str] = ..., form: _Optional[str] = ..., top: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., logged: bool = ...) -> None: ...
 
 class Field(_message.Message):
     __slots__ = ("name", "column", "optional", "part", "large")
@@ -107,7 +115,7 @@ class Field(_message.Message):
     def __init__(self, name: _Optional[str] = ..., column: _Optional[str] = ..., optional: bool = ..., part: _Optional[_Union[Field.Part, str]] = ..., large: bool = ...) -> None: ...
 
 class ScoreRequest(_message.Message):
-    __slots__ = ("rewards", "items", "caller", "trial", "shared_json", "columns", "step", "groups", "id")
+    __slots__ = ("rewards", "items", "caller", "trial", "shared_json", "columns", "step", "groups", "id", "item_ids", "split", "prefilled", "stop")
     REWARDS_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     CALLER_FIELD_NUMBER: _ClassVar[int]
@@ -117,6 +125,10 @@ class ScoreRequest(_message.Message):
     STEP_FIELD_NUMBER: _ClassVar[int]
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    ITEM_IDS_FIELD_NUMBER: _ClassVar[int]
+    SPLIT_FIELD_NUMBER: _ClassVar[int]
+    PREFILLED_FIELD_NUMBER: _ClassVar[int]
+    STOP_FIELD_NUMBER: _ClassVar[int]
     rewards: _containers.RepeatedScalarFieldContainer[str]
     items: _containers.RepeatedCompositeFieldContainer[Item]
     caller: str
@@ -126,7 +138,11 @@ class ScoreRequest(_message.Message):
     step: int
     groups: _containers.RepeatedScalarFieldContainer[str]
     id: str
-    def __init__(self, rewards: _Optional[_Iterable[str]] = ..., items: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., caller: _Optional[str] = ..., trial: bool = ..., shared_json: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., step: _Optional[int] = ..., groups: _Optional[_Iterable[str]] = ..., id: _Optional[str] = ...) -> None: ...
+    item_ids: _containers.RepeatedScalarFieldContainer[int]
+    split: str
+    prefilled: str
+    stop: str
+    def __init__(self, rewards: _Optional[_Iterable[str]] = ..., items: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., caller: _Optional[str] = ..., trial: bool = ..., shared_json: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., step: _Optional[int] = ..., groups: _Optional[_Iterable[str]] = ..., id: _Optional[str] = ..., item_ids: _Optional[_Iterable[int]] = ..., split: _Optional[str] = ..., prefilled: _Optional[str] = ..., stop: _Optional[str] = ...) -> None: ...
 
 class Column(_message.Message):
     __slots__ = ("name", "values", "places")

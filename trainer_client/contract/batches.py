@@ -8,6 +8,7 @@ import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 from .columns import ABSENT, NOT_PLAIN, lookup, to_json
@@ -57,6 +58,7 @@ class Batch:
     groups: list[str]
     columns: dict[str, list[Value | None]]
     rejections: dict[int, Result] = field(default_factory=dict)  # By place: the items that cannot be scored, and why.
+    ids: list[str] = field(default_factory=list)  # 16 hex digits each. A batch that no request brought may have none.
 
     def __len__(self) -> int:
         return len(self.completions)
@@ -75,31 +77,45 @@ class Batch:
             [self.groups[place] for place in places],
             {name: [column[place] for place in places] for name, column in self.columns.items()},
             {new: self.rejections[old] for new, old in enumerate(places) if old in self.rejections},
+            [self.ids[place] for place in places] if self.ids else [],
         )
 
     def column(self, name: str) -> list[Value | None]:
-        """A field's column. The client sends it under that very name, but other callers may send what it leads into."""
-        found = self.columns.get(name) or [None] * len(self)
-        if None in found:
-            heads = {head for choice in name.split("|") for head in (choice, choice.partition(".")[0])}
-            if sources := (heads - {name}) & self.columns.keys():
-                return [self._look_up(name, sources, at) if value is None else value for at, value in enumerate(found)]
-        return found
+        """A field's values. Dots lead into nested objects, and "a|b" is the first of the two that is not null."""
+        return self._resolved(name)[0]
+
+    def sources(self, name: str) -> list[str]:
+        """For each item, which of the alternatives "a|b" gives its value. It is empty for an item without one."""
+        return self._resolved(name)[1]
 
     def row(self, place: int) -> dict[str, Any]:
         """One item's columns as plain data, without those that are large or are not JSON."""
         decoded = {name: decode(column[place]) for name, column in self.columns.items()}
         return {name: value for name, value in decoded.items() if value is not ABSENT}
 
-    def _look_up(self, name: str, sources: set[str], place: int) -> Value | None:
-        for choice in name.split("|"):
-            if choice in sources and (value := self.columns[choice][place]) is not None:
-                return value
-            if (head := choice.partition(".")[0]) in sources:
-                inner = lookup({head: decode(self.columns[head][place])}, choice)
-                if inner is not ABSENT:
-                    return to_json(inner)
-        return None
+    def _resolved(self, name: str) -> tuple[list[Value | None], list[str]]:
+        values: list[Value | None] = [None] * len(self)
+        sources = [""] * len(self)
+        for choice in [name] if name in self.columns else name.split("|"):
+            column = self._nested(choice)
+            if column and not any(sources) and None not in column and NULL not in column:
+                return column, [choice] * len(self)
+            for place, value in enumerate(column):
+                if value is not None and (values[place] is None or values[place] == NULL != value):
+                    values[place], sources[place] = value, choice
+        return values, sources
+
+    def _nested(self, name: str) -> list[Value | None]:
+        """The client sends a nested value under its dotted name, but other callers may send the object around it."""
+        column, head = self.columns.get(name, []), name.partition(".")[0]
+        if head == name or head not in self.columns or (column and None not in column):
+            return column
+
+        def inside(outer: Value | None) -> Value | None:
+            return None if (inner := lookup({head: decode(outer)}, name)) is ABSENT else to_json(inner)
+
+        pairs = zip_longest(column, self.columns[head])
+        return [inside(outer) if value is None else value for value, outer in pairs]
 
 
 def decode(value: Value | None) -> Any:

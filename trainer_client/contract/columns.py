@@ -11,6 +11,10 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
+from .limits import NESTING
+
+Row = Mapping[str, Any]
+
 ABSENT: Any = object()
 NOT_PLAIN = (TypeError, ValueError, RecursionError)
 MESSAGES = "$messages"  # The column that carries a conversational completion to the rewards that want it whole.
@@ -33,6 +37,12 @@ def lookup(item: Mapping[str, Any], column: str) -> Any:
     if inner is None:
         return None
     return lookup(inner, rest) if isinstance(inner, Mapping) else ABSENT
+
+
+def source_of(item: Mapping[str, Any], column: str) -> str:
+    """Which of the alternatives "a|b" gives an item its value. It is empty if the item has none of them."""
+    present = {name: found for name in column.split("|") if (found := lookup(item, name)) is not ABSENT}
+    return next((name for name, found in present.items() if found is not None), next(iter(present), ""))
 
 
 def _plain(value: Any) -> Any:
@@ -66,16 +76,26 @@ def to_json(value: Any) -> str:
                 sys.set_int_max_str_digits(limit)
 
 
-def without_media(messages: Any) -> Any:
-    """Trainers and tools put the images themselves into messages. The rest of each message is kept."""
-    if isinstance(messages, list | tuple):
-        return [without_media(entry) for entry in messages]
-    if isinstance(messages, Mapping):
-        media = messages.get("type") if messages.get("type") in ("image", "video", "audio") else None
-        return {key: without_media(value) for key, value in messages.items() if key != media}
+def without_media(messages: Any, levels: int = NESTING) -> Any:
+    """Messages as plain data, without the images that trainers and tools put into them.
+
+    Raises RecursionError if they are nested deeper than the limit, as a policy's tool call can be.
+    """
     if messages is None or isinstance(messages, str | int | float):
         return messages
-    return without_media(messages.tolist()) if getattr(messages, "ndim", 2) < 2 else None
+    if not levels:
+        raise RecursionError(f"it is nested over {NESTING} levels deep")
+    if isinstance(messages, list | tuple):
+        return [without_media(entry, levels - 1) for entry in messages]
+    if isinstance(messages, Mapping):
+        kind = messages.get("type")
+        media = kind if isinstance(kind, str) and kind in ("image", "video", "audio") else ABSENT
+        return {
+            key if isinstance(key, str) else str(key): without_media(value, levels - 1)
+            for key, value in messages.items()
+            if key != media
+        }
+    return without_media(messages.tolist(), levels - 1) if getattr(messages, "ndim", 2) < 2 else None
 
 
 def split_completion(completion: Any) -> tuple[str, str | None] | None:
@@ -90,7 +110,8 @@ def split_completion(completion: Any) -> tuple[str, str | None] | None:
     )
     content = last.get("content") or ""
     if isinstance(content, list):
-        content = "".join(part.get("text") or "" for part in content if isinstance(part, Mapping))
+        texts = (part.get("text") for part in content if isinstance(part, Mapping))
+        content = "".join(text for text in texts if isinstance(text, str))
     reasoning = last.get("reasoning_content") or last.get("thinking")
     return (content, reasoning if isinstance(reasoning, str) else None) if isinstance(content, str) else None
 

@@ -20,6 +20,15 @@ class Role(str, Enum):
     SHAPING = "shaping"  # It nudges length or style, and may rest at 0 for a whole run.
 
 
+class Form(Enum):
+    """How a combination combines its parts. The values are its keys in the configuration, and go on the wire."""
+
+    ROUTE = "route"
+    SUM = "sum"
+    FALLBACK = "fallback"
+    GATE = "require"
+
+
 class Extent(IntEnum):
     """How much of a column a reward needs. It must accept the whole value too."""
 
@@ -42,9 +51,8 @@ class Field:
     large: bool = False  # Its value may pass the usual limit for an item's columns.
 
 
-# A reward with this field gets a conversational completion's messages. For a plain one it is absent, or is the text.
-# Clients of version 0.1 do not make the first column for it, and so send the second.
-MESSAGES_FIELD = Field("messages", f"{MESSAGES}|completion", optional=True)
+# A reward with this field gets a conversational completion's messages. For a plain one it is absent.
+MESSAGES_FIELD = Field("messages", MESSAGES, optional=True)
 GOLD_FIELD = Field("solution", "|".join(GOLD_COLUMNS))
 PROMPT_FIELD = Field("prompt", "prompt", optional=True)  # The whole prompt, as text or as messages.
 # A service that keeps a log adds these to what `Describe` says. No reward gets them, and they can cause no error.
@@ -69,6 +77,10 @@ class Description:
     cases: tuple[str, ...] = ()
     route: str = ""
     notices: tuple[str, ...] = ()
+    form: Form | None = None
+    top: float = 1.0
+    tags: tuple[str, ...] = ()
+    logged: bool = False
 
     @classmethod
     def assumed(cls, spec: Spec) -> Description:

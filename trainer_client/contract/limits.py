@@ -3,6 +3,7 @@
 MIB = 2**20
 
 COMPLETION_BYTES = 4 * MIB
+NESTING = 100  # The levels of lists and objects in a completion's messages.
 COLUMNS_BYTES = 16 * MIB  # The columns that one reward reads of one item, as JSON.
 LARGE_COLUMNS_BYTES = 256 * MIB  # The same, for a reward with a large field.
 REQUEST_BYTES = 64 * MIB

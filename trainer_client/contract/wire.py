@@ -11,10 +11,11 @@ from .._proto import rewardd_pb2 as pb
 from . import limits
 from .batches import Batch, LargeValue, Value
 from .columns import NOT_PLAIN, to_json
-from .descriptions import Description, Extent, Field, Role
+from .descriptions import Description, Extent, Field, Form, Role
 from .errors import SpecError
-from .requests import Request, oversized
-from .results import REFUSED, UNUSABLE, Result, Status
+from .framing import Framing
+from .requests import Request, item_ids, oversized
+from .results import UNUSABLE, Result, Status
 from .spec import parse_spec
 
 REVISION = 1
@@ -32,11 +33,18 @@ class Response:
     remotes: Mapping[str, str]
 
 
-def encode_request(planned: Request, revision: int) -> tuple[pb.ScoreRequest, list[LargeValue]]:
-    """The message for a server of that revision, and the values that must be streamed before it."""
+def encode_request(planned: Request) -> tuple[pb.ScoreRequest, list[LargeValue]]:
+    """The message, and the values that must be streamed before it."""
     batch = planned.batch
     request = pb.ScoreRequest(
-        rewards=planned.specs, trial=planned.trial, shared_json=planned.shared_json, step=planned.step
+        rewards=planned.specs,
+        trial=planned.trial,
+        shared_json=planned.shared_json,
+        step=planned.step,
+        split=planned.split,
+        item_ids=[int(identity, 16) for identity in batch.ids],
+        prefilled=planned.framing.prefilled,
+        stop=planned.framing.stop,
     )
     add = request.items.add
     for completion, reasoning in zip(batch.completions, batch.reasonings, strict=True):
@@ -46,9 +54,6 @@ def encode_request(planned: Request, revision: int) -> tuple[pb.ScoreRequest, li
     if any(batch.groups):
         request.groups.extend(batch.groups)
     large: list[LargeValue] = []
-    if not revision:
-        _put_columns_in_items(request, batch)
-        return request, large
     for name, column in batch.columns.items():
         places: dict[Value | None, int] = {None: 0}
         message = request.columns.add(name=name, places=[places.setdefault(value, len(places)) for value in column])
@@ -72,8 +77,10 @@ def decode_request(request: pb.ScoreRequest, large: Mapping[int, LargeValue]) ->
     count = len(request.items)
     if count > limits.REQUEST_ITEMS:
         raise SpecError(f"A call takes at most {limits.REQUEST_ITEMS:,} items. Split the batch.")
-    if len(request.groups) not in (0, count):
-        raise SpecError("`groups` must have one entry for each item, or none.")
+    if {len(request.groups), len(request.item_ids)} - {0, count}:
+        raise SpecError("`groups` and `item_ids` must each have one entry for each item, or none.")
+    if max(map(len, (request.split, request.prefilled, request.stop))) > limits.TEXT_CHARS:
+        raise SpecError(f"`split`, `prefilled` and `stop` may each have {limits.TEXT_CHARS} characters.")
     batch = Batch([], [], list(request.groups) or [""] * count, {})
     streamed = {f"@{number}": value for number, value in large.items()}
     for column in request.columns:
@@ -91,7 +98,9 @@ def decode_request(request: pb.ScoreRequest, large: Mapping[int, LargeValue]) ->
         if rejection:
             batch.rejections[place] = rejection
     step = request.step if request.HasField("step") else None
-    return Request(list(request.rewards), batch, request.shared_json, request.trial, step)
+    batch.ids.extend([f"{number:016x}" for number in request.item_ids] or item_ids(batch, step, request.split))
+    framing = Framing(request.prefilled, request.stop)
+    return Request(list(request.rewards), batch, request.shared_json, request.trial, step, request.split, framing)
 
 
 def encode_response(response: Response) -> pb.ScoreResponse:
@@ -104,8 +113,7 @@ def encode_response(response: Response) -> pb.ScoreResponse:
 
 
 def decode_response(message: pb.ScoreResponse) -> Response:
-    decode = _decode_result if message.revision else _decode_result_without_reason
-    return Response([[decode(score) for score in scores.items] for scores in message.rewards], dict(message.remotes))
+    return Response([list(map(_decode_result, scores.items)) for scores in message.rewards], dict(message.remotes))
 
 
 def encode_description(description: Description) -> pb.Description:
@@ -117,6 +125,7 @@ def encode_description(description: Description) -> pb.Description:
         "spec": description.spec.text,
         "fields": fields,
         "role": _ROLES.index(description.role),
+        "form": description.form.value if description.form else "",
         "parts": [encode_description(part) for part in description.parts],
     }
     return pb.Description(**vars(description) | converted)
@@ -132,12 +141,16 @@ def decode_description(spec: str, message: pb.Description) -> Description:
         floor=message.floor,
         builtin=message.builtin,
         takes_lists=message.takes_lists,
-        role=_ROLES[message.role] if message.spec else _RELEASED_ROLES.get(message.name, Role.UNSTATED),
+        role=_ROLES[message.role],
         optional=message.optional,
         parts=tuple(decode_description(part.spec, part) for part in message.parts),
         cases=tuple(message.cases),
         route=message.route,
         notices=tuple(message.notices),
+        form=Form(message.form) if message.form else None,
+        top=message.top,
+        tags=tuple(message.tags),
+        logged=message.logged,
     )
 
 
@@ -180,30 +193,8 @@ def _decode_rejection(score: pb.Score) -> Result:
     return Result(None, status, detail=score.detail[: limits.TEXT_CHARS], reason=score.reason[: limits.TEXT_CHARS])
 
 
-# What follows is for peers of version 0.1, and for callers such as grpcurl, which put columns in `fields_json`.
-
-_RELEASED_ROLES = {
-    **dict.fromkeys(("accuracy", "countdown", "cosine"), Role.CORRECTNESS),
-    **dict.fromkeys(("format", "tag_count"), Role.LAYOUT),
-}
-
-
-def _decode_result_without_reason(score: pb.Score) -> Result:
-    score.reason = REFUSED if score.detail.startswith(REFUSED) else score.detail.partition(" (")[0]
-    return _decode_result(score)
-
-
-def _put_columns_in_items(request: pb.ScoreRequest, batch: Batch) -> None:
-    for place, item in enumerate(request.items):
-        values = {name: value for name, column in batch.columns.items() if (value := column[place]) is not None}
-        if all(isinstance(value, str) and value for value in values.values()):
-            item.fields_json = "{" + ",".join(f"{to_json(name)}:{value}" for name, value in values.items()) + "}"
-        else:
-            _encode_result(item.refusal, Result(None, Status.BAD_INPUT, detail="the item's columns take over 16 MiB"))
-
-
 def _take_columns_from_item(text: str, batch: Batch, place: int) -> Result | None:
-    """Returns the rejection of an item whose columns cannot be read."""
+    """Callers such as grpcurl put columns in `fields_json`. Returns the rejection of one that cannot be read."""
     try:
         entries: Iterable[tuple[str, Any]] = json.loads(text).items()
         for name, value in entries:
