@@ -10,21 +10,16 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import errno
-import fcntl
 import os
 import resource
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .filters import SIGNAL_CALLS, Target, attribute_calls, is_within_reach, number_of
-from .processes import descends_from, field_of
+from ..kernel import seccomp
+from ..kernel.processes import descends_from, field_of
+from .filters import SIGNAL_CALLS, Target, attribute_calls, is_within_reach
 
-# These are `struct seccomp_notif` and `struct seccomp_notif_resp`, and the ioctls that carry them.
-_QUESTION, _ANSWER = struct.Struct("=QIIiIQ6Q"), struct.Struct("=QqiI")
-_RECEIVE, _SEND = 0xC0502100, 0xC0182101
-_CONTINUE = 1
 _AT_FDCWD = -100
 _PATH_BYTES = 4096
 
@@ -42,24 +37,21 @@ class Arbiter:
 
     def __init__(self) -> None:
         self._attribute_calls = attribute_calls()
-        self._calls_with_pid = set(map(number_of, (*SIGNAL_CALLS, "prlimit64")))
-        self._pidfd_call = number_of("pidfd_send_signal")
+        self._calls_with_pid = set(map(seccomp.number_of, (*SIGNAL_CALLS, "prlimit64")))
+        self._pidfd_call = seccomp.number_of("pidfd_send_signal")
 
     def answer(self, listener: int, ward: Ward) -> None:
         """Answers one question. Call it when the listener is readable."""
-        with contextlib.suppress(FileNotFoundError, InterruptedError):  # The caller has died, or will ask again.
-            fcntl.ioctl(listener, _RECEIVE, question := bytearray(_QUESTION.size))
-            key, thread, _, call, _, _, *arguments = _QUESTION.unpack(question)
+
+        def rule(call: seccomp.StoppedCall) -> int:
             try:
-                code = 0 if self._allows(ward, thread, call, arguments) else errno.EPERM
+                return 0 if self._allows(ward, *call) else errno.EPERM
             except ProcessLookupError:
-                code = errno.ESRCH
+                return errno.ESRCH
             except (OSError, OverflowError, ValueError, IndexError):
-                code = errno.EPERM
-            try:
-                fcntl.ioctl(listener, _SEND, _ANSWER.pack(key, 0, -code, 0 if code else _CONTINUE))
-            except OSError:  # Before Linux 5.5 a call cannot be allowed, which is how the probe learns of it.
-                fcntl.ioctl(listener, _SEND, _ANSWER.pack(key, 0, -errno.EPERM, 0))
+                return errno.EPERM
+
+        seccomp.answer(listener, rule)
 
     def _allows(self, ward: Ward, thread: int, call: int, arguments: list[int]) -> bool:
         if call in self._calls_with_pid:

@@ -21,10 +21,10 @@ import msgspec
 
 from trainer_client.contract.results import Status
 
+from ..kernel.libc import adopt_orphans, die_with_parent
 from .confine import Confinement
 from .messages import SCRATCH_LOST, Entry, Program, Rules, Slice, receive
 from .modules import KeptModules
-from .processes import adopt_orphans, die_with_parent
 from .refusals import Refusals
 from .scratch import Scratch
 from .watch import Watch

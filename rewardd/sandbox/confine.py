@@ -13,20 +13,19 @@ import resource
 import select
 import socket
 import struct
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 
+from ..kernel import landlock
+from ..kernel.libc import LINUX, die_first_if_memory_runs_out, drop_capabilities
+from ..kernel.processes import KILLED_FROM_OUTSIDE, describe_exit, read_numbers
+from ..kernel.seccomp import number_of
 from .arbiter import Arbiter, Ward
 from .filters import call_filter, filter_signals
 from .messages import Rules
-from .processes import KILLED_FROM_OUTSIDE, LINUX, describe_exit, forbid_new_privileges, libc, read_numbers, syscall
 
 _FILE_BYTES = 2**30
 _STACKS = 256  # Without the arbiter, the memory cap leaves room for this many threads' stacks.
 _USUAL_STACK_BYTES = 8 * 2**20
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # Landlock's calls have these numbers everywhere.
-_CAPSET_ARGUMENTS = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
-_SIGNALS_AND_ABSTRACT_SOCKETS = (ctypes.c_uint64 * 3)(0, 0, 0b11)  # The landlock package predates these scopes.
 _PID = struct.Struct("i")
 _NO_FOLDER = "/proc/rewardd-probe"
 
@@ -44,8 +43,8 @@ class Confinement:
         self.make_granted_folders()
 
         rlimits = self._add(lambda: self._limit_resources)
-        capabilities = self._add(lambda: _drop_capabilities)
-        landlock = self._add(lambda: _FileRules(rules).apply)
+        capabilities = self._add(lambda: lambda _: drop_capabilities())
+        files = self._add(lambda: _FileRules(rules).apply)
         signals = self._add(lambda: _scope_signals)
         calls = self._add(functools.partial(self._asking_filter, signals=bool(signals)), _use_arbiter)
         if calls:
@@ -58,7 +57,7 @@ class Confinement:
         self.layers = {
             "rlimits": rlimits,
             "no capabilities": capabilities,
-            "Landlock": landlock,
+            "Landlock": files,
             "no signals": signals,
             "seccomp": calls,
         }
@@ -127,10 +126,10 @@ class Confinement:
 
     def _asking_filter(self, signals: bool) -> Layer:
         compiled = call_filter(network=self._rules.grants.network, asks=True, signals=signals)
-        self.arbiter = Arbiter()
+        self.arbiter, seccomp_call = Arbiter(), number_of("seccomp")
 
         def load(scratch: str) -> None:
-            listener = compiled.load()
+            listener = compiled.load_asking(seccomp_call)
             rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, _PID.pack(listener)
             self._to_fork_server.sendmsg([_PID.pack(os.getpid())], [rights])
             os.close(listener)
@@ -152,14 +151,11 @@ class Confinement:
         if self._rules.users_code and not self.arbiter:
             limit += _STACKS * max(resource.getrlimit(resource.RLIMIT_STACK)[0], _USUAL_STACK_BYTES)
         _lower(resource.RLIMIT_DATA, limit)
-        with contextlib.suppress(OSError):  # If the node runs out of memory, a child is killed before any rank.
-            score = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
-            os.write(score, b"1000")
-            os.close(score)
+        die_first_if_memory_runs_out()
 
 
 class _FileRules:
-    """Landlock's rules. They are made with plain calls, since the package's objects cost each child many pages."""
+    """Landlock's rules."""
 
     def __init__(self, rules: Rules) -> None:
         from landlock import FSAccess
@@ -168,46 +164,26 @@ class _FileRules:
         handled = FSAccess.all() & ~(FSAccess.EXECUTE | FSAccess.READ_DIR | FSAccess.IOCTL_DEV)
         if not rules.secrets:
             handled &= ~FSAccess.READ_FILE
-        self._rules, self._handled = rules, ctypes.c_uint64(handled)
+        self._rules, self._handled = rules, int(handled)
         self._for_files, self._reading = int(handled & FSAccess.all_file()), int(FSAccess.READ_FILE)
-        self._rule = ctypes.create_string_buffer(12)
+        self._secrets = set(map(os.path.realpath, rules.secrets))
 
     def apply(self, scratch: str) -> None:
-        ruleset = syscall(_CREATE_RULESET, ctypes.addressof(self._handled), 8)
-        self._allow(ruleset, os.devnull, self._for_files)
+        ruleset = landlock.new_ruleset(self._handled)
+        landlock.allow(ruleset, os.devnull, self._for_files)
         if scratch:
-            self._allow(ruleset, scratch, self._handled.value)
+            landlock.allow(ruleset, scratch, self._handled)
         for path in self._rules.grants.writable:
-            self._allow(ruleset, path, self._handled.value if os.path.isdir(path) else self._for_files)
-        for readable in _all_but(self._rules.secrets) if self._rules.secrets else ():
+            landlock.allow(ruleset, path, self._handled if os.path.isdir(path) else self._for_files)
+        for readable in landlock.around("/", self._secrets) if self._secrets else ():
             with contextlib.suppress(OSError):
-                self._allow(ruleset, readable, self._reading)
-        _restrict_self(ruleset)
-
-    def _allow(self, ruleset: int, path: str | Path, access: int) -> None:
-        descriptor = os.open(path, os.O_PATH)
-        try:
-            struct.pack_into("=Qi", self._rule, 0, access, descriptor)
-            syscall(_ADD_RULE, ruleset, 1, ctypes.addressof(self._rule))
-        finally:
-            os.close(descriptor)
-
-
-def _drop_capabilities(scratch: str) -> None:
-    forbid_new_privileges()  # Otherwise root would get them back by running a program.
-    if libc.capset(*_CAPSET_ARGUMENTS):
-        raise OSError(ctypes.get_errno(), "capset failed")
+                landlock.allow(ruleset, readable, self._reading)
+        landlock.restrict_self(ruleset)
 
 
 def _scope_signals(scratch: str) -> None:
     """From Linux 6.12, Landlock can let a reward signal its own subprocesses and nothing else."""
-    _restrict_self(syscall(_CREATE_RULESET, ctypes.addressof(_SIGNALS_AND_ABSTRACT_SOCKETS), 24))
-
-
-def _restrict_self(ruleset: int) -> None:
-    forbid_new_privileges()
-    syscall(_RESTRICT_SELF, ruleset)
-    os.close(ruleset)
+    landlock.restrict_self(landlock.new_ruleset(0, landlock.SIGNALS_AND_ABSTRACT_SOCKETS))
 
 
 def _use_arbiter() -> None:
@@ -224,12 +200,3 @@ def _lower(kind: int, limit: int) -> None:
     """Lowers the soft limit only. The arbiter may have to raise it, and code graders set limits of their own."""
     soft, hard = resource.getrlimit(kind)
     resource.setrlimit(kind, (limit if soft == resource.RLIM_INFINITY else min(limit, soft), hard))
-
-
-def _all_but(secrets: tuple[str, ...]) -> Iterator[Path]:
-    """Landlock can only allow, so a file is hidden by allowing all that lies beside the way to it."""
-    hidden = {Path(secret).resolve() for secret in secrets}
-    way = {folder for secret in hidden for folder in secret.parents}
-    for folder in way:
-        with contextlib.suppress(OSError):
-            yield from (entry for entry in folder.iterdir() if entry not in way | hidden and not entry.is_symlink())

@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import errno
 import mmap
 import os
 import socket
-import struct
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from trainer_client.contract.batches import anonymous_file
-
-from .processes import descends_from, forbid_new_privileges, syscall
+from ..kernel.libc import Filter, syscall
+from ..kernel.processes import descends_from
+from ..kernel.seccomp import add_rules, compiled, number_of
 
 SIGNAL_CALLS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")  # The target is the first argument.
 _WAYS_OUT = """ptrace process_vm_readv process_vm_writev pidfd_getfd io_uring_setup mount umount2 unshare setns chroot
     pivot_root bpf keyctl add_key request_key shmget msgget semget""".split()
 _MAP_STACK = getattr(mmap, "MAP_STACK", 0x20000)
-_SET_MODE_FILTER, _NEW_LISTENER = 1, 8
 _USER_NOTIF = 0x7FC00000
 _CHECKED = 0x72657761  # In `kill`'s unused third argument, this says that the caller has checked the target.
 
@@ -46,34 +41,9 @@ _ATTRIBUTE_CALLS: dict[Target, tuple[str | int, ...]] = {
 }
 
 
-def number_of(call: str | int) -> int:
-    """It is negative for a call that this architecture lacks."""
-    import pyseccomp
-
-    return call if isinstance(call, int) else int(pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, call))
-
-
 def attribute_calls() -> dict[int, Target]:
     numbered = {number_of(call): target for target, calls in _ATTRIBUTE_CALLS.items() for call in calls}
     return {number: target for number, target in numbered.items() if number >= 0}
-
-
-class Filter:
-    """A compiled filter."""
-
-    def __init__(self, rules: Any, asks: bool = False) -> None:
-        with open(anonymous_file("filter"), "w+b") as file:
-            rules.export_bpf(file)
-            file.seek(0)
-            code = file.read()
-        self._code = ctypes.create_string_buffer(code)
-        self._header = ctypes.create_string_buffer(struct.pack("HP", len(code) // 8, ctypes.addressof(self._code)))
-        self._call = number_of("seccomp"), _SET_MODE_FILTER, _NEW_LISTENER * asks, ctypes.addressof(self._header)
-
-    def load(self) -> int:
-        """Returns the descriptor on which the filter's questions arrive, if it asks any."""
-        forbid_new_privileges()
-        return syscall(*self._call)
 
 
 def call_filter(*, network: bool, asks: bool, signals: bool) -> Filter:
@@ -85,7 +55,7 @@ def call_filter(*, network: bool, asks: bool, signals: bool) -> Filter:
     import pyseccomp as seccomp
 
     rules, refuse = seccomp.SyscallFilter(seccomp.ALLOW), seccomp.ERRNO(errno.EPERM)
-    _add(rules, refuse, _WAYS_OUT)
+    add_rules(rules, refuse, _WAYS_OUT)
     if asks:
         seccomp.get_api()  # libseccomp accepts the action of asking only once it has looked at the kernel.
     rules.add_rule(_USER_NOTIF if asks else refuse, "prlimit64", seccomp.Arg(0, seccomp.NE, 0))
@@ -94,14 +64,14 @@ def call_filter(*, network: bool, asks: bool, signals: bool) -> Filter:
     # Unix sockets stay closed even with the network, because the service's own socket accepts code.
     rules.add_rule(refuse, "socket", *([seccomp.Arg(0, seccomp.EQ, socket.AF_UNIX)] if network else []))
     if not asks:
-        _add(rules, refuse, attribute_calls())
-        return Filter(rules)
+        add_rules(rules, refuse, attribute_calls())
+        return Filter(compiled(rules))
     for number in attribute_calls():
         rules.add_rule(_USER_NOTIF, number)
     rules.add_rule(_USER_NOTIF, "mmap", seccomp.Arg(3, seccomp.MASKED_EQ, _MAP_STACK, _MAP_STACK))
     if signals:
-        _add(rules, _USER_NOTIF, [*SIGNAL_CALLS, "pidfd_send_signal"])
-    return Filter(rules, asks=True)
+        add_rules(rules, _USER_NOTIF, [*SIGNAL_CALLS, "pidfd_send_signal"])
+    return Filter(compiled(rules))
 
 
 def filter_signals() -> None:
@@ -116,11 +86,11 @@ def filter_signals() -> None:
     for call in SIGNAL_CALLS:
         unchecked = [seccomp.Arg(2, seccomp.NE, _CHECKED)] if call == "kill" else []
         rules.add_rule(refuse, call, seccomp.Arg(0, seccomp.NE, child), *unchecked)
-    _add(rules, seccomp.ERRNO(errno.ENOSYS), ["pidfd_send_signal"])  # Its callers then fall back on `kill`.
+    add_rules(rules, seccomp.ERRNO(errno.ENOSYS), ["pidfd_send_signal"])  # Its callers then fall back on `kill`.
     rules.load()
 
     def kill(pid: int, number: int) -> None:
-        syscall(kill_call, pid, number, _CHECKED if is_within_reach(pid, child) else 0)
+        syscall("kill", kill_call, pid, number, _CHECKED if is_within_reach(pid, child) else 0)
 
     vars(os).update(kill=kill, killpg=lambda group, number: kill(-group, number))
 
@@ -142,9 +112,3 @@ def is_within_reach(target: int, child: int) -> bool:
             if os.getpgid(pid) == -target:
                 return descends_from(pid, child)
     raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH))
-
-
-def _add(rules: Any, action: int, calls: Iterable[str | int]) -> None:
-    for call in calls:
-        with contextlib.suppress(OSError):  # This architecture, or this libseccomp, lacks the call.
-            rules.add_rule(action, call)

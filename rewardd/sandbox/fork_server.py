@@ -18,6 +18,8 @@ from dataclasses import dataclass
 
 import msgspec
 
+from ..kernel.libc import adopt_orphans, die_with_parent
+from ..kernel.processes import kill_group, kill_orphans
 from ..throttle import Throttle
 from . import child
 from .arbiter import Ward
@@ -25,7 +27,6 @@ from .confine import Confinement
 from .leftovers import cancel_alarms
 from .messages import COMMAND, FORK, Assignment, Edited, Exited, Forked, LoadError, NotForked, Ready, framed, receive
 from .modules import KeptModules
-from .processes import adopt_orphans, die_with_parent, kill_group, kill_orphans
 from .refusals import Refusals
 from .scratch import remove_scratch
 

@@ -18,7 +18,7 @@ from multiprocessing import connection, context, heap, managers, shared_memory
 from types import SimpleNamespace
 from typing import Any
 
-from .processes import LINUX, libc
+from ..kernel.libc import LINUX, libc
 
 _SEMAPHORE_BYTES = 64  # A sem_t has 32.
 _NAME_CHARS = 32

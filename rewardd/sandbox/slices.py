@@ -11,10 +11,10 @@ import msgspec
 from trainer_client.contract.results import REFUSED, Status
 from trainer_client.process import clock
 
+from ..kernel.processes import KILLED_FROM_OUTSIDE, describe_exit
 from .handles import Child
 from .job import Job
 from .messages import SCRATCH_LOST, Edited, Entry, Restart, Slice
-from .processes import KILLED_FROM_OUTSIDE, describe_exit
 
 SLICE_SECONDS = 0.05
 RERUNS = 2

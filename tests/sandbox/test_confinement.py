@@ -28,7 +28,7 @@ os.execv(sys.executable, [sys.executable, "-m", "rewardd", *sys.argv[1:]])
 @pytest.fixture(scope="module", params=["this user", "nobody"] if os.getuid() == 0 else ["this user"])
 def confined(request):
     options = {"command": [sys.executable, "-c", AS_NOBODY]} if request.param == "nobody" else {}
-    with Server(plugin("act"), env={"CLOUD_SECRET": "hunter2"}, **options) as server:
+    with Server(plugin("act"), env={"CLOUD_SECRET": "hunter2", "REWARDD_TOKEN": "opensesame"}, **options) as server:
         yield server
 
 
@@ -66,7 +66,7 @@ def test_a_refusal_that_is_caught_is_still_reported(confined, victim, way):
 
 
 def test_so_is_one_in_a_subprocess_or_one_that_ends_in_a_timeout(confined, victim):
-    with confined.client() as client:
+    with confined.client(token="opensesame") as client:
         rows = items(f"in_a_fork write {victim}", "1", f"again_and_again write {victim}")
         results = column(client, rows, "act:timeout=0.5")
     assert [(result.status, result.reason) for result in results] == [("ok", REFUSED), ("ok", ""), ("timeout", REFUSED)]

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import psutil
 
+from ...kernel.libc import LINUX
+from ...kernel.processes import read_numbers
 from ..messages import framed
-from ..processes import LINUX, read_numbers
 
 _LOW_PRIORITY = 10
 

@@ -22,9 +22,9 @@ import pebble.concurrent
 from trainer_client.contract.batches import anonymous_file
 from trainer_client.process import clock
 
+from ...kernel.processes import kill_orphans
 from .. import fork_server
 from ..messages import COMMAND, FORK, KILL, LENGTH, Assignment, Exited, Forked, LoadError, NotForked, Ready, framed
-from ..processes import kill_orphans
 from ..scratch import make_scratch, remove_scratch
 from .child import Child, resident_bytes
 

@@ -12,9 +12,9 @@ from collections.abc import Callable
 
 from trainer_client.process import clock
 
+from ...kernel.processes import KILLED_FROM_OUTSIDE, describe_exit
 from ..messages import Assignment, LoadError, Ready, Restart
 from ..modules import new_store
-from ..processes import KILLED_FROM_OUTSIDE, describe_exit
 from .child import Child
 from .process import ForkServerProcess
 
