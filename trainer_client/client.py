@@ -129,7 +129,7 @@ class Client:
             for spec, description in zip(specs, descriptions, strict=True):
                 if description.takes_lists and not trial and spec not in self._compared:
                     send = functools.partial(connection.score, deadline=deadline)
-                    if compare_with_batch(description, rows, shared, columns[spec], send, True):
+                    if compare_with_batch(description, rows, shared, columns[spec], send):
                         self._compared.add(spec)
         except (Outage, OutOfTime) as error:
             if isinstance(error, Outage) or (error.args[0] and not any(columns.values())):

@@ -56,7 +56,7 @@ class Connection:
 
     def __init__(self, address: str | None, token: str | None, patience: float) -> None:
         token = find_token(token)
-        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        self._metadata = ((wire.VERSION_KEY, wire.VERSION), *([("authorization", f"Bearer {token}")] if token else []))
         self._patience = patience
         self._caller = f"{socket.gethostname()}/{os.getpid()}/{id(self)}"
         self._sidecar = None if address else sidecar.attach()
@@ -114,9 +114,14 @@ class Connection:
         pause, server_errors = 0.01, 0
         while (started := clock.now()) < deadline:
             try:
-                return method(self._stub())(request(), timeout=deadline - started, metadata=self._metadata)
+                rpc = method(self._stub())
+                response, call = rpc.with_call(request(), timeout=deadline - started, metadata=self._metadata)
+                _require_version(call)
+                return response
             except grpc.RpcError as error:
                 code, reason = error.code(), error.details() or ""
+                if code in (_Code.INVALID_ARGUMENT, _Code.NOT_FOUND):
+                    _require_version(error)
             if code is _Code.NOT_FOUND and reason in self.shipments:
                 self._load(self.shipments[reason], deadline)
                 continue
@@ -148,3 +153,9 @@ class Connection:
         """Older versions of grpcio, such as 1.74, make a connection only while some call waits for it."""
         with contextlib.suppress(grpc.RpcError, ValueError):  # A channel that has been closed raises ValueError.
             self._stub().Describe(pb.DescribeRequest(), timeout=seconds, wait_for_ready=True, metadata=self._metadata)
+
+
+def _require_version(call: grpc.Call) -> None:
+    stated = dict(call.trailing_metadata() or ()).get(wire.VERSION_KEY, "")
+    if problem := wire.mismatch(client=wire.VERSION, service=stated):
+        raise RewarddError(problem) from None

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.harness import Server, column, items, plugin, wait_until
+from tests.harness import ROOT, Server, column, items, plugin, wait_until
 from trainer_client import Client, RewarddError, Status
 from trainer_client._proto import rewardd_pb2 as pb
 from trainer_client._proto import rewardd_pb2_grpc
@@ -31,18 +31,25 @@ def measuring(gates):
 
 
 class Impostor(rewardd_pb2_grpc.RewardsServicer):
-    def __init__(self, score):
-        self.Score = score
+    def __init__(self, score, version):
+        self._score, self._stated = score, [(wire.VERSION_KEY, version)] if version else []
+
+    def Score(self, request, context):
+        context.set_trailing_metadata(self._stated)
+        return self._score(request, context)
 
     def Describe(self, request, context):
+        context.set_trailing_metadata(self._stated)
+        if "newer" in request.rewards:
+            context.abort(grpc.StatusCode.INVALID_ARGUMENT, "Unknown reward")
         described = [pb.Description(name=spec, spec=spec, completion_column="completion") for spec in request.rewards]
-        return pb.DescribeResponse(descriptions=described, revision=wire.REVISION)
+        return pb.DescribeResponse(descriptions=described)
 
 
 @contextlib.contextmanager
-def client_of_a_server_that(score, **options):
+def client_of_a_server_that(score, version=wire.VERSION, **options):
     server = grpc.server(ThreadPoolExecutor(4))
-    rewardd_pb2_grpc.add_RewardsServicer_to_server(Impostor(score), server)
+    rewardd_pb2_grpc.add_RewardsServicer_to_server(Impostor(score, version), server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     try:
@@ -127,6 +134,28 @@ def test_a_request_that_is_sent_again_is_scored_and_counted_once(measuring, gate
     assert measuring.metric("rewardd_scores_total", reward="act") == before + 1
 
 
+@pytest.mark.parametrize("spec", ["any", "newer"])
+@pytest.mark.parametrize(("version", "shown"), [("", "0.2 or older"), ("0.9", "0.9")])
+def test_a_service_of_another_version_gives_one_clear_error(version, shown, spec):
+    with client_of_a_server_that(None, version) as client, pytest.raises(RewarddError) as raised:
+        client.score(items("a"), spec)
+    assert f"and the service is {shown}. They cannot work together. Install the same" in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("metadata", "shown"), [([], "0.2 or older"), ([(wire.VERSION_KEY, "0.9")], "0.9")], ids=["older", "newer"]
+)
+def test_a_client_of_another_version_gets_one_clear_error(measuring, metadata, shown):
+    stub = rewardd_pb2_grpc.RewardsStub(grpc.insecure_channel(measuring.address))
+    request = pb.ScoreRequest(rewards=["format"], items=[pb.Item()], caller="node-1/4021/140212345678912")
+    with pytest.raises(grpc.RpcError, match=f"The client is rewardd {shown}, and the service is"):
+        stub.Score(request, metadata=metadata)
+
+
+def test_the_wire_has_the_version_of_the_package():
+    assert f'version = "{wire.VERSION}.' in (ROOT / "pyproject.toml").read_text()
+
+
 def test_a_bug_in_the_server_raises_at_once_with_its_message():
     def score(request, context):
         raise KeyError("no such lane")
@@ -141,7 +170,7 @@ def test_a_call_of_many_parts_that_runs_out_of_time_is_no_outage(monkeypatch):
         if request.items[0].completion == "late":
             time.sleep(min(context.time_remaining() + 0.1, 2))
         scores = [pb.Score(status=pb.STATUS_OK, reward=1)] * len(request.items)
-        return pb.ScoreResponse(rewards=[pb.Scores(items=scores)], revision=wire.REVISION)
+        return pb.ScoreResponse(rewards=[pb.Scores(items=scores)])
 
     monkeypatch.setattr(limits, "CALL_SECONDS", 1.5)
     monkeypatch.setattr(limits, "REQUEST_ITEMS", 8)

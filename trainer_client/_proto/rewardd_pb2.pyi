@@ -45,12 +45,10 @@ class DescribeRequest(_message.Message):
     def __init__(self, rewards: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("descriptions", "revision")
+    __slots__ = ("descriptions",)
     DESCRIPTIONS_FIELD_NUMBER: _ClassVar[int]
-    REVISION_FIELD_NUMBER: _ClassVar[int]
     descriptions: _containers.RepeatedCompositeFieldContainer[Description]
-    revision: int
-    def __init__(self, descriptions: _Optional[_Iterable[_Union[Description, _Mapping]]] = ..., revision: _Optional[int] = ...) -> None: ...
+    def __init__(self, descriptions: _Optional[_Iterable[_Union[Description, _Mapping]]] = ...) -> None: ...
 
 class Description(_message.Message):
     __slots__ = ("name", "completion_column", "fields", "open_ended", "floor", "builtin", "takes_lists", "role", "optional", "parts", "spec", "cases", "notices", "route", "form", "top", "tags", "logged")
@@ -179,7 +177,7 @@ class Item(_message.Message):
     def __init__(self, completion: _Optional[str] = ..., fields_json: _Optional[str] = ..., reasoning: _Optional[str] = ..., refusal: _Optional[_Union[Score, _Mapping]] = ...) -> None: ...
 
 class ScoreResponse(_message.Message):
-    __slots__ = ("rewards", "revision", "remotes")
+    __slots__ = ("rewards", "remotes")
     class RemotesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -188,12 +186,10 @@ class ScoreResponse(_message.Message):
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     REWARDS_FIELD_NUMBER: _ClassVar[int]
-    REVISION_FIELD_NUMBER: _ClassVar[int]
     REMOTES_FIELD_NUMBER: _ClassVar[int]
     rewards: _containers.RepeatedCompositeFieldContainer[Scores]
-    revision: int
     remotes: _containers.ScalarMap[str, str]
-    def __init__(self, rewards: _Optional[_Iterable[_Union[Scores, _Mapping]]] = ..., revision: _Optional[int] = ..., remotes: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    def __init__(self, rewards: _Optional[_Iterable[_Union[Scores, _Mapping]]] = ..., remotes: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Scores(_message.Message):
     __slots__ = ("items",)

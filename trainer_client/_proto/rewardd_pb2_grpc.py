@@ -7,6 +7,7 @@ from trainer_client._proto import rewardd_pb2 as trainer__client_dot___proto_dot
 
 class RewardsStub(object):
     """Scores completions. Where the server has a token, send the metadata "authorization: Bearer TOKEN".
+    Each answer's trailing metadata has "rewardd-version". A call whose own metadata states another is refused.
 
     INVALID_ARGUMENT: a bad spec, or a call past the stated limits. RESOURCE_EXHAUSTED: the queue is full, try again.
     NOT_FOUND: a spec names a function that must be loaded (again). UNAVAILABLE: the server is stopping.
@@ -43,6 +44,7 @@ class RewardsStub(object):
 
 class RewardsServicer(object):
     """Scores completions. Where the server has a token, send the metadata "authorization: Bearer TOKEN".
+    Each answer's trailing metadata has "rewardd-version". A call whose own metadata states another is refused.
 
     INVALID_ARGUMENT: a bad spec, or a call past the stated limits. RESOURCE_EXHAUSTED: the queue is full, try again.
     NOT_FOUND: a spec names a function that must be loaded (again). UNAVAILABLE: the server is stopping.
@@ -109,6 +111,7 @@ def add_RewardsServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class Rewards(object):
     """Scores completions. Where the server has a token, send the metadata "authorization: Bearer TOKEN".
+    Each answer's trailing metadata has "rewardd-version". A call whose own metadata states another is refused.
 
     INVALID_ARGUMENT: a bad spec, or a call past the stated limits. RESOURCE_EXHAUSTED: the queue is full, try again.
     NOT_FOUND: a spec names a function that must be loaded (again). UNAVAILABLE: the server is stopping.

@@ -65,7 +65,6 @@ def plan(
     step: int | None = None,
     split: str = "",
     framing: Framing | None = None,
-    shares_values: bool = True,
 ) -> list[Request]:
     """Which specs and items go in each request of a call. A mistake raises here, before anything is sent."""
     together: dict[tuple[str, bool], list[Description]] = {}

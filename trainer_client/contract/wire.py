@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,9 @@ from .requests import Request, item_ids, oversized
 from .results import UNUSABLE, Result, Status
 from .spec import parse_spec
 
-REVISION = 1
+# A client and a service work together only if they have the same one. Each sends it in a call's metadata.
+VERSION, VERSION_KEY = "0.3", "rewardd-version"
+_CLIENTS_CALLER = re.compile(r"[^/]+/\d+/\d{6,}")
 
 _STATUSES = dict(enumerate(Status, start=1))
 _NUMBERS: dict[Status, Any] = {status: number for number, status in _STATUSES.items()}
@@ -31,6 +34,23 @@ class Response:
 
     results: list[list[Result]]  # By spec, and then by item.
     remotes: Mapping[str, str]
+
+
+def mismatch(*, client: str, service: str) -> str:
+    """What to tell the user if the two versions differ, or else nothing. Up to 0.2, neither side stated one."""
+    if client == service:
+        return ""
+    return (
+        f"The client is rewardd {client or '0.2 or older'}, and the service is {service or '0.2 or older'}. "
+        "They cannot work together. Install the same version on both sides."
+    )
+
+
+def require_version(metadata: Mapping[str, Any], caller: str = "") -> None:
+    """The service's check. Other callers, such as grpcurl, state no version, but do not name themselves as we do."""
+    stated = metadata.get(VERSION_KEY, "" if _CLIENTS_CALLER.fullmatch(caller) else VERSION)
+    if problem := mismatch(client=stated, service=VERSION):
+        raise SpecError(problem)
 
 
 def encode_request(planned: Request) -> tuple[pb.ScoreRequest, list[LargeValue]]:
@@ -104,7 +124,7 @@ def decode_request(request: pb.ScoreRequest, large: Mapping[int, LargeValue]) ->
 
 
 def encode_response(response: Response) -> pb.ScoreResponse:
-    message = pb.ScoreResponse(revision=REVISION, remotes=response.remotes)
+    message = pb.ScoreResponse(remotes=response.remotes)
     for results in response.results:
         add = message.rewards.add().items.add
         for result in results:
