@@ -25,7 +25,6 @@ def compare_with_batch(
     shared: Row | None,
     alone: Sequence[Result],
     send: Callable[[Request], Response],
-    shares_values: bool,
 ) -> bool:
     """Scores a few rows again as one batch, and warns if the scores differ. Returns False to try a later call."""
     spec = description.spec
@@ -41,9 +40,7 @@ def compare_with_batch(
     sample = sorted({index for *_, index in graded[:3] + graded[-3:]})
     if len(sample) < 2:
         return False
-    request, *_ = plan(
-        [rows[index] for index in sample], [description], shared=shared, trial=True, shares_values=shares_values
-    )
+    request, *_ = plan([rows[index] for index in sample], [description], shared=shared, trial=True)
     [together] = send(replace(request, specs=[with_options(spec.text, {"batch": True})])).results
     for index, result in zip(sample, together, strict=False):
         one, many = description.number(alone[index]), description.number(result)

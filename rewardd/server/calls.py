@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import grpc
 
+from trainer_client.contract import wire
 from trainer_client.contract.errors import SpecError
 
 from ..runners.call import Broken
@@ -48,14 +49,17 @@ class CallGuard:
         self, context: grpc.aio.ServicerContext, *, never_anonymous: bool = False
     ) -> AsyncIterator[None]:
         """With `never_anonymous`, the method stays closed to strangers under --allow-anonymous."""
+        metadata = dict(context.invocation_metadata() or ())
+        context.set_trailing_metadata([(wire.VERSION_KEY, wire.VERSION)])
         if self.access.token:
-            offered = dict(context.invocation_metadata() or ()).get("authorization", "")
+            offered = metadata.get("authorization", "")
             if not self.access.accepts(offered.removeprefix("Bearer ")):
                 await context.abort(_Code.UNAUTHENTICATED, NEEDS_TOKEN)
         elif (never_anonymous or not self.access.anonymous) and not self._is_owner(context.peer()):
             refusal = "Only the user who started rewardd may do this, unless it is started with a token."
             await context.abort(_Code.PERMISSION_DENIED, refusal if self.access.anonymous else ONLY_OWNER)
         try:
+            wire.require_version(metadata)
             yield
         except tuple(_CODES) as error:
             code = next(code for kind, code in _CODES.items() if isinstance(error, kind))

@@ -47,7 +47,7 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
         async with self._guard(context):
             described = await self._scorer.describe_to_caller(request.rewards)
         descriptions = map(wire.encode_description, described)
-        return pb.DescribeResponse(descriptions=descriptions, revision=wire.REVISION)
+        return pb.DescribeResponse(descriptions=descriptions)
 
     async def Score(self, request: pb.ScoreRequest, context: grpc.aio.ServicerContext) -> pb.ScoreResponse:
         async with self._guard(context):
@@ -87,8 +87,9 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
     async def _score(
         self, message: pb.ScoreRequest, large: Mapping[int, LargeValue], context: grpc.aio.ServicerContext
     ) -> pb.ScoreResponse:
+        wire.require_version(dict(context.invocation_metadata() or ()), message.caller)
         # The server answers a little before the caller's deadline, so that finished items keep their scores.
-        allowed = min(context.time_remaining() or limits.CALL_SECONDS, limits.CALL_SECONDS)
+        allowed = context.time_remaining() or limits.CALL_SECONDS
         seconds, caller = allowed - min(3, allowed / 4), message.caller or context.peer()
 
         async def answer() -> pb.ScoreResponse:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from trainer_client.contract.descriptions import MESSAGES_FIELD, Description, Extent, Field, Role
+from trainer_client.contract.descriptions import Description, Extent, Field, Role
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.spec import COMMON_OPTIONS, Spec, as_flag, as_number, unknown
 
@@ -121,8 +121,6 @@ def _bind(spec: Spec, name: str, signature: Signature, shared: dict[str, Option]
     completion = spec.options.get("completion", "completion")
 
     def placed(field: Field) -> Field:
-        if field == MESSAGES_FIELD:
-            return replace(field, column=field.column.replace("|completion", f"|{completion}"))
         return replace(field, column=spec.options[field.name], optional=False) if field.name in spec.options else field
 
     description = Description(
