@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import statistics
 from collections.abc import Awaitable, Callable
@@ -39,16 +38,16 @@ _PAGE_HEADERS = {
 
 
 class Routes:
-    """With `open_routes_only`, the address faces other hosts and there is no token to ask for."""
+    """The service's HTTP application."""
 
-    def __init__(self, scorer: Scorer, observer: Observer, access: Access, open_routes_only: bool) -> None:
+    def __init__(self, scorer: Scorer, observer: Observer, access: Access, open_routes_only: bool = False) -> None:
         self._scorer, self._observer, self._access = scorer, observer, access
         self._for_openrlhf = SingleItems(scorer, Labels("--data.label_key", sends_again=True), OPENRLHF_SECONDS)
         self._for_slime = SingleItems(scorer, Labels("--label-key", sends_again=False), SLIME_SECONDS)
-        self._open_routes_only = open_routes_only
 
     def application(self) -> web.Application:
-        application = web.Application(middlewares=[self._guard], client_max_size=limits.REQUEST_BYTES)
+        middlewares = [self._access.middleware(_OPEN_ROUTES), self._answer_errors]
+        application = web.Application(middlewares=middlewares, client_max_size=limits.REQUEST_BYTES)
         application.router.add_get("/", self._page)
         application.router.add_get("/metrics", self._metrics)
         application.router.add_get("/healthz", self._health)
@@ -57,16 +56,9 @@ class Routes:
         return application
 
     @web.middleware
-    async def _guard(
+    async def _answer_errors(
         self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
-        if request.path not in _OPEN_ROUTES:
-            if self._open_routes_only:
-                return _refuse(403, "Only /metrics and /healthz are open here. Start the service with --token-file.")
-            if not self._access.accepts(_offered_token(request)):
-                how = "Send it as 'Authorization: Bearer TOKEN', as the password, or as token=TOKEN in the URL."
-                challenge = {"WWW-Authenticate": 'Basic realm="rewardd"'}
-                return _refuse(401, f"The token is missing or wrong. {how}", challenge)
         try:
             return await handler(request)
         except (SpecError, ColumnError, NotLoaded) as error:
@@ -132,15 +124,6 @@ async def _read_body(request: web.Request, key: str, shape: str) -> dict[str, An
         if isinstance(body := await request.json(), dict) and key in body:
             return body
     raise ColumnError(f"The body is not what {request.path} takes. Post JSON such as {shape}.")
-
-
-def _offered_token(request: web.Request) -> str:
-    """These trainers can be given only a URL, so the token may be in it."""
-    scheme, _, value = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() == "basic":
-        with contextlib.suppress(ValueError):
-            return base64.b64decode(value).decode().partition(":")[2]
-    return value or request.query.get("token", "")
 
 
 def _refuse(status: int, message: str, headers: dict[str, str] | None = None) -> web.Response:
