@@ -34,10 +34,10 @@ def test_a_healthy_run_is_quiet_even_on_hard_data_with_a_rare_bad_gold(client, c
     assert run(client, caplog, lambda: laid_out(random.randrange(12)), gold, steps=130) == []
 
 
-def test_a_format_reward_stuck_at_zero_is_reported_once_with_the_remedy(client, caplog):
-    [warning] = run(client, caplog, lambda: f"hm</think><answer>{random.randrange(3)}</answer>", steps=130)
+def test_a_format_reward_stuck_at_zero_is_reported_once_with_its_reason(client, caplog):
+    [warning] = run(client, caplog, lambda: f"<answer>{random.randrange(3)}</answer>", steps=130)
     assert "format is stuck" in warning
-    assert "try format:prefilled=true" in warning
+    assert "there is no think block" in warning
 
 
 def test_reward_from_format_alone_is_reported_with_an_answer_that_was_read(client, caplog):
@@ -100,3 +100,13 @@ def test_a_reward_that_skips_every_row_is_reported(client, caplog):
         function(["1"] * 4, solution=[None] * 4)
     [warning] = caplog.messages
     assert "skipped all of" in warning
+
+
+def test_each_package_that_programs_lack_is_named_once_with_the_flag_and_invented_names_end():
+    warnings = []
+    monitor, code = Monitor(warnings.append), Description.assumed(parse_spec("code"))
+    for package in ["pandas", "pandas", "scipy", *"abcdefg"]:
+        monitor.observe(code, [Result(0.0, extras={"missing_package": package})] * 3 + [Result(1.0)])
+    assert len(warnings) == 5
+    assert "3 of 4 programs" in warnings[0]
+    assert ("--packages pandas " in warnings[0], "--packages scipy " in warnings[1]) == (True, True)

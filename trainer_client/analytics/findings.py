@@ -1,17 +1,18 @@
-"""What can be wrong with a training signal. Warnings and reports share these rules and their wording."""
+"""What can be wrong with a training signal. Warnings and reports share these findings and their wording."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 
 from ..contract.descriptions import Description, Role
 from ..contract.results import FAULTS, Status
+from .signals import FEWEST_TROUBLES, MANY_SHARE
 from .tallies import Subject, Tally
 
-_MANY = 0.05
-_FEWEST_TROUBLES = 5
+_MOST_PACKAGES = 5
 
 
 class Kind(str, Enum):
@@ -19,12 +20,15 @@ class Kind(str, Enum):
 
     STUCK = "stuck"
     COLLAPSE = "collapse"
+    DROP = "drop"
     NO_SPREAD = "no_spread"
+    TRUNCATED = "truncated"
     FAULTS = "faults"
     BAD_INPUT = "bad_input"
     UNAVAILABLE = "unavailable"
     SKIPPED = "skipped"
     SUSPECT_GOLD = "suspect_gold"
+    MISSING_PACKAGE = "missing_package"
     REFUSAL = "refusal"
     FAULT_PAYS = "fault_pays"
 
@@ -72,11 +76,6 @@ _TROUBLES = {
     ),
 }
 
-NO_SPREAD_REMEDY = (
-    "Raise the temperature or the number of generations, or drop the prompts that are always or never solved "
-    "(`rewardd report` lists them)."
-)
-
 
 def telling_order(subject: Subject) -> tuple[bool, int]:
     """Cases come before wholes, and parts before their combinations, since they say best where a fault is."""
@@ -92,7 +91,7 @@ def troubles(subject: Subject, description: Description, tally: Tally) -> Iterat
     """The statuses other than ok that many items had."""
     for kind, (statuses, what, remedy) in _TROUBLES.items():
         count = sum(tally.statuses[status] for status in statuses)
-        if count >= max(_FEWEST_TROUBLES, _MANY * tally.items) and (commonest := tally.commonest(statuses)):
+        if count >= max(FEWEST_TROUBLES, MANY_SHARE * tally.items) and (commonest := tally.commonest(statuses)):
             claim = f"{name_of(subject, description)} has {count:,} of {tally.items:,} items that {what}."
             example = commonest[1]
             evidence = f"For example {example.status}: {example.detail!r}."
@@ -107,31 +106,39 @@ def skips_all(subject: Subject, description: Description, tally: Tally) -> Findi
     return Finding(Kind.SKIPPED, subject, claim, remedy="Check that it names the right columns, or the right cases.")
 
 
-def resting_level(description: Description, lowest: float) -> float | None:
-    """The value that stands for "earned nothing", given the lowest one seen. A penalty at 0 has none."""
-    level = min(lowest, max(description.floor, 0))
-    return None if description.role is Role.SHAPING and level == 0 else level
+def missing_packages(subject: Subject, description: Description, lacked: Counter[str], programs: int) -> Finding:
+    """`lacked` counts the programs that failed on importing each package."""
+    commonest = lacked.most_common(_MOST_PACKAGES)
+    listed = ", ".join(f"{package!r} ({count:,})" for package, count in commonest)
+    flag = ",".join(package for package, _ in commonest)
+    return Finding(
+        Kind.MISSING_PACKAGE,
+        subject,
+        f"{name_of(subject, description)}: {lacked.total():,} of {programs:,} programs failed on importing a package "
+        f"that the jail lacks: {listed}.",
+        remedy=f"If they should have it, install it and start the service with --packages {flag} (or REWARDD_PACKAGES).",
+    )
 
 
-def is_second_opinion(root: Description, subject: Subject) -> bool:
-    """Whether a part may get only the answers that one before it found wrong. It is then right to pay few of them.
-
-    A description does not tell a fallback from a sum. So callers also check that the part misses some items.
-    """
-    for spec in subject.path[1:]:
-        place = next(place for place, part in enumerate(root.parts) if part.spec.text == spec)
-        checkers = [part.role in (Role.CORRECTNESS, Role.UNSTATED) for part in root.parts]
-        if checkers[place] and any(checkers[:place]) and not root.route:
-            return True
-        root = root.parts[place]
-    return False
+def no_spread(subject: Subject, groups: int, with_spread: int, *, name: str = "", since: str = "") -> Finding:
+    """`name` is that of the one reward that has no spread. Without it, none has any."""
+    if name:
+        claim = f"{name} has no spread within groups{since}, so it gives no gradient."
+    else:
+        claim = f"There is no spread within {'most groups' if with_spread else 'any group'}{since}, in any reward."
+    evidence = f"In {groups - with_spread:,} of {groups:,} groups, all completions got the same reward."
+    remedy = (
+        "Raise the temperature or the number of generations, or drop the prompts that are always or never solved "
+        "(`rewardd report --prompts FILE` gives each prompt's pass rate)."
+    )
+    return Finding(Kind.NO_SPREAD, subject, claim, evidence, remedy)
 
 
 def stuck(
     subject: Subject, description: Description, tally: Tally, level: float, *, since: str = "", paying: str = ""
 ) -> Finding:
     """`since` says when it began, and `paying` names a reward for layout that pays meanwhile."""
-    name, counts = name_of(subject, description), f"{tally.above(level):,} of {tally.rewarded:,} items earned more"
+    name, counts = name_of(subject, description), f"{tally.earned(level):,} of {tally.rewarded:,} items earned more"
     if paying:
         claim = f"{name} is near its floor ({counts}) while {paying} pays, so the reward comes from format alone."
     else:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..contract.descriptions import Description, Role
 from ..contract.results import REFUSED, Result, Status
-from . import findings
+from . import findings, signals
 from .findings import Finding, Kind
 from .tallies import Share, Subject, Tally, shares_of
 
@@ -23,21 +24,20 @@ _LATER_ITEMS = 512
 _PIECEMEAL_ITEMS, _PIECEMEAL_LATER_ITEMS = 192, 2048
 _ITEMS_PER_CALL = 8  # Where they do not say which step it is, so many items count as a call.
 # A case may be a small share of the items, and a few hard prompts must not pass for a dead dataset.
-_INNER_ITEMS, _INNER_GROUPS = 32, 8
-_FLAT_GROUPS = 10
-_STUCK, _NEAR_ZERO = 0.002, 0.02
+_INNER_GROUPS = 8
 _MOST_SUBJECTS = 512
 _MOST_GROUPS = 4096
+_MOST_PACKAGE_WARNINGS = 5  # A policy can invent names without end.
 
 
 @dataclass
 class Alarm:
-    """A warning that has been given, and whether it is still true."""
+    """A warning that has been given. `Monitor.standing` says whether it is still true."""
 
     finding: Finding
     raised: float
     last_held: float
-    holds: bool = True
+    refuted: bool = False
 
 
 @dataclass
@@ -46,21 +46,26 @@ class _Window:
     tally: Tally = field(default_factory=Tally)
     firsts: dict[tuple[int | None, str], float | None] = field(default_factory=dict)  # Each group's first reward.
     pairs: set[tuple[int | None, str]] = field(default_factory=set)  # The groups that have a second result.
-    spread: bool = False
+    spread: set[tuple[int | None, str]] = field(default_factory=set)  # Those of them whose results differ.
+
+    @property
+    def is_flat(self) -> bool:
+        return len(self.spread) <= signals.FLAT_SHARE * len(self.pairs)
 
     def add(self, share: Share, tally: Tally, groups: Sequence[str], step: int | None) -> None:
         self.tally.merge(tally)
         if not any(groups):
             self.tally.groups += len(share.results)
-        # Once the window has shown spread and enough groups, further groups could change no warning.
-        elif not (self.spread and self.tally.groups >= _INNER_GROUPS) and len(self.firsts) < _MOST_GROUPS:
+        # Once the window has plainly shown spread, further groups are not worth their time.
+        elif (self.is_flat or len(self.spread) < signals.FEWEST_FLAT_GROUPS) and len(self.firsts) < _MOST_GROUPS:
             for place, result in zip(share.places, share.results, strict=True):
                 if (key := (step, groups[place])) not in self.firsts:
                     self.firsts[key] = result.reward
                     self.tally.groups += 1
                 elif groups[place]:
                     self.pairs.add(key)
-                    self.spread |= self.firsts[key] != result.reward
+                    if self.firsts[key] != result.reward:
+                        self.spread.add(key)
 
 
 @dataclass
@@ -68,6 +73,7 @@ class _Track:
     description: Description
     window: _Window
     second_opinion: bool
+    began: float = field(default_factory=time.time)
     misses_items: bool = False  # Its combination has had items that did not reach it.
     closed: _Window | None = None
     lowest: float = math.inf
@@ -81,11 +87,12 @@ class _Track:
 
     @property
     def level(self) -> float | None:
-        return findings.resting_level(self.description, self.lowest)
+        return signals.resting_level(self.description, self.lowest)
 
-    def share_earned(self, tally: Tally) -> float:
+    def earns(self, tally: Tally) -> bool:
+        """Whether these of its results earn too much to be stuck, however few they are."""
         level = self.level
-        return 1.0 if level is None else max(tally.above(level), tally.correct) / max(tally.rewarded, 1)
+        return level is None or tally.earned(level) > signals.NEARLY_STUCK_SHARE * tally.rewarded
 
 
 class Monitor:
@@ -96,6 +103,7 @@ class Monitor:
         self.alarms: dict[tuple[Subject, Kind], Alarm] = {}
         self._warn = warn
         self._tracks: dict[Subject, _Track] = {}
+        self._warned_packages: set[str] = set()
 
     def observe(
         self,
@@ -131,11 +139,24 @@ class Monitor:
                     track.window.add(share, now, groups, step if part_of_step else root.items)
                     track.lowest = min(track.lowest, now.lowest)
                     self._check_function(share, track, now)
+                    self._check_packages(share, now)
                     self._check_window(share.subject, track, root, now, part_of_step)
+
+    def standing(self, alarm: Alarm) -> bool:
+        """Whether a warning is still true. A stuck reward is also cured when another spec of it takes its place."""
+        subject = alarm.finding.subject
+        if alarm.refuted or alarm.finding.kind is not Kind.STUCK:
+            return not alarm.refuted
+        stuck = self._tracks[subject].description.spec
+        return not any(
+            track.began > alarm.last_held and track.earns(track.latest.tally)
+            for other, track in self._tracks.items()
+            if other.case == subject.case and track.description.spec.reward == stuck.reward
+        )
 
     def _track(self, share: Share, root: Description, progress: float) -> _Track | None:
         if share.subject not in self._tracks and len(self._tracks) < _MOST_SUBJECTS:
-            second_opinion = findings.is_second_opinion(root, share.subject)
+            second_opinion = signals.is_second_opinion(root, share.subject)
             self._tracks[share.subject] = _Track(share.description, _Window(progress), second_opinion)
         return self._tracks.get(share.subject)
 
@@ -158,6 +179,17 @@ class Monitor:
             remedy = "Replay the failure records (the service's log names the file) with `rewardd score`."
             self._raise(Finding(Kind.FAULTS, subject, claim, evidence, remedy, commonest[1].reason))
 
+    def _check_packages(self, share: Share, now: Tally) -> None:
+        """Warns whenever the package that most programs lack is a new one."""
+        if share.description.name != "code" or share.subject.case or not now.unpaid:
+            return
+        lacked = Counter(package for result in share.results if (package := result.extras.get("missing_package")))
+        for package, _ in lacked.most_common(1):
+            if package not in self._warned_packages and len(self._warned_packages) < _MOST_PACKAGE_WARNINGS:
+                self._warned_packages.add(package)
+                self.alarms.pop((share.subject, Kind.MISSING_PACKAGE), None)
+                self._raise(findings.missing_packages(share.subject, share.description, lacked, now.items))
+
     def _check_window(self, subject: Subject, track: _Track, root: _Track, now: Tally, part_of_step: bool) -> None:
         window, tally = track.window, track.window.tally
         calls = root.progress - window.opened
@@ -166,8 +198,7 @@ class Monitor:
             enough = tally.items >= (_PIECEMEAL_LATER_ITEMS if part_of_step else _LATER_ITEMS)
         else:
             enough = not part_of_step or root.items >= _PIECEMEAL_ITEMS
-        if track is not root:
-            enough = enough and tally.items >= _INNER_ITEMS and tally.groups >= _INNER_GROUPS
+        enough = enough and tally.items >= signals.FEWEST_ITEMS and (track is root or tally.groups >= _INNER_GROUPS)
         if ripe := enough and calls >= _WINDOW_CALLS:
             track.closed, track.window = window, _Window(root.progress)
             found += self._signal_findings(subject, track, window, whole=track is root)
@@ -184,26 +215,21 @@ class Monitor:
         if not tally.rewarded or tally.rewarded < (tally.items - tally.statuses[Status.SKIPPED]) / 2:
             return  # The troubles say it.
         wholes = [other for key, other in self._tracks.items() if len(key.path) == 1 and not key.case]
-        layouts = [other for other in wholes if other.description.role is Role.LAYOUT]
-        paying = next((t.description.spec.label for t in layouts if t.share_earned(t.latest.tally) >= 0.5), "")
-        paying = paying if whole and description.role is Role.CORRECTNESS else ""
-        if level is not None and track.share_earned(tally) <= (_NEAR_ZERO if paying else _STUCK):
+        rewards = [(other.description, other.latest.tally) for other in wholes]
+        paying = signals.paying_layout(description, rewards) if whole else ""
+        groups, with_spread = len(window.pairs), len(window.spread)
+        if level is not None and signals.is_stuck(tally, level, layout_pays=bool(paying)):
             if not (track.second_opinion and track.misses_items) and tally.faults < tally.items:
                 yield findings.stuck(subject, description, tally, level, paying=paying)
-        elif whole and len(window.pairs) >= _FLAT_GROUPS and all(map(_is_flat, wholes)):
-            claim = (
-                f"no spread within any group: in each of the last {len(window.pairs):,} groups, all completions got "
-                "the same reward, so every advantage is 0."
-            )
-            evidence = f"{description.spec.label} had a mean of {tally.mean:.3g}."
-            yield Finding(Kind.NO_SPREAD, subject, claim, evidence, findings.NO_SPREAD_REMEDY)
+        elif whole and signals.has_no_spread(groups, with_spread) and all(map(_is_flat, wholes)):
+            yield findings.no_spread(subject, groups, with_spread)
 
     def _raise(self, finding: Finding) -> None:
         moment = time.time()
         if alarm := self.alarms.get((finding.subject, finding.kind)):
-            if not alarm.holds or finding.kind in (Kind.REFUSAL, Kind.FAULT_PAYS):
+            if alarm.refuted or finding.kind in (Kind.REFUSAL, Kind.FAULT_PAYS):
                 alarm.last_held = moment
-            alarm.finding, alarm.holds = finding, True
+            alarm.finding, alarm.refuted = finding, False
             return
         for alarm in self.alarms.values():
             if finding.repeats(alarm.finding) or finding.kind is alarm.finding.kind is Kind.NO_SPREAD:
@@ -216,11 +242,11 @@ class Monitor:
         tally = window.tally
         match alarm.finding.kind:
             case Kind.STUCK:
-                held = track.share_earned(now) <= _NEAR_ZERO
-                refuted |= track.share_earned(tally) > _NEAR_ZERO and tally.items >= _INNER_ITEMS
+                held = not track.earns(now)
+                refuted |= track.earns(tally) and tally.items >= signals.FEWEST_ITEMS
             case Kind.NO_SPREAD:
-                held = not window.spread
-                refuted = window.spread or (refuted and not alarm.holds)
+                held = window.is_flat
+                refuted = not held and len(window.pairs) >= signals.FEWEST_FLAT_GROUPS
             case Kind.SKIPPED:
                 held = not now.passed
                 refuted |= not held
@@ -231,13 +257,13 @@ class Monitor:
             case _:  # It is a mistake in set-up, which is raised again each time that it shows.
                 held = refuted = False
         if refuted:
-            alarm.holds = False
-        elif held and alarm.holds:
+            alarm.refuted = True
+        elif held and not alarm.refuted:
             alarm.last_held = time.time()
 
 
 def _is_flat(track: _Track) -> bool:
     """An accuracy at its floor has no spread either, but its own warning says more."""
     window = track.latest
-    dead = track.description.role is Role.CORRECTNESS and not track.share_earned(window.tally)
-    return not window.spread and not dead
+    dead = track.description.role is Role.CORRECTNESS and not track.earns(window.tally)
+    return window.is_flat and not dead

@@ -45,23 +45,23 @@ class Reason(NamedTuple):
 
 def shares_of(description: Description, results: Sequence[Result]) -> Iterator[Share]:
     """A batch's results as a whole, then by case, and then the same for each part of a combination."""
-    return _shares(Share(Subject((description.spec.portable,)), description, range(len(results)), results), {}, {})
+    return _shares(Share(Subject((description.spec.portable,)), description, range(len(results)), results), {})
 
 
-def _shares(whole: Share, routed: Mapping[int, str], inherited: Mapping[int, str]) -> Iterator[Share]:
+def _shares(whole: Share, routed: Mapping[int, str]) -> Iterator[Share]:
     """`routed` has the case that each item took in a route above, by place.
 
-    A route's own part would only repeat the route's cases. But where that part is a sum, a dead term can hide behind
-    a healthy one. So the parts below it have `inherited` those cases.
+    One term of a sum can always be 0 while the sum looks normal, and one reward can serve several cases. So whatever
+    lies below a route is counted by case too.
     """
     yield whole
     path, description = whole.subject.path, whole.description
-    if not (description.parts or inherited):
+    if not (description.parts or routed):
         return
     cases: defaultdict[str, tuple[list[int], list[Result]]] = defaultdict(lambda: ([], []))
     parts: defaultdict[str, tuple[list[int], list[Result]]] = defaultdict(lambda: ([], []))
     for place, result in zip(whole.places, whole.results, strict=True):
-        if case := result.case or inherited.get(place):
+        if case := result.case or routed.get(place):
             cases[case][0].append(place)
             cases[case][1].append(result)
         for key, inner in result.parts.items():
@@ -70,12 +70,11 @@ def _shares(whole: Share, routed: Mapping[int, str], inherited: Mapping[int, str
             results.append(inner)
     for case in sorted(cases):
         yield Share(Subject(path, case), description, *cases[case])
-    inherited = routed
     if description.route:
-        routed, inherited = {place: case for case, (places, _) in cases.items() for place in places}, {}
+        routed = {place: case for case, (places, _) in cases.items() for place in places}
     for part in description.parts:
         if found := parts.pop(part.spec.text, None):
-            yield from _shares(Share(Subject((*path, part.spec.text)), part, *found), routed, inherited)
+            yield from _shares(Share(Subject((*path, part.spec.text)), part, *found), routed)
 
 
 def part_spec(key: str) -> str:
@@ -85,12 +84,13 @@ def part_spec(key: str) -> str:
 
 @dataclass(slots=True)
 class Tally:
-    """What a stretch of one subject's results came to."""
+    """The counts of some of one subject's results."""
 
     statuses: Counter[Status] = field(default_factory=Counter)
     reasons: Counter[Reason] = field(default_factory=Counter)
     examples: dict[Reason, Result] = field(default_factory=dict)  # The latest result for each reason.
-    groups: int = 0  # A group's results go together, so evidence is weighed in groups. The tally's owner counts them.
+    unpaid: int = 0  # The results that have a reason, also those whose rare reason has been forgotten.
+    groups: int = 0  # Results of one group are alike, so evidence is weighed in groups. The owner counts them.
     rewarded: int = 0  # The results whose reward is a number.
     total: float = 0.0
     passed: int = 0  # The results that are ok and have a number.
@@ -110,9 +110,9 @@ class Tally:
     def mean(self) -> float | None:
         return self.total / self.rewarded if self.rewarded else None
 
-    def above(self, level: float) -> int:
-        """How many results were ok and got more than `level`, which must not be above the lowest."""
-        return self.passed - (self.at_lowest if self.lowest <= level else 0)
+    def earned(self, level: float) -> int:
+        """How many results were correct, or were ok and got more than `level`, which must not be above the lowest."""
+        return max(self.correct, self.passed - (self.at_lowest if self.lowest <= level else 0))
 
     def add(self, description: Description, results: Sequence[Result]) -> dict[Reason, list[int]]:
         """Counts the results. Returns the positions of those that earned nothing, by reason."""
@@ -132,6 +132,7 @@ class Tally:
             self._meet(lowest := min(passed), passed.count(lowest))
         unpaid = _unpaid(description, results)
         for reason, positions in unpaid.items():
+            self.unpaid += len(positions)
             self.reasons[reason] += len(positions)
             self.examples[reason] = results[positions[-1]]
         self._forget_rare_reasons()
@@ -141,6 +142,7 @@ class Tally:
         self.statuses.update(later.statuses)
         self.reasons.update(later.reasons)
         self.examples.update(later.examples)
+        self.unpaid += later.unpaid
         self.groups += later.groups
         self.rewarded += later.rewarded
         self.total += later.total
@@ -182,5 +184,5 @@ def _unpaid(description: Description, results: Sequence[Result]) -> dict[Reason,
 
 
 def _phrase(detail: str) -> str:
-    """Stands in for the reason, which users' functions and version 0.1 do not give: the detail without its values."""
+    """Stands in for the reason, which users' functions do not give: the detail without its values."""
     return _NUMBER.sub("N", detail.partition(" (")[0]) or "it gives no reason"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from trainer_client.analytics import findings
+from trainer_client.analytics import findings, signals
 from trainer_client.analytics.findings import Finding, Kind
 from trainer_client.analytics.tallies import Subject, Tally
 from trainer_client.contract.descriptions import Description, Role
@@ -106,7 +106,7 @@ class _Examination:
         tallies, descriptions = self._run.ledger.tallies, self._run.ledger.descriptions
         for subject in self._subjects:
             description, tally = descriptions[subject], tallies[subject]
-            level = findings.resting_level(description, tally.lowest)
+            level = signals.resting_level(description, tally.lowest)
             if level is None or self._is_second_opinion(subject):
                 continue
             series = [stretch for stretch in self._stretches if subject in stretch.tallies]
@@ -130,14 +130,14 @@ class _Examination:
 
     def _is_second_opinion(self, subject: Subject) -> bool:
         ledger, path = self._run.ledger, subject.path
-        if not findings.is_second_opinion(ledger.descriptions[Subject(path[:1])], subject):
+        if not signals.is_second_opinion(ledger.descriptions[Subject(path[:1])], subject):
             return False
         return ledger.tallies[Subject(path)].items < ledger.tallies[Subject(path[:-1])].items
 
     def stuck_values(self) -> Iterator[Finding]:
         for subject, tally in self._run.by_value.items():
             description = self._run.descriptions[subject.path[0]]
-            level = findings.resting_level(description, self._run.ledger.tallies[Subject(subject.path)].lowest)
+            level = signals.resting_level(description, self._run.ledger.tallies[Subject(subject.path)].lowest)
             if level is not None and self._stands_out(subject, tally, level, self._run.by_value):
                 yield findings.stuck(subject, description, tally, level)
 
@@ -176,16 +176,8 @@ class _Examination:
             groups, spread, since = late_groups, late, self._since(series[start])
         if groups < _FEWEST_FLAT_GROUPS:
             return None
-        prompts, label = self._run.prompts, self._run.descriptions[spec].spec.label
-        claim = f"{label} has no spread" if key else "No reward has any spread"
-        evidence = f"In {groups - spread:,} of {groups:,} groups, all completions got the same reward."
-        if prompts.repeated:
-            evidence += (
-                f" Of {prompts.repeated:,} prompts, the policy always solves {prompts.always_count:,} and never "
-                f"{prompts.never_count:,}."
-            )
-        claim += f" within groups{since}, so it gives no gradient." if key else f" within groups{since}."
-        return Finding(Kind.NO_SPREAD, Subject((spec,)), claim, evidence, findings.NO_SPREAD_REMEDY)
+        label = self._run.descriptions[spec].spec.label
+        return findings.no_spread(Subject((spec,)), groups, spread, name=key and label, since=since)
 
     def troubles(self) -> Iterator[Finding]:
         ledger = self._run.ledger
@@ -204,7 +196,7 @@ class _Examination:
 
 
 def _earned(tally: Tally, level: float) -> int:
-    return max(tally.above(level), tally.correct)
+    return tally.earned(level)
 
 
 def _is_stuck(tally: Tally, level: float) -> bool:
