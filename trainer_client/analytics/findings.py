@@ -116,7 +116,7 @@ def missing_packages(subject: Subject, description: Description, lacked: Counter
         subject,
         f"{name_of(subject, description)}: {lacked.total():,} of {programs:,} programs failed on importing a package "
         f"that the jail lacks: {listed}.",
-        remedy=f"If they should have it, install it and start the service with --packages {flag} (or REWARDD_PACKAGES).",
+        remedy=f"If they may use it, install it and start rewardd with --packages {flag} (or REWARDD_PACKAGES).",
     )
 
 
