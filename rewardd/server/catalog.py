@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from trainer_client.contract.descriptions import Role
 from trainer_client.contract.errors import SpecError
+from trainer_client.contract.framing import Framing
 from trainer_client.contract.spec import Spec, parse_spec, unknown
 
 from ..configuration.reading import Configuration, Part
 from ..rewards.definition import Shape
-from ..rewards.options import PassFail
+from ..rewards.options import Options, PassFail
 from ..rewards.table import REWARDS
 from ..runners.code.processes import Graders
 from ..runners.code.runner import CodeRunner
@@ -22,6 +23,7 @@ from ..runners.seam import Reward
 from .combining import combine
 
 _MOST_KEPT = 1024
+_UNFRAMED = Framing()
 
 
 class NotLoaded(Exception):
@@ -35,7 +37,7 @@ class Catalog:
         self.functions, self._judges = functions, judges
         self._graders = Graders()
         self._combinations, self._timeout = configuration.rewards, timeout
-        self._resolved: dict[str, Reward] = {}
+        self._resolved: dict[tuple[str, Framing], Reward] = {}
 
     async def ready(self, ahead: Sequence[str]) -> None:
         """Waits until the plugins and the configuration's rewards can be scored, and raises for a mistake in them.
@@ -46,17 +48,17 @@ class Catalog:
         for name in self._combinations:
             await self.resolve(name)
 
-    async def resolve(self, text: str) -> Reward:
-        if reward := self._resolved.get(text):
+    async def resolve(self, text: str, framing: Framing = _UNFRAMED) -> Reward:
+        if reward := self._resolved.get((text, framing)):
             return reward
         spec = parse_spec(text)
         if "@" in spec.reward and not self.functions.has(spec.reward):
             raise NotLoaded(spec.reward)
-        reward = await self._make(spec, ())
+        reward = await self._make(spec, (), framing)
         if "@" not in spec.reward:  # A shipped function may be unloaded, so it is not kept.
             if len(self._resolved) >= _MOST_KEPT:
                 del self._resolved[next(iter(self._resolved))]
-            self._resolved[text] = reward
+            self._resolved[text, framing] = reward
         return reward
 
     async def close(self) -> None:
@@ -64,22 +66,22 @@ class Catalog:
         await self._judges.close()
         await self.functions.close()
 
-    async def _make(self, spec: Spec, within: tuple[str, ...]) -> Reward:
+    async def _make(self, spec: Spec, within: tuple[str, ...], framing: Framing) -> Reward:
         """`within` names the combinations that lead to this spec."""
         if spec.reward in REWARDS:
             definition = REWARDS[spec.reward]
             _, options = bind_builtin(spec, definition)
             # A penalty is at its best when it is 0.
             best = options.right if isinstance(options, PassFail) else float(definition.role is not Role.SHAPING)
-            return replace(await self._builtin(spec), full_marks=best)
+            return replace(await self._builtin(_framed(spec, options, framing)), full_marks=best)
         if combination := self._combinations.get(spec.reward):
-            parts = [await self._part(part, spec, (*within, spec.reward)) for part in combination.parts]
+            parts = [await self._part(part, spec, (*within, spec.reward), framing) for part in combination.parts]
             return combine(spec, combination, parts)
         if self.functions.has(spec.reward):
             return await self.functions.function(spec, spec.timeout or self._timeout)
         raise unknown("reward", spec.reward, [*REWARDS, *self._combinations, *self.functions.plugin_names])
 
-    async def _part(self, part: Part, whole: Spec, within: tuple[str, ...]) -> Reward:
+    async def _part(self, part: Part, whole: Spec, within: tuple[str, ...], framing: Framing) -> Reward:
         spec = part.spec
         if spec.reward in within:
             cycle = " -> ".join([*within[within.index(spec.reward) :], spec.reward])
@@ -87,14 +89,15 @@ class Catalog:
         if "completion" in spec.options:
             raise part.written.mistake(f"All parts read one completion. Use the spec {within[0]}:completion=COLUMN.")
         try:
-            return await self._make(replace(spec, timeout=spec.timeout or whole.timeout), within)
+            return await self._make(replace(spec, timeout=spec.timeout or whole.timeout), within, framing)
         except SpecError as error:
             raise part.written.mistake(str(error)) from None
 
     async def _builtin(self, spec: Spec) -> Reward:
         definition = REWARDS[spec.reward]
         binding, options = bind_builtin(spec, definition)
-        binding = replace(binding, description=replace(binding.description, notices=tuple(definition.notices(options))))
+        notices, tags = tuple(definition.notices(options)), () if getattr(options, "style", None) else options.tags
+        binding = replace(binding, description=replace(binding.description, notices=notices, tags=tuple(tags)))
         timeout = spec.timeout or definition.timeout or self._timeout
         match definition.shape:
             case Shape.COMPUTE:
@@ -104,3 +107,13 @@ class Catalog:
                 return Reward(binding.description, CodeRunner(self._graders, options, timeout))
             case Shape.JUDGE:  # The spec's timeout is for the judge. Finding the answer keeps the service's.
                 return self._judges.reward(await self.functions.builtin(definition, binding, self._timeout), options)
+
+
+def _framed(spec: Spec, options: Options, framing: Framing) -> Spec:
+    """The spec with the options that the client found out. Its own win, and a style copies a scorer that has none."""
+    found = {}
+    if framing.prefilled == options.tags.think_open:
+        found["prefilled"] = "true"
+    if framing.stop == options.tags.answer_close and hasattr(options, "stop"):
+        found["stop"] = "answer"
+    return spec if getattr(options, "style", None) else replace(spec, options=found | dict(spec.options))
