@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple
 
+from trainer_client.contract.results import Result
+
 from .options import OptionsT
 
 
@@ -45,6 +47,13 @@ def worthless(sample: Sample[Any]) -> Iterator[Probe]:
         yield Probe("the prompt repeated", sample.prompt)
 
 
+def as_given(sample: Sample[Any], reference: object) -> list[object]:
+    """A reference is one completion, as text or as messages, or a list of texts."""
+    if isinstance(reference, list) and all(isinstance(entry, str) for entry in reference):
+        return reference
+    return [reference]
+
+
 @dataclass(frozen=True)
 class Probes(Generic[OptionsT]):
     """Each function may raise `Unusable`, and `check` then leaves it to the service to say what is wrong.
@@ -57,3 +66,7 @@ class Probes(Generic[OptionsT]):
     wrong: Callable[[Sample[OptionsT]], Iterable[Probe]] = worthless
     remarks: Callable[[Sample[OptionsT]], Iterable[Remark]] = lambda sample: ()
     every_row: bool = False  # Otherwise `wrong` is tried on a sample of the rows.
+    # The completions in a row's value of the `--reference` column. The row is proved if one of them is paid.
+    references: Callable[[Sample[OptionsT], object], Iterable[object]] = as_given
+    # A sentence that says how to get an unpaid reference paid, given its result, or None if no cure is known.
+    cure: Callable[[Sample[OptionsT], Result], str | None] = lambda sample, result: None
