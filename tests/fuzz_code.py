@@ -11,10 +11,10 @@ import zlib
 
 from rewardd.rewards.code import streams
 from rewardd.rewards.code.compare import decode_value, output_difference, same_value
-from rewardd.rewards.code.constants import constant_program
 from rewardd.rewards.code.datasets import read_problem
 from rewardd.rewards.code.fences import find_program
 from rewardd.rewards.code.problem import Language
+from rewardd.rewards.code.weak_programs import weak_programs
 from rewardd.rewards.definition import Unusable
 from rewardd.rewards.reading import NoAnswer
 from rewardd.rewards.reply import Reply
@@ -74,7 +74,7 @@ def read_row(row):
     with contextlib.suppress(Unusable):
         problem = read_problem(row)
         assert problem.total > 0
-        constant_program(problem)
+        list(weak_programs(problem))
 
 
 def read_stream(text):

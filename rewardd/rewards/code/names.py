@@ -22,16 +22,24 @@ _HELPERS = {
         "collections": "Counter OrderedDict defaultdict deque namedtuple",
         "copy": "deepcopy",
         "decimal": "Decimal",
+        "datetime": "date datetime timedelta timezone",
         "fractions": "Fraction",
+        "functools": "partial reduce",
+        "io": "BytesIO StringIO",
+        "itertools": "combinations permutations",
         "math": "isclose isnan isinf fabs sqrt floor ceil inf nan pi",
+        "pathlib": "Path",
+        "pytest": "approx",
         "typing": "Any Dict List Optional Set Tuple Union",
+        "unittest.mock": "MagicMock Mock mock_open patch",
     }.items()
     for name in names.split()
 } | {
     "np": "import numpy as np",
-    "numpy": "import numpy",
-    "pytest": "import pytest",
-    "approx": "from pytest import approx",
+    "pd": "import pandas as pd",
+    "plt": "import matplotlib.pyplot as plt",
+    "sns": "import seaborn as sns",
+    **{name: f"import {name}" for name in "matplotlib numpy pandas pytest scipy sklearn sympy".split()},
 }
 # Importing these has no effect but to say what `import *` brings.
 _STARRED = set("bisect collections copy functools heapq itertools math operator random re string typing".split())
@@ -55,14 +63,17 @@ def resolve_names(tests: Script, tree: ast.Module, prelude: Script | None, entry
     free = used - defined
     # A function may be named like a module, as `calendar` or `queue` is, so the use decides.
     modules = {name for name in free & sys.stdlib_module_names if re.search(rf"(?<![\w.]){name}\.\w", tests.source)}
+    if not re.search(r"(?<![\w.])datetime\.(date|time)\w*\b(?<!\.timestamp)", tests.source):
+        modules.discard("datetime")  # It is the class, as in `datetime.now()`.
     known = from_prelude | _BUILT_IN | _HELPERS.keys() | modules
-    borrowed = free - known
+    borrowed = free - known | {name for name in free & _HELPERS.keys() if _is_tried(name, tests.source)}
+    from_solution = _from_solution(tree) if "solution" in tests.source else None
     if entry:
         if starred:
             borrowed &= stubs  # any other may be one of the prelude's
         borrowed |= set(entry)
-    elif not borrowed and not _imports_from_solution(tree):
-        borrowed = _subject(tree, free, written)
+    elif not borrowed and not from_solution and not re.search(r"\bimport solution\b", tests.source):
+        borrowed = _subject(tree, free, written | defined)
     taken_for_granted = sorted(free - borrowed - from_prelude)
     imports = [f"import {name}" if name in modules else _HELPERS.get(name, "") for name in taken_for_granted]
     needed = {
@@ -70,7 +81,18 @@ def resolve_names(tests: Script, tree: ast.Module, prelude: Script | None, entry
         for node in (*_imports(prelude_tree), *_imports(tree))
         for name in ([alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module or ""])
     }
-    return Names(tuple(sorted(borrowed)), "\n".join(filter(None, imports)), tuple(sorted(needed - {"solution", ""})))
+    needed |= {statement.split()[1] for statement in imports if statement}
+    return Names(
+        tuple(sorted(borrowed)),
+        "\n".join(filter(None, imports)),
+        tuple(sorted(needed - {"solution", "__main__", ""})),
+        from_solution,
+    )
+
+
+def _is_tried(name: str, source: str) -> bool:
+    """Whether a test asserts what the function gives for literals. Nobody tests a library's function so."""
+    return bool(re.search(rf"""assert\w*[ (]+{name}\((?:[^A-Za-z_'"\n]|'[^'\n]*'|"[^"\n]*")*?\) *==""", source))
 
 
 def _scan(source: str) -> tuple[set[str], set[str]]:
@@ -118,17 +140,36 @@ def _public_names(module_name: str) -> Collection[str]:
     return names.get("__all__") or [name for name in names if not name.startswith("_")]
 
 
-def _imports_from_solution(tree: ast.Module) -> bool:
-    return any(
-        alias.name == "solution" if isinstance(node, ast.Import) else node.module == "solution" and alias.name != "*"
-        for node in _imports(tree)
-        for alias in node.names
-    )
+def _from_solution(tree: ast.Module) -> tuple[str, ...] | None:
+    """The names that the tests take from the module `solution`, or None if they do not import it."""
+    names, aliases, nodes = set[str](), set[str](), list(ast.walk(tree))
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and node.module == "solution":
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.Import):
+            aliases |= {alias.asname or alias.name for alias in node.names if alias.name == "solution"}
+    imported = bool(names or aliases)
+    names |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and _name(node.value) in aliases}
+    return tuple(sorted(names - {"*"})) if imported else None
+
+
+def _name(node: ast.AST) -> str | None:
+    return node.id if isinstance(node, ast.Name) else None
 
 
 def _subject(tree: ast.Module, free: set[str], helpers: set[str]) -> set[str]:
-    """The function under test, where it has a well-known name, as in `assert sum(10, 15) == 6`."""
-    calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    called = [name for name in calls if isinstance(name, ast.Name) and name.id in free]
-    called.sort(key=lambda name: (name.id in _WRAPPERS, name.id in helpers, name.lineno, name.col_offset))
-    return {name.id for name in called[:1]}
+    """The function under test, where it has a well-known name, as in `assert sum(10, 15) == 6`.
+
+    Tests that bring their own copy of that function have none: the built-ins in them only measure its result.
+    """
+    nodes = list(ast.walk(tree))
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    of_helpers = {node for node in calls if _name(node.func) in helpers}
+    measuring = {call for call in calls if _name(call.func) in _WRAPPERS and of_helpers.intersection(call.args)}
+    for node in nodes:
+        if isinstance(node, ast.Compare) and of_helpers.intersection(ast.walk(node.left)):
+            measuring.update(call for call in ast.walk(node.comparators[0]) if isinstance(call, ast.Call))
+    called = [call.func for call in calls if call not in measuring]
+    names = [name for name in called if isinstance(name, ast.Name) and name.id in free]
+    names.sort(key=lambda name: (name.id in _WRAPPERS, name.id in helpers, name.lineno, name.col_offset))
+    return {name.id for name in names[:1]}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -18,14 +19,34 @@ class NoTests(Unusable):
     """The row's columns can be read, but there is nothing in them that a program could fail."""
 
 
-class Language(Enum):
-    """The languages that can be run, each with the names that fences and datasets give it."""
+class NeedsOneProcess(Unusable):
+    """The tests would fail a right program, or pass a wrong one, if the two ran apart."""
 
-    PYTHON = "python python3 py py3 pypy pypy3"
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"the tests {cause}, so they cannot run apart from the program. Use code:mode=together.")
+
+
+class Language(Enum):
+    """The languages that can be run. A value is the name by which the jail knows it."""
+
+    PYTHON = "python"
+    CPP = "cpp"
+
+    @property
+    def title(self) -> str:
+        return _SPELLINGS[self][0]
 
     @classmethod
     def named(cls, name: str) -> Language | None:
-        return next((language for language in cls if name.lower() in language.value.split()), None)
+        """Takes the names that fences and datasets use, with or without a version."""
+        bare = name[:40].lower().replace(" ", "")
+        return next((language for language in cls if re.fullmatch(_SPELLINGS[language][1], bare)), None)
+
+
+_SPELLINGS = {
+    Language.PYTHON: ("Python", r"(python|py|pypy)(3([.-]\d+)*)?"),
+    Language.CPP: ("C++", r"(gnu)?(c\+\+|g\+\+|cpp|cxx|cc)(\d\w)?(\(.*\))?"),
+}
 
 
 class Case(NamedTuple):
@@ -46,6 +67,8 @@ class Stdin(msgspec.Struct, frozen=True, tag=True):
     """The program reads each case's input, and prints."""
 
     checker: Script | None = None
+    input_file: str | None = None  # The names of the files that take the place of standard input and output.
+    output_file: str | None = None
 
 
 class Calls(msgspec.Struct, frozen=True, tag=True):
@@ -62,6 +85,8 @@ class Names(msgspec.Struct, frozen=True):
     borrowed: tuple[str, ...]  # These are the program's. No other name is.
     imports: str  # Statements that supply modules and helpers which the tests take for granted.
     modules: tuple[str, ...]  # The modules that the tests cannot do without.
+    from_solution: tuple[str, ...] | None = None  # What the tests take from the module `solution`, if they import it.
+    methods: tuple[str, ...] = ()  # The methods that the tests call on instances of the program's classes.
 
 
 class Asserts(msgspec.Struct, frozen=True, tag=True):
@@ -72,6 +97,10 @@ class Asserts(msgspec.Struct, frozen=True, tag=True):
     steps: tuple[Script, ...]
     timed_by_call: bool = False  # The only step holds many tests, so each call of the program gets a test's time.
 
+    @property
+    def scripts(self) -> tuple[Script, ...]:
+        return self.setup, *self.steps
+
 
 class Pytest(msgspec.Struct, frozen=True, tag=True):
     """A pytest file, for which the program is the module `solution`."""
@@ -79,6 +108,10 @@ class Pytest(msgspec.Struct, frozen=True, tag=True):
     names: Names
     file: Script
     functions: int  # Only pytest can tell how many tests their parameters make of them.
+
+    @property
+    def scripts(self) -> tuple[Script, ...]:
+        return (self.file,)
 
 
 Kind = Stdin | Calls | Asserts | Pytest
@@ -92,6 +125,16 @@ class Problem:
     cases: Sequence[Case] = field(default_factory=list)
     prelude: Script | None = None  # It runs before the program, and before test code.
     language: Language = Language.PYTHON
+    seconds: float | None = None  # The row's own limits for one test.
+    megabytes: int | None = None
+    scale: float = 1.0  # The size of the largest expected float, or 1 if that is less.
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """The names that the tests take from the program. A call's function may also be a method of `Solution`."""
+        if isinstance(self.kind, Asserts | Pytest):
+            return *self.kind.names.borrowed, *(self.kind.names.from_solution or ())
+        return (self.kind.function,) if isinstance(self.kind, Calls) else ()
 
     @property
     def total(self) -> int:

@@ -3,34 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal
 
-from trainer_client.contract.descriptions import PROMPT_FIELD, Field, Role
+from trainer_client.contract.descriptions import GOLD_FIELD, PROMPT_FIELD, Field, Role
 
 from ..definition import Definition, Shape
-from ..options import PassFail
 from ..probes import Probe, Probes, Remark, Sample
-from .constants import constant_program
-from .datasets import GOLD, TEST_COLUMNS, read_problem
+from . import conditions
+from .datasets import GOLD, LANGUAGE, TEST_COLUMNS, read_problem
+from .options import CodeOptions
 from .problem import NoTests
+from .weak_programs import weak_programs
 
 _OWN_COLUMNS = tuple(name for group in TEST_COLUMNS for name in group)
-_HELPING_COLUMNS = ("prelude", "entry_point", "test_setup_code", "metadata", "fn_name", "language")
-
-
-class CodeOptions(PassFail, frozen=True, kw_only=True):
-    """Where the tests are, how they are credited, and what a program may use."""
-
-    tests: str | None = None
-    credit: Literal["all", "share"] = "all"
-    cpu_seconds: float = 6.0
-    memory_mb: int = 1024
-
-    def __post_init__(self) -> None:
-        if self.cpu_seconds <= 0:
-            raise ValueError("cpu_seconds must be above 0.")
-        if not 16 <= self.memory_mb <= 2**20:
-            raise ValueError("memory_mb must be from 16 to 1048576.")
+_HELPING_COLUMNS = ("prelude", "entry_point", "test_setup_code", "metadata", "fn_name", *conditions.COLUMNS)
 
 
 def _no_tests(sample: Sample[CodeOptions]) -> Iterator[Remark]:
@@ -40,10 +25,10 @@ def _no_tests(sample: Sample[CodeOptions]) -> Iterator[Remark]:
         yield Remark("the problem has no tests", str(error), fatal=True)
 
 
-def _constant(sample: Sample[CodeOptions]) -> Iterator[Probe]:
-    yield Probe(
-        "a constant output", sample.laid_out(f"\n```python\n{constant_program(read_problem(sample.fields))}```\n")
-    )
+def _weak(sample: Sample[CodeOptions]) -> Iterator[Probe]:
+    problem = read_problem(sample.fields, sample.options.language)
+    for what, program in weak_programs(problem):
+        yield Probe(what, sample.laid_out(f"\n```{problem.language.value}\n{program}```\n"))
 
 
 CODE = Definition(
@@ -53,12 +38,13 @@ CODE = Definition(
     options=CodeOptions,
     fields=(
         *(Field(name, name, optional=True, large=True) for name in _OWN_COLUMNS),
-        Field(GOLD, "solution|reward_model.ground_truth|ground_truth", optional=True, large=True),
+        Field(GOLD, GOLD_FIELD.column, optional=True, large=True),
         *(Field(name, name, optional=True) for name in _HELPING_COLUMNS),
+        Field(LANGUAGE, "language", optional=True),
         Field("checker", "checker|generated_checker", optional=True),
         PROMPT_FIELD,
     ),
     unread=lambda options: {*_OWN_COLUMNS, GOLD} - {"tests"} if options.tests else (),
-    probes=Probes(wrong=_constant, remarks=_no_tests, every_row=True),
+    probes=Probes(wrong=_weak, remarks=_no_tests, every_row=True),
     timeout=30.0,
 )

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import msgspec
 
+from ...rewards.code.options import CodeOptions
 from ...rewards.code.outcome import Outcome
-from ...rewards.code.reward import CodeOptions
 
 
 class Rules(msgspec.Struct, frozen=True):

@@ -12,8 +12,8 @@ from trainer_client.contract.batches import NULL, Batch, LargeValue, Value, anon
 from trainer_client.contract.results import MISSING, UNUSABLE, Result, Status
 from trainer_client.process import clock
 
+from ...rewards.code.options import CodeOptions
 from ...rewards.code.outcome import Outcome
-from ...rewards.code.reward import CodeOptions
 from ..call import Broken, Call, all_of
 from ..seam import clip
 from . import messages
@@ -74,7 +74,9 @@ class CodeRunner:
 
         async def grade(program: str, places: list[int]) -> None:
             options = self.options
-            rules = messages.Rules(options.credit == "share", options.cpu_seconds, self.timeout, options.memory_mb)
+            rules = messages.Rules(
+                options.credit == "share", options.cpu_seconds or 6, self.timeout, options.memory_mb or 1024
+            )
             answer, seconds = await self._ask(call, messages.Grade(program, rules), [packed])
             if isinstance(answer, messages.Graded):
                 result = self._result(answer.outcome, program, seconds)
