@@ -1,9 +1,12 @@
-"""Contains hostile Python programs, without root and without a container. It knows nothing of what they are for.
+"""Contains hostile programs, without root and without a container. It knows nothing of what they are for.
 
-    owner                     fork server                        child
-    jail.Jail  -- socket -->  a fresh, small interpreter  fork   one call of a function, with only
-    watch.Watch               that has confined itself    ---->  the descriptors that the owner gave it
+    owner                                    fork server                        children
+    jails.Jails   picks a jail for a source
+    jail.Jail     ------- socket ------->    a fresh, small interpreter  fork   each calls one function, or becomes a
+    child.Child   <-- a socket for each --   that has confined itself    ---->  native program, in a scratch folder
+    watch.Watch   holds children to limits
 
-The owner works out what may be read (`files`) and which system calls may be made (`calls`), and checks the result
-(`proof`). The modules of `inside` run in the fork server. It imports this file too, so this file imports nothing.
+The owner works out what may be read (`packages`, `files`) and which system calls may be made (`calls`, `rulings`), and
+checks the result (`proof`). `languages` lists what can be run, and `compiler` builds it. The modules of `inside` run in
+the fork server. It imports this file too, so this file imports nothing.
 """

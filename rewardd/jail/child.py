@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
+import resource
 import signal
 import socket
 import time
+from collections.abc import Callable
 from pathlib import Path
 
+from ..kernel.processes import read_numbers
 from .errors import Disturbed
+from .scratch import ScratchFolder
 
 # A child can send no signal, but it can bring these on itself. Any other came from outside.
 _OWN_SIGNALS = {
@@ -22,13 +26,18 @@ def killed_from_outside(exit_code: int) -> bool:
 
 
 class Child:
-    """A process in a jail. Leaving its `with` block ends it, and frees the jail for the next one."""
+    """A process in a jail. Leaving its `with` block ends it, and removes its scratch folder.
 
-    def __init__(self, control: socket.socket, listener: int | None) -> None:
-        self.control, self.listener = control, listener
-        self.exit_code: int | None = None  # negative for a signal
+    The fork server sends its pid and then its exit code on `control`, and does not reap it until that is closed. So the
+    pid cannot pass to another process while this object is in use.
+    """
+
+    def __init__(self, control: socket.socket, scratch: ScratchFolder, release: Callable[[Child], None]) -> None:
+        self.control, self.scratch, self._release = control, scratch, release
+        self.exit_code: int | None = None  # It is negative for a signal.
         self.pid = self._receive()
-        self._clock = (~self.pid << 3) | 2  # as clock_getcpuclockid makes it
+        self._clock = (~self.pid << 3) | 2  # This is how clock_getcpuclockid makes it.
+        self._charged = 0.0
 
     def cpu_seconds(self) -> float:
         """The CPU time of all its threads. It can be read after the child has ended, too."""
@@ -37,13 +46,25 @@ class Child:
         except OSError:
             raise Disturbed("the jail's fork server was killed") from None
 
-    def thread_states(self) -> list[str]:
-        """The kernel's letter for each thread: R if it runs or waits for a core, S if it sleeps, T if it is stopped."""
-        states = []
+    def new_cpu_seconds(self) -> float:
+        """The CPU time since this was last asked."""
+        before, self._charged = self._charged, self.cpu_seconds()
+        return self._charged - before
+
+    def resident_bytes(self) -> int:
+        """It includes what the child shares with its fork server."""
+        try:
+            return read_numbers(f"/proc/{self.pid}/statm")[1] * resource.getpagesize()
+        except (OSError, IndexError):
+            return 0
+
+    def asleep(self) -> bool:
+        """Whether no thread runs, waits for a core, or is stopped."""
         for thread in self.threads():
             with contextlib.suppress(OSError):
-                states.append(Path(f"/proc/{self.pid}/task/{thread}/stat").read_text().rpartition(")")[2][1:2])
-        return states
+                if Path(f"/proc/{self.pid}/task/{thread}/stat").read_bytes().rpartition(b") ")[2][:1] not in b"SZ":
+                    return False
+        return True
 
     def threads(self) -> list[str]:
         try:
@@ -51,11 +72,39 @@ class Child:
         except OSError:
             return []
 
+    def read_file(self, name: str) -> bytes | None:
+        """A file in its scratch folder, or None if there is none."""
+        return self.scratch.read(name)
+
+    def pause(self) -> None:
+        self.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.send_signal(signal.SIGCONT)
+
+    def send_signal(self, number: int) -> None:
+        if self.exit_code is None:
+            try:
+                self.control.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+            except BlockingIOError:  # There is no news, so the child and its fork server both live.
+                os.kill(self.pid, number)
+            except ConnectionError:
+                pass
+
     def collect(self) -> None:
         """Waits for the news that the child has ended."""
-        self.exit_code = self._receive()
-        if killed_from_outside(self.exit_code):
-            raise Disturbed(f"a jailed process was killed from outside, by signal {-self.exit_code}")
+        code = self._receive()
+        self.exit_code = -signal.SIGABRT if code == -signal.SIGSYS else code  # The filter ends a child that aborts.
+        if killed_from_outside(code):
+            raise Disturbed(f"a jailed process was killed from outside, by signal {-code}")
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError, Disturbed):  # Without its fork server, the child is dead already.
+            if self.exit_code is None:
+                self.send_signal(signal.SIGKILL)
+                self.exit_code = self._receive()
+        self._release(self)
+        self.control.close()
 
     def _receive(self) -> int:
         with contextlib.suppress(OSError):
@@ -67,12 +116,4 @@ class Child:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with contextlib.suppress(OSError, Disturbed):  # without its fork server, the child is dead already
-            if self.exit_code is None:
-                try:
-                    if not self.control.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT):
-                        return
-                except BlockingIOError:  # the fork server lives and has not reaped the child, so the pid is still ours
-                    os.kill(self.pid, signal.SIGKILL)
-                self.exit_code = self._receive()
-            self.control.send(b"!")
+        self.close()

@@ -1,4 +1,4 @@
-"""The ways in which a jail fails its owner. None of them says anything about a program."""
+"""The ways in which a jail fails its owner. Only CompileError says anything about a program."""
 
 
 class JailUnavailable(Exception):
@@ -6,4 +6,12 @@ class JailUnavailable(Exception):
 
 
 class Disturbed(Exception):
-    """Something outside the service killed the fork server or a child, so the work should be done again."""
+    """Something outside the service killed a jailed process or removed its folder, so the work should be done again."""
+
+
+class NoCompiler(Exception):
+    """A language's compiler is missing or does not work. The message gives the cure."""
+
+
+class CompileError(Exception):
+    """A program does not compile. The message has the compiler's first lines, or the limit that it went over."""

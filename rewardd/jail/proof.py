@@ -17,20 +17,18 @@ from .errors import JailUnavailable
 from .memory_files import MemoryFile
 
 
-def prove(start_attempts: Callable[[Sequence[MemoryFile]], Child]) -> None:
+def prove(start_attempts: Callable[[Sequence[MemoryFile]], Child], closed_folder: str) -> None:
+    """The file is made in `closed_folder`, which is the nearest one that a child must not be able to reach."""
     with contextlib.ExitStack() as stack:
-        waiting = [sys.executable, "-S", "-c", "open(0).read()"]  # it ends when its input is closed
+        waiting = [sys.executable, "-S", "-c", "open(0).read()"]  # It ends when its input is closed.
         process = stack.enter_context(subprocess.Popen(waiting, stdin=subprocess.PIPE))
         listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-        listener.bind("")  # the kernel picks a name, which is no file
+        listener.bind("")  # The kernel picks a name, which is no file.
         listener.listen()
-        # Where the temporary folder is read-only, these two are proof enough.
-        files = [os.path.abspath(__file__), f"/proc/{process.pid}/status"]
-        with contextlib.suppress(OSError):
-            descriptor, path = tempfile.mkstemp(prefix="rewardd-proof-")
-            os.close(descriptor)
-            stack.callback(Path(path).unlink, missing_ok=True)
-            files.append(path)
+        descriptor, path = tempfile.mkstemp(prefix="proof-", dir=closed_folder)
+        os.close(descriptor)
+        stack.callback(Path(path).unlink, missing_ok=True)
+        files = [os.path.abspath(__file__), f"/proc/{process.pid}/status", path]
 
         targets = stack.enter_context(MemoryFile(marshal.dumps((files, listener.getsockname(), process.pid))))
         done, errors = stack.enter_context(MemoryFile()), stack.enter_context(MemoryFile())
@@ -38,7 +36,8 @@ def prove(start_attempts: Callable[[Sequence[MemoryFile]], Child]) -> None:
             child.collect()
             visible = bool(child.threads())
         if child.exit_code:
-            raise JailUnavailable(f"the jail's proof ended with code {child.exit_code}, so the jail cannot be trusted.")
+            cause = errors.last_line() or f"exit code {child.exit_code}"
+            raise JailUnavailable(f"the jail's proof did not finish ({cause}), so the jail cannot be trusted.")
         if escapes := done.read().decode(errors="replace").splitlines():
             raise JailUnavailable(
                 f"the jail failed its proof: a program could {escapes[0]}. Keep the service and its temporary folder"

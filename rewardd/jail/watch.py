@@ -1,35 +1,41 @@
-"""Holds children to their limits of CPU time, sleep and threads, while their owner waits for them.
+"""Holds children to their limits of CPU time, sleep, threads and files, while their owner waits for them.
 
-No limit reads the wall clock. Time counts as sleep only when every thread is seen asleep, so time that is spent
-waiting for a core, or stopped with the rest of a job, counts as nothing.
+Time counts as sleep only when every thread is seen asleep, so time that is spent waiting for a core, or stopped with
+the rest of a job, counts as nothing.
 """
 
 from __future__ import annotations
 
-import contextlib
-import errno
-import fcntl
 import select
-import struct
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from .child import Child
+from .rulings import THREADS
 
-THREADS = 64
-_TICK_SECONDS = 0.05
+# Ticks come ever more slowly, so that a sleeper is seen at once, and many sleepers cost little.
+_FIRST_TICK_SECONDS, _BUSY_TICK_SECONDS, _ASLEEP_TICK_SECONDS = 0.005, 0.05, 0.25
+_FILES_SECONDS = 0.04  # Counting files costs more than the rest of a tick, so the earliest ticks leave it out.
 
-# The kernel's seccomp_notif and seccomp_notif_resp, and the ioctls that carry them.
-_QUESTION_BYTES, _ANSWER = 80, struct.Struct("QqiI")
-_RECEIVE, _SEND, _GO_AHEAD = 0xC0502100, 0xC0182101, 1
+# It is told the children, and whether all sleep. It may raise, or block while it has them paused.
+OnTick = Callable[[Sequence[Child], bool], None]
 
 
-class OutOfTime(Exception):
+class OverLimit(Exception):
+    """A child has gone over a limit, which the message names."""
+
+
+class OutOfTime(OverLimit):
     """A budget is spent."""
 
 
-class TooManyThreads(Exception):
+class TooManyThreads(OverLimit):
     """A child has more threads than it may. This happens only where the kernel cannot ask before it makes one."""
+
+
+class FolderFull(OverLimit):
+    """A child's scratch folder holds more than it may."""
 
 
 @dataclass
@@ -39,12 +45,12 @@ class Budget:
     what: str
     per_step: float
     total: float
+    spent: float = 0.0
     _in_step: float = 0.0
-    _in_total: float = 0.0
 
     def spend(self, seconds: float) -> None:
         self._in_step += seconds
-        self._in_total += seconds
+        self.spent += seconds
         if self._in_step > self.per_step:
             raise OutOfTime(f"over {self.per_step:g} s of {self.what}")
         if self.exhausted:
@@ -52,7 +58,7 @@ class Budget:
 
     @property
     def exhausted(self) -> bool:
-        return self._in_total > self.total
+        return self.spent > self.total
 
     def begin_step(self) -> None:
         self._in_step = 0.0
@@ -61,15 +67,14 @@ class Budget:
 class Watch:
     """Watches children that work together. Each has a budget of CPU time, and they share one of sleep."""
 
-    def __init__(self, cpu: dict[Child, Budget], sleep: Budget) -> None:
-        self._cpu, self._sleep = cpu, sleep
-        self._charged = dict.fromkeys(cpu, 0.0)
+    def __init__(self, cpu: dict[Child, Budget], sleep: Budget, on_tick: OnTick | None = None) -> None:
+        self._cpu, self._sleep, self._on_tick = cpu, sleep, on_tick
         self._controls = {child.control.fileno(): child for child in cpu}
-        self._listeners = {child.listener: child for child in cpu if child.listener is not None}
         self._poll = select.poll()
-        for descriptor in (*self._controls, *self._listeners):
+        for descriptor in self._controls:
             self._poll.register(descriptor, select.POLLIN)
-        self._next_tick = time.monotonic() + _TICK_SECONDS
+        self._interval = _FIRST_TICK_SECONDS
+        self._last_tick = self._last_count = time.monotonic()
         self._begin_step()
 
     def wait_until_ready(self, descriptor: int, event: int) -> None:
@@ -86,8 +91,9 @@ class Watch:
             self._look(None)
 
     def end_step(self) -> None:
-        """Raises OutOfTime if the step went over a budget, however soon after the last tick it did."""
+        """Raises OverLimit if the step went over a limit, however soon after the last tick it did."""
         self._charge()
+        self._count_files(in_depth=False)
         self._begin_step()
 
     def _begin_step(self) -> None:
@@ -96,36 +102,41 @@ class Watch:
 
     def _look(self, descriptor: int | None) -> bool:
         """Waits for the next event or tick, and says whether the descriptor is ready."""
-        ready = dict(self._poll.poll(max(self._next_tick - time.monotonic(), 0) * 1000))
-        for found, events in ready.items():
-            if found in self._controls:
-                self._controls[found].collect()
-            elif found in self._listeners and events & select.POLLIN:
-                _answer_about_thread(found, self._listeners[found])
-        if time.monotonic() >= self._next_tick:
+        due = self._last_tick + self._interval
+        ready = dict(self._poll.poll(max(due - time.monotonic(), 0) * 1000))
+        for ended in ready.keys() & self._controls:
+            self._controls[ended].collect()
+        if time.monotonic() >= due and any(child.exit_code is None for child in self._cpu):
             self._tick(waiting_on_owner=descriptor in ready)
         return descriptor in ready
 
     def _tick(self, waiting_on_owner: bool) -> None:
-        self._next_tick = time.monotonic() + _TICK_SECONDS
-        self._charge()
-        states = [child.thread_states() for child in self._cpu]
-        if any(len(threads) > 2 * THREADS for threads in states):  # those that ask at once may all be let in
+        now = time.monotonic()
+        worked = self._charge()
+        if now - self._last_count > _FILES_SECONDS:
+            self._last_count = now
+            self._count_files(in_depth=True)
+        if any(len(child.threads()) > 2 * THREADS for child in self._cpu):  # Those that ask at once may all be let in.
             raise TooManyThreads(f"over {THREADS} threads")
-        if not waiting_on_owner and all(state in "SZ" for threads in states for state in threads):
-            self._sleep.spend(_TICK_SECONDS)
+        asleep = not waiting_on_owner and all(child.asleep() for child in self._cpu)
+        if asleep:  # A tick that is very late means that the owner was stopped, and the children with it.
+            self._sleep.spend(max(min(now - self._last_tick, 1.5 * self._interval) - worked, 0))
+        # A child that is only ever seen asleep may still work between ticks, and its files must then be counted often.
+        idle = asleep and worked < self._interval / 100
+        self._interval = min(2 * self._interval, _ASLEEP_TICK_SECONDS if idle else _BUSY_TICK_SECONDS)
+        if self._on_tick:
+            self._on_tick(list(self._cpu), asleep)
+        self._last_tick = time.monotonic()
 
-    def _charge(self) -> None:
+    def _charge(self) -> float:
+        total = 0.0
         for child, budget in self._cpu.items():
-            before, self._charged[child] = self._charged[child], child.cpu_seconds()
-            budget.spend(self._charged[child] - before)
+            total += (seconds := child.new_cpu_seconds())
+            budget.spend(seconds)
+        return total
 
-
-def _answer_about_thread(listener: int, child: Child) -> None:
-    """RLIMIT_NPROC cannot cap threads: root is exempt, and for others it counts all of the user's processes."""
-    with contextlib.suppress(OSError):  # the thread that asked may have died
-        question = bytearray(_QUESTION_BYTES)
-        fcntl.ioctl(listener, _RECEIVE, question)
-        (identity,) = struct.unpack_from("Q", question)
-        error, flags = (0, _GO_AHEAD) if len(child.threads()) < THREADS else (-errno.EAGAIN, 0)
-        fcntl.ioctl(listener, _SEND, _ANSWER.pack(identity, 0, error, flags))
+    def _count_files(self, in_depth: bool) -> None:
+        for child in self._cpu:
+            threads = child.threads() if in_depth else []  # The first thread may have ended before the others.
+            if excess := child.scratch.excess(f"/proc/{child.pid}/task/{threads[-1]}" if threads else None):
+                raise FolderFull(excess)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 def attempt_all() -> None:
     """Reads its targets from standard input, and prints each thing that it was able to do."""
     files, address, pid = marshal.loads(os.read(0, 2**16))
+    os.close(os.open(f"{os.environ['HOME']}/own", os.O_WRONLY | os.O_CREAT))  # This one must work.
     attempts: dict[str, Callable[[], object]] = {
         **{f"read {path}": lambda path=path: os.open(path, os.O_RDONLY) for path in files},
         **{f"write to {path}": lambda path=path: os.open(path, os.O_WRONLY) for path in files},

@@ -1,139 +1,117 @@
-"""The fork server: it confines itself, and then forks one child at a time for its owner.
+"""The fork server's life: it confines itself, forks children until its owner has gone, and clears up.
 
 It is given descriptors and the name of a function, and never any data. So a child's memory holds nothing of its
-owner's, and nothing of an earlier child's.
+owner's, and nothing of another child's.
 """
 
 import _signal
 import _socket
 import ctypes
-import gc
+import fcntl
 import marshal
 import os
 import resource
 import sys
 
-from . import confine, imports
-from .kernel import PR_SET_PDEATHSIG, PR_SET_SECCOMP, SIGKILL, Filter, libc, prctl
+from ...kernel.libc import die_first_if_memory_runs_out, libc
+from . import confine, folders, imports, preloads
+from .forking import DESCRIPTORS, Forker, receive
+from .rights import SiblingRules
 
-_DESCRIPTORS = 64  # the most that a child may have open
-_CONTROL = confine.FIRST_KEPT - 1
 _THREAD_STACK_BYTES = 8 * 2**20
+# Only C code sees these. A library's own threads would not survive a fork, and each would reserve memory.
+_ONE_THREAD = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+_FOR_PACKAGES = {
+    "matplotlib": {"MPLBACKEND": "Agg"},
+    "joblib": {"JOBLIB_MULTIPROCESSING": "0", "LOKY_MAX_CPU_COUNT": "1"},
+    "pyarrow": {"ARROW_DEFAULT_MEMORY_POOL": "system"},  # Its own allocator reserves a gigabyte of addresses.
+}
 
 
 def main() -> None:
     """The owner's socket comes as standard output. Its first message has the plan, and Landlock's rules if any."""
-    control = _socket.socket(fileno=os.dup2(1, _CONTROL))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    control = _socket.socket(fileno=fcntl.fcntl(1, fcntl.F_DUPFD, DESCRIPTORS))
     os.dup2(2, 1)
-    plan_descriptor, *ruleset = _receive(control)[1]
+    plan_descriptor, *rulesets = receive(control)[1]
     with open(plan_descriptor, "rb") as file:
         plan = marshal.load(file)
-    finder = imports.PackageFinder(plan["packages"])
+    if plan["own_group"]:
+        os.setpgid(0, 0)
+    finder = imports.PackageFinder(plan["packages"], plan["metadata"])
     sys.meta_path.append(finder)
-    os.environ.clear()
-    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # only C code sees these, such as numpy's
-        os.putenv(name, "1")
+    _set_defaults(plan["packages"])
     for module in plan["modules"]:
         __import__(module)
-    del sys.path[-1]  # the folder that this package came from
-    _set_defaults()
-    with open("/proc/self/statm", "rb") as file:
-        loaded_bytes = int(file.read().split()[0]) * resource.getpagesize()
+    del sys.path[-1]  # That is the folder that this package came from.
+    if native := sys.modules.get(f"{__package__}.native"):
+        vars(native)["exec_call"] = plan["exec_call"]
 
-    missing = confine.hide_files(plan["shown"], plan["hidden"], ruleset[0] if ruleset else None, finder)
-    prctl(PR_SET_PDEATHSIG, SIGKILL)  # only now, because a change of credentials clears it
-    listener = None
+    above, memory = _open_aside(os.path.dirname(plan["folder"])), _open_aside("/proc/self/statm")
+    view = plan["shown"], plan["hidden"], plan["inner_mounts"]
+    missing, folder = confine.hide_files(view, plan["folder"], rulesets[0] if rulesets else None, finder)
     try:
-        listener = confine.filter_calls(plan["seccomp_call"], plan["asking_filter"], plan["plain_filter"])
-    except OSError as error:
-        missing["seccomp"] = str(error)
-    rights = [] if listener is None else [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, bytes(ctypes.c_int(listener)))]
-    control.sendmsg([marshal.dumps((missing, imports.unreadable(finder)))], rights)
-    if listener is not None:
-        os.close(listener)
-    if "seccomp" not in missing:
-        _serve(control, loaded_bytes, Filter(plan["child_filter"]))
+        _preload(plan["preloads"], folder)
+        loaded_bytes = int(os.pread(memory, 256, 0).split()[0]) * resource.getpagesize()
+        siblings = SiblingRules(plan["shown"], plan["folder"], plan["known_rights"]) if rulesets else None
+        forker = Forker(control, folder, siblings, loaded_bytes, plan["child_filter"])
+        listener = None
+        try:
+            listener = confine.filter_calls(plan["seccomp_call"], plan["asking_filter"], plan["plain_filter"])
+        except OSError as error:
+            missing["seccomp"] = str(error)
+        rights = [] if listener is None else [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, bytes(ctypes.c_int(listener)))]
+        control.sendmsg([marshal.dumps((missing, imports.unreadable(finder)))], rights)
+        if listener is not None:
+            os.close(listener)
+        if "seccomp" not in missing:
+            forker.serve()
+    finally:
+        try:
+            folders.empty(folder)
+            os.rmdir(os.path.basename(plan["folder"]), dir_fd=above)
+        except OSError:  # A cleaner has been quicker.
+            pass
+    os._exit(0)
 
 
-def _receive(control: _socket.socket) -> tuple[bytes, list[int]]:
-    message, rights, _, _ = control.recvmsg(400, 256)
-    return message, memoryview(rights[0][2]).cast("i").tolist() if rights else []
+def _open_aside(path: str) -> int:
+    """A descriptor that children do not keep."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return fcntl.fcntl(descriptor, fcntl.F_DUPFD, DESCRIPTORS)
+    finally:
+        os.close(descriptor)
 
 
-def _set_defaults() -> None:
+def _set_defaults(packages: dict[str, str]) -> None:
+    os.environ.clear()
+    for name in _ONE_THREAD:
+        os.putenv(name, "1")
+    for package in _FOR_PACKAGES.keys() & packages:
+        os.environ.update(_FOR_PACKAGES[package])
+    os.umask(0o022)
     # A limit of one byte also stops the dumps that are piped to a crash reporter.
     core_bytes = min(1, abs(resource.getrlimit(resource.RLIMIT_CORE)[1]))
     resource.setrlimit(resource.RLIMIT_CORE, (core_bytes, core_bytes))
-    resource.setrlimit(resource.RLIMIT_NOFILE, (_DESCRIPTORS, _DESCRIPTORS))
+    # The kernel sends SIGHUP to a group with a paused member when its owner dies, and there is clearing up to do then.
     for number in _signal.valid_signals() - {_signal.SIGKILL, _signal.SIGSTOP}:
-        _signal.signal(number, _signal.SIG_IGN if number == _signal.SIGPIPE else _signal.SIG_DFL)
-    _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
+        _signal.signal(number, _signal.SIG_IGN if number in (_signal.SIGPIPE, _signal.SIGHUP) else _signal.SIG_DFL)
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, [_signal.SIGCHLD])  # The forker reads it from a descriptor.
     # By default each thread's stack would be as large as the main thread's may grow, and use up the address space.
     attributes = ctypes.create_string_buffer(128)
     libc.pthread_attr_init(attributes)
     libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(_THREAD_STACK_BYTES))
     libc.pthread_setattr_default_np(attributes)
-    try:  # if the node runs out of memory, a program goes before any rank
-        with open("/proc/self/oom_score_adj", "wb", buffering=0) as file:
-            file.write(b"1000")
-    except OSError:
-        pass
+    die_first_if_memory_runs_out()
 
 
-def _serve(control: _socket.socket, loaded_bytes: int, child_filter: Filter) -> None:
-    # Each page that a child writes to is copied, so all that can be is prepared here, down to the arguments.
-    on_parent_death = (PR_SET_PDEATHSIG, ctypes.c_ulong(SIGKILL), None, None, None)
-    load_filter = (PR_SET_SECCOMP, ctypes.c_ulong(confine.SECCOMP_MODE_FILTER), ctypes.byref(child_filter), None, None)
-    # This process has one thread, so it can skip os.fork's hooks, which would reset locks and reseed `random`.
-    fork, raw_prctl, server = libc.fork, libc.prctl, os.getpid()
-    most_memory, most_output = (_hard_limit(kind) for kind in (resource.RLIMIT_AS, resource.RLIMIT_FSIZE))
-    gc.collect()
-    gc.freeze()
-    while True:
-        request, descriptors = _receive(control)
-        if not request:
-            return
-        module, name, memory_bytes, output_bytes = marshal.loads(request)
-        function = getattr(sys.modules[module], name)
-        memory = (min(loaded_bytes + memory_bytes, most_memory),) * 2
-        output = (min(output_bytes, most_output),) * 2
-        if (pid := fork()) == 0:
-            try:
-                for number, descriptor in enumerate(descriptors):  # they ascend from 3, so none is overwritten early
-                    os.dup2(descriptor, number)
-                os.closerange(len(descriptors), confine.FIRST_KEPT)
-                resource.setrlimit(resource.RLIMIT_AS, memory)
-                resource.setrlimit(resource.RLIMIT_FSIZE, output)
-                if raw_prctl(*on_parent_death) == 0 and os.getppid() == server and raw_prctl(*load_filter) == 0:
-                    try:
-                        os._exit(function() or 0)
-                    finally:
-                        os._exit(1)
-            finally:
-                _die_as_if_killed()
-        for descriptor in descriptors:
-            os.close(descriptor)
-        if pid < 0:
-            raise OSError(ctypes.get_errno(), "fork failed")
-        os.write(_CONTROL, b"%d" % pid)
-        ending = os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
-        assert ending is not None
-        os.write(_CONTROL, b"%d" % (ending.si_status if ending.si_code == os.CLD_EXITED else -ending.si_status))
-        # The child is not reaped until the owner is done with its pid, so that the pid cannot have been reused.
-        os.read(_CONTROL, 1)
-        os.waitpid(pid, 0)
-
-
-def _die_as_if_killed() -> None:
-    """Ends a child that could not confine itself, in a way that no confined function can, so that none is blamed."""
-    try:
-        resource.setrlimit(resource.RLIMIT_CPU, (0, 0))
-        while True:
-            pass
-    finally:
-        os._exit(1)
-
-
-def _hard_limit(kind: int) -> int:
-    limit = resource.getrlimit(kind)[1]
-    return sys.maxsize if limit == resource.RLIM_INFINITY else limit
+def _preload(names: list[str], folder: str) -> None:
+    os.environ.update(HOME=folder, TMPDIR=folder)
+    for name in names:
+        preloads.preload(name)
+    sys.stdout.flush()  # Otherwise every child would print what an import has left in the buffer.
+    sys.stderr.flush()
+    folders.empty(folder)
+    if tempfile := sys.modules.get("tempfile"):
+        vars(tempfile)["tempdir"] = None

@@ -3,23 +3,39 @@
 import os
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+
+TYPE_CHECKING = False  # Importing `typing` would make every fork slower.
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution, DistributionFinder
 
 
 class PackageFinder:
-    """Finds the allowed packages at their known places."""
+    """Finds the granted packages, and their metadata, at their known places."""
 
-    def __init__(self, packages: dict[str, str]) -> None:
-        self.packages = packages
+    def __init__(self, packages: dict[str, str], metadata: list[str]) -> None:
+        self.packages, self._metadata = packages, metadata
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if (place := self.packages.get(name)) is None:
             return None
-        file = place if place.endswith(".py") else f"{place}/__init__.py"
-        spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
-        spec.has_location = True
-        spec.submodule_search_locations = None if file == place else [place]
-        return spec
+        if not os.path.isdir(place):
+            return spec_from_file_location(name, place)
+        if os.path.exists(file := f"{place}/__init__.py"):
+            return spec_from_file_location(name, file)
+        namespace = ModuleSpec(name, None)
+        namespace.submodule_search_locations = [place]
+        return namespace
+
+    def find_distributions(self, context: "DistributionFinder.Context") -> "list[Distribution]":
+        from importlib.metadata import Distribution
+
+        def plain(name: str) -> str:
+            return name.lower().replace("-", "_").replace(".", "_")
+
+        named = [(os.path.basename(path).partition("-")[0], path) for path in self._metadata]
+        return [Distribution.at(path) for name, path in named if plain(context.name or name) == plain(name)]
 
 
 def reroute(folder: str, descriptor: int, finder: PackageFinder) -> None:

@@ -1,0 +1,144 @@
+"""The folders that programs write in. Each fork server has one, which holds a scratch folder for each child."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import fcntl
+import os
+import stat
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from trainer_client.contract.errors import RewarddError
+from trainer_client.sidecar.places import runtime_folder, why_unwritable
+
+from .errors import Disturbed, JailUnavailable
+from .inside import folders
+
+MOST_BYTES, MOST_FILES = 64 * 2**20, 1024
+_PREFIX = "jail-"
+
+
+class JailFolder:
+    """A fork server's folder. Its lock tells other processes, and systemd's cleaner, that it is in use."""
+
+    def __init__(self) -> None:
+        remove_abandoned()
+        try:
+            while True:
+                self.path = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX, dir=runtime_folder()))
+                with contextlib.suppress(FileNotFoundError):  # Until it is locked, another may take it for abandoned.
+                    self._lock = os.open(self.path, os.O_RDONLY)
+                    with contextlib.suppress(OSError):  # Some network file systems have no locks.
+                        fcntl.flock(self._lock, fcntl.LOCK_SH)
+                    if os.path.isdir(self.path):
+                        return
+                    os.close(self._lock)
+        except (OSError, RewarddError) as error:
+            raise JailUnavailable(f"programs need a scratch folder. {error}") from None
+
+    def close(self) -> None:
+        _remove(self.path)
+        os.close(self._lock)
+
+
+class ScratchFolder:
+    """One child's folder."""
+
+    def __init__(self, jail_folder: str, alone: bool, file_bytes: int, given: Mapping[str, bytes]) -> None:
+        """A child that is `alone` in its jail can write anywhere in the jail's folder, so all of that counts."""
+        self.name = os.urandom(8).hex()
+        self.path = f"{jail_folder}/{self.name}"
+        self._jail_folder, self._alone, self._file_bytes = jail_folder, alone, file_bytes
+        self._most_bytes = max(MOST_BYTES, 2 * file_bytes) + sum(map(len, given.values()))
+        if wrong := [name for name in given if name in ("", ".", "..") or "/" in name]:
+            raise ValueError(f"{wrong[0]!r} is not the name of a file")
+        try:
+            os.mkdir(self.path, 0o700)
+            for name, content in given.items():
+                Path(self.path, name).write_bytes(content)
+        except OSError as error:
+            self.remove()
+            raise Disturbed(f"a scratch folder could not be made ({error.strerror})") from None
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return Path(self.path, name).read_bytes()
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            return None
+
+    def holds(self, path: str) -> bool:
+        return path.startswith(self.path + "/")
+
+    def excess(self, process: str | None) -> str | None:
+        """The cap that it is over. `process` is a thread's folder in /proc, or None if the child has ended."""
+        sizes: dict[int, int] = {}
+        try:
+            for inode, size in self._entries():
+                sizes[inode] = size
+                if len(sizes) > MOST_FILES + self._alone:
+                    return f"over {MOST_FILES:,} files"
+        except OSError as error:
+            if error.errno != errno.ENAMETOOLONG:
+                raise
+            return "folders that are nested too deeply"
+        if process:
+            sizes = dict(self._removed_but_held(process)) | sizes
+        if sum(sizes.values()) > self._most_bytes:
+            return f"over {self._most_bytes // 2**20} MiB of files"
+        # A program that failed for want of its folder, or of room on the disk, must not take the blame.
+        if reason := why_unwritable(self._jail_folder, files=1):
+            raise Disturbed(f"the folder of scratch folders, {self._jail_folder}, {reason}")
+        return None
+
+    def remove(self) -> None:
+        if self._alone:
+            with contextlib.suppress(OSError):
+                folders.empty(self._jail_folder)
+        else:
+            _remove(self.path)
+
+    def _entries(self) -> Iterator[tuple[int, int]]:
+        pending = [self._jail_folder if self._alone else self.path]
+        while pending:
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(pending.pop()) as entries:
+                for entry in entries:
+                    with contextlib.suppress(FileNotFoundError):
+                        found = entry.stat()
+                        pending += [entry.path] if stat.S_ISDIR(found.st_mode) else []
+                        yield found.st_ino, found.st_size
+
+    def _removed_but_held(self, process: str) -> Iterator[tuple[int, int]]:
+        """A file that has lost its name still takes room while it is mapped or open."""
+        with contextlib.suppress(OSError):  # The child has ended meanwhile.
+            for line in Path(process, "maps").read_bytes().split(b" (deleted)\n")[:-1]:
+                if os.fsencode(self._jail_folder) in (mapping := line.rpartition(b"\n")[2]):
+                    yield int(mapping.split()[4]), self._file_bytes  # Its true size shows only if it is open too.
+            for descriptor in os.listdir(f"{process}/fd"):
+                with contextlib.suppress(OSError):
+                    if os.readlink(link := f"{process}/fd/{descriptor}").startswith(self._jail_folder):
+                        found = os.stat(link)
+                        yield found.st_ino, found.st_size
+
+
+def remove_abandoned() -> None:
+    """Clears up after owners that were killed together with their fork servers."""
+    with contextlib.suppress(RewarddError):
+        for folder in runtime_folder().glob(f"{_PREFIX}*"):
+            with contextlib.suppress(OSError):
+                descriptor = os.open(folder, os.O_RDONLY)
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    _remove(str(folder))
+                finally:
+                    os.close(descriptor)
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(OSError):  # Most are empty.
+        return os.rmdir(path)
+    with contextlib.suppress(OSError):
+        folders.empty(path)
+        os.rmdir(path)
