@@ -48,13 +48,16 @@ def compiled(rules: SyscallFilter) -> bytes:
         return file.read()
 
 
-def answer(listener: int, rule: Callable[[StoppedCall], int]) -> None:
-    """Answers one question, once the listener is readable. `rule` gives the call's errno, or 0 to let it go ahead."""
+def answer(listener: int, rule: Callable[[StoppedCall], int | None]) -> None:
+    """Answers one question, once the listener is readable.
+
+    `rule` gives the call's errno, or 0 to let it go ahead, or None if it has done the call's work itself.
+    """
     with contextlib.suppress(FileNotFoundError, InterruptedError):  # The caller has died, or will ask again.
         fcntl.ioctl(listener, _RECEIVE, question := bytearray(_QUESTION.size))
         key, thread, _, number, _, _, *arguments = _QUESTION.unpack(question)
         code = rule(StoppedCall(thread, number, arguments))
         try:
-            fcntl.ioctl(listener, _SEND, _ANSWER.pack(key, 0, -code, 0 if code else _CONTINUE))
+            fcntl.ioctl(listener, _SEND, _ANSWER.pack(key, 0, -(code or 0), _CONTINUE if code == 0 else 0))
         except OSError:  # Before Linux 5.5 a call cannot be let go ahead, so it is refused.
             fcntl.ioctl(listener, _SEND, _ANSWER.pack(key, 0, -errno.EPERM, 0))
