@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
 import socket
+from urllib.parse import urlsplit
 
 import grpc
 
@@ -15,6 +15,8 @@ from .contract.errors import RewarddError
 from .process.credentials import read_named_file
 
 _BALANCING = json.dumps({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})
+# gRPC shuts down when its last channel closes, and a fork at that moment hangs. This one never connects or closes.
+_KEEPER = grpc.insecure_channel("unix:/dev/null")
 
 
 def open_channel(address: str, patience: float) -> grpc.Channel:
@@ -48,9 +50,11 @@ def open_channel(address: str, patience: float) -> grpc.Channel:
 
 
 def _host_and_port(entry: str) -> tuple[str, int]:
-    if not (match := re.fullmatch(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+):(\d{1,5})", entry)):
-        raise RewarddError(f"{entry!r} is not an address. Write HOST:PORT, several with commas between, or unix:PATH.")
-    return match[1].strip("[]"), int(match[2])
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(f"//{entry}")
+        if parts.netloc == entry and parts.hostname and parts.port:
+            return parts.hostname, parts.port
+    raise RewarddError(f"{entry!r} is not an address. Write HOST:PORT, several with commas between, or unix:PATH.")
 
 
 def _resolve(hosts: list[tuple[str, int]]) -> str:

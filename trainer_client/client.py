@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import logging
 import os
@@ -14,8 +15,8 @@ from .analytics.monitor import Monitor
 from .batch_check import compare_with_batch
 from .contract import limits
 from .contract.descriptions import Description
-from .contract.errors import ColumnError, SpecError, UnavailableError
-from .contract.framing import Framing
+from .contract.errors import ColumnError, RewarddError, SpecError, UnavailableError
+from .contract.framing import AskTrainer, Framing, FramingFinder
 from .contract.requests import Row, groups_of, plan, require_columns
 from .contract.results import OUT_OF_TIME, Result, Status
 from .contract.shipment import Shipment
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("rewardd")
 
 _SERVICE = ""  # Its key among the sources of outages. The others are remote services' names.
+_MOST_SECONDS = 86_400
+_LEAST_SECONDS = 10.0  # What a quick reward still gets, after a slow one has used up the time that they share.
 
 
 class Scored(NamedTuple):
@@ -43,13 +46,21 @@ class Client:
 
     `address` defaults to $REWARDD_ADDRESS, and failing that to a sidecar that the client starts itself. `token`
     defaults to $REWARDD_TOKEN. A call waits `patience` seconds for a service that it cannot reach, and the call that
-    makes `max_outages` in a row raises. The client connects on first use, pickles, and survives forks.
+    makes `max_outages` in a row raises. A call may take `call_seconds`, by default $REWARDD_CALL_SECONDS or 540.
+    The client connects on first use, pickles, and survives forks.
     """
 
     def __init__(
-        self, address: str | None = None, *, token: str | None = None, patience: float = 60, max_outages: int = 3
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        patience: float = 60,
+        max_outages: int = 3,
+        call_seconds: float | None = None,
     ) -> None:
         self._address, self._token, self._patience, self._max_outages = address, token, patience, max_outages
+        self._call_seconds = call_seconds
         self._lock = threading.Lock()
         self._connections: dict[str | None, Connection] = {}
         self._reached: set[str] = set()
@@ -57,7 +68,8 @@ class Client:
         self._described: dict[str, Description] = {}
         self._compared: set[str] = set()
         self._noticed: set[str] = set()
-        self._monitor = Monitor(lambda message: log.warning("rewardd: %s", message))
+        self._monitor = Monitor(_warn)
+        self._finder = FramingFinder(_warn)
         _clients.add(self)
 
     def score(
@@ -87,13 +99,16 @@ class Client:
         part_of_step: bool = False,
         split: str = "",
         framing: Framing | None = None,
+        ask: AskTrainer | None = None,
+        since: float | None = None,
     ) -> list[Scored]:
         """What adapters call. It returns each of the distinct specs' results, with its description.
 
         `shared` holds what is the same for every row, and `shipment` the function that a spec names. A `trial` leaves
         no trace in warnings or metrics. Without `check_columns`, a column that no row has is bad input and does not
         raise. `part_of_step` says that the call is much less than a training step, so warnings wait for more items.
-        `split` is "eval" while the trainer evaluates. A `framing` is used as it is, and the client looks for none.
+        `split` is "eval" while the trainer evaluates. Without a `framing`, the client finds one out, through `ask` or
+        from the rows. Calls that pass one moment on `process.clock` as `since` share their `call_seconds`.
         """
         # gRPC loads on first use, which is after most forks.
         from .connection import Outage, OutOfTime
@@ -103,8 +118,8 @@ class Client:
         parsed = {spec: parse_spec(spec) for spec in specs}
         if not all(isinstance(row, Mapping) for row in rows[:1]):
             raise ColumnError("Each item must be a mapping, such as {'completion': text, 'solution': gold}.")
-        began = clock.now()
-        deadline = began + limits.CALL_SECONDS
+        began, seconds = clock.now(), self._seconds_per_call()
+        deadline = max((since or began) + seconds, began + min(seconds, _LEAST_SECONDS))
         connection = self._connect(shipment)
         columns: dict[str, list[Result]] = {spec: [] for spec in specs}
         remotes: dict[str, str] = {}
@@ -125,6 +140,9 @@ class Client:
             descriptions = self._describe(connection, specs, deadline)
             if check_columns:
                 require_columns(rows, descriptions)
+            if framing is None:
+                with self._lock:
+                    framing = self._finder.observe(() if trial else rows, descriptions, ask)
             send_all(descriptions)
             for spec, description in zip(specs, descriptions, strict=True):
                 if description.takes_lists and not trial and spec not in self._compared:
@@ -146,6 +164,7 @@ class Client:
             )
             results += [missed] * (len(rows) - len(results))
             scored.append(Scored(description, results))
+            _warn_if_out_of_time(scored[-1], seconds)
             if rows and not trial:
                 self._monitor.observe(description, results, groups, part_of_step=part_of_step, step=step)
         return scored
@@ -164,10 +183,17 @@ class Client:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Client, (), (self._address, self._token, self._patience, self._max_outages)
+        return Client, (), (self._address, self._token, self._patience, self._max_outages, self._call_seconds)
 
-    def __setstate__(self, state: tuple[str | None, str | None, float, int]) -> None:
-        self._address, self._token, self._patience, self._max_outages = state
+    def __setstate__(self, state: tuple[str | None, str | None, float, int, float | None]) -> None:
+        self._address, self._token, self._patience, self._max_outages, self._call_seconds = state
+
+    def _seconds_per_call(self) -> float:
+        given = os.environ.get("REWARDD_CALL_SECONDS") if self._call_seconds is None else self._call_seconds
+        with contextlib.suppress(ValueError):
+            if 0 < (seconds := limits.CALL_SECONDS if given in (None, "") else float(given or 0)) <= _MOST_SECONDS:
+                return seconds
+        raise RewarddError(f"call_seconds or REWARDD_CALL_SECONDS is {given!r}. Give a number above 0, up to a day.")
 
     def _connect(self, shipment: Shipment | None) -> Connection:
         from .connection import Connection
@@ -190,7 +216,7 @@ class Client:
             self._reached.add(connection.address)
             for notice in {notice for description in descriptions for notice in description.notices} - self._noticed:
                 self._noticed.add(notice)
-                log.warning("rewardd: %s", notice)
+                _warn(notice)
         return descriptions
 
     def _count_outage(self, connection: Connection, began: float, what: str, cause: str) -> None:
@@ -208,6 +234,24 @@ class Client:
                     self._outages.count(name, began, f"{name} gave no answer: {why}", remedy, self._max_outages)
                 else:
                     self._outages.clear(name)
+
+
+def _warn(message: str) -> None:
+    log.warning("rewardd: %s", message)
+
+
+def _warn_if_out_of_time(scored: Scored, seconds: float) -> None:
+    description, results = scored
+    if late := sum(_ran_out(result) for result in results):
+        _warn(
+            f"The call's {seconds:g} s ran out before {description.spec.label} had scored {late:,} of its "
+            f"{len(results):,} items. Give the service more workers, lower the reward's time limits, or raise "
+            "REWARDD_CALL_SECONDS together with the trainer's own timeout (ddp_timeout in TRL)."
+        )
+
+
+def _ran_out(result: Result) -> bool:
+    return result.reason == OUT_OF_TIME or (bool(result.parts) and any(map(_ran_out, result.parts.values())))
 
 
 def _after_fork() -> None:

@@ -8,12 +8,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from .client import Client, default_client
-from .contract.columns import ARGUMENTS, without_media
+from .contract.columns import ARGUMENTS, Attributes, without_media
 from .contract.errors import SpecError
 from .contract.shipment import Shipment
 from .contract.spec import parse_options, parse_spec, with_options
 from .shipping import function_name, pack
 from .trl_logs import log_results
+from .trl_trainer import TrainerView
 
 Rewards = list[float | None]
 
@@ -42,12 +43,14 @@ class RewardFunction:
         if shipment := self._shipped():
             spec = shipment.handle + "".join(spec.partition(":")[1:])
         step = (shared.get("trainer_state") or {}).get("global_step")
-        trainer = getattr(arguments.get("log_metric"), "__self__", None)
+        trainer = TrainerView(arguments, rows)
         [scored] = (self._client or default_client).score_by_reward(
             rows,
             [spec],
             step=step if isinstance(step, int) else None,
-            split="eval" if _is_evaluating(trainer) else "",
+            split=trainer.split,
+            ask=trainer.ask,
+            since=trainer.round_began(spec),
             shared=shared,
             shipment=shipment,
         )
@@ -131,14 +134,11 @@ def _rows_of(completions: Sequence[Any], arguments: dict[str, Any]) -> tuple[lis
             for row, value in zip(rows, values, strict=True):
                 if name == "prompts":
                     row["prompt"] = without_media(value)
+                elif name == "environments" and not isinstance(value, dict | list | str | int | float | None):
+                    row[name] = Attributes(value)
                 else:
                     row.setdefault(name, value)
     return rows, shared
-
-
-def _is_evaluating(trainer: Any) -> bool:
-    """TRL does not tell its rewards. It goes by the model's mode itself."""
-    return getattr(getattr(trainer, "model", None), "training", True) is False
 
 
 def _plain_state(state: Any) -> dict[str, Any] | None:

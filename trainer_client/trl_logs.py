@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import statistics
@@ -9,7 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from .client import Scored
 from .contract.columns import ABSENT, lookup
@@ -17,6 +18,7 @@ from .contract.requests import Row
 from .contract.results import FAULTS, Status
 
 Hook = Callable[[str, Any], object]
+T = TypeVar("T")
 
 _SHARES = {"failed": FAULTS, "bad_input": {Status.BAD_INPUT}, "unavailable": {Status.UNAVAILABLE}}
 
@@ -32,10 +34,11 @@ def log_results(
 ) -> None:
     if not (log_metric or log_extra):
         return
-    for logs in (_fixed(name, scored, rows), _on_every_rank(_from_the_function(name, scored), len(rows))):
+    own = _on_every_rank(_from_the_function(name, scored), len(rows))
+    for logs in (_fixed(name, scored, rows), _by_case(name, scored), own):
         if log_metric:
             for key, numbers in logs.metrics.items():
-                log_metric(key, statistics.fmean(numbers))
+                log_metric(key, statistics.fmean(numbers) if numbers else math.nan)
         if log_extra:
             for key, values in logs.columns.items():
                 log_extra(key, values)
@@ -59,6 +62,24 @@ def _fixed(name: str, scored: Scored, rows: Sequence[Row]) -> _Logs:
     if gold and name == "accuracy_reward":  # TRL's own logs it too, and so its dumps can be scored again.
         golds = [lookup(row, gold) for row in rows]
         logs.columns["solution"] = [None if value is None or value is ABSENT else str(value) for value in golds]
+    return logs
+
+
+def _by_case(name: str, scored: Scored) -> _Logs:
+    """Each case's mean over its own rows. A case that has none logs NaN, which TRL leaves out of its averages."""
+    description, results = scored
+    rewards: dict[str, list[float]] = {case: [] for case in description.cases}
+    for result in results:
+        if result.case in rewards and result.reward is not None:
+            rewards[result.case].append(result.reward)
+    # TRL averages over the ranks, so one rank's NaN would hide the others' rows.
+    everyone = (_gathered(rewards) if rewards else None) or [rewards]
+    logs = _Logs()
+    for case in rewards:
+        key = f"rewardd/{name}/case/" + re.sub(r"[^\w./-]", "_", case)  # MLflow raises for a name with a glob in it.
+        while key in logs.metrics:
+            key += "_"
+        logs.metrics[key] = [reward for theirs in everyone for reward in theirs[case]]
     return logs
 
 
@@ -93,18 +114,26 @@ def _from_the_function(name: str, scored: Scored) -> _Logs:
 def _on_every_rank(logs: _Logs, count: int) -> _Logs:
     """Before 1.14, TRL makes one collective call for each name, so one that only some ranks log deadlocks the job."""
     version = [int(number) for number in re.findall(r"\d+", getattr(sys.modules.get("trl"), "__version__", ""))[:2]]
-    distributed = sys.modules.get("torch.distributed")
-    joined = distributed is not None and distributed.is_available() and distributed.is_initialized()
-    ranks = distributed.get_world_size() if distributed and joined else int(os.environ.get("WORLD_SIZE") or 1)
-    if not version or version >= [1, 14] or ranks == 1:
+    if not version or version >= [1, 14]:
         return logs
-    if not distributed or not joined or threading.current_thread() is not threading.main_thread():
-        return _Logs()  # Asynchronous rewards end in another order on each rank, so they cannot agree on names.
-    everyone: list[Any] = [None] * ranks
-    distributed.all_gather_object(everyone, (logs.metrics, list(logs.columns)))
+    if not (everyone := _gathered((logs.metrics, list(logs.columns)))):
+        return _Logs()
     metrics = sorted({key for theirs, _ in everyone for key in theirs})
     columns = sorted({key for _, theirs in everyone for key in theirs})
     return _Logs(
         {key: [value for theirs, _ in everyone for value in theirs.get(key, ())] for key in metrics},
         {key: logs.columns.get(key, [None] * count) for key in columns},
     )
+
+
+def _gathered(own: T) -> list[T] | None:
+    """Every rank's value, or None if the other ranks cannot be asked."""
+    distributed = sys.modules.get("torch.distributed")
+    if distributed is None or not (distributed.is_available() and distributed.is_initialized()):
+        return [own] if int(os.environ.get("WORLD_SIZE") or 1) == 1 else None
+    everyone = [own] * distributed.get_world_size()
+    if len(everyone) > 1:
+        if threading.current_thread() is not threading.main_thread():
+            return None  # Asynchronous rewards end in another order on each rank.
+        distributed.all_gather_object(everyone, own)
+    return everyone

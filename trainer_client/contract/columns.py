@@ -19,9 +19,17 @@ ABSENT: Any = object()
 NOT_PLAIN = (TypeError, ValueError, RecursionError)
 MESSAGES = "$messages"  # The column that carries a conversational completion to the rewards that want it whole.
 ARGUMENTS = "$arguments"  # Among what a call's items share: the names of the arguments that the trainer passed.
+ATTRIBUTES = "$attributes"  # The one key of a value that stands for an object with these attributes.
 GROUP = "$group"  # What identifies an item's prompt, for a trainer that does not pass the prompt itself.
 # Where every reward looks for a gold, unless its spec names a column. The first that a row has is used.
 GOLD_COLUMNS = ("solution", "ground_truth", "reward_model.ground_truth")
+
+
+@dataclasses.dataclass(frozen=True)
+class Attributes:
+    """An object, such as one of TRL's environments, that travels as {"$attributes": {...}} if a function takes it."""
+
+    of: object
 
 
 def lookup(item: Mapping[str, Any], column: str) -> Any:
@@ -45,7 +53,18 @@ def source_of(item: Mapping[str, Any], column: str) -> str:
     return next((name for name, found in present.items() if found is not None), next(iter(present), ""))
 
 
+def _plain_attributes(value: object) -> dict[str, Any]:
+    public = [name for name in dir(type(value)) if not name.startswith("_")]  # These may be properties or slots.
+    plain = {}
+    for name in sorted({*getattr(value, "__dict__", ()), *public}):
+        with contextlib.suppress(Exception):  # It is not plain data, or it is a property that raises.
+            plain[name] = json.loads(_encode(getattr(value, name)))
+    return plain
+
+
 def _plain(value: Any) -> Any:
+    if isinstance(value, Attributes):
+        return {ATTRIBUTES: _plain_attributes(value.of)}
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Decimal):

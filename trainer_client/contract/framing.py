@@ -1,8 +1,21 @@
-"""The tags that a trainer leaves out of its completions, which the client finds out and sends with each request."""
+"""The tags that a trainer leaves out of its completions, which are found out once and sent with each request.
+
+A chat template may open the think block, so that no completion does, and a stop string may take the answer block's
+closing tag away. Unless the rewards are told, `format` is 0 for the whole run, and unfinished thinking is paid.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+
+from .columns import Row, lookup, split_completion
+from .descriptions import Description
+
+_FEWEST_WITNESSES = 8
+_ENOUGH_WHOLE_BLOCKS = 100  # After so many, a policy that learns to drop a tag is not mistaken for its trainer.
 
 
 @dataclass(frozen=True)
@@ -14,3 +27,86 @@ class Framing:
 
     def __bool__(self) -> bool:
         return bool(self.prefilled or self.stop)
+
+
+class Omission(Enum):
+    """Which tag a trainer may leave out. The values are the options' names."""
+
+    THINK_OPEN = "prefilled"
+    ANSWER_CLOSE = "stop"
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """That the trainer leaves out one tag of this block."""
+
+    omission: Omission
+    opening: str
+    closing: str
+
+
+AskTrainer = Callable[[Suspicion], bool | None]  # It answers None if the completions must tell.
+
+
+class FramingFinder:
+    """Finds out one run's framing, and says so through `announce`. Callers in several threads hold a lock."""
+
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        self.framing = Framing()
+        self._announce = announce
+        self._settled: set[Suspicion] = set()
+        # TRL shows the same completions to each of its rewards, so each reward's calls are counted apart.
+        self._evidence: dict[tuple[Suspicion, str], Counter[bool]] = {}
+
+    def observe(
+        self, rows: Sequence[Row], descriptions: Sequence[Description], ask: AskTrainer | None = None
+    ) -> Framing:
+        """The framing with which these rows are to be scored, which includes what they themselves show."""
+        suspicions = {each: d for d in descriptions for each in _suspicions(d) if each not in self._settled}
+        for suspicion, description in suspicions.items() if rows else ():
+            answer = ask(suspicion) if ask else None
+            if answer is None:
+                answer = self._weigh(suspicion, description, rows)
+            if answer is not None:
+                self._settled.add(suspicion)
+            if answer:
+                self._adopt(suspicion)
+        return self.framing
+
+    def _weigh(self, suspicion: Suspicion, description: Description, rows: Sequence[Row]) -> bool | None:
+        counts = self._evidence.setdefault((suspicion, description.spec.text), Counter())
+        shown = (_lacks_the_tag(suspicion, row, description.completion_column) for row in rows)
+        counts.update(lacks for lacks in shown if lacks is not None)
+        if counts.total() >= _FEWEST_WITNESSES and counts[True] >= 9 * counts[False]:
+            return True
+        return False if counts[False] >= _ENOUGH_WHOLE_BLOCKS else None
+
+    def _adopt(self, suspicion: Suspicion) -> None:
+        if suspicion.omission is Omission.THINK_OPEN:
+            self.framing = replace(self.framing, prefilled=suspicion.opening)
+            self._announce(
+                f"The prompt or its chat template opens {suspicion.opening}, so completions are read as with "
+                "prefilled=true. If that is wrong, give the rewards prefilled=false."
+            )
+        else:
+            self.framing = replace(self.framing, stop=suspicion.closing)
+            self._announce(f"{suspicion.closing} is the stop string, so completions are read as with stop=answer.")
+
+
+def _suspicions(description: Description) -> Iterator[Suspicion]:
+    for reward in (description, *description.descendants()):
+        for omission, tags in (Omission.THINK_OPEN, reward.tags[:2]), (Omission.ANSWER_CLOSE, reward.tags[2:]):
+            if tags and omission.value not in reward.spec.options:
+                yield Suspicion(omission, *tags)
+
+
+def _lacks_the_tag(suspicion: Suspicion, row: Row, completion_column: str) -> bool | None:
+    """None for a completion that shows nothing, because it does not have the block's other tag."""
+    text, reasoning = split_completion(lookup(row, completion_column)) or ("", None)
+    if suspicion.omission is Omission.ANSWER_CLOSE:
+        _, opened, answer = text.rpartition(suspicion.opening)
+        return suspicion.closing not in answer if opened else None
+    if isinstance(prompt := row.get("prompt"), str) and prompt.rstrip().endswith(suspicion.opening):
+        return None  # The service sees that for itself, row by row.
+    thought, closed, _ = text.partition(suspicion.closing)
+    return suspicion.opening not in thought if closed and reasoning is None else None

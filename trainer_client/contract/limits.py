@@ -11,4 +11,4 @@ STREAM_BYTES = 768 * MIB  # The large values of one request.
 REQUEST_ITEMS = 16_384
 REQUEST_REWARDS = 32
 TEXT_CHARS = 200  # `answer` and `detail` are cut to this, because verl keeps them in a fixed-width array.
-CALL_SECONDS = 238.0  # A call is back within 240 s, well before NCCL's watchdog fires at 600 s.
+CALL_SECONDS = 540.0  # The default. NCCL's watchdog fires at 600 s, and the ranks do not start their calls together.
