@@ -36,6 +36,39 @@ for line in sys.stdin:
 """
 SCORES = "[1.0, 0.0]"
 
+FORKS = ("after a close", "in flight")
+_FORKING_RANK = """
+import os, signal, sys, threading
+from trainer_client import Client
+client, in_flight, rounds = Client(sys.argv[1]), sys.argv[2] == "in flight", int(sys.argv[3])
+def score():
+    return client.score([{"completion": "<think>a</think><answer>b</answer>"}], "format")[0]["format"].reward == 1
+def keep_scoring():
+    while score():
+        pass
+    os._exit(1)
+score()
+if in_flight:
+    threading.Thread(target=keep_scoring, daemon=True).start()
+failed = 0
+for round in range(rounds):
+    if not in_flight:
+        failed += not score()
+        client.close()
+    if not (pid := os.fork()):
+        signal.alarm(10)
+        os._exit(not score() if in_flight or round % 10 == 0 else 0)
+    failed += os.waitpid(pid, 0)[1] != 0
+print(failed, flush=True)
+os._exit(0)
+"""
+
+
+def forks_that_failed(server, when, rounds):
+    """The rank is a process of its own, because no signal can end a hang in gRPC's fork handler, and a kill can."""
+    command = [sys.executable, "-c", _FORKING_RANK, server.address, when, str(rounds)]
+    return int(subprocess.check_output(command, timeout=60 + rounds / 4))
+
 
 class Job:
     """Ranks with one temporary folder, and so with one sidecar."""

@@ -15,8 +15,6 @@ from .contract.errors import RewarddError
 from .process.credentials import read_named_file
 
 _BALANCING = json.dumps({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})
-# gRPC shuts down when its last channel closes, and a fork at that moment hangs. This one never connects or closes.
-_KEEPER = grpc.insecure_channel("unix:/dev/null")
 
 
 def open_channel(address: str, patience: float) -> grpc.Channel:

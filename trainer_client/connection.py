@@ -23,6 +23,7 @@ from .contract.descriptions import Description
 from .contract.errors import AccessError, RewarddError, SpecError, UnavailableError
 from .contract.requests import Request
 from .contract.shipment import Shipment
+from .forks import CutByFork, ForkSafeChannel
 from .process import clock
 from .process.credentials import find_token
 from .sidecar import embedded as sidecar
@@ -62,8 +63,7 @@ class Connection:
         self._sidecar = None if address else sidecar.attach()
         self.address = self._sidecar.address if self._sidecar else str(address)
         # By address. There is one, unless the sidecar has had to move to another folder.
-        self._channels = {self.address: open_channel(self.address, patience)}
-        self._stubs = {self.address: RewardsStub(self._channels[self.address])}
+        self._channels: dict[str, ForkSafeChannel] = {}
         self._in_use_since: dict[str, float] = {}  # By handle.
         self._closed = threading.Event()
         self._descriptions: dict[str, Description] = {}
@@ -71,7 +71,7 @@ class Connection:
 
     def describe(self, specs: Sequence[str], deadline: float) -> list[Description]:
         if new := [spec for spec in specs if spec not in self._descriptions]:
-            response = self._call(lambda stub: stub.Describe, lambda: pb.DescribeRequest(rewards=new), deadline)
+            response = self._call(_rewards("Describe"), lambda: pb.DescribeRequest(rewards=new), deadline)
             if self._sidecar:
                 self._sidecar.announce()
             for spec, message in zip(new, response.descriptions, strict=True):
@@ -83,9 +83,9 @@ class Connection:
         message, large = wire.encode_request(request)
         message.caller, message.id = self._caller, uuid.uuid4().hex
         if large:
-            response = self._call(lambda stub: stub.ScoreLarge, lambda: wire.pieces_of(message, large), deadline)
+            response = self._call(_rewards("ScoreLarge"), lambda: wire.pieces_of(message, large), deadline)
         else:
-            response = self._call(lambda stub: stub.Score, lambda: message, deadline)
+            response = self._call(_rewards("Score"), lambda: message, deadline)
         return wire.decode_response(response)
 
     def close(self) -> None:
@@ -97,27 +97,29 @@ class Connection:
 
     def _load(self, shipment: Shipment, deadline: float) -> None:
         shipment = dataclasses.replace(shipment, in_use_since=self._in_use_since.get(shipment.handle, 0))
-        self._call(lambda stub: stub.Load, lambda: pb.LoadRequest(**dataclasses.asdict(shipment)), deadline)
+        self._call(_rewards("Load"), lambda: pb.LoadRequest(**dataclasses.asdict(shipment)), deadline)
 
-    def _stub(self) -> RewardsStub:
-        if not self._sidecar:
-            return self._stubs[self.address]
-        self._sidecar.keep_hold()
-        if (address := self._sidecar.address) not in self._stubs:
-            channel = self._channels.setdefault(address, open_channel(address, self._patience))
-            self._stubs[address] = RewardsStub(channel)
-        return self._stubs[address]
+    def _channel(self) -> ForkSafeChannel:
+        if self._closed.is_set():
+            raise RewarddError("The client was closed during a call. Close it after the last call returns.")
+        if self._sidecar:
+            self._sidecar.keep_hold()
+        address = self._sidecar.address if self._sidecar else self.address
+        return self._channels.setdefault(address, ForkSafeChannel(lambda: open_channel(address, self._patience)))
 
-    def _call(self, method: Callable[[RewardsStub], Any], request: Callable[[], Any], deadline: float) -> Any:
+    def _call(self, method: Callable[[grpc.Channel], Any], request: Callable[[], Any], deadline: float) -> Any:
         """Any request can be sent again: the server knows a repeated one by its id."""
         lost_at: float | None = None
         pause, server_errors = 0.01, 0
         while (started := clock.now()) < deadline:
             try:
-                rpc = method(self._stub())
-                response, call = rpc.with_call(request(), timeout=deadline - started, metadata=self._metadata)
+                with self._channel().in_use() as channel:
+                    rpc = method(channel)
+                    response, call = rpc.with_call(request(), timeout=deadline - started, metadata=self._metadata)
                 _require_version(call)
                 return response
+            except CutByFork:
+                continue
             except grpc.RpcError as error:
                 code, reason = error.code(), error.details() or ""
                 if code in (_Code.INVALID_ARGUMENT, _Code.NOT_FOUND):
@@ -144,15 +146,19 @@ class Connection:
                 elif clock.now() - lost_at >= self._patience:
                     raise Outage(reason)
                 self._reconnect(min(0.25, deadline - clock.now()))
-            if self._closed.wait(min(pause * random.uniform(0.5, 1), max(deadline - clock.now(), 0))):
-                raise RewarddError("The client was closed during a call. Close it after the last call returns.")
+            self._closed.wait(min(pause * random.uniform(0.5, 1), max(deadline - clock.now(), 0)))
             pause = min(pause * 2, 0.25)
         raise OutOfTime(lost_at is not None)
 
     def _reconnect(self, seconds: float) -> None:
         """Older versions of grpcio, such as 1.74, make a connection only while some call waits for it."""
-        with contextlib.suppress(grpc.RpcError, ValueError):  # A channel that has been closed raises ValueError.
-            self._stub().Describe(pb.DescribeRequest(), timeout=seconds, wait_for_ready=True, metadata=self._metadata)
+        with contextlib.suppress(grpc.RpcError, CutByFork), self._channel().in_use() as channel:
+            describe = RewardsStub(channel).Describe
+            describe(pb.DescribeRequest(), timeout=seconds, wait_for_ready=True, metadata=self._metadata)
+
+
+def _rewards(method: str) -> Callable[[grpc.Channel], Any]:
+    return lambda channel: getattr(RewardsStub(channel), method)
 
 
 def _require_version(call: grpc.Call) -> None:

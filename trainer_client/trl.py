@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from .client import Client, default_client
-from .contract.columns import ARGUMENTS, Attributes, without_media
+from .contract.columns import ARGUMENTS, Attributes, plain_prompt
 from .contract.errors import SpecError
 from .contract.shipment import Shipment
 from .contract.spec import parse_options, parse_spec, with_options
@@ -133,7 +133,7 @@ def _rows_of(completions: Sequence[Any], arguments: dict[str, Any]) -> tuple[lis
         else:
             for row, value in zip(rows, values, strict=True):
                 if name == "prompts":
-                    row["prompt"] = without_media(value)
+                    row["prompt"] = plain_prompt(value)
                 elif name == "environments" and not isinstance(value, dict | list | str | int | float | None):
                     row[name] = Attributes(value)
                 else:

@@ -1,5 +1,6 @@
 """The client against a real server: results, set-up errors, outages, threads and forks."""
 
+import functools
 import pickle
 import socket
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 
 import trainer_client
 from tests.harness import column, items, plugin, wait_until
+from tests.ranks import FORKS, ask, forks_that_failed
 from trainer_client import Client, ColumnError, RewarddError, SpecError, UnavailableError
 
 RIGHT = items(r"\boxed{42}", solution="42")
@@ -180,27 +182,41 @@ def test_threads_share_a_client_and_it_pickles(client):
     assert column(pickle.loads(pickle.dumps(client)), RIGHT, "accuracy")[0].reward == 1
 
 
-FORKING_RANK = """
-import multiprocessing, sys
-from trainer_client import Client
-
-client = Client(sys.argv[1])
-
-def score():
-    assert client.score([{"completion": "4", "solution": "4"}], ["accuracy"])[0]["accuracy"].reward == 1
-
-score()
-forks = [multiprocessing.get_context("fork").Process(target=score, daemon=True) for _ in range(3)]
-for fork in forks:
-    fork.start()
-    score()
-for fork in forks:
-    fork.join(30)
-print([fork.exitcode for fork in forks])
-"""
+@pytest.mark.parametrize("when", FORKS)
+def test_it_works_on_both_sides_of_a_fork(server, when):
+    assert forks_that_failed(server, when, rounds=15) == 0  # tests/integration makes 1,000.
 
 
-def test_it_works_on_both_sides_of_a_fork(server):
-    # The rank is a process of its own, because no signal can end a hang in gRPC's fork handler, and a kill can.
-    printed = subprocess.check_output([sys.executable, "-c", FORKING_RANK, server.address], text=True, timeout=90)
-    assert printed.strip() == "[0, 0, 0]"
+def test_a_fork_costs_a_call_in_flight_nothing(job, server, gates):
+    gate, rank = gates / "forked", job.rank(REWARDD_ADDRESS=server.address)
+    ask(rank, "(threads := __import__('concurrent.futures').futures.ThreadPoolExecutor())")
+    ask(rank, f"(call := threads.submit(reward('act:timeout=60'), ['gate {gate}']))")
+    wait_until(gate.with_suffix(".started").exists)
+    ask(rank, "os.fork() or os._exit(0)")
+    gate.touch()
+    assert ask(rank, "call.result()") == "[1.0]"
+    assert len(gate.with_suffix(".started").read_text().split()) == 1
+
+
+def test_a_call_that_runs_out_of_its_time_tells_the_rank_the_cure(server, caplog, monkeypatch):
+    monkeypatch.setenv("REWARDD_CALL_SECONDS", "0.5")
+    with server.client() as client:
+        Client(server.address, call_seconds=60).describe(["act"])
+        assert column(client, items("sleep 20"), "act:timeout=30")[0].status == "unavailable"
+    [warning] = [message for message in caplog.messages if "ran out before" in message]
+    assert all(words in warning for words in ("0.5 s", "1 of its 1 items", "more workers", "REWARDD_CALL_SECONDS"))
+
+
+@pytest.mark.parametrize("given", ["soon", "0", "nan", "inf"])
+def test_a_time_for_calls_that_is_no_time_raises(client, monkeypatch, given):
+    monkeypatch.setenv("REWARDD_CALL_SECONDS", given)
+    with pytest.raises(RewarddError, match="REWARDD_CALL_SECONDS is"):
+        client.score(RIGHT, ["accuracy"])
+
+
+def test_a_tool_call_that_is_nested_500_deep_gets_the_floor_alone(client):
+    arguments = functools.reduce(lambda inner, _: {"a": inner}, range(500), {})
+    deep = [{"role": "assistant", "content": "42", "tool_calls": [{"function": {"name": "f", "arguments": arguments}}]}]
+    scored = client.score(items(deep, "42", solution="42"), ["accuracy:wrong=-1", "tool_calls", "act"])
+    assert [(result.reward, result.status) for result in scored[0].values()] == [(-1, "error"), *[(0, "error")] * 2]
+    assert scored[1]["accuracy:wrong=-1"].reward == 1

@@ -27,7 +27,7 @@ from tests.harness import (
     suspended,
     wait_until,
 )
-from tests.ranks import answer, ask, tell
+from tests.ranks import FORKS, answer, ask, forks_that_failed, tell
 from trainer_client.sidecar.places import runtime_folder
 
 # In a mount namespace of its own, the rank has two small temporary folders. The other usual ones are read-only.
@@ -154,3 +154,9 @@ def test_with_1100_connections_open_fork_servers_still_start(serve):
 def test_a_rank_with_1100_descriptors_open_starts_its_sidecar(job):
     rank = job.rank("sh", "-c", 'ulimit -Sn 2048; exec "$@"', "-")
     assert ask(rank, "[os.dup(0) for _ in range(1100)] and writes(['ab'])") == "[2.0]"
+
+
+@pytest.mark.timeout(400)
+def test_a_thousand_forks_neither_hang_the_rank_nor_stall_a_child(server):
+    with ThreadPoolExecutor() as threads:
+        assert list(threads.map(lambda when: forks_that_failed(server, when, rounds=1000), FORKS)) == [0, 0]

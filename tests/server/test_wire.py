@@ -1,11 +1,14 @@
 """What crosses the wire, and what the client makes of a server's errors."""
 
 import contextlib
+import functools
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import grpc
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,7 +20,8 @@ from trainer_client._proto import rewardd_pb2_grpc
 from trainer_client.contract import limits, wire
 from trainer_client.contract.batches import decode
 from trainer_client.contract.columns import ABSENT
-from trainer_client.contract.descriptions import Description, Field
+from trainer_client.contract.descriptions import GOLD_FIELD, MESSAGES_FIELD, Description, Field
+from trainer_client.contract.framing import FramingFinder
 from trainer_client.contract.requests import plan
 from trainer_client.contract.spec import parse_spec
 
@@ -104,6 +108,70 @@ def test_any_rows_arrive_as_they_were_sent(rows):
     arrived = wire.decode_request(pb.ScoreRequest.FromString(message.SerializeToString()), {})
     assert (arrived.step, arrived.batch.completions) == (7, [row["completion"] for row in rows])
     assert list(map(decode, arrived.batch.column("notes"))) == [row.get("notes", ABSENT) for row in rows]
+
+
+KEYS = st.sampled_from(["role", "content", "type", "text", "image", "thinking", "reasoning_content", "tool_calls", 7])
+HOSTILE = st.recursive(
+    st.sampled_from(
+        ["assistant", "image", "\ud800", "</think>", b"\xff", float("nan"), object(), np.ones(2), None, True]
+    )
+    | st.builds(lambda: 10**5000)
+    | st.builds(lambda levels: functools.reduce(lambda inner, _: [inner], range(levels), 0), st.integers(90, 1500)),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_no_completion_can_raise_in_the_encoder(data):
+    completion = data.draw(HOSTILE | st.lists(st.dictionaries(KEYS, HOSTILE, max_size=4), max_size=2))
+    tags = ("<think>", "</think>", "<answer>", "</answer>")
+    reader = replace(READS_NOTES, fields=(MESSAGES_FIELD,), tags=tags, logged=data.draw(st.booleans()))
+    rows = [{"completion": completion}, {"completion": "honest"}]
+    [request] = plan(rows, [reader], framing=FramingFinder(print).observe(rows, [reader]))
+    message, _ = wire.encode_request(request)
+    arrived = wire.decode_request(pb.ScoreRequest.FromString(message.SerializeToString()), {}).batch
+    assert arrived.completions[1] == "honest"
+    assert 1 not in arrived.rejections
+
+
+def arriving(rows, description, **options):
+    [request] = plan(rows, [description], **options)
+    return wire.decode_request(wire.encode_request(request)[0], {})
+
+
+def test_only_a_service_with_a_log_gets_the_turns_and_the_small_columns():
+    turns = [{"role": "assistant", "content": "a"}, {"role": "tool", "content": [{"type": "image", "image": "x"}]}]
+    row = {
+        "completion": turns,
+        "prompt": "p" * 300,
+        "level": np.int8(3),
+        "long": "x" * 201,
+        "info": {"id": "a", "b": []},
+    }
+    assert arriving([row], READS_NOTES).batch.row(0) == {}
+    assert arriving([row], replace(READS_NOTES, logged=True)).batch.row(0) == {
+        "$messages": [turns[0], {"role": "tool", "content": [{"type": "image"}]}],
+        "prompt": "p" * 300,
+        "level": 3,
+        "info.id": "a",
+    }
+
+
+def test_a_gold_travels_under_the_name_that_its_row_has_for_it():
+    rows = [{"solution": "1"}, {"solution": None, "reward_model": {"ground_truth": "2"}}, {"solution": None}, {}]
+    batch = arriving([{"completion": "", **row} for row in rows], replace(READS_NOTES, fields=(GOLD_FIELD,))).batch
+    assert batch.column(GOLD_FIELD.column) == ['"1"', '"2"', "null", None]
+    assert batch.sources(GOLD_FIELD.column) == ["solution", "reward_model.ground_truth", "solution", ""]
+
+
+def test_an_item_has_one_id_under_every_reward_and_shares_it_with_no_other():
+    rows = items("same", "same", prompt="?", notes="n")
+    calls = [{"step": 1}, {"step": 2}, {"step": 1, "split": "eval"}]
+    ids = [arriving(rows, READS_NOTES, **call).batch.ids for call in calls]
+    assert len({identity for some in ids for identity in some}) == 6
+    assert arriving(rows, Description(parse_spec("other"), "other"), step=1).batch.ids == ids[0]
 
 
 def test_a_caller_may_send_nested_columns_and_a_damaged_item_costs_no_other(measuring):

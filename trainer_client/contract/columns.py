@@ -95,26 +95,38 @@ def to_json(value: Any) -> str:
                 sys.set_int_max_str_digits(limit)
 
 
-def without_media(messages: Any, levels: int = NESTING) -> Any:
-    """Messages as plain data, without the images that trainers and tools put into them.
+def without_media(messages: Any) -> Any:
+    """Messages as plain data, without the images that trainers and tools put among the parts of their content.
 
     Raises RecursionError if they are nested deeper than the limit, as a policy's tool call can be.
     """
-    if messages is None or isinstance(messages, str | int | float):
-        return messages
+    plain = _copied(messages, NESTING)
+    for message in plain if isinstance(plain, list) else [plain]:
+        content = message.get("content") if isinstance(message, dict) else None
+        for part in content if isinstance(content, list) else ():
+            if isinstance(part, dict) and part.get("type") in ("image", "video", "audio"):
+                part.pop(part["type"], None)
+    return plain
+
+
+def plain_prompt(prompt: Any) -> Any:
+    """A prompt as it is sent. One that is nested too deeply counts as null."""
+    with contextlib.suppress(RecursionError):
+        return prompt if prompt is ABSENT else without_media(prompt)
+    return None
+
+
+def _copied(value: Any, levels: int) -> Any:
+    """A copy in which all that is not plain data is None."""
+    if value is None or isinstance(value, str | int | float):
+        return value
     if not levels:
         raise RecursionError(f"it is nested over {NESTING} levels deep")
-    if isinstance(messages, list | tuple):
-        return [without_media(entry, levels - 1) for entry in messages]
-    if isinstance(messages, Mapping):
-        kind = messages.get("type")
-        media = kind if isinstance(kind, str) and kind in ("image", "video", "audio") else ABSENT
-        return {
-            key if isinstance(key, str) else str(key): without_media(value, levels - 1)
-            for key, value in messages.items()
-            if key != media
-        }
-    return without_media(messages.tolist(), levels - 1) if getattr(messages, "ndim", 2) < 2 else None
+    if isinstance(value, list | tuple):
+        return [_copied(entry, levels - 1) for entry in value]
+    if isinstance(value, Mapping):
+        return {key: _copied(entry, levels - 1) for key, entry in value.items() if isinstance(key, str | int | float)}
+    return _copied(value.tolist(), levels - 1) if getattr(value, "ndim", 2) < 2 else None
 
 
 def split_completion(completion: Any) -> tuple[str, str | None] | None:
@@ -124,15 +136,27 @@ def split_completion(completion: Any) -> tuple[str, str | None] | None:
     messages = [completion] if isinstance(completion, Mapping) else completion
     if not isinstance(messages, list | tuple) or not all(isinstance(message, Mapping) for message in messages):
         return None
-    last: Mapping[str, Any] = next(
-        (message for message in reversed(messages) if message.get("role", "assistant") == "assistant"), {}
-    )
-    content = last.get("content") or ""
+    last: Mapping[str, Any] = next(filter(_is_assistants, reversed(messages)), {})
+    content, thoughts = last.get("content") or "", [last.get("reasoning_content"), last.get("thinking")]
     if isinstance(content, list):
-        texts = (part.get("text") for part in content if isinstance(part, Mapping))
-        content = "".join(text for text in texts if isinstance(text, str))
-    reasoning = last.get("reasoning_content") or last.get("thinking")
-    return (content, reasoning if isinstance(reasoning, str) else None) if isinstance(content, str) else None
+        parts = [part for part in content if isinstance(part, Mapping)]
+        content = "".join(text for part in parts if isinstance(text := part.get("text"), str))
+        thoughts += [part.get("thinking") for part in parts]
+    # An empty think block is kept apart from none, since it shows that the thinking has ended.
+    found = [thought for thought in thoughts if isinstance(thought, str)]
+    return (content, next(filter(None, found), "") if found else None) if isinstance(content, str) else None
+
+
+def is_one_plain_reply(messages: Any) -> bool:
+    """Whether `split_completion` gives all that these messages say."""
+    if not (isinstance(messages, list) and len(messages) == 1 and _is_assistants(messages[0])):
+        return False
+    said = {key for key, value in messages[0].items() if value}
+    return said <= {"role", "content", "reasoning_content", "thinking"} and isinstance(messages[0].get("content"), str)
+
+
+def _is_assistants(message: Mapping[str, Any]) -> bool:
+    return bool(message.get("role", "assistant") == "assistant" and message.get("type") != "function_call_output")
 
 
 def label_columns(label: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import Any
 
 from . import limits
 from .batches import WITHHELD, Batch, Value
-from .columns import ABSENT, GROUP, MESSAGES, lookup, split_completion, without_media
+from .columns import ABSENT, GROUP, MESSAGES, lookup, plain_prompt, split_completion, without_media
 from .columns import Row as Row
 from .descriptions import Description
 from .errors import ColumnError, SpecError
@@ -105,7 +105,7 @@ def groups_of(rows: Sequence[Row]) -> list[str]:
     for row in rows:
         prompt = row.get(GROUP, row.get("prompt"))
         if not isinstance(prompt, str):
-            prompt = None if prompt is None else repr(without_media(prompt))
+            prompt = None if prompt is None else repr(plain_prompt(prompt))
         if prompt != last:
             digest = hashlib.blake2b((prompt or "").encode(errors="replace"), digest_size=8)
             last, identity = prompt, "" if prompt is None else digest.hexdigest()

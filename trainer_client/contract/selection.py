@@ -8,7 +8,18 @@ from typing import Any
 
 from . import limits
 from .batches import WITHHELD, LargeValue, Value
-from .columns import ABSENT, GROUP, MESSAGES, NOT_PLAIN, Row, lookup, source_of, to_json, without_media
+from .columns import (
+    ABSENT,
+    GROUP,
+    MESSAGES,
+    NOT_PLAIN,
+    Row,
+    is_one_plain_reply,
+    lookup,
+    plain_prompt,
+    source_of,
+    to_json,
+)
 from .descriptions import GOLD_FIELD, MESSAGES_FIELD, PROMPT_FIELD, Description, Extent, Field
 from .errors import ColumnError
 
@@ -26,16 +37,18 @@ def select_columns(
     fields = [field for description in descriptions for field in description.fields]
     if any(description.open_ended for description in descriptions):
         fields += [Field(name, name) for name in sorted(own)]
-    if logged or any(description.takes_lists for description in descriptions):
+    rewards = [each for description in descriptions for each in (description, *description.descendants())]
+    if logged or any(reward.takes_lists for reward in rewards):
         fields.append(MESSAGES_FIELD)
+    elif any(field.column == MESSAGES for field in fields):  # A lone reply need not travel twice.
+        conversations = [ABSENT if is_one_plain_reply(messages) else messages for messages in conversations]
     if logged:
         fields += [PROMPT_FIELD, GOLD_FIELD]
     wanted: dict[str, list[Field]] = {}
     for field in fields:
         for name in _sources(rows, keys, field.column):
             wanted.setdefault(name, []).append(field)
-    users = [each for reward in descriptions for each in (reward, *reward.descendants()) if not each.builtin]
-    named_by = {field.column: user.name for user in users if not user.parts for field in user.fields}
+    named_by = {f.column: user.name for user in rewards if not (user.builtin or user.parts) for f in user.fields}
 
     columns = {}
     for name, readers in wanted.items():
@@ -73,7 +86,7 @@ def _values(rows: Sequence[Row], name: str, readers: Sequence[Field]) -> list[An
     values = [_cut(lookup(row, name), extent) for row in rows]
     # A judge and the log read the text of a prompt that also holds images.
     if any(field.column.partition("|")[0] == "prompt" for field in readers):
-        return [without_media(value) if isinstance(value, list) else value for value in values]
+        return list(map(plain_prompt, values))
     return values
 
 
