@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from enum import Enum
 from pathlib import Path
 
+from trainer_client.contract.descriptions import Form
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.spec import NAME, Spec, parse_spec
 
@@ -15,18 +17,10 @@ from ..rewards.table import REWARDS
 from ..runners.functions.plugin import Plugin, parse_plugin
 from ..runners.judge.entry import Judge
 from .judges import read_judge
-from .yaml_values import YamlValue
+from .yaml_values import DEEPEST, YamlValue
 
 SKIP = "skip"
-
-
-class Form(Enum):
-    """How a combination combines. The values are its keys in the file."""
-
-    ROUTE = "route"
-    SUM = "sum"
-    FALLBACK = "fallback"
-    GATE = "require"
+_MOST_PARTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -55,9 +49,14 @@ class Configuration:
     plugins: list[Plugin] = field(default_factory=list)
 
 
-def read_configuration(file: Path | None, plugins: list[Plugin], environment: Mapping[str, str]) -> Configuration:
-    """`plugins` are those of the command line. Whether each part exists is checked later, by the catalog."""
-    top = YamlValue.read(file).entries(("rewards", "judges", "plugins")) if file else {}
+def read_configuration(
+    file: Path | None, plugins: list[Plugin], environment: Mapping[str, str], source: bytes | None = None
+) -> Configuration:
+    """`plugins` are those of the command line, and `source` stands in for what the file holds.
+
+    Whether each part exists is checked later, by the catalog.
+    """
+    top = YamlValue.read(file, source).entries(("rewards", "judges", "plugins")) if file else {}
     configuration = Configuration(plugins=list(plugins))
     for name, value in (top["judges"].entries() if "judges" in top else {}).items():
         configuration.judges[name] = read_judge(name, value, environment)
@@ -73,7 +72,30 @@ def read_configuration(file: Path | None, plugins: list[Plugin], environment: Ma
     reader = _RewardsReader(configuration.rewards, taken | named.keys())
     for name, value in named.items():
         configuration.rewards[name] = reader.combination(name, value)
+    _check_extent(configuration.rewards, named)
     return configuration
+
+
+def _check_extent(rewards: Mapping[str, Combination], named: Iterable[str]) -> None:
+    """Refuses a cycle, and rewards that are too deep or too many once each name is written out."""
+    count = itertools.count(1)
+
+    def visit(within: tuple[str, ...]) -> None:
+        for part in rewards[within[-1]].parts:
+            if (name := part.spec.reward) in within:
+                cycle = " -> ".join([*within[within.index(name) :], name])
+                raise part.written.mistake(f"These rewards form a cycle: {cycle}. Take one out of it.")
+            if next(count) > _MOST_PARTS:
+                raise part.written.mistake(
+                    f"The rewards may have {_MOST_PARTS:,} parts in all, with each name written out. Use fewer."
+                )
+            if name in rewards:
+                if len(within) == DEEPEST:
+                    raise part.written.mistake(f"Rewards may be nested {DEEPEST} deep. Shorten {within[0]!r}.")
+                visit((*within, name))
+
+    for name in named:
+        visit((name,))
 
 
 def _add_plugins(value: YamlValue, plugins: list[Plugin], environment: Mapping[str, str]) -> None:
@@ -88,9 +110,10 @@ def _add_plugins(value: YamlValue, plugins: list[Plugin], environment: Mapping[s
         if any(other.name == plugin.name for other in plugins):
             raise entry.mistake(f"There is already a plugin named {plugin.name!r}. Give each its own name.")
         beside = value.file.absolute().parent / plugin.source
-        if plugin.source.endswith(".py") and not (beside.is_file() or Path(plugin.source).expanduser().is_file()):
+        is_beside = os.path.isfile(beside)
+        if plugin.source.endswith(".py") and not (is_beside or os.path.isfile(os.path.expanduser(plugin.source))):
             raise entry.mistake(f"There is no file {beside}. Correct the path.")
-        plugins.append(replace(plugin, source=str(beside)) if beside.is_file() else plugin)
+        plugins.append(replace(plugin, source=str(beside)) if is_beside else plugin)
 
 
 class _RewardsReader:
@@ -159,7 +182,8 @@ class _RewardsReader:
 
 
 def _distinct(parts: tuple[Part, ...]) -> tuple[Part, ...]:
-    for place, part in enumerate(parts):
-        if any(earlier.spec.text == part.spec.text for earlier in parts[:place]):
+    firsts: dict[str, Part] = {}
+    for part in parts:
+        if firsts.setdefault(part.spec.text, part) is not part:
             raise part.written.mistake(f"{part.spec.text!r} comes twice. Remove one, or give it a weight.")
     return parts

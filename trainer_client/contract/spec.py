@@ -16,7 +16,7 @@ from .errors import SpecError
 COMMON_OPTIONS = ("name", "timeout", "on_failure", "ungraded", "weight")
 
 NAME = re.compile(r"[A-Za-z_][\w.-]*(@[0-9a-f]+)?")  # The suffix marks a function that `sandboxed` shipped.
-_OPTION = re.compile(r'\s*(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|\[[^\]]*\]|(?!")[^,]*?)\s*(?:,|\Z)')
+_OPTION = re.compile(r'\s*(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|\[[^\]]*\]|(?![\s"])[^,]*)\s*(?:,|\Z)')
 _GRAMMAR = 'Write NAME or NAME:key=value,key=value. A value that holds a comma goes in double quotes: key="a,b".'
 
 
@@ -82,7 +82,7 @@ def parse_options(text: str) -> Iterator[tuple[str, str]]:
             raise SpecError(f"Cannot read the option {text[position:]!r}. {_GRAMMAR}")
         key, value = match.groups()
         try:
-            yield key, json.loads(value) if value.startswith('"') else value
+            yield key, json.loads(value) if value.startswith('"') else value.rstrip()
         except ValueError as error:
             raise SpecError(f"The value of {key!r} is not a JSON string ({error}). Double any backslash.") from None
         position = match.end()
