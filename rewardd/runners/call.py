@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from trainer_client.contract.errors import RewarddError
 from trainer_client.contract.results import Result
 from trainer_client.process import clock
 
+from .ranges import Ranges
 from .workers import Turn, Workers
 
 T = TypeVar("T")
@@ -28,10 +29,15 @@ class Call:
     caller: str
     deadline: float  # On `process.clock`.
     workers: Workers
+    began: float = field(default_factory=clock.now)
+    ranges: Ranges = field(default_factory=Ranges)
+    in_pieces: bool = False  # Other batches of this call may come to the same runner.
+    dry: bool = False  # The completions are empty, to learn only whether the rows can be graded. Ask no model.
     shared_json: str = ""
     on_first_turn: Callable[[], None] | None = None
     remotes: dict[str, str] = field(default_factory=dict)
     in_progress: list[list[Result | None]] = field(default_factory=list)  # The results that runners are filling in.
+    shared_results: dict[Hashable, asyncio.Future[Any]] = field(default_factory=dict)
 
     @contextlib.asynccontextmanager
     async def worker(self, owner: object = None, *, long: bool | None = None) -> AsyncIterator[Turn]:
@@ -41,6 +47,15 @@ class Call:
                 self.on_first_turn()
                 self.on_first_turn = None
             yield turn
+
+    async def once(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
+        """What the work gives. All the batches of this call share it, so it is done once for each key."""
+        shared: asyncio.Future[T] | None = self.shared_results.get(key)
+        if shared:
+            return await asyncio.shield(shared)
+        shared = self.shared_results[key] = asyncio.get_running_loop().create_future()
+        shared.set_result(await work())
+        return shared.result()
 
     def asked(self, remote: str, failure: str = "") -> None:
         """Notes a request to a remote service. A call in which all of them fail counts as an outage in the client."""
@@ -58,8 +73,7 @@ async def until(deadline: float, work: Coroutine[Any, Any, T]) -> T | None:
         while not task.done() and (left := deadline - clock.now()) > 0:
             await asyncio.wait([task], timeout=left)
     finally:
-        if task.cancel():
-            await asyncio.wait([task])
+        await cancelled([task])
     return None if task.cancelled() else task.result()
 
 
@@ -72,5 +86,10 @@ async def all_of(works: Iterable[Awaitable[T]]) -> list[T]:
     try:
         return await asyncio.gather(*tasks)
     finally:
-        if unfinished := [task for task in tasks if task.cancel()]:
-            await asyncio.wait(unfinished)
+        await cancelled(tasks)
+
+
+async def cancelled(tasks: Iterable[asyncio.Future[Any]]) -> None:
+    """Cancels the tasks, and waits until they have ended."""
+    if unfinished := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(unfinished)

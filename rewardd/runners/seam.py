@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import asyncio
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from trainer_client.contract import limits
 from trainer_client.contract.batches import NULL, WITHHELD, Batch
 from trainer_client.contract.columns import MESSAGES
-from trainer_client.contract.descriptions import Description, Extent
-from trainer_client.contract.results import FAULTS, MISSING, OUT_OF_TIME, Result, Status
+from trainer_client.contract.descriptions import Description, Extent, Role
+from trainer_client.contract.results import MISSING, OUT_OF_TIME, Result, Status
 
 from .call import Call
+from .failures import Settlement, valued
+
+Emit = Callable[[int, Result], None]  # It takes an item's place and result.
 
 _UNFINISHED = Result(None, Status.UNAVAILABLE, detail=f"{OUT_OF_TIME} before this item", reason=OUT_OF_TIME)
 
@@ -20,11 +26,14 @@ class Runner(Protocol):
     """Scores items for one spec."""
 
     async def run(self, batch: Batch, call: Call, results: list[Result | None]) -> None:
-        """Fills in `results` as items finish. It is cancelled at the call's deadline, and must then drop its work.
+        """Sets each of `results` once, as its item finishes. The item then goes on to the next part at once.
 
+        It is cancelled at the call's deadline, and must then drop its work. What it sets meanwhile still counts.
         The batch is not empty, and has only items whose required fields are there and within the limits. Its columns
-        go by the fields' names. A result whose status is not `ok` has no reward: that is filled in here. Raise
-        `Broken` if no item can be scored until an operator acts.
+        go by the fields' names. Behind a gate or a fallback, one call brings several batches.
+
+        A result whose status is not `ok` has no reward: that is filled in here. Raise `Broken` if no item can be
+        scored until an operator acts.
         """
 
 
@@ -38,40 +47,87 @@ class Reward:
     full_marks: float = 1.0  # The value at which it passes, as the condition of a gate.
 
 
+class _Results(list[Result | None]):
+    """The list that a runner fills in, which passes each result on as it is set."""
+
+    def __init__(self, count: int, emit: Emit) -> None:
+        super().__init__([None] * count)
+        self._emit = emit
+
+    def __setitem__(self, place: Any, result: Any) -> None:
+        list.__setitem__(self, place, result)
+        if isinstance(place, slice):
+            for each in range(len(self))[place]:
+                self[each] = self[each]
+        elif result:
+            self._emit(place, result)
+
+
 async def score(reward: Reward, batch: Batch, call: Call) -> list[Result]:
     """One result for each item, by the call's deadline."""
-    description = reward.description
-    own, rejections = (batch, dict(batch.rejections)) if description.parts else _narrowed(reward, batch)
-    if rejections:
-        own = own.take([place for place in range(len(batch)) if place not in rejections])
-    results: list[Result | None] = [None] * len(own)
+    results = [_UNFINISHED] * len(batch)
+    await stream(reward, batch, call, results.__setitem__)
+    return Settlement(reward.description, call.ranges).of(results)
+
+
+async def stream(reward: Reward, batch: Batch, call: Call, emit: Emit) -> None:
+    """Emits each item's result as soon as it is known, and all by the call's deadline. Faults are not yet settled."""
+    description, ok = reward.description, Status.OK
+    places: Sequence[int] = range(len(batch))
+
+    def finish(place: int, result: Result) -> None:
+        plain = result.status is ok and result.reward is not None
+        emit(places[place], result if plain else valued(description, result, description.floor))
+
     if description.parts:  # Each part keeps the deadline itself, so that those which finish are still combined.
-        await reward.runner.run(own, call, results)
-        if description.spec.on_failure is not None or description.spec.null_on_failure:
-            results = [replace(r, reward=None) if r and r.status in FAULTS else r for r in results]
-    elif results:
-        call.in_progress.append(results)
-        try:
-            await call.until_deadline(reward.runner.run(own, call, results))
-        finally:
-            call.in_progress[:] = [other for other in call.in_progress if other is not results]
-    for place in sorted(rejections):
-        results.insert(place, rejections[place])
-    return [
-        result if result and result.reward is not None else _valued(description, result or _UNFINISHED)
-        for result in results
-    ]
+        await reward.runner.run(batch, call, _Results(len(batch), finish))
+        return
+    own, rejections = _narrowed(reward, batch)
+    for place, rejection in rejections.items():
+        finish(place, rejection)
+    if rejections:
+        own = own.take(places := [place for place in places if place not in rejections])
+    if call.dry and not (description.builtin and description.role is not Role.LAYOUT):
+        for place in range(len(own)):  # A user's function runs only on real items, and a layout has no gold.
+            finish(place, Result(description.floor))
+    else:
+        await (_run_distinct if call.in_pieces and description.builtin else _run)(reward, own, call, finish)
 
 
-def _valued(description: Description, result: Result) -> Result:
-    """The failure contract. A fault gets the floor, so that a policy gains nothing by stalling its grader."""
-    if result.status in FAULTS:
-        if result.parts and description.spec.on_failure is None:  # A part has `on_failure=null`.
-            return replace(result, reward=description.spec.ungraded)
-        return replace(result, reward=description.failure_value)
-    if description.optional and result.reason == MISSING:
-        result = replace(result, status=Status.SKIPPED)
-    return replace(result, reward=description.spec.ungraded)
+async def _run(reward: Reward, batch: Batch, call: Call, emit: Emit) -> None:
+    if not batch:
+        return
+    call.in_progress.append(results := _Results(len(batch), emit))
+    try:
+        await call.until_deadline(reward.runner.run(batch, call, results))
+    finally:
+        call.in_progress[:] = [other for other in call.in_progress if other is not results]
+    call.ranges.note(reward.description, results)
+    for place in [place for place, result in enumerate(results) if result is None]:
+        emit(place, _UNFINISHED)
+
+
+async def _run_distinct(reward: Reward, batch: Batch, call: Call, emit: Emit) -> None:
+    """Equal items share one result, even if they arrive in different batches."""
+    firsts: list[tuple[int, asyncio.Future[Result]]] = []
+    awaited = set()
+    for place, item in enumerate(zip(batch.completions, batch.reasonings, *batch.columns.values(), strict=True)):
+        if shared := call.shared_results.get(key := (id(reward), call.dry, item)):
+            shared.add_done_callback(functools.partial(lambda place, done: emit(place, done.result()), place))
+            awaited.add(shared)
+        else:
+            shared = call.shared_results[key] = asyncio.get_running_loop().create_future()
+            firsts.append((place, shared))
+
+    def finish(index: int, result: Result) -> None:
+        place, shared = firsts[index]
+        if not shared.done():
+            shared.set_result(result)
+        emit(place, result)
+
+    await _run(reward, batch.take([place for place, _ in firsts]), call, finish)
+    if awaited:
+        await asyncio.wait(awaited)
 
 
 def _narrowed(reward: Reward, batch: Batch) -> tuple[Batch, dict[int, Result]]:
@@ -83,27 +139,27 @@ def _narrowed(reward: Reward, batch: Batch) -> tuple[Batch, dict[int, Result]]:
     limit = limits.LARGE_COLUMNS_BYTES if any(field.large for field in description.fields) else limits.COLUMNS_BYTES
     sizes = [0] * len(batch)
     for field in description.fields:
-        column = columns[field.name]
+        column, shown = columns[field.name], " or ".join(map(repr, field.column.split("|")))
         for place, value in enumerate(column):
             if value in unusable and not field.optional:
-                detail = f"the column {field.column!r} is {'null' if value else 'missing or not plain data'}"
+                detail = f"the column {shown} is {'null' if value else 'missing or not plain data'}"
                 rejections.setdefault(place, Result(None, Status.BAD_INPUT, detail=detail, reason=MISSING))
             elif value is not None:
                 sizes[place] += len(value)
                 if value == WITHHELD or sizes[place] > limit:
-                    if field.optional and field.extent is not Extent.WHOLE:  # Another reward had the whole of it sent.
+                    if field.optional and field.extent is not Extent.WHOLE:  # It was sent whole for another reward.
                         column = columns[field.name] = [*column[:place], None, *column[place + 1 :]]
                         sizes[place] -= len(value)
                     else:
-                        detail = f"with {field.column!r}, the item's columns take over {limit // limits.MIB} MiB"
+                        detail = f"with {shown}, the item's columns take over {limit // limits.MIB} MiB"
                         rejection = Result(None, Status.BAD_INPUT, detail=detail, reason="a column is too large")
                         rejections.setdefault(place, rejection)
     if description.takes_lists and MESSAGES in batch.columns:
         columns[MESSAGES] = [value or None for value in batch.columns[MESSAGES]]
     if description.open_ended:  # Of the columns that it does not name, it gets those within the limit.
         for name, column in batch.columns.items():
-            fitting = [value if value and len(value) <= limits.COLUMNS_BYTES else None for value in column]
-            columns.setdefault(name, fitting)
+            if name not in columns and name != MESSAGES:
+                columns[name] = [value if value and len(value) <= limits.COLUMNS_BYTES else None for value in column]
     return replace(batch, columns=columns, rejections={}), rejections
 
 

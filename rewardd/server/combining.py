@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from trainer_client.contract.descriptions import MESSAGES_FIELD, Description, Field
+from trainer_client.contract.descriptions import MESSAGES_FIELD, Description, Field, Form
+from trainer_client.contract.routing import DEFAULT
 from trainer_client.contract.spec import COMMON_OPTIONS, Spec, as_flag, unknown
 from trainer_client.contract.totals import leading_role
 
-from ..configuration.reading import Combination, Form
+from ..configuration.reading import Combination
 from ..runners.combinations.chains import Fallback, Gate, Sum
-from ..runners.combinations.route import DEFAULT, Case, Route
+from ..runners.combinations.route import Route, RouteCase
+from ..runners.ranges import combined_range, stated_range
 from ..runners.seam import Reward, Runner
 
 _OPTIONS = ("completion", "optional")
@@ -32,13 +34,11 @@ def combine(spec: Spec, combination: Combination, parts: Sequence[Reward]) -> Re
     if combination.form is Form.ROUTE:
         runner = route = _route(combination, parts)
         fields = (Field(route.column, route.column), *fields)
-        cases = [label for case in (*route.cases, *filter(None, [route.default])) for label in _labels(case)]
+        cases = [label for case in (*route.cases.values(), *filter(None, [route.default])) for label in _labels(case)]
     else:
         runner = _CHAINS[combination.form](parts)
-    # With a negative weight, a part's best value is the worst for the whole.
-    ranges = [sorted(p.description.spec.weight * end for end in (p.description.floor, p.full_marks)) for p in counted]
-    lows, highs = zip(*ranges, strict=True)
-    floor, full_marks = (sum(lows), sum(highs)) if combination.form is Form.SUM else (min(lows), min(highs))
+    floor, top = combined_range(combination.form, descriptions, stated_range)
+    marks = [max(p.description.spec.weight * end for end in (p.description.floor, p.full_marks)) for p in counted]
     description = Description(
         spec,
         spec.reward,
@@ -46,6 +46,8 @@ def combine(spec: Spec, combination: Combination, parts: Sequence[Reward]) -> Re
         fields,
         open_ended=any(description.open_ended for description in descriptions),
         floor=floor,
+        top=top,
+        form=combination.form,
         builtin=all(description.builtin for description in descriptions),
         role=leading_role(part.description.role for part in counted),
         optional=as_flag("optional", spec.options.get("optional", "false")),
@@ -54,17 +56,17 @@ def combine(spec: Spec, combination: Combination, parts: Sequence[Reward]) -> Re
         route=combination.column,
         notices=tuple(dict.fromkeys(notice for description in descriptions for notice in description.notices)),
     )
-    return Reward(description, runner, full_marks=full_marks)
+    return Reward(description, runner, full_marks=sum(marks) if combination.form is Form.SUM else min(marks))
 
 
 def _route(combination: Combination, parts: Sequence[Reward]) -> Route:
     by_spec: dict[str | None, Reward] = {part.description.spec.text: part for part in parts}
-    cases = [Case(key, by_spec.get(target)) for key, target in combination.cases.items()]
-    default = Case(DEFAULT, by_spec.get(combination.default[0])) if combination.default else None
+    cases = {key: RouteCase(key, by_spec.get(target)) for key, target in combination.cases.items()}
+    default = RouteCase(DEFAULT, by_spec.get(combination.default[0])) if combination.default else None
     return Route(combination.column, cases, default)
 
 
-def _labels(case: Case) -> list[str]:
+def _labels(case: RouteCase) -> list[str]:
     inner = case.reward.description.cases if case.reward else ()
     return [f"{case.key}/{label}" for label in inner] or [case.key]
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from trainer_client.contract import limits
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import RewarddError, SpecError
+from trainer_client.contract.framing import Framing
 from trainer_client.contract.requests import Request
 from trainer_client.contract.wire import Response
 from trainer_client.process import clock
@@ -17,10 +19,15 @@ from trainer_client.process import clock
 from ..observing.observer import Observer
 from ..runners import seam
 from ..runners.call import Call, all_of
+from ..runners.ranges import Ranges
 from ..runners.workers import Workers
+from ..throttle import Throttle
 from .catalog import Catalog
 
+log = logging.getLogger(__name__)
+
 QUEUE_BYTES = 512 * 2**20
+_UNFRAMED = Framing()
 
 
 class Stopping(RewarddError):
@@ -38,6 +45,8 @@ class Scorer:
         self.catalog, self.workers = catalog, workers
         self.serving = False
         self._observer, self._max_queue = observer, max_queue
+        self._ranges = Ranges()
+        self._complaints = Throttle(lambda line: log.error("%s", line, exc_info=True))
         self._calls: set[Call] = set()
         self._callers: Counter[str] = Counter()  # Those with admitted calls, and how many each has.
         self._admitted_items = self._admitted_bytes = 0
@@ -51,12 +60,12 @@ class Scorer:
         unfinished = sum(result is None for call in self._calls for results in call.in_progress for result in results)
         return max(unfinished - self.workers.busy, 0)
 
-    async def describe(self, specs: Sequence[str]) -> list[seam.Reward]:
+    async def describe(self, specs: Sequence[str], framing: Framing = _UNFRAMED) -> list[seam.Reward]:
         if not self.serving:
             raise Stopping("The service is starting or stopping. Try again.")
         if not 0 < len(specs) <= limits.REQUEST_REWARDS:
             raise SpecError(f"A call takes 1 to {limits.REQUEST_REWARDS} rewards, not {len(specs)}.")
-        return [await self.catalog.resolve(spec) for spec in specs]
+        return [await self.catalog.resolve(spec, framing) for spec in specs]
 
     async def describe_to_caller(self, specs: Sequence[str]) -> list[Description]:
         """A caller sends only the columns that these name, so they name those for the log too."""
@@ -69,18 +78,23 @@ class Scorer:
             caller=caller,
             deadline=began + seconds,
             workers=self.workers,
+            began=began,
+            ranges=self._ranges,
             shared_json=request.shared_json,
             on_first_turn=lambda: self._observer.metrics.queue_wait.observe(clock.now() - began),
         )
         self._calls.add(call)
         try:
-            rewards = await self.describe(request.specs)
+            rewards = await self.describe(request.specs, request.framing)
             with self._admitted(caller, len(request.batch) * len(rewards), request.batch.size):
                 results = await all_of(seam.score(reward, request.batch, call) for reward in rewards)
         finally:
             self._calls.remove(call)
         if not request.trial:
-            self._observer.call([reward.description for reward in rewards], request, results, clock.now() - began)
+            try:
+                self._observer.call([reward.description for reward in rewards], request, results, clock.now() - began)
+            except Exception:  # The scores are right, and must reach the trainer.
+                self._complaints.line("A call was scored, but is missing from the metrics, the warnings or the log.")
         return Response(results, call.remotes)
 
     async def drain(self) -> None:
