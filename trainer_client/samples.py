@@ -11,14 +11,18 @@ import functools
 import weakref
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from .client import Client
-from .contract.columns import GROUP, label_columns
+from .contract.columns import GROUP, Row, label_columns
+from .contract.descriptions import Description
 from .contract.errors import ColumnError, SpecError
-from .contract.requests import Row, require_columns
-from .contract.totals import Total, total
+from .contract.means import CaseMeans, Means, lacks_verdict
+from .contract.requests import groups_of, require_columns
+from .contract.results import Result
+from .contract.routing import DEFAULT, case_for
+from .contract.totals import total
 from .process.gathering import Gatherer
 
 Specs = str | Sequence[str]
@@ -34,13 +38,29 @@ class _Destination:
     every_spec: tuple[str, ...]  # Those of all the data sources.
 
 
-Answer = dict[str, Any] | ColumnError
-_gatherers: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, Gatherer[_Destination, Answer]] = (
+@dataclass
+class _VerlService:
+    """The client for one address, and the scores that it has seen lately."""
+
+    client: Client
+    means: Means = field(default_factory=Means)
+    cases: CaseMeans = field(default_factory=CaseMeans)
+
+
+class _ScoredSample(NamedTuple):
+    descriptions: Sequence[Description]
+    results: Sequence[Result]
+    group: str
+    logged: Sequence[Description]  # verl stacks each key over a batch, so each sample logs every data source's terms.
+
+
+_Answer = _ScoredSample | ColumnError
+_gatherers: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, Gatherer[_Destination, _Answer]] = (
     weakref.WeakKeyDictionary()
 )
 
 
-class Sample:
+class VerlSample:
     """One call of verl's reward function."""
 
     def __init__(
@@ -52,9 +72,10 @@ class Sample:
         address: str | None,
         reward: Specs | Mapping[str, Specs],
     ) -> None:
-        by_source = reward if isinstance(reward, Mapping) else {None: reward}
-        specs = {source: _distinct(value) for source, value in by_source.items()}
-        if not (own := specs.get(data_source if isinstance(reward, Mapping) else None)):
+        by_source = reward if isinstance(reward, Mapping) else {DEFAULT: reward}
+        specs = {str(source): _distinct(value) for source, value in by_source.items()}
+        self._case, self._cases = case_for(data_source, specs) or DEFAULT, list(specs)
+        if not (own := specs.get(self._case)):
             raise SpecError(f"reward_kwargs.reward has no spec for the data_source {data_source!r}. Add one.")
         every_spec = _distinct([spec for some in specs.values() for spec in some])
         self._destination = _Destination(address, own, every_spec)
@@ -69,52 +90,63 @@ class Sample:
             self._row[GROUP] = f"{data_source}/{extra_info.get('split')}/{index}"
 
     def score(self) -> dict[str, Any]:
-        return _unwrapped(_score(self._destination, [self._row])[0])
+        return self._as_verl_wants(_unwrapped(_score(self._destination, [self._row])[0]))
 
     async def score_in_company(self) -> dict[str, Any]:
         gatherer = _gatherers.setdefault(asyncio.get_running_loop(), Gatherer(_score_in_thread, _GATHER_SECONDS))
-        return _unwrapped((await gatherer.submit(self._destination, [self._row]))[0])
+        scored = _unwrapped((await gatherer.submit(self._destination, [self._row]))[0])
+        if any(map(lacks_verdict, scored.results)):  # The rest of its group may be in other calls.
+            await gatherer.others(self._destination)
+        return self._as_verl_wants(scored)
+
+    def _as_verl_wants(self, scored: _ScoredSample) -> dict[str, Any]:
+        service = _service(self._destination.address)
+        pairs = zip(scored.descriptions, scored.results, strict=True)
+        results = {each.spec.text: service.means.filled(each, result, scored.group) for each, result in pairs}
+        summed = total(scored.descriptions, list(results.values()))
+        logs: dict[str, float] = {}
+        for description in scored.logged:
+            for each in (description, *description.descendants()):
+                logs[f"reward_{each.spec.label}"] = summed.terms.get(each.spec.label, 0.0)
+            by_case = service.cases.of_route(description, results.get(description.spec.text))
+            logs |= {f"reward_{key}": value for key, value in by_case.items()}
+        if len(self._cases) > 1:
+            service.cases.note("score", self._case, summed.score)
+            logs |= service.cases.logs("score", self._cases, self._case, summed.score)
+        status = summed.status.value
+        return {"score": summed.score, "acc": float(summed.correct), "pred": summed.answer, "status": status, **logs}
 
 
-async def _score_in_thread(destination: _Destination, rows: list[Row]) -> list[Answer]:
+async def _score_in_thread(destination: _Destination, rows: list[Row]) -> list[_Answer]:
     # The loop's own executor is where verl decodes tokens, and a slow batch would hold that up.
     return await asyncio.wrap_future(_threads.submit(_score, destination, rows))
 
 
-def _score(destination: _Destination, rows: list[Row]) -> list[Answer]:
+def _score(destination: _Destination, rows: list[Row]) -> list[_Answer]:
     """A row's mistake is raised to its own caller alone, whichever rows were gathered with it."""
-    client = _client(destination.address)
+    service = _service(destination.address)
     try:
-        scored = client.score_by_reward(rows, destination.specs, check_columns=False, part_of_step=True)
+        scored = service.client.score_by_reward(rows, destination.specs, check_columns=False, part_of_step=True)
     except ColumnError as error:
         return [error] if len(rows) == 1 else [_score(destination, [row])[0] for row in rows]
+    groups = groups_of(rows)
+    for description, column in scored:
+        service.means.note(description, column, groups)
+        service.cases.note_route(description, column)
     descriptions, columns = zip(*scored, strict=True)
-    # verl stacks each key over a batch, so every sample needs the terms of every data source.
     others = [spec for spec in destination.every_spec if spec not in destination.specs]
-    labelled = sorted([*descriptions, *(client.describe(others) if others else ())], key=lambda d: d.spec.text)
-    labels = [each.spec.label for description in labelled for each in (description, *description.descendants())]
-    answers: list[Answer] = []
-    for row, results in zip(rows, zip(*columns, strict=True), strict=True):
+    logged = sorted([*descriptions, *(service.client.describe(others) if others else ())], key=lambda d: d.spec.text)
+    answers: list[_Answer] = []
+    for row, group, results in zip(rows, groups, zip(*columns, strict=True), strict=True):
         try:
             require_columns([row], descriptions)
-            answers.append(_as_verl_wants(total(descriptions, results), labels))
+            answers.append(_ScoredSample(descriptions, results, group, logged))
         except ColumnError as error:
             answers.append(error)
     return answers
 
 
-def _as_verl_wants(summed: Total, labels: Sequence[str]) -> dict[str, Any]:
-    terms = {f"reward_{label}": summed.terms.get(label, 0.0) for label in labels}
-    return {
-        "score": summed.score,
-        "acc": float(summed.correct),
-        "pred": summed.answer,
-        "status": summed.status.value,
-        **terms,
-    }
-
-
-def _unwrapped(answer: Answer) -> dict[str, Any]:
+def _unwrapped(answer: _Answer) -> _ScoredSample:
     if isinstance(answer, ColumnError):
         raise answer
     return answer
@@ -125,5 +157,5 @@ def _distinct(specs: Specs) -> tuple[str, ...]:
 
 
 @functools.cache
-def _client(address: str | None) -> Client:
-    return Client(address)
+def _service(address: str | None) -> _VerlService:
+    return _VerlService(Client(address))

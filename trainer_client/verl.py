@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from trainer_client.samples import Sample, Specs  # An absolute import, since verl may load this file alone.
+from trainer_client.samples import Specs, VerlSample  # It is absolute, since verl may load this file alone.
 
 __all__ = ["compute_score", "compute_score_sync"]
 
@@ -21,7 +21,7 @@ async def compute_score(
     **_: Any,
 ) -> dict[str, Any]:
     """Scores one sample. Calls that are made at the same time go to the service as one batch."""
-    return await Sample(data_source, solution_str, ground_truth, extra_info, address, reward).score_in_company()
+    return await VerlSample(data_source, solution_str, ground_truth, extra_info, address, reward).score_in_company()
 
 
 def compute_score_sync(
@@ -35,4 +35,4 @@ def compute_score_sync(
     **_: Any,
 ) -> dict[str, Any]:
     """The same for verl up to 0.6.1 and for its `remote` manager, which do not await a reward function."""
-    return Sample(data_source, solution_str, ground_truth, extra_info, address, reward).score()
+    return VerlSample(data_source, solution_str, ground_truth, extra_info, address, reward).score()

@@ -3,18 +3,20 @@
 import asyncio
 import json
 import re
-import sys
 
 import aiohttp
+import grpc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardd.observing.metrics import Metrics
-from rewardd.server import web
-from rewardd.server.dialects.openrlhf import response_in
+from rewardd.server.dialects import slime
+from rewardd.server.dialects.queries import response_in
 from rewardd.settings import usable_cpus
-from tests.harness import column, fetch, items, plugin
+from tests.harness import after, column, fetch, items, plugin, wait_until
+from trainer_client._proto import rewardd_pb2 as pb
+from trainer_client._proto.rewardd_pb2_grpc import RewardsStub
 
 PROMPT = r"<|im_start|>user Answer like \boxed{7}. What is 3 + 4?<|im_end|><|im_start|>assistant "
 
@@ -89,13 +91,18 @@ def test_openrlhfs_scores_are_correctness_and_its_logs_are_numbers(server):
     assert post(server, "/openrlhf?reward=format&reward=accuracy:right=3", body) == (200, expected)
 
 
-def test_an_item_that_is_not_scored_within_slimes_limit_gets_503_and_never_a_zero(serve):
-    assert web.SLIME_SECONDS < 120
-    hurried = "from rewardd.server import web; web.SLIME_SECONDS = 0.5; from rewardd.__main__ import main; main()"
-    server = serve(plugin("act"), command=[sys.executable, "-c", hurried])
-    status, answer = post(server, "/slime?reward=act:timeout=60", {"response": "spin"})
-    assert (status, "time ran out" in answer["error"]) == (503, True)
-    assert post(server, "/slime?reward=act:timeout=60,ungraded=0.25", {"response": "spin"}) == (200, 0.25)
+def test_an_item_that_has_not_started_within_slimes_limit_gets_the_recent_mean(serve):
+    assert slime.SECONDS < 120
+    hurried = "from rewardd.server.dialects import slime; slime.SECONDS = 1"
+    server = serve(plugin("act"), command=after(hurried))
+    wait_until(lambda: post(server, "/slime?reward=act", {"response": "0.75"}) == (200, 0.75))
+    hangs = [pb.Item(completion="sleep 60")] * 2
+    with grpc.insecure_channel(server.address) as channel:
+        call = RewardsStub(channel).Score.future(pb.ScoreRequest(rewards=["act:timeout=60"], items=hangs))
+        wait_until(lambda: server.metric("rewardd_busy_workers") == 2 and not server.metric("rewardd_queue_depth"))
+        assert post(server, "/slime?reward=act", {"response": "1"}) == (200, 0.75)
+        assert post(server, "/slime?reward=act:ungraded=0.25", {"response": "1"}) == (200, 0.25)
+        call.cancel()
 
 
 def test_a_run_without_a_label_key_is_stopped_and_a_row_without_a_label_stops_nothing(serve):

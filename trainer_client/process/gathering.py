@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from ..contract.requests import Row
+from ..contract.columns import Row
 
 Key = TypeVar("Key", bound=Hashable)
 Answer = TypeVar("Answer")
@@ -33,13 +32,16 @@ class Gatherer(Generic[Key, Answer]):
     def __init__(self, send: Callable[[Key, list[Row]], Awaitable[Sequence[Answer]]], least_seconds: float = 0) -> None:
         self._send, self._least_seconds = send, least_seconds
         self._open: dict[Key, _Gathering[Answer]] = {}
-        self._in_flight: Counter[Key] = Counter()
+        self._unanswered: dict[asyncio.Task[Sequence[Answer]], Key] = {}
 
     async def submit(self, key: Key, rows: Sequence[Row]) -> Sequence[Answer]:
         gathering = self._open.get(key)
         if not gathering or len(gathering.rows) >= _MOST_ROWS:
             gathering = self._open[key] = _Gathering()
-            gathering.sending = asyncio.create_task(self._send_soon(key, gathering))
+            pause = _LINGER_SECONDS if key in self._unanswered.values() else self._least_seconds
+            gathering.sending = asyncio.create_task(self._send_after(pause, key, gathering))
+            self._unanswered[gathering.sending] = key
+            gathering.sending.add_done_callback(self._unanswered.pop)
         start = len(gathering.rows)
         gathering.rows += rows
         gathering.waiting += 1
@@ -51,14 +53,15 @@ class Gatherer(Generic[Key, Answer]):
                 self._close(key, gathering)
                 gathering.sending.cancel()
 
-    async def _send_soon(self, key: Key, gathering: _Gathering[Answer]) -> Sequence[Answer]:
-        await asyncio.sleep(_LINGER_SECONDS if self._in_flight[key] else self._least_seconds)
+    async def others(self, key: Key, seconds: float | None = None) -> None:
+        """Waits until the rows that have been submitted with this key so far are answered."""
+        if calls := [call for call, its_key in self._unanswered.items() if its_key == key]:
+            await asyncio.wait(calls, timeout=seconds)
+
+    async def _send_after(self, pause: float, key: Key, gathering: _Gathering[Answer]) -> Sequence[Answer]:
+        await asyncio.sleep(pause)
         self._close(key, gathering)
-        self._in_flight[key] += 1
-        try:
-            return await self._send(key, gathering.rows)
-        finally:
-            self._in_flight -= Counter([key])
+        return await self._send(key, gathering.rows)
 
     def _close(self, key: Key, gathering: _Gathering[Answer]) -> None:
         if self._open.get(key) is gathering:

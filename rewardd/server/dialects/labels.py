@@ -1,20 +1,29 @@
-"""Tells a trainer that was given no label key from a dataset that has a row without a label.
-
-Both send an empty label. The first mistake makes every reward 0, so it must stop the run. The second must not.
-"""
+"""A trainer's one label: the columns that it stands for, and what it means when there is none."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
-from trainer_client.contract.requests import Row
+from trainer_client.contract.columns import ABSENT, GOLD_COLUMNS, Row, label_columns, lookup
 
 _MOST_REMEMBERED = 4096
 
 
+def columns_of_label(label: object) -> dict[str, Any]:
+    """An object's keys are columns. If one of them is a gold, that is the gold, and otherwise the whole object is."""
+    columns = label_columns(label)
+    golds = (lookup(columns, name) for name in (*GOLD_COLUMNS, "label"))
+    gold = next((gold for gold in golds if gold is not label and gold is not ABSENT and gold is not None), label)
+    return {name: gold if value is label else value for name, value in columns.items()}
+
+
 class Labels:
-    """What one trainer's route has seen of labels."""
+    """Tells a trainer that was given no label key from a dataset that has a row without a label.
+
+    Both send an empty label. The first mistake makes every reward 0, so it must stop the run. The second must not.
+    """
 
     def __init__(self, flag: str, *, sends_again: bool) -> None:
         self.remedy = f"No label was sent. Start the trainer with {flag} COLUMN."

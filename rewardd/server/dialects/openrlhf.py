@@ -1,41 +1,50 @@
-"""Finds the response in one of OpenRLHF's queries, which hold the prompt too.
-
-The prompt often has an example answer, so it must go. But a query is decoded from tokens: it may have gained a special
-token or white space, and a long prompt has lost its start. This is plain searching, in time n log n.
-"""
+"""OpenRLHF's `--reward.remote_url`."""
 
 from __future__ import annotations
 
-import bisect
-import re
+from statistics import fmean
 
-# Decoding may put special tokens, or the rest of a character that was cut in two, at the start of a query.
-_LEAD = re.compile(r"(?:<[^<>\s]{1,30}>|\ufffd)*")
-_LEAST_OVERLAP = 8
+from aiohttp import web
 
+from trainer_client.contract.columns import Row
+from trainer_client.contract.errors import ColumnError
+from trainer_client.contract.results import Status
 
-def response_in(query: str, prompt: str) -> str:
-    if query.startswith(prompt):
-        return query[len(prompt) :]
-    text, asked = "".join(query.split()), "".join(prompt.split())
-    end = _prompt_end(text, asked)
-    # `end` does not count white space, so it must be turned back into a position in the query.
-    position = bisect.bisect_left(range(len(query)), end, key=lambda cut: len("".join(query[:cut].split())))
-    return query[position:]
+from ..scoring import Scorer
+from .labels import Labels, columns_of_label
+from .queries import response_in
+from .single_items import SingleItems, read_body
+
+SECONDS = 170.0  # It gives up after 180 s.
 
 
-def _prompt_end(text: str, prompt: str) -> int:
-    """Where the prompt ends in the text. Neither has any white space."""
-    # If the text holds a suffix of the prompt, it holds every shorter one too, so bisection finds the longest.
-    longest = bisect.bisect_left(range(1, len(prompt) + 1), True, key=lambda size: prompt[-size:] not in text)
-    if not longest:
-        return 0
-    found = text.find(prompt[-longest:])
-    lead = match.end() if (match := _LEAD.match(text)) else 0
-    if found <= lead:
-        return found + longest
-    # The response may quote more of the prompt than the query kept at its start.
-    start = prompt.find(text[lead : lead + 2 * _LEAST_OVERLAP])
-    if start >= 0 and text.startswith(prompt[start:], lead):
-        return lead + len(prompt) - start
-    return found + longest if longest >= min(len(prompt), _LEAST_OVERLAP) else 0
+class OpenRlhf:
+    """Answers with the sum, with correctness, and with the terms for its logs."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._items = SingleItems(scorer, Labels("--data.label_key", sends_again=True), SECONDS)
+
+    async def handle(self, request: web.Request) -> web.Response:
+        body = await read_body(request, "query", '{"query": [...], "prompts": [...], "labels": [...]}')
+        queries = body["query"]
+        count = len(queries) if isinstance(queries, list) else 0
+        prompts, labels = (body.get(key) or [None] * count for key in ("prompts", "labels"))
+        if not count or not all(isinstance(column, list) and len(column) == count for column in (prompts, labels)):
+            raise ColumnError('"query", "prompts" and "labels" must be lists of one length, and not empty.')
+        rows: list[Row] = []
+        for query, prompt, label in zip(queries, prompts, labels, strict=True):
+            completion = response_in(query, prompt) if isinstance(query, str) and isinstance(prompt, str) else query
+            columns = columns_of_label(label) if "labels" in body else {}
+            rows.append({**columns, "completion": completion, "prompt": prompt})
+        totals = await self._items.score(request, rows)
+
+        def shaped(values: list[float]) -> float | list[float]:
+            return values[0] if count == 1 else values
+
+        # OpenRLHF 0.8 sends several queries at once, and takes only a number for each log.
+        logs = {label: fmean(summed.terms[label] for summed in totals) for label in totals[0].terms}
+        logs["rewardd_not_ok"] = fmean(summed.status not in (Status.OK, Status.SKIPPED) for summed in totals)
+        rewards = shaped([summed.score for summed in totals])
+        # Its filter keeps a group if the mean of `scores` lies strictly between 0 and 1.
+        scores = shaped([float(summed.correct) for summed in totals])
+        return web.json_response({"rewards": rewards, "scores": scores, "extra_logs": logs})

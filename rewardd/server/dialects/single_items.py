@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from aiohttp import web
+
+from trainer_client.contract.columns import Row
 from trainer_client.contract.errors import ColumnError
-from trainer_client.contract.requests import Row, plan, require_columns
-from trainer_client.contract.results import Result, Status
+from trainer_client.contract.means import CaseMeans, Means, lacks_verdict
+from trainer_client.contract.requests import groups_of, plan, require_columns
+from trainer_client.contract.results import FAULTS, Result, Status
 from trainer_client.contract.totals import Total, total
 from trainer_client.process import clock
 from trainer_client.process.gathering import Gatherer
@@ -13,7 +23,17 @@ from ...runners.call import Broken
 from ..scoring import Scorer
 from .labels import Labels
 
+log = logging.getLogger(__name__)
+
 _Key = tuple[tuple[str, ...], str | None]
+
+_FAILED_ITEMS = 3  # A function's server is down once it has failed on this many different items in a row.
+
+
+class _ScoredRow(NamedTuple):
+    results: list[Result]
+    group: str
+    outage: str  # Why it cannot be answered, if a judge or a function's server is down.
 
 
 class SingleItems:
@@ -22,8 +42,12 @@ class SingleItems:
     def __init__(self, scorer: Scorer, labels: Labels, seconds: float) -> None:
         self._scorer, self._labels, self._seconds = scorer, labels, seconds
         self._gatherer = Gatherer(self._score_together)
+        self._means, self._cases = Means(), CaseMeans()
+        self._failing: dict[str, set[int]] = {}  # By remote service: the completions that failed since it answered.
 
-    async def score(self, specs: tuple[str, ...], host: str | None, rows: list[Row]) -> list[Total]:
+    async def score(self, request: web.Request, rows: list[Row]) -> list[Total]:
+        specs = tuple(dict.fromkeys(request.query.getall("reward", ["accuracy"])))
+        key, deadline = (specs, request.remote), clock.now() + self._seconds
         descriptions = await self._scorer.describe_to_caller(specs)
         labelled = self._labels.are_in(rows)
         try:
@@ -32,22 +56,57 @@ class SingleItems:
             raise error if labelled else ColumnError(f"{self._labels.remedy} {error}") from None
         # A function that takes a whole batch would give other values in the company of other requests.
         alone = any(each.takes_whole_batch for reward in descriptions for each in (reward, *reward.descendants()))
-        scored = await (self._score_together if alone else self._gatherer.submit)((specs, host), rows)
-        for result in (result for results in scored for result in results):
-            # These trainers cannot take None, and the floor in its place would punish an answer that may be right.
-            if result.status is Status.UNAVAILABLE and result.reward is None:
-                raise Broken(f"The item was not scored: {result.detail}. Try again, or set the option ungraded.")
-        unusable = next((r for results in scored for r in results if r.status is Status.BAD_INPUT), None)
+        scored = await (self._score_together if alone else self._gatherer.submit)(key, rows)
+        if outage := next((row.outage for row in scored if row.outage), None):
+            raise Broken(f"The item was not scored, because {outage}. Check that it is up.")
+        unusable = next((r for row in scored for r in row.results if r.status is Status.BAD_INPUT), None)
         if unusable and not labelled and not self._labels.excuse(rows):
             raise ColumnError(f"{self._labels.remedy} ({unusable.detail})")
-        return [total(descriptions, results) for results in scored]
+        if any(lacks_verdict(result) for row in scored for result in row.results):
+            await self._gatherer.others(key, deadline - clock.now())  # The rest of its group may be among them.
+        totals = []
+        for row in scored:
+            pairs = [(d, self._means.filled(d, r, row.group)) for d, r in zip(descriptions, row.results, strict=True)]
+            summed = total(descriptions, [result for _, result in pairs])
+            by_case = {name: value for pair in pairs for name, value in self._cases.of_route(*pair).items()}
+            totals.append(replace(summed, terms=summed.terms | by_case))
+        return totals
 
-    async def _score_together(self, key: _Key, rows: list[Row]) -> list[tuple[Result, ...]]:
+    async def _score_together(self, key: _Key, rows: list[Row]) -> list[_ScoredRow]:
         specs, host = key
         deadline = clock.now() + self._seconds
+        descriptions = await self._scorer.describe_to_caller(specs)
         columns: dict[str, list[Result]] = {spec: [] for spec in specs}
-        for request in plan(rows, await self._scorer.describe_to_caller(specs)):
+        remotes: dict[str, str] = {}
+        for request in plan(rows, descriptions):
             response = await self._scorer.score(request, f"http:{host}", deadline - clock.now())
+            remotes |= {name: remotes.get(name, why) and why for name, why in response.remotes.items()}
             for spec, results in zip(request.specs, response.results, strict=True):
                 columns[spec] += results
-        return list(zip(*columns.values(), strict=True))
+        groups = groups_of(rows)
+        for description, column in zip(descriptions, columns.values(), strict=True):
+            self._means.note(description, column, groups)
+            self._cases.note_route(description, column)
+        for name in [name for name, why in remotes.items() if not why]:
+            self._failing.pop(name, None)
+        return [
+            _ScoredRow(results, group, self._outage(remotes, row, results))
+            for row, group, *results in zip(rows, groups, *columns.values(), strict=True)
+        ]
+
+    def _outage(self, remotes: Mapping[str, str], row: Row, results: list[Result]) -> str:
+        """A trainer ends its run after a few 503s, so one item that keeps failing must not pass for an outage."""
+        for name, why in remotes.items():
+            if why and any(lacks_verdict(result) or result.status in FAULTS for result in results):
+                if len(failing := self._failing.setdefault(name, set())) < _FAILED_ITEMS:
+                    failing.add(hash(repr(row["completion"])))
+                if len(failing) == _FAILED_ITEMS or any(map(lacks_verdict, results)):
+                    return f"{name} gave no answer: {why}"
+        return ""
+
+
+async def read_body(request: web.Request, key: str, shape: str) -> dict[str, Any]:
+    with contextlib.suppress(ValueError, RecursionError, LookupError):
+        if isinstance(body := await request.json(), dict) and key in body:
+            return body
+    raise ColumnError(f"The body is not what {request.path} takes. Post JSON such as {shape}.")
