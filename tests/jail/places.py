@@ -47,6 +47,7 @@ if __name__ == "__main__":
     if user == "nobody":
         [report] = [word.partition("=")[2] for word in arguments if word.startswith("--report=")]
         _become_nobody([os.path.dirname(report), os.environ["TMPDIR"]])
+        arguments.append("--allow-anonymous")  # The tests still call as root.
     calls = seccomp.SyscallFilter(seccomp.ALLOW)
     for code, *rule in PLACES[place]:
         calls.add_rule(seccomp.ERRNO(code), *rule)

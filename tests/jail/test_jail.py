@@ -47,11 +47,9 @@ def test_code_refuses_to_run_unconfined_and_names_the_cure(serve, place, cure):
 
 def test_the_proof_notices_a_file_that_can_be_read():
     leaky = """
-import dataclasses, pathlib
-from rewardd.jail import files, jail
-view = files.View.of([])
-files.View.of = lambda packages: dataclasses.replace(view, shown=(*view.shown, pathlib.Path(files.__file__).parent))
-jail.Jail([])"""
+import pathlib
+from rewardd.jail import jail, packages, process
+jail.Jail(process.Layout(packages.Packages.of(), folders=(pathlib.Path(jail.__file__).parent,))).prove()"""
     ran = subprocess.run([sys.executable, "-c", leaky], capture_output=True, text=True)
     assert "JailUnavailable: the jail failed its proof: a program could read" in ran.stderr
 
@@ -66,9 +64,9 @@ def test_a_fork_server_has_no_capabilities_and_gains_none(server, client):
         assert "CLOUD_SECRET" not in jail.environ()
 
 
-def test_a_program_has_no_variables_a_fixed_hash_and_only_its_three_descriptors(client):
-    program = "import os\nprint(len(os.environ), hash('a'), [n for n in range(99) if is_open(n)] == [0, 1, 2])"
+def test_a_program_has_only_its_folders_variables_a_fixed_hash_and_only_its_three_descriptors(client):
+    program = "import os\nprint(*sorted(os.environ), hash('a'), [n for n in range(99) if is_open(n)] == [0, 1, 2])"
     is_open = "def is_open(n):\n try: return os.fstat(n)\n except OSError: return False\n"
     seeded = subprocess.check_output([sys.executable, "-c", "print(hash('a'))"], env={"PYTHONHASHSEED": "0"}, text=True)
-    row = items(f"```\n{is_open}{program}\n```", tests={"inputs": [""], "outputs": [f"0 {seeded} True"]})
+    row = items(f"```\n{is_open}{program}\n```", tests={"inputs": [""], "outputs": [f"HOME TMPDIR {seeded} True"]})
     assert column(client, row, "code")[0].detail == ""
