@@ -45,6 +45,9 @@ class Settings:
     plugin: list[str] | None = _setting(
         None, "NAME=module:function or NAME=file.py:function. May be repeated. [env var: REWARDD_PLUGIN]"
     )
+    packages: list[str] | None = _setting(None, "Installed packages that programs may import too, as in pandas,scipy.")
+    sessions_mb: int = _setting(4096, "The memory that the Python tool's idle sessions may hold together.", min=1)
+    run_code: bool = _setting(False, "Serve SandboxFusion's /run_code, under the path in REWARDD_RUN_CODE_KEY.")
     max_queue: int = _setting(65_536, "Items times rewards in the queue, past which callers must wait.", min=1)
     token_file: Path | None = _setting(None, "A file with the token that callers must send. Or set REWARDD_TOKEN.")
     allow_anonymous: bool = _setting(False, "Serve other users and other hosts without a token.")

@@ -24,6 +24,8 @@ from ..configuration.reading import Configuration, read_configuration
 from ..files.failures import FailureLog
 from ..files.log import VerdictLog
 from ..hosting.starter import Starter
+from ..jail.errors import JailUnavailable
+from ..jail.packages import Packages
 from ..observing.judge_metrics import JudgeMetrics
 from ..observing.metrics import Metrics
 from ..observing.observer import Observer
@@ -71,6 +73,8 @@ def serve(settings: Settings, starter: Starter) -> None:
         raise SettingsError("Two plugins have one name. Give each its own.")
     configuration = read_configuration(settings.config, plugins, os.environ)
     _require_unedited(settings.config, starter.in_use_since)
+    configuration.packages.extend(settings.packages or ())
+    _require_installed(configuration.packages)
     check_free(where)
     scrub_environment()
     # An HTTP trainer opens a connection for each sample, thousands at once.
@@ -206,6 +210,13 @@ def _failure_log(settings: Settings) -> FailureLog:
 def _require_unedited(config: Path | None, since: float) -> None:
     if config and 0 < since < config.stat().st_mtime <= time.time():
         raise SettingsError(f"{config} was edited during this run, which would change its scores. Start the run again.")
+
+
+def _require_installed(packages: list[str]) -> None:
+    try:
+        Packages.of(packages)
+    except JailUnavailable as error:
+        raise SettingsError(str(error)) from None
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext | None:
