@@ -55,6 +55,7 @@ class Rules:
     # A user's code gets a scratch folder, and is watched for refusals, edits and what it leaves running. The built-in
     # rewards need none of that.
     users_code: bool = False
+    allow_unconfined: bool = False  # A user's code runs even where nothing can keep it from writing to files.
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,10 @@ class LoadError(Exception):
 
 class Edited(LoadError):
     """One of a program's modules has changed since its run began. The message has the remedy."""
+
+
+class Unconfined(LoadError):
+    """This machine cannot keep a user's code from writing to files. The message has the remedy."""
 
 
 class Ready(msgspec.Struct, tag=True):
@@ -134,6 +139,7 @@ class Entry(msgspec.Struct, Generic[T], array_like=True, gc=False):
     lost_scratch: bool = False  # The task may have failed to write, and hidden that behind a 0.
     importing: str = ""  # A note: the task is importing this module, or with `seconds` has done so.
     edited: str = ""  # A note: the task needs a module that has been edited. This is the message for `Edited`.
+    unreached: str = ""  # Why a task that has the network could not connect to anything.
 
 
 def framed(data: bytes) -> bytes:
