@@ -51,6 +51,7 @@ class Settings:
     max_queue: int = _setting(65_536, "Items times rewards in the queue, past which callers must wait.", min=1)
     token_file: Path | None = _setting(None, "A file with the token that callers must send. Or set REWARDD_TOKEN.")
     allow_anonymous: bool = _setting(False, "Serve other users and other hosts without a token.")
+    allow_unconfined: bool = _setting(False, "Run your own functions even if nothing can keep them from your files.")
     tls_cert: Path | None = _setting(None, "A PEM certificate chain, for gRPC and HTTP.")
     tls_key: Path | None = _setting(None, "Its PEM private key.")
     failures: Path | None = _setting(None, "Where to keep failure records. By default, in a temporary folder.")

@@ -26,6 +26,7 @@ from ..files.log import VerdictLog
 from ..hosting.starter import Starter
 from ..jail.errors import JailUnavailable
 from ..jail.packages import Packages
+from ..kernel.libc import adopt_orphans
 from ..observing.judge_metrics import JudgeMetrics
 from ..observing.metrics import Metrics
 from ..observing.observer import Observer
@@ -36,7 +37,6 @@ from ..runners.judge.runner import Judges
 from ..runners.workers import Workers
 from ..sandbox.environment import scrub_environment
 from ..sandbox.messages import Rules
-from ..sandbox.processes import adopt_orphans
 from ..sandbox.scratch import remove_stale_scratch
 from ..settings import Endpoint, Isolation, Settings, SettingsError, usable_cpus
 from .access import Access
@@ -109,7 +109,7 @@ async def _run(
         hidden = (settings.token_file, settings.tls_key, settings.config if configuration.judges else None)
         secrets = tuple(str(path.resolve()) for path in hidden if path)
         functions = FunctionHosts(
-            rules=Rules(settings.memory_mb, secrets),
+            rules=Rules(settings.memory_mb, secrets, allow_unconfined=settings.allow_unconfined),
             plugins=configuration.plugins,
             workers=workers.count,
             child_per_task=settings.isolation is Isolation.ITEM,
