@@ -47,6 +47,7 @@ class Configuration:
     rewards: dict[str, Combination] = field(default_factory=dict)
     judges: dict[str, Judge] = field(default_factory=dict)
     plugins: list[Plugin] = field(default_factory=list)
+    packages: list[str] = field(default_factory=list)  # What programs may import beyond the jail's defaults.
 
 
 def read_configuration(
@@ -56,12 +57,14 @@ def read_configuration(
 
     Whether each part exists is checked later, by the catalog.
     """
-    top = YamlValue.read(file, source).entries(("rewards", "judges", "plugins")) if file else {}
+    top = YamlValue.read(file, source).entries(("rewards", "judges", "plugins", "packages")) if file else {}
     configuration = Configuration(plugins=list(plugins))
     for name, value in (top["judges"].entries() if "judges" in top else {}).items():
         configuration.judges[name] = read_judge(name, value, environment)
     if "plugins" in top:
         _add_plugins(top["plugins"], configuration.plugins, environment)
+    for value in top["packages"].elements() if "packages" in top else ():
+        configuration.packages.append(value.text("the name of an installed package, such as pandas"))
     named = top["rewards"].entries() if "rewards" in top else {}
     taken = {*REWARDS, SKIP, *(plugin.name for plugin in configuration.plugins)}
     for name, value in named.items():
