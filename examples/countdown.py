@@ -1,5 +1,7 @@
 """Countdown, as in mini-R1: reach a target from a few numbers."""
 
+from typing import Any
+
 import recipe
 import tiny
 
@@ -11,9 +13,13 @@ def prompted(row: recipe.Row) -> recipe.Row:
     return {"prompt": [{"role": "user", "content": f"{recipe.INSTRUCTION} {task}"}]}
 
 
+def tiny_rows() -> list[recipe.Row]:
+    return [{"nums": nums, "target": target} for nums, target in TASKS.values()] * 50
+
+
+def tiny_model() -> Any:
+    return tiny.language_model([*"456", "[2,", "[3,", *map(tiny.answer, TASKS)])
+
+
 if __name__ == "__main__":
-    recipe.train(
-        prompted,
-        tiny_rows=lambda: [{"nums": nums, "target": target} for nums, target in TASKS.values()] * 50,
-        tiny_model=lambda: tiny.language_model([*"456", "[2,", "[3,", *map(tiny.answer, TASKS)]),
-    )
+    recipe.train(prompted, tiny_rows, tiny_model)

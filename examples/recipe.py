@@ -37,6 +37,8 @@ def train(
         PartialState(backend="gloo")
     recipe, config = TrlParser((Recipe, GRPOConfig)).parse_args_and_config()
     set_seed(config.seed)
+    if recipe.model == "tiny":  # vLLM would otherwise take most of the machine's memory for its cache.
+        config.vllm_gpu_memory_utilization, config.vllm_max_model_length = 0.1, 256
     data = Dataset.from_list(tiny_rows()) if recipe.dataset == "tiny" else load_dataset(recipe.dataset, split="train")
     model, processor = _saved(tiny_model, config) if recipe.model == "tiny" else (recipe.model, None)
     trainer = GRPOTrainer(
@@ -57,9 +59,10 @@ def train(
 
 
 def _saved(tiny_model: Callable[[], tuple[Any, Any]], config: Any) -> tuple[str, Any]:
-    """From a folder, the tiny model loads as a real one does, which ZeRO-3 needs in order to shard it."""
+    """From a folder, the tiny model loads as a real one does, which ZeRO-3 and vLLM both need."""
     model, processor = tiny_model()
     folder = os.path.join(config.output_dir, "tiny")
     with config.main_process_first():
         model.save_pretrained(folder)
+        processor.save_pretrained(folder)
     return folder, processor

@@ -54,6 +54,7 @@ def vision_model(words: Iterable[str]) -> tuple[Any, Any]:
 
 
 def _text_config(made: Any) -> Any:
-    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
+    # vLLM needs heads of at least 32 dimensions.
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
     special = {"pad_token_id": made.pad_token_id, "eos_token_id": made.eos_token_id, "bos_token_id": None}
     return transformers.LlamaConfig(vocab_size=len(made), **sizes, **special)
