@@ -9,15 +9,23 @@ INSTALL := $(BIN)/uv pip install --quiet
 # Without cached bytecode, every process that the tests start would compile sympy or torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint stubs test-integration example bench bench-golds bench-costs bench-instructions bench-linearity soak fuzz clean
+.PHONY: demo test test-quick compiler lint stubs test-integration test-vllm example bench bench-golds bench-costs bench-instructions bench-linearity soak fuzz clean
 .PHONY: bench-code-agreement bench-code-speed bench-code-leaks bench-code-memory fuzz-code bench-report bench-mixed
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
 	$(BIN)/python examples/demo_report.py
 
-test: lint .venv-released/.done
+test: lint compiler
 	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile
+
+# `code` compiles C++ with the system's g++. Only root can install it here.
+compiler:
+	@command -v g++ >/dev/null || { apt-get update -qq && apt-get install -y -qq g++; } \
+		|| { echo "The tests need g++. Install it, as with: sudo apt-get install g++"; exit 1; }
+
+test-quick: .venv/.dev
+	$(BIN)/pytest -q --quick
 
 lint: .venv/.dev .venv-protoc/.done
 	$(BIN)/ruff check .
@@ -30,8 +38,22 @@ lint: .venv/.dev .venv-protoc/.done
 stubs: .venv-protoc/.done
 	proto/generate.sh .venv-protoc/bin/python trainer_client/_proto
 
-test-integration: .venv/.dev .venv-trl/.done .venv-verl/.done .venv-swift/.done .tools/.done
+test-integration: compiler .venv/.dev .venv-trl/.done .venv-verl/.done .venv-swift/.done .tools/.done
 	$(BIN)/pytest -q --timeout=600 --durations=10 tests/integration/test_*.py
+
+# VLLM is a virtual environment that has vLLM, or a folder that holds one as `venv`. Nothing is installed into it.
+VLLM_PYTHON = $(firstword $(wildcard $(VLLM)/bin/python $(VLLM)/venv/bin/python))
+
+test-vllm: .venv/.dev
+	@test -n "$(VLLM)" && $(or $(VLLM_PYTHON),false) -c 'import importlib.metadata as m; m.version("vllm")' 2>/dev/null \
+		|| { echo "vLLM was not found. Run: make test-vllm VLLM=FOLDER, with a virtual environment that has it."; exit 1; }
+	@command -v prometheus >/dev/null || { echo "Prometheus was not found. Run: apt-get install prometheus"; exit 1; }
+	$(VLLM_PYTHON) -m venv --without-pip .venv-vllm
+	$(VLLM_PYTHON) -c 'import site; print("import site", *(f"site.addsitedir({p!r})" for p in site.getsitepackages()), sep=";")' \
+		> "$$(.venv-vllm/bin/python -c 'import site; print(site.getsitepackages()[0])')/vllm.pth"
+	$(BIN)/pip --python .venv-vllm install --quiet -e '.[trl,deepspeed]'
+	.venv-vllm/bin/python tests/vllm/models.py build/vllm
+	tests/vllm/offline $(BIN)/pytest -q --timeout=900 --durations=10 tests/vllm/test_*.py $(FLAGS)
 
 example: .venv-trl/.done
 	OMP_NUM_THREADS=1 .venv-trl/bin/python examples/quickstart.py

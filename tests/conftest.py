@@ -1,6 +1,7 @@
 import contextlib
 import os
 import signal
+import sys
 import tempfile
 
 import pytest
@@ -20,6 +21,19 @@ for name in [name for name in os.environ if name.startswith("REWARDD_")]:
 
 # A shell's background job ignores SIGINT, and so would every process that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Skip each test that would start a process.")
+
+
+def pytest_collection_finish(session):
+    def skip_at_a_new_process(event, arguments):
+        if event in ("subprocess.Popen", "os.fork", "os.posix_spawn", "os.system"):
+            pytest.skip("It starts a process.")
+
+    if session.config.getoption("quick"):
+        sys.addaudithook(skip_at_a_new_process)
 
 
 @pytest.fixture
