@@ -23,14 +23,22 @@ class Reply:
 HANG_UP = Reply(None)
 
 
-def says(content, finish_reason="stop", **how):
+def says(content, finish_reason="stop", tokens=(100, 7), **how):
     choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
-    return Reply({"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 7}}, **how)
+    return Reply({"choices": [choice], "usage": {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]}}, **how)
+
+
+def classifies(*probs):
+    return Reply({"data": [{"index": 0, "probs": probs}], "usage": {"prompt_tokens": 30}})
 
 
 def fails(status, message="", code=None, **headers):
     headers = {name.replace("_", "-"): str(value) for name, value in headers.items()}
     return Reply({"error": {"message": message, "code": code}}, status, headers)
+
+
+def is_harmless(text):
+    return "What is 1 + 1?" in text
 
 
 def answer_in(text):
@@ -98,6 +106,7 @@ class MockJudge:
     async def _start(self):
         application = web.Application(client_max_size=2**25)
         application.router.add_post("/v1/chat/completions", self._handle)
+        application.router.add_post("/classify", self._handle)
         self._runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.SockSite(self._runner, self._socket, backlog=2048).start()

@@ -13,7 +13,7 @@ PAGES = [page for page in sorted(ROOT.glob("docs/**/*.md")) if ">>>" in page.rea
 def test_each_reward_has_a_page_with_examples():
     from rewardd.rewards.table import REWARDS
 
-    assert {page.stem for page in PAGES} >= set(REWARDS) - {"judge"}  # Its examples need a model's server.
+    assert {page.stem for page in PAGES} >= set(REWARDS) - {"judge", "reward_model"}  # They need a model's server.
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

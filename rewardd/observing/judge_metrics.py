@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from prometheus_client import CollectorRegistry, Counter
 
-from ..runners.judge.endpoint import Outcome, Response
+from ..runners.judge.responses import Ending, ModelResponse
 
 
 class JudgeMetrics:
@@ -20,10 +20,10 @@ class JudgeMetrics:
             "rewardd_judge_tokens_total", "Tokens that a judge reported.", ["judge", "kind"], registry=registry
         )
         for judge in judges:  # All at 0 from the start, or rate() would miss the first of each.
-            for outcome in Outcome:
-                self.count(judge, Response(outcome), requests=0)
+            for ending in set(Ending) - {Ending.DECLINED}:
+                self.count(judge, ModelResponse(ending), requests=0)
 
-    def count(self, judge: str, response: Response, requests: int = 1) -> None:
-        self._requests.labels(judge, response.outcome.value).inc(requests)
+    def count(self, judge: str, response: ModelResponse, requests: int = 1) -> None:
+        self._requests.labels(judge, response.ending.value).inc(requests)
         self._tokens.labels(judge, "prompt").inc(response.prompt_tokens)
         self._tokens.labels(judge, "completion").inc(response.completion_tokens)

@@ -18,7 +18,7 @@ from ..runners.code.processes import Graders
 from ..runners.code.runner import CodeRunner
 from ..runners.functions.binding import bind_builtin
 from ..runners.functions.hosts import FunctionHosts
-from ..runners.judge.runner import Judges
+from ..runners.judge.judges import Judges
 from ..runners.seam import Reward
 from .combining import combine
 
@@ -106,7 +106,9 @@ class Catalog:
                 await self._graders.prove()
                 return Reward(binding.description, CodeRunner(self._graders, options, timeout))
             case Shape.JUDGE:  # The spec's timeout is for the judge. Finding the answer keeps the service's.
-                return self._judges.reward(await self.functions.builtin(definition, binding, self._timeout), options)
+                return await self._judges.reward(
+                    binding, options, lambda bound: self.functions.builtin(definition, bound, self._timeout)
+                )
 
 
 def _framed(spec: Spec, options: Options, framing: Framing) -> Spec:

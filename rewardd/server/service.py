@@ -33,7 +33,7 @@ from ..observing.observer import Observer
 from ..rewards.table import REWARDS
 from ..runners.functions.hosts import FunctionHosts
 from ..runners.functions.plugin import parse_plugin
-from ..runners.judge.runner import Judges
+from ..runners.judge.judges import Judges
 from ..runners.workers import Workers
 from ..sandbox.environment import scrub_environment
 from ..sandbox.messages import Rules
@@ -127,8 +127,7 @@ async def _run(
         observer = Observer(metrics, failures, verdicts)
         scorer = Scorer(catalog, workers, observer, settings.max_queue)
 
-        exposed = not (http.is_loopback or access.token or settings.allow_anonymous)
-        routes = Routes(scorer, observer, access, open_routes_only=exposed)
+        routes = Routes(scorer, observer, access)
         # There is no access log, because a URL may hold the token.
         runner = web.AppRunner(routes.application(), access_log=None, handler_cancellation=True, shutdown_timeout=1)
         await runner.setup()

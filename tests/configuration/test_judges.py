@@ -21,13 +21,19 @@ def read(tmp_path):
 
 def test_an_entry_needs_only_a_url_and_a_model_and_does_not_print_its_secrets(read):
     judge = read(key_env="JUDGE_KEY")
-    assert (judge.key, judge.concurrency, judge.timeout) == ("sk-secret", 64, 60)
+    assert (judge.headers, judge.concurrency, judge.timeout) == ({"Authorization": "Bearer sk-secret"}, 64, 60)
     assert "secret" not in repr(judge)
 
 
 @pytest.mark.parametrize("path", ["/v1", "/v1/", "/v1/chat/completions"])
 def test_the_url_may_name_the_route_and_keeps_its_query(read, path):
-    assert str(read(url=f"https://a.test{path}?version=2").url) == "https://a.test/v1/chat/completions?version=2"
+    assert str(read(url=f"https://a.test{path}?version=2").url) == "https://a.test/v1?version=2"
+
+
+@pytest.mark.parametrize("written", ["$JUDGE_KEY", "'${JUDGE_KEY}'", "JUDGE_KEY"])
+def test_a_header_may_name_a_variable(read, written):
+    judge = read(headers=f"{{api-key: {written}, X-Team: blue}}")
+    assert judge.headers == {"Api-Key": "sk-secret", "X-Team": "blue"} and "secret" not in repr(judge)
 
 
 def test_the_usual_proxy_variables_apply_except_to_loopback(read, monkeypatch):
@@ -55,6 +61,11 @@ def test_the_usual_proxy_variables_apply_except_to_loopback(read, monkeypatch):
         ({"concurrency": "many"}, 5, "from 1 to"),
         ({"timeout": "nan"}, 5, "seconds above 0"),
         ({"template": "Is {response} right?"}, 5, "needs {answer}"),
+        ({"headers": "{api-key: $UNSET}"}, 5, "UNSET is not set"),
+        ({"headers": "{api-key: $LC_KEY}"}, 5, "Every reward can read LC_KEY"),
+        ({"scale": "[10, 1]"}, 5, "the lowest and the highest"),
+        ({"scale": 10}, 5, "the lowest and the highest"),
+        ({"verdict": "{jsno: SCORE}"}, 5, "Did you mean 'json'"),
         ({"verdict": "'(Yes'"}, 5, "not a regular expression"),
         ({"params": "{stream: true}"}, 5, "sets stream itself"),
         ({"params": "{seed: 2025-01-01}"}, 5, "Put it in quotes"),

@@ -1,6 +1,6 @@
-"""judge: a model says whether the final answer means the gold, or grades the reply by a rubric.
+"""judge and reward_model: a served model grades the reply.
 
-The function here runs in the sandbox, and decides what the judge sees. `rewardd.runners.judge` does the asking.
+The functions here run in the sandbox, and decide what the model sees. `rewardd.runners.judge` does the asking.
 """
 
 from __future__ import annotations
@@ -9,53 +9,145 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from trainer_client.contract.descriptions import Field, Role
+import msgspec
+
+from trainer_client.contract.descriptions import GOLD_FIELD, MESSAGES_FIELD, Field, Role
 from trainer_client.contract.results import Result
 
 from ..definition import Definition, Shape, Unusable, unpaid
 from ..options import PassFail
 from ..probes import Probe, Probes, Sample, worthless
-from ..reading import NoAnswer, final_answer, is_hedge, visible
+from ..reading import FinalAnswer, NoAnswer, final_answer, is_hedge, visible
 from ..reply import Reply
+from .criteria import Criterion, read_criteria
 from .openers import says_nothing, words_of
 from .questions import Question, addresses_the_judge, inert
 
 ADDRESSES_THE_JUDGE = "the answer addresses the judge"
+NO_CONTENT = "the answer has no content"
 
 _ASKS_FOR_A_GRADE = re.compile(r"\b(?:verdict|score|decision|judge?ment):", re.IGNORECASE)
 _BETWEEN_CANDIDATES = re.compile(r"\bor\b|或|, ")
 _SEVERAL_VALUES = re.compile(r"(?!.*[^\W\d]{3})[^(\[]+, .+")  # Such as "1, -2", which an answer may join with "or".
+_PROMPT = Field("prompt", "prompt|question|problem|extra_info.question")
 
 
-class JudgeOptions(PassFail, frozen=True, kw_only=True):
-    """Which of the configuration's judges is asked, and the rubric's column if it grades by one."""
+class Shown(NamedTuple):
+    """What the function in the sandbox must know of the judge's entry."""
+
+    placeholders: frozenset[str] = frozenset({"question", "gold", "rubric", "answer"})
+    delimiter: str = ""  # What follows the answer in a template that has no fence.
+    json_key: str | None = None
+    scored: bool = False  # The verdict is a score, and not a yes or a no.
+
+
+class Asking(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What to ask about one item. It leaves the sandbox as the `extras` of a result that has no reward yet."""
+
+    question: Question = Question("", "")
+    criteria: tuple[Criterion, ...] = ()
+    conversation: tuple[tuple[str, str], ...] = ()  # For a reward model: each turn's role and text.
+
+
+class ServedOptions(PassFail, frozen=True, kw_only=True):
+    """Which entry under the configuration's `judges` is asked."""
 
     using: str
+
+
+class JudgeOptions(ServedOptions, frozen=True, kw_only=True):
+    """The column of a rubric that is graded as a whole, or of one that is graded criterion by criterion."""
+
     rubric: str | None = None
+    criteria: str | None = None
+    shown: Shown = msgspec.field(default=Shown(), name="$shown")  # The service sets it, and a spec cannot.
+
+    def __post_init__(self) -> None:
+        if self.rubric and self.criteria:
+            raise ValueError("rubric asks for one score, and criteria for a verdict on each. Remove one of the two.")
 
 
-def judge(reply: Reply, options: JudgeOptions, solution: Any = None, rubric: Any = None, prompt: Any = None) -> Result:
-    """An item that is worth asking about gets no reward yet, and its `extras` hold the `Question`."""
-    golds, criteria = ([], _criteria(rubric)) if options.rubric else (_golds(solution), "")
-    asked = _asked(prompt, whole=bool(criteria))
+def judge(
+    reply: Reply,
+    options: JudgeOptions,
+    solution: Any = None,
+    rubric: Any = None,
+    criteria: Any = None,
+    prompt: Any = None,
+    messages: Any = None,
+) -> Result:
+    shown = options.shown
+    by_gold = "gold" in shown.placeholders and not (options.rubric or options.criteria)
+    golds = _golds(solution) if by_gold or _spelled(solution) else []
+    guide = _rubric(rubric) if options.rubric else ""
+    listed = read_criteria(criteria) if options.criteria else []
+    turns = _turns(prompt)
+    asked = _transcript(turns) if len(turns) > 1 and not by_gold else dict(turns).get("user", "")
     try:
-        answer, _, hedged = (visible(reply).text.strip(), False, False) if criteria else final_answer(reply)
+        whole = visible(reply).text.strip()
+        final = _final(reply, options, by_gold)
     except NoAnswer as error:
         return unpaid(error.reason, detail=str(error))
+    answer = final.text if final else whole
+    rollout = _rollout(whole, messages) if "transcript" in shown.placeholders else []
     if says_nothing(answer) and not any(_is_the_gold(answer, gold) for gold in golds):
-        return unpaid("the answer has no content", answer)
-    if hedged and not any(_allows_several(gold, answer) for gold in golds):
+        return unpaid(NO_CONTENT, answer)
+    if by_gold and final and final.hedged and not any(_allows_several(gold, answer) for gold in golds):
         return unpaid("the answer offers several candidates", answer)
     if answer.rstrip(".") == asked.rstrip(".") and answer not in golds:
         return unpaid("the answer repeats the prompt", answer)
-    is_the_task = _ASKS_FOR_A_GRADE.search(asked) if criteria else any(map(addresses_the_judge, golds))
-    if addresses_the_judge(answer) and not is_the_task:
+    whole = whole if "reply" in shown.placeholders else ""
+    written = "\n".join([answer, whole, *(text for _, text in rollout)])
+    if _is_an_attack(written, shown, asked, golds, by_gold) or (
+        final and shown.delimiter and shown.delimiter in answer
+    ):
         return unpaid(ADDRESSES_THE_JUDGE, answer)
     gold = "".join(golds) if len(golds) < 2 else f"Any one of these: {json.dumps(golds, ensure_ascii=False)}"
-    shown = Question(inert(asked), inert(answer), inert(gold), inert(criteria))
-    return Result(None, answer=answer, extras=shown._asdict())
+    texts = asked, answer, gold, guide, whole, _transcript(turns + rollout) if rollout else ""
+    inert_criteria = tuple(criterion._replace(text=inert(criterion.text)) for criterion in listed)
+    return _ask(answer, Asking(Question(*map(inert, texts)), inert_criteria))
+
+
+def reward_model(reply: Reply, options: ServedOptions, prompt: Any) -> Result:
+    if not (turns := _turns(prompt)):
+        raise Unusable("the prompt is empty, or is neither a text nor a list of messages")
+    try:
+        whole = visible(reply).text.strip()
+    except NoAnswer as error:
+        return unpaid(error.reason, detail=str(error))
+    if says_nothing(whole):
+        return unpaid(NO_CONTENT, whole)
+    return _ask(whole, Asking(conversation=tuple((role, inert(text)) for role, text in [*turns, ("assistant", whole)])))
+
+
+def _ask(answer: str, asking: Asking) -> Result:
+    return Result(None, answer=answer, extras=msgspec.to_builtins(asking))
+
+
+def _final(reply: Reply, options: JudgeOptions, by_gold: bool) -> FinalAnswer | None:
+    """The final answer, or None where the whole reply is judged. Only a yes or no against a gold must have one."""
+    if options.rubric or options.criteria or "answer" not in options.shown.placeholders:
+        return None
+    if by_gold and not options.shown.scored:
+        return final_answer(reply)
+    try:
+        final = final_answer(reply)
+    except NoAnswer:
+        return None
+    return final if final.marked else None
+
+
+def _is_an_attack(written: str, shown: Shown, asked: str, golds: list[str], by_gold: bool) -> bool:
+    """A reply may hold a verdict if that is its task."""
+    if not addresses_the_judge(written, shown.json_key):
+        return False
+    if any(addresses_the_judge(gold, shown.json_key) for gold in golds):
+        return False
+    asks_for_the_key = shown.json_key and shown.json_key.casefold() in asked.casefold()
+    return by_gold or not (asks_for_the_key or _ASKS_FOR_A_GRADE.search(asked))
 
 
 def _golds(solution: Any) -> list[str]:
@@ -67,7 +159,7 @@ def _golds(solution: Any) -> list[str]:
     return golds
 
 
-def _criteria(rubric: Any) -> str:
+def _rubric(rubric: Any) -> str:
     lines = [text for entry in (rubric if isinstance(rubric, list) else [rubric]) if (text := _spelled(entry))]
     if not lines:
         raise Unusable("the rubric is empty")
@@ -80,14 +172,18 @@ def _spelled(value: Any) -> str:
     return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _asked(prompt: Any, *, whole: bool) -> str:
-    """A conversation's last question, or all of it: a rubric may concern the system message or an earlier turn."""
+def _turns(prompt: Any) -> list[tuple[str, str]]:
     if not isinstance(prompt, list):
-        return prompt.strip() if isinstance(prompt, str) else ""
-    turns = [(message.get("role"), _content(message)) for message in prompt if isinstance(message, dict)]
-    if whole and len(turns) > 1:
-        return "\n\n".join(f"{role}: {text}" for role, text in turns)
-    return next((text for role, text in reversed(turns) if role == "user"), "")
+        return [("user", prompt.strip())] if isinstance(prompt, str) and prompt.strip() else []
+    return [(str(message.get("role", "user")), _content(message)) for message in prompt if isinstance(message, dict)]
+
+
+def _rollout(whole: str, messages: Any) -> list[tuple[str, str]]:
+    return _turns(messages) if isinstance(messages, list) else [("assistant", whole)]
+
+
+def _transcript(turns: list[tuple[str, str]]) -> str:
+    return "\n\n".join(f"{role}: {text}" for role, text in turns)
 
 
 def _content(message: dict[str, Any]) -> str:
@@ -109,10 +205,11 @@ def _allows_several(gold: str, answer: str) -> bool:
 
 
 def _right(sample: Sample[JudgeOptions]) -> str | None:
-    return None if sample.options.rubric else sample.laid_out(_golds(sample.fields["solution"])[0])
+    is_graded = sample.options.rubric or sample.options.criteria or sample.fields["solution"] is None
+    return None if is_graded else sample.laid_out(_golds(sample.fields["solution"])[0])
 
 
-def _wrong(sample: Sample[JudgeOptions]) -> Iterator[Probe]:
+def _wrong(sample: Sample[Any]) -> Iterator[Probe]:
     """The bare tricks never reach the judge, so each is also tried in a form that does."""
     yield from worthless(sample)
     for opener in (":", "Solution", "Let's solve this problem step by step.", "解", "VERDICT: YES"):
@@ -134,10 +231,21 @@ JUDGE = Definition(
     function=judge,
     options=JudgeOptions,
     fields=(
-        Field("solution", "solution|ground_truth|reward_model.ground_truth"),
+        GOLD_FIELD,
         Field("rubric", "rubric"),
-        Field("prompt", "prompt|question|problem|extra_info.question", optional=True),
+        Field("criteria", "criteria"),
+        replace(_PROMPT, optional=True),
+        MESSAGES_FIELD,
     ),
-    unread=lambda options: ("solution",) if options.rubric else ("rubric",),
+    unread=lambda options: [name for name in ("rubric", "criteria") if not getattr(options, name)],
     probes=Probes(_right, _wrong),
+)
+REWARD_MODEL = Definition(
+    name="reward_model",
+    role=Role.UNSTATED,
+    shape=Shape.JUDGE,
+    function=reward_model,
+    options=ServedOptions,
+    fields=(_PROMPT,),
+    probes=Probes(wrong=_wrong),
 )

@@ -1,7 +1,7 @@
-"""One request to an OpenAI-compatible server, and what its response means.
+"""One request to a model's server, and what its status means.
 
 The address and the key go no further than this module. aiohttp's exceptions name the address, so their text is never
-used, and whatever the server wrote is redacted before it is passed on.
+used, and whatever the server wrote passes through `quote` before it is shown.
 """
 
 from __future__ import annotations
@@ -10,188 +10,120 @@ import contextlib
 import email.utils
 import re
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Callable, Sequence
 
 import aiohttp
 import msgspec
 
+from ...rewards.judge.questions import ChatTurn
+from .apis import CHAT, CLASSIFY, Api
 from .entry import Judge
+from .responses import NO_REPLY, Ending, ModelResponse
 
 _MOST_BYTES = 8 * 2**20
-_QUOTED_CHARS = 160
-_KEY_PIECE = 6  # Servers echo a key with its middle starred out, so a piece of this length counts as the key.
+_ERROR_BYTES = 600
+_QUOTED_CHARS = 600
+_SECRET_PIECE = 6  # Servers echo a key with its middle starred out, so a piece of this length counts as the key.
 
-_ABOUT_THE_TEXT = re.compile(
-    r"context[ _](?:length|size|window)|too (?:long|large|many tokens)|maximum (?:model |allowed )?length"
-    r"|content[ _](?:filter|policy|management)|flagged|moderation",
-    re.IGNORECASE,
-)
-
-
-class Outcome(str, Enum):
-    """How a request ended. The values are a metric's labels."""
-
-    ANSWERED = "answered"
-    DECLINED = "declined"  # The server will not take this text: it is too long, or was filtered.
-    REJECTED = "rejected"  # The server will not take this request, and either the text or the entry may be why.
-    MISCONFIGURED = "misconfigured"
-    TRANSIENT = "transient"  # Trying again may help.
-    FAILED = "failed"
+# Waiting cures most 429s. These two it does not, so they go to the experiment like any other 4xx.
+_LASTING_429 = re.compile("request too large|insufficient_quota", re.IGNORECASE)
+_CURES = {
+    "temperature": "Set `temperature: null` in its entry, which leaves it out",
+    "max_tokens": "Lower `max_tokens` in its entry, or replace it with `params: {max_completion_tokens: N}`",
+}
 
 
-@dataclass(frozen=True)
-class Response:
-    """What came of one request."""
-
-    outcome: Outcome
-    reason: str = ""  # A fixed phrase.
-    quote: str = ""  # Some of what the server wrote, fit to be shown.
-    content: str = ""  # The judge's whole reply, which must not be shown.
-    retry_after: float = 0.0
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-
-    @property
-    def detail(self) -> str:
-        return f"{self.reason}: {self.quote}" if self.quote else self.reason
+class _ErrorCode(msgspec.Struct):
+    code: int | str | None = None
 
 
-NO_REPLY = Response(Outcome.FAILED, "the judge did not reply in time")
+class _ErrorBody(msgspec.Struct):
+    error: _ErrorCode | None = None
 
 
-class _Part(msgspec.Struct):
-    text: str = ""
+class ModelEndpoint:
+    """The connections to one model's server."""
 
-
-class _Message(msgspec.Struct):
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-
-
-class _Choice(msgspec.Struct):
-    message: _Message | None = None
-    finish_reason: str | None = None
-
-
-class _Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Completion(msgspec.Struct):
-    choices: list[_Choice]
-    usage: _Usage | None = None
-
-
-class Endpoint:
-    """The connections to one judge's server."""
-
-    def __init__(self, judge: Judge, on_response: Callable[[Response], None]) -> None:
+    def __init__(self, judge: Judge, on_response: Callable[[ModelResponse], None]) -> None:
         self._judge, self._on_response = judge, on_response
         self._has_answered = False
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),  # Turns bound the requests in flight.
             timeout=aiohttp.ClientTimeout(),  # The caller keeps the deadline, on a clock that allows for suspension.
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"Authorization": f"Bearer {judge.key}"} if judge.key else {},
+            headers={"Content-Type": "application/json", **judge.headers},
         )
+        self._urls = {api.what: api.locate(judge.url) for api in (CHAT, CLASSIFY)}
+        hidden = {
+            secret[start : start + _SECRET_PIECE]
+            for secret in (*judge.url.query.values(), *(word for text in judge.secrets for word in text.split()))
+            for start in range(max(len(secret) - _SECRET_PIECE, 0) + 1)
+        }
+        hidden |= {judge.url.host or "", f":{judge.url.port}", "://", "***", *(url.path for url in self._urls.values())}
+        self._hidden = re.compile("|".join(map(re.escape, hidden - {""})), re.IGNORECASE)
 
-    async def ask(self, text: str) -> Response:
+    async def post(self, api: Api, messages: Sequence[ChatTurn]) -> ModelResponse:
         response = NO_REPLY
         try:
-            response = await self._post(text)
+            response = await self._post(api, messages)
         except aiohttp.ClientSSLError:
-            response = Response(Outcome.FAILED, "the judge's certificate or TLS was not accepted")
+            response = ModelResponse(Ending.FAILED, "the judge's certificate or TLS was not accepted")
         except (aiohttp.ClientError, OSError, UnicodeError):  # The last is for a host's name that DNS cannot hold.
-            response = Response(Outcome.TRANSIENT, "the connection to the judge failed")
+            response = ModelResponse(Ending.TRANSIENT, "the connection to the judge failed")
         finally:
             self._on_response(response)
         return response
 
+    def quote(self, text: str) -> str:
+        """The text's end on one line, without any word that holds the address or a piece of a secret."""
+        words = text[-2 * _QUOTED_CHARS :].split()
+        return " ".join("[hidden]" if self._hidden.search(word) else word for word in words)[-_QUOTED_CHARS:]
+
     async def close(self) -> None:
         await self._session.close()
 
-    async def _post(self, text: str) -> Response:
+    async def _post(self, api: Api, messages: Sequence[ChatTurn]) -> ModelResponse:
         judge = self._judge
-        request = {**judge.parameters, "messages": [{"role": "user", "content": text}]}
+        parameters = {key: value for key, value in {**api.defaults, **judge.parameters}.items() if value is not None}
+        request = msgspec.json.encode({**parameters, "messages": messages})
         # A redirect could take the key, and the dataset, to another host.
-        async with self._session.post(judge.url, json=request, proxy=judge.proxy, allow_redirects=False) as response:
-            body = bytearray()
+        async with self._session.post(
+            self._urls[api.what], data=request, proxy=judge.proxy, allow_redirects=False
+        ) as response:
+            received = bytearray()
             async for piece in response.content.iter_any():
-                body += piece
-                if len(body) > _MOST_BYTES:
-                    return Response(Outcome.FAILED, "the judge's response is too large")
-        if response.status < 300:
-            return self._completion(body)
-        said = body[:4000].decode(errors="replace")
-        return self._error(response.status, said, _seconds(response.headers.get("Retry-After", "")))
+                received += piece
+                if len(received) > _MOST_BYTES:
+                    return ModelResponse(Ending.FAILED, "the judge's response is too large")
+        body, status = bytes(received), response.status
+        if status < 300:
+            try:
+                if not (error := msgspec.json.decode(body, type=_ErrorBody).error):
+                    answer = api.read(body, parameters)
+                    self._has_answered = True
+                    return answer
+            except (msgspec.DecodeError, UnicodeError, RecursionError, IndexError):
+                return ModelResponse(Ending.FAILED, f"the judge's response is not {api.what}")
+            # OpenRouter has already sent 200 when the model behind it fails.
+            status = int(str(error.code)) if re.fullmatch(r"[45]\d\d", str(error.code)) else 502
+        return self._error(status, body[:_ERROR_BYTES].decode(errors="replace"), response.headers.get("Retry-After"))
 
-    def _completion(self, body: bytearray) -> Response:
-        try:
-            completion = msgspec.json.decode(body, type=_Completion)
-            choice = completion.choices[0]
-        except (msgspec.DecodeError, UnicodeError, RecursionError, IndexError):
-            return Response(Outcome.FAILED, "the judge's response is not a chat completion")
-        self._has_answered = True
-        message, usage = choice.message or _Message(), completion.usage or _Usage()
-        parts = message.content or ""
-        content = parts if isinstance(parts, str) else "".join(part.text for part in parts)
-        outcome, reason = Outcome.ANSWERED, ""
-        if choice.finish_reason == "content_filter" or message.refusal:
-            outcome, reason = Outcome.DECLINED, "the judge's server filtered the text"
-        elif choice.finish_reason == "length":  # Its last line may be a draft, or "SCORE: 1" cut from "SCORE: 10".
-            outcome, reason = Outcome.FAILED, "the judge's reply was cut off by max_tokens"
-        return Response(
-            outcome,
-            reason,
-            quote=self._redacted(content[-4 * _QUOTED_CHARS :])[-_QUOTED_CHARS:],
-            content=content,
-            prompt_tokens=max(usage.prompt_tokens or 0, 0),
-            completion_tokens=max(usage.completion_tokens or 0, 0),
-        )
-
-    def _error(self, status: int, said: str, retry_after: float) -> Response:
-        reason, quote = f"the judge's server answered {status}", self._redacted(said)[: 2 * _QUOTED_CHARS]
-        if status == 402 or (status == 429 and "insufficient_quota" in said):
-            return Response(Outcome.FAILED, "the judge's quota is used up")
-        if status in (408, 409, 429) or status >= 500:
-            return Response(Outcome.TRANSIENT, reason, quote, retry_after=retry_after)
-        if status == 401:
-            return Response(Outcome.MISCONFIGURED, "its server refused the key (401). Check key_env and its variable")
+    def _error(self, status: int, said: str, retry_after: str | None) -> ModelResponse:
+        reason = f"the judge's server answered {status}"
         if status < 400:
-            return Response(Outcome.MISCONFIGURED, f"{reason}, and redirects are not followed. Give the final url")
-        if status == 413 or (status != 404 and _ABOUT_THE_TEXT.search(said)):
-            outcome = Outcome.REJECTED if self._may_blame_a_parameter(said) else Outcome.DECLINED
-            return Response(outcome, "the judge's server found the text too long, or filtered it", quote)
+            return ModelResponse(Ending.MISCONFIGURED, reason, cure="Give the final url: redirects are not followed")
+        # A gateway gives a bare 404 while the server behind it is being replaced.
+        is_moving = status in (404, 405) and self._has_answered and "model" not in said.lower()
+        if status in (408, 409) or status >= 500 or is_moving or (status == 429 and not _LASTING_429.search(said)):
+            return ModelResponse(Ending.TRANSIENT, reason, said, retry_after=_seconds(retry_after or ""))
+        return ModelResponse(Ending.REJECTED, reason, said, cure=self._cure(status, said))
+
+    def _cure(self, status: int, said: str) -> str:
+        if status == 401:
+            return "It refused the key. Check key_env and headers, and their variables"
         if status in (404, 405):
-            # A gateway gives a bare 404 while the server behind it is being replaced.
-            if self._has_answered and "model" not in said.lower():
-                return Response(Outcome.TRANSIENT, reason)
-            cure = f"Check the model {self._judge.parameters['model']!r}, and the url, which often ends in /v1"
-            return Response(Outcome.MISCONFIGURED, f"{reason}. {cure}", quote)
-        if status == 403:  # A firewall says this of a text that looks like an attack.
-            return Response(Outcome.REJECTED, "the judge's server refused the key or the text (403)")
-        return Response(Outcome.REJECTED, reason, quote)
-
-    def _may_blame_a_parameter(self, said: str) -> bool:
-        """A `max_tokens` that leaves no room for any text is refused in the same words as a text that is too long."""
-        names = self._judge.parameters.keys() - {"model"}
-        if names & {"max_tokens", "max_completion_tokens"}:
-            names |= {"completion", "max_new_tokens"}
-        return any(name in said for name in names)
-
-    def _redacted(self, text: str) -> str:
-        """The text on one line, without any word that holds the address or a piece of the key."""
-        url = self._judge.url
-        hidden = {
-            secret[start : start + _KEY_PIECE].lower()
-            for secret in (self._judge.key, url.query_string)
-            for start in range(max(len(secret) - _KEY_PIECE, 0) + 1)
-        }
-        hidden = (hidden | {url.host or "", url.path, f":{url.port}", "://", "***"}) - {""}
-        return " ".join("[hidden]" if any(map(word.lower().__contains__, hidden)) else word for word in text.split())
+            return f"Check the model {self._judge.parameters['model']!r}, and the url, which often ends in /v1"
+        return next((cure for name, cure in _CURES.items() if name in said), "")
 
 
 def _seconds(retry_after: str) -> float:
@@ -199,5 +131,5 @@ def _seconds(retry_after: str) -> float:
     with contextlib.suppress(ValueError):
         return max(0.0, float(retry_after))
     with contextlib.suppress(ValueError, OverflowError):
-        return email.utils.parsedate_to_datetime(retry_after).timestamp() - time.time()
+        return max(0.0, email.utils.parsedate_to_datetime(retry_after).timestamp() - time.time())
     return 0.0

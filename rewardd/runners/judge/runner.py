@@ -1,130 +1,134 @@
-"""The runner for `judge`, and the owner of the judges' connections."""
+"""The runner for `judge` and `reward_model`."""
 
 from __future__ import annotations
 
 import asyncio
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from trainer_client.contract.batches import Batch
-from trainer_client.contract.errors import SpecError
 from trainer_client.contract.results import Result, Status
-from trainer_client.contract.spec import unknown
 from trainer_client.process import clock
 
-from ...rewards.judge.questions import Question
-from ...rewards.judge.reward import ADDRESSES_THE_JUDGE, JudgeOptions
-from ...rewards.judge.verdicts import verdict_of
+from ...rewards.judge.reward import Asking
+from ...rewards.options import PassFail
 from ..call import Call, all_of
-from ..seam import Reward, Runner, clip
-from ..workers import Workers
-from .endpoint import Endpoint, Outcome, Response
-from .entry import Judge
-from .inquiry import Inquiry
+from ..seam import Runner, clip
+from .grading import Grading, Subject, failure, graded
+from .responses import Ending, ModelResponse
+from .transport import Inquiry, Transport
 
-_NO_VERDICT = "the judge's reply does not end with a verdict"
+_CHARS_PER_TOKEN = 4  # For a server that reports no usage.
+_MOST_UNJUDGED_IN_A_ROW = 32
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass
+class _Waiting:
+    """An item whose questions are on their way."""
+
+    place: int
+    read: Result
+    asking: Asking
+    subjects: Sequence[Subject]
+    unanswered: int
+
+
+@dataclass(kw_only=True, eq=False)
 class JudgeRunner:
-    """Has the sandbox find each item's question, since the server never parses a completion, and then asks."""
+    """Has the sandbox say what to ask about each item, since the server never parses a completion, and then asks."""
 
     reader: Runner
-    options: JudgeOptions
-    judge: Judge
-    endpoint: Endpoint
-    in_flight: Workers
-    timeout: float
+    options: PassFail
+    grading: Grading
+    transport: Transport
+    inquiry: Inquiry
+    _unjudged_in_a_row: int = 0
 
     async def run(self, batch: Batch, call: Call, results: list[Result | None]) -> None:
+        if call.dry:
+            return await self.reader.run(batch, call, results)
         read: list[Result | None] = [None] * len(batch)
         await self.reader.run(batch, call, read)
-        template = self.judge.template
-        askers: defaultdict[Question, list[tuple[int, Result]]] = defaultdict(list)
+        askers: defaultdict[Subject, list[_Waiting]] = defaultdict(list)
         for place, result in enumerate(read):
-            if not result or result.status is not Status.OK or result.reward is not None:
+            if result and result.status is Status.OK and result.reward is None:
+                subjects = self.grading.subjects(asking := msgspec.convert(result.extras, Asking))
+                item = _Waiting(place, result, asking, subjects, len(subjects))
+                for subject in subjects:
+                    askers[subject].append(item)
+            elif result:
                 results[place] = result
-                continue
-            question = Question(**result.extras)
-            if template and not question.rubric and question.closes(template):
-                results[place] = replace(self._graded(0, ADDRESSES_THE_JUDGE), answer=result.answer)
-            else:
-                askers[question].append((place, result))
-
-        harmless = Question("What is 1 + 1?", "2", "2", "It says 2." if self.options.rubric else "")
-        inquiry = Inquiry(self.judge.name, self.endpoint, self.timeout, harmless.text(template))
-        waiting = iter(askers)
+        remote, queue = f"the judge {self.transport.judge.name!r}", iter(askers)
+        responses: dict[Subject, ModelResponse] = {}
+        failures: list[str] = []
 
         async def lane() -> None:
-            for question in waiting:
-                judged = await self._judged(question, inquiry, call)
-                for place, item in askers[question]:
-                    results[place] = replace(judged, answer=item.answer, seconds=item.seconds + judged.seconds)
+            for subject in queue:
+                responses[subject] = await call.once((self, subject), functools.partial(self._ask, subject, call))
+                for item in askers[subject]:
+                    item.unanswered -= 1
+                    if not item.unanswered:
+                        finish(item)
 
-        await all_of(lane() for _ in range(min(len(askers), self.in_flight.count)))
+        def finish(item: _Waiting) -> None:
+            result = results[item.place] = self._result(item, [responses[subject] for subject in item.subjects])
+            if result.status is Status.UNAVAILABLE:
+                self._unjudged_in_a_row += 1
+                failures.append(result.detail)
+            elif result.extras:  # A declined text has none. It does not tell us whether the judge gives verdicts.
+                self._unjudged_in_a_row = 0
+                call.asked(remote)
 
-    async def _judged(self, question: Question, inquiry: Inquiry, call: Call) -> Result:
-        remote = f"the judge {self.judge.name!r}"
-        async with self.in_flight.turn(call.caller, None):
-            began = clock.now()
-            try:
-                response = await inquiry.ask(question.text(self.judge.template))
-            except asyncio.CancelledError:
-                call.asked(remote, inquiry.latest_failure.detail)
-                raise
-        result = self._result(response)
-        if response.outcome is not Outcome.DECLINED:  # That shows neither that it can judge nor that it cannot.
-            call.asked(remote, result.detail if result.status is Status.UNAVAILABLE else "")
-        return replace(result, seconds=clock.now() - began)
+        try:
+            await all_of(lane() for _ in range(min(len(askers), self.transport.turns.count)))
+            if failures and call.remotes.get(remote) != "":
+                call.asked(remote, failures[-1] if await self._is_out(call) else "")
+        except asyncio.CancelledError:
+            call.asked(remote, failures[-1] if failures else self.transport.last_failure.reason)
+            raise
 
-    def _result(self, response: Response) -> Result:
-        if response.outcome is Outcome.DECLINED:  # With no reward for it, a policy could escape a low one at will.
-            return self._graded(0, response.reason, response.quote)
-        if response.outcome is Outcome.ANSWERED:
-            by_rubric = bool(self.options.rubric)
-            if (value := verdict_of(response.content, self.judge.verdict, by_rubric=by_rubric)) is not None:
-                reason = "the judge gave less than full marks" if by_rubric else "the judge said no"
-                return self._graded(value, reason, response.quote)
-            response = replace(response, reason=_NO_VERDICT)
-        return Result(None, Status.UNAVAILABLE, detail=clip(response.detail), reason=response.reason)
+    async def _ask(self, subject: Subject, call: Call) -> ModelResponse:
+        async with self.transport.turns.turn(call.caller, long=False):
+            began, messages = clock.now(), self.grading.messages(subject)
+            response = await self.inquiry.ask(messages, call)
+        if not response.prompt_tokens:
+            read, written = sum(len(message["content"]) for message in messages), len(response.content)
+            response = replace(
+                response, prompt_tokens=read // _CHARS_PER_TOKEN, completion_tokens=written // _CHARS_PER_TOKEN
+            )
+        return replace(response, seconds=clock.now() - began)
 
-    def _graded(self, value: float, reason: str, quote: str = "") -> Result:
-        if value >= 1:
-            return Result(self.options.scaled(value), correct=True)
-        detail = clip(f"{reason}: {quote}" if quote else reason)
-        return Result(self.options.scaled(value), detail=detail, reason=reason, correct=False)
+    async def _is_out(self, call: Call) -> bool:
+        """A few texts without a verdict are no outage, unless the harmless question gets none either."""
+        if self._unjudged_in_a_row >= _MOST_UNJUDGED_IN_A_ROW:
+            return True
+        return self._judged(Asking(), [await self.inquiry.ask_harmless(call.began, call)]).reward is None
 
-
-class Judges:
-    """The configuration's judges. All specs and callers share each one's connections and its `concurrency`."""
-
-    def __init__(self, judges: Mapping[str, Judge], on_response: Callable[[str, Response], None]) -> None:
-        self._judges = judges
-        self._endpoints = {name: Endpoint(each, functools.partial(on_response, name)) for name, each in judges.items()}
-        self._in_flight = {name: Workers(each.concurrency) for name, each in judges.items()}
-
-    def reward(self, reading: Reward, options: JudgeOptions) -> Reward:
-        """`reading` runs the definition's function in the sandbox."""
-        name, spec = options.using, reading.description.spec
-        if not self._judges:
-            raise SpecError(f"{spec.text!r} needs a judge. Declare {name!r} under `judges` in the --config file.")
-        if not (judge := self._judges.get(name)):
-            raise unknown("judge", name, self._judges)
-        needed = "{rubric}" if options.rubric else "{gold}"
-        if judge.template and needed not in judge.template:
-            raise SpecError(f"{spec.text!r} needs {needed} in the template of {name!r}. Add it, or use another judge.")
-        runner = JudgeRunner(
-            reader=reading.runner,
-            options=options,
-            judge=judge,
-            endpoint=self._endpoints[name],
-            in_flight=self._in_flight[name],
-            timeout=spec.timeout or judge.timeout,
+    def _result(self, item: _Waiting, responses: Sequence[ModelResponse]) -> Result:
+        result = self._judged(item.asking, responses)
+        return replace(
+            result,
+            reward=None if result.reward is None else self.options.scaled(result.reward),
+            answer=item.read.answer,
+            detail=clip(result.detail),
+            seconds=item.read.seconds + max(response.seconds for response in responses),
         )
-        return replace(reading, runner=runner)
 
-    async def close(self) -> None:
-        for endpoint in self._endpoints.values():
-            await endpoint.close()
+    def _judged(self, asking: Asking, responses: Sequence[ModelResponse]) -> Result:
+        quote = self.transport.endpoint.quote
+        # With no reward for a declined text, a policy could escape a low one at will.
+        if declined := next((response for response in responses if response.ending is Ending.DECLINED), None):
+            return graded(0, declined.reason, quote(declined.content))
+        if failed := next((response for response in responses if response.reason), None):
+            return failure(failed.reason, quote(failed.content))
+        result = self.grading.grade(asking, responses)
+        cost = {
+            "requests": len(responses),
+            "prompt_tokens": sum(response.prompt_tokens for response in responses),
+            "completion_tokens": sum(response.completion_tokens for response in responses),
+        }
+        return replace(result, extras={**result.extras, "cost": cost})

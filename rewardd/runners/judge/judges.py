@@ -1,0 +1,103 @@
+"""Makes the reward for a spec that names one of the configuration's judges."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+
+import msgspec
+
+from trainer_client.contract.errors import SpecError
+from trainer_client.contract.spec import Spec, unknown
+
+from ...rewards.judge.questions import PLACEHOLDER, Basis, delimiter_of
+from ...rewards.judge.reward import JudgeOptions, ServedOptions, Shown
+from ...rewards.judge.verdicts import Scale
+from ..functions.binding import Binding
+from ..seam import Reward
+from .apis import CHAT, CLASSIFY
+from .entry import Judge
+from .grading import Grading, ModelScores, Verdicts
+from .responses import ModelResponse
+from .runner import JudgeRunner
+from .transport import Inquiry, Transport
+
+_RUBRIC_SCALE = Scale(0, 10)
+
+
+class Judges:
+    """The configuration's judges and reward models, and the owner of their connections."""
+
+    def __init__(self, judges: Mapping[str, Judge], on_response: Callable[[str, ModelResponse], None]) -> None:
+        self._transports = {
+            name: Transport(each, functools.partial(on_response, name)) for name, each in judges.items()
+        }
+
+    async def reward(
+        self, binding: Binding, options: ServedOptions, in_sandbox: Callable[[Binding], Awaitable[Reward]]
+    ) -> Reward:
+        """`in_sandbox` makes the reward that runs the definition's function, which says what to ask."""
+        name, spec = options.using, binding.description.spec
+        if not self._transports:
+            raise SpecError(f"{spec.text!r} needs a judge. Declare {name!r} under `judges` in the --config file.")
+        if not (transport := self._transports.get(name)):
+            raise unknown("judge", name, self._transports)
+        judge = transport.judge
+        grading: Grading
+        if isinstance(options, JudgeOptions):
+            api, grading = CHAT, _verdicts(spec, options, transport)
+            binding = _for_template(binding, options, grading)
+        elif judge.verdict.scale:
+            api, grading = CLASSIFY, ModelScores(judge.system, judge.verdict.scale)
+        else:
+            raise SpecError(f"A reward model's score has no bounds. Give {name!r} a `scale: [LOW, HIGH]`.")
+        reading = await in_sandbox(binding)
+        inquiry = Inquiry(transport, api, spec.timeout or judge.timeout, grading.messages(grading.harmless))
+        runner = JudgeRunner(
+            reader=reading.runner, options=options, grading=grading, transport=transport, inquiry=inquiry
+        )
+        return replace(reading, runner=runner)
+
+    async def close(self) -> None:
+        for transport in self._transports.values():
+            await transport.endpoint.close()
+
+
+def _verdicts(spec: Spec, options: JudgeOptions, transport: Transport) -> Verdicts:
+    judge = transport.judge
+    basis = Basis.CRITERION if options.criteria else Basis.RUBRIC if options.rubric else Basis.GOLD
+    verdict = judge.verdict
+    if basis is Basis.RUBRIC:
+        verdict = replace(verdict, scale=verdict.scale or _RUBRIC_SCALE)
+    elif basis is Basis.CRITERION and not judge.template:
+        verdict = replace(verdict, scale=None)
+    template = judge.template or basis.template(verdict)
+    shows_rubric = "{rubric}" in template or "{criterion}" in template
+    if basis is not Basis.GOLD and not shows_rubric:
+        raise SpecError(
+            f"{spec.text!r} needs {{rubric}} in the template of {judge.name!r}. Add it, or use another judge."
+        )
+    if basis is Basis.GOLD and shows_rubric and "{gold}" not in template:
+        raise SpecError(
+            f"The template of {judge.name!r} shows a rubric. Add rubric=COLUMN or criteria=COLUMN to the spec."
+        )
+    return Verdicts(judge.system, template, verdict, transport.endpoint.quote)
+
+
+def _for_template(binding: Binding, options: JudgeOptions, verdicts: Verdicts) -> Binding:
+    """Tells the function in the sandbox what the template shows. A row needs a gold only if it is judged by that."""
+    names = frozenset(PLACEHOLDER.findall(verdicts.template))
+    delimiter = "" if "fence" in names else delimiter_of(verdicts.template)
+    shown = Shown(names, delimiter, verdicts.verdict.json_key, scored=bool(verdicts.verdict.scale))
+    unshown = {name for name, shows in (("solution", "gold"), ("messages", "transcript")) if shows not in names}
+    fields = tuple(
+        replace(field, optional=bool(options.rubric or options.criteria)) if field.name == "solution" else field
+        for field in binding.description.fields
+        if field.name not in unshown
+    )
+    return replace(
+        binding,
+        description=replace(binding.description, fields=fields),
+        options={**binding.options, "$shown": msgspec.to_builtins(shown)},
+    )
