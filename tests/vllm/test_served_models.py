@@ -19,7 +19,8 @@ import json, sys, torch, transformers
 model = transformers.AutoModelForSequenceClassification.from_pretrained(sys.argv[1], dtype=torch.float32)
 tokenizer = transformers.AutoTokenizer.from_pretrained(sys.argv[1])
 model.config.pad_token_id = None  # It is the end of a turn too, and the score is that of the very last token.
-inputs = [tokenizer.apply_chat_template(each, return_tensors="pt", return_dict=True) for each in json.loads(sys.argv[2])]
+chats = json.loads(sys.argv[2])
+inputs = [tokenizer.apply_chat_template(chat, return_tensors="pt", return_dict=True) for chat in chats]
 print("RESULT", json.dumps([model(**each).logits.item() for each in inputs]))
 """
 
@@ -65,7 +66,7 @@ def test_a_judge_gives_verdicts_through_a_long_prompt_a_wrong_key_and_a_restart(
         assert {result.reward for result in judged(client, "judge:using=free", "Paris", "Rome")} <= {0, 1}
         [result] = judged(client, "judge:using=free,criteria=rubric", "In Paris.")
         assert [criterion["reason"][:8] for criterion in result.extras["criteria"]] == ["VERDICT:"] * 2
-        with pytest.raises(RewarddError, match="401.*refused the key"):
+        with pytest.raises(RewarddError, match=r"401.*refused the key"):
             judged(client, "judge:using=stranger", "Paris")
 
     [result] = judged(client, "judge:using=yes,timeout=2", "Paris")
