@@ -74,7 +74,9 @@ def option_of(hint: Any, default: Any) -> Option:
 
 def bind_builtin(spec: Spec, definition: Definition[Any]) -> tuple[Binding, Any]:
     """The binding, and its options as the definition's own struct."""
-    declared = {f.name: option_of(f.type, f.default) for f in msgspec.structs.fields(definition.options)}
+    # An option that travels under another name is set by the service, and not in a spec.
+    own = [field for field in msgspec.structs.fields(definition.options) if field.encode_name == field.name]
+    declared = {field.name: option_of(field.type, field.default) for field in own}
     prompt = () if any(field.name == "prompt" for field in definition.fields) else (replace(PROMPT_END, name="prompt"),)
     binding = _bind(spec, definition.name, Signature((*definition.fields, *prompt), declared), _OPTIONAL)
     try:
