@@ -80,6 +80,8 @@ class Connection:
         return [self._descriptions[spec] for spec in specs]
 
     def score(self, request: Request, deadline: float) -> wire.Response:
+        if self._sidecar:
+            self._sidecar.report_edit()
         message, large = wire.encode_request(request)
         message.caller, message.id = self._caller, uuid.uuid4().hex
         if large:

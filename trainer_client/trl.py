@@ -10,6 +10,8 @@ from typing import Any
 from .client import Client, default_client
 from .contract.columns import ARGUMENTS, Attributes, plain_prompt
 from .contract.errors import SpecError
+from .contract.means import Means
+from .contract.requests import groups_of
 from .contract.shipment import Shipment
 from .contract.spec import parse_options, parse_spec, with_options
 from .shipping import function_name, pack
@@ -32,6 +34,7 @@ class RewardFunction:
             raise SpecError(f"TRL weights rewards itself. Take weight out of {spec!r} and set reward_weights.")
         self._spec, self._client, self._pack = spec, client, pack
         self._shipment: Shipment | None = None
+        self._means = Means()
         builtin = "_reward" if parsed.reward in _NAMED_AS_IN_TRL else ""
         self.__name__ = parsed.name or f"{parsed.reward}{builtin}{parsed.suffix}"
 
@@ -56,7 +59,7 @@ class RewardFunction:
         )
         if rows:
             log_results(self.__name__, scored, rows, arguments.get("log_metric"), arguments.get("log_extra"))
-        return [result.reward for result in scored.results]
+        return [result.reward for result in self._means.filled_batch(*scored, groups_of(rows))]
 
     def __getstate__(self) -> dict[str, Any]:
         # The function may be a lambda or a closure, which plain pickle refuses. Its shipment is plain data.

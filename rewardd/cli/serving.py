@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import dataclasses
 import signal
 from pathlib import Path
 
 from ..hosting.embedding import Embedding
 from ..hosting.starter import Starter
-from ..settings import Settings, usable_cpus
-
-MAX_WORKERS = 16  # A sidecar shares its node with the training ranks.
+from ..settings import Settings
 
 
 def serve_here(settings: Settings, report: Path | None, parent_pipe: int | None, in_use_since: float) -> None:
@@ -25,14 +22,7 @@ def serve_embedded(settings: Settings, stem: Path, in_use_since: float) -> None:
         return
     from ..server.service import serve
 
-    settings = dataclasses.replace(
-        settings,
-        listen=f"unix:{embedding.socket}",
-        http=settings.http or "127.0.0.1:0",
-        workers=settings.workers or min(usable_cpus(), MAX_WORKERS),
-        failures=settings.failures or stem.with_suffix(".failures.jsonl"),
-    )
-    serve(settings, Starter(embedding.report, embedding=embedding, in_use_since=in_use_since))
+    serve(embedding.adapted(settings), Starter(embedding.report, embedding=embedding, in_use_since=in_use_since))
     embedding.clear_up()
 
 

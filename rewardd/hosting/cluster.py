@@ -11,9 +11,12 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+import tenacity
+
 from trainer_client.contract.errors import RewarddError
 from trainer_client.process import clock
 from trainer_client.process.credentials import find_token
+from trainer_client.sidecar.configuration import LoadedConfiguration
 
 from ..settings import Endpoint, Settings
 from .launch import Service
@@ -36,8 +39,8 @@ class Cluster:
 class _Node:
     """An actor. The server is its subprocess, since Ray's workers run gRPC and threads of their own."""
 
-    def __init__(self, settings: Settings, token: str) -> None:
-        self._service = Service(settings, None, {"REWARDD_TOKEN": token})
+    def __init__(self, settings: Settings, token: str, configuration: LoadedConfiguration | None) -> None:
+        self._service = Service(settings, None, {"REWARDD_TOKEN": token}, configuration)
         self._service.start()
 
     def addresses(self) -> tuple[str, str]:
@@ -60,6 +63,8 @@ def on_ray(settings: Settings, address: str, count: int, *, own_token: bool) -> 
     if not token and not settings.allow_anonymous:
         token = secrets.token_hex(32) if own_token else ""
     _connect(ray, address)
+    # Ray starts an actor again with its first arguments, so every node keeps the configuration as it is now.
+    configuration = LoadedConfiguration.read(settings.config) if settings.config else None
     actors = []
     try:
         nodes = _alive(ray, count)
@@ -74,7 +79,7 @@ def on_ray(settings: Settings, address: str, count: int, *, own_token: bool) -> 
             local = dataclasses.replace(settings, listen=str(Endpoint(host, port)), token_file=None)
             if not (token or settings.allow_anonymous or Endpoint(host, port).is_loopback):
                 raise RewarddError("Other hosts can reach these servers. Set REWARDD_TOKEN, or give --allow-anonymous.")
-            actors.append(ray.remote(_Node).options(max_restarts=-1, **placed).remote(local, token))
+            actors.append(ray.remote(_Node).options(max_restarts=-1, **placed).remote(local, token, configuration))
         found = ray.get([actor.addresses.remote() for actor in actors], timeout=_START_SECONDS)
         for node, (listen, page) in zip(nodes, found, strict=True):
             log.info("Serving on %s. Status page, on %s: %s", listen, node["NodeManagerHostname"], page)
@@ -95,15 +100,13 @@ def _connect(ray: Any, address: str) -> None:
     remedy = "Start the head with `ray start --head`, and give its HOST:PORT."
     if address != "auto":
         head = Endpoint.parse("--ray", address.removeprefix("ray://"))
-        deadline = clock.now() + _CONNECT_SECONDS
-        while True:
-            try:
-                socket.create_connection((head.host, head.port), 5).close()
-                break
-            except OSError as error:
-                if clock.now() > deadline:
-                    raise RewarddError(f"No Ray cluster answers at {address}: {error}. {remedy}") from None
-                time.sleep(0.5)
+        stop, wait = tenacity.stop_after_delay(_CONNECT_SECONDS), tenacity.wait_fixed(0.5)
+        try:
+            tenacity.Retrying(stop=stop, wait=wait, reraise=True)(
+                socket.create_connection, (head.host, head.port), 5
+            ).close()
+        except OSError as error:
+            raise RewarddError(f"No Ray cluster answers at {address}: {error}. {remedy}") from None
     try:
         ray.init(address=address, logging_level=logging.WARNING)
     except (ConnectionError, ValueError) as error:

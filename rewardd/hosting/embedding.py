@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 import fcntl
 import os
 import sys
@@ -15,6 +16,9 @@ from trainer_client.contract.errors import RewarddError
 from trainer_client.process import clock
 from trainer_client.sidecar.places import is_in_place, restore_folder
 
+from ..settings import Settings, usable_cpus
+
+_MOST_WORKERS = 16  # A sidecar shares its node with the training ranks.
 _LINGER_SECONDS = 1.0  # A script may be about to open another client.
 _LOOK_SECONDS = 0.1
 
@@ -23,13 +27,22 @@ class Embedding:
     """The sidecar's files, and its watch on the clients' locks."""
 
     def __init__(self, stem: Path) -> None:
-        self.socket = stem.with_suffix(".sock")
         self.report = stem.with_suffix(".json")
         self._stem = stem
         self._owner: IO[str] | None = None
         # The last is the current file. The others have been removed, but a client may still have its lock there.
         self._clients: list[IO[str]] = []
         self._unwanted = False
+
+    def adapted(self, settings: Settings) -> Settings:
+        """The settings, with a sidecar's own defaults."""
+        return dataclasses.replace(
+            settings,
+            listen=f"unix:{self._stem.with_suffix('.sock')}",
+            http=settings.http or "127.0.0.1:0",
+            workers=settings.workers or min(usable_cpus(), _MOST_WORKERS),
+            failures=settings.failures or self._stem.with_suffix(".failures.jsonl"),
+        )
 
     def claim(self) -> bool:
         """False if there is a sidecar already, as when the rank that was starting it died and another tried."""

@@ -16,10 +16,11 @@ from typing import IO
 from trainer_client.contract.batches import anonymous_file
 from trainer_client.contract.errors import RewarddError
 from trainer_client.process import clock
+from trainer_client.sidecar.configuration import LoadedConfiguration
 from trainer_client.sidecar.launching import START_SECONDS, Launcher
 from trainer_client.sidecar.places import restore_folder, runtime_folder
 
-from ..settings import Settings
+from ..settings import NO_HTTP, Settings
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,13 @@ _RETRY_SECONDS = 2
 class Service:
     """Starts `rewardd serve`, and again on the same addresses if it dies. It stops even if this process is killed."""
 
-    def __init__(self, settings: Settings, log: IO[bytes] | None, environment: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        log: IO[bytes] | None,
+        environment: Mapping[str, str] | None = None,
+        configuration: LoadedConfiguration | None = None,
+    ) -> None:
         stem = runtime_folder() / f"run-{secrets.token_hex(6)}"
         self._report, self._socket = stem.with_suffix(".json"), stem.with_suffix(".sock")
         self._settings = dataclasses.replace(
@@ -39,14 +46,15 @@ class Service:
         self._log = log
         self._watched, self._held = os.pipe()
         self._launcher = Launcher({**os.environ, **(environment or {})}, [self._watched])
+        self._launcher.configuration = configuration
         self._stopping = threading.Event()
         self._restarter = threading.Thread(target=self._restart_whenever_it_dies, daemon=True)
         self.address = self.http = ""
 
     def start(self) -> None:
         self._launch()
-        self._launcher.mark_in_use()
-        self._settings = dataclasses.replace(self._settings, listen=self.address, http=self.http.partition("//")[2])
+        http = self.http.partition("//")[2] or NO_HTTP
+        self._settings = dataclasses.replace(self._settings, listen=self.address, http=http)
         self._restarter.start()
 
     def stop(self) -> None:
@@ -73,6 +81,7 @@ class Service:
         with contextlib.suppress(FileNotFoundError):
             if (report := json.loads(self._report.read_text()))["address"]:
                 self.address, self.http = report["address"], report["http"]
+                self._launcher.mark_in_use(report)
                 return True
         return False
 
@@ -100,7 +109,9 @@ class Service:
 
 @contextlib.contextmanager
 def running(settings: Settings, *, quiet: bool) -> Iterator[Service]:
-    """With `quiet`, the service's log is shown only if it fails to start."""
+    """With `quiet`, the service's log is shown only if it fails to start, and it opens no port unless it is told to."""
+    if quiet:
+        settings = dataclasses.replace(settings, http=settings.http or NO_HTTP)
     with open(anonymous_file("log"), "a+b") as output:
         service = Service(settings, output if quiet else None)
         try:

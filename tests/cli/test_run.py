@@ -6,7 +6,10 @@ import sys
 
 import psutil
 
+from rewardd.hosting.launch import running
+from rewardd.settings import Settings
 from tests.harness import REWARDD, ROOT, alive, rewardd, wait_until
+from trainer_client import Client
 
 RANK = """
 import os, signal, sys
@@ -36,6 +39,14 @@ def test_it_serves_restarts_its_service_passes_on_signals_and_the_exit_code_and_
     assert process.wait(60) == 41
     assert not alive(second)
     assert not os.path.exists(address[5:])
+
+
+def test_the_service_of_score_and_check_opens_no_port():
+    before = set(psutil.Process().children())
+    with running(Settings(workers=1), quiet=True) as service, Client(service.address) as client:
+        assert client.score([{"completion": "a"}], "format")[0]["format"].status == "ok"
+        [process] = set(psutil.Process().children()) - before
+        assert process.net_connections("inet") == []
 
 
 def test_a_command_that_dies_of_a_signal_or_does_not_exist():

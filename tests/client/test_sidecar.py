@@ -1,10 +1,13 @@
 """The life of the embedded sidecar."""
 
+import os
+
 import psutil
 import pytest
 
-from tests.harness import PLUGINS, TOWER, alive, fetch, kill, own, wait_until
+from tests.harness import PLUGINS, REWARDD, TOWER, alive, fetch, kill, own, wait_until
 from tests.ranks import SCORES, ask
+from trainer_client.sidecar.cores import cores_of_job
 
 
 def test_eight_ranks_that_start_at_once_share_one_sidecar(job):
@@ -89,3 +92,28 @@ def test_a_sidecar_that_cannot_start_raises_with_its_reason(job, children):
     rank = job.rank(REWARDD_PLUGIN="mine=nowhere.py:f")
     ask(rank, f"signal.signal(signal.SIGCHLD, signal.{children})")
     assert "there is no file" in ask(rank)
+
+
+@pytest.mark.parametrize("launcher", [(), (*REWARDD, "run", "--")], ids=["sidecar", "run"])
+def test_an_edited_configuration_is_reported_and_a_restart_keeps_what_was_loaded(job, tmp_path, launcher):
+    (config := tmp_path / "c.yaml").write_text("rewards: {mine: 'format:wrong=-1'}")
+    rank, call = job.rank(*launcher, REWARDD_CONFIG=str(config)), "reward('mine')(['a'])"
+    assert ask(rank, call) == "[-1.0]"
+    config.write_text("rewards: {mine: 'format:wrong=-20'}")
+    assert ask(rank, call) == "[-1.0]"
+    assert next(line for line in rank.stderr if "c.yaml was edited. The run keeps what it had loaded" in line)
+    kill(job.sidecars())
+    assert ask(rank, call) == "[-1.0]"
+
+
+def test_it_uses_the_jobs_cores_and_not_those_of_the_rank_that_starts_it(job):
+    cores = os.sched_getaffinity(0)
+    rank = job.rank("taskset", "--cpu-list", str(min(cores)))
+    assert ask(rank, "format_reward(['a']) and os.sched_getaffinity(0)") == str({min(cores)})
+    assert [set(sidecar.cpu_affinity()) for sidecar in job.sidecars()] == [cores]
+
+
+def test_under_slurm_the_jobs_cores_are_those_of_all_its_tasks(monkeypatch):
+    monkeypatch.setenv("SLURM_CPU_BIND_TYPE", "mask_cpu:")
+    monkeypatch.setenv("SLURM_CPU_BIND_LIST", "0x03,0x30")
+    assert cores_of_job(os.getppid()) == {0, 1, 4, 5}

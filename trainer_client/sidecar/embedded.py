@@ -6,7 +6,7 @@ Its files are in a folder private to the user, and are named by the job's key:
     KEY.clients   Every client process holds a shared lock on it. The sidecar exits once it gets the exclusive one.
     KEY.start     The client that is starting the sidecar holds a lock on it, so that eight ranks start one.
     KEY.owner     The sidecar holds a lock on it, so that a second one would give up.
-    KEY.json      The sidecar's HTTP address and process id.
+    KEY.json      The sidecar's HTTP address, its process id, and a digest of its configuration.
     KEY.log       The sidecar's output.
 
 The locks are `lockf` locks: the kernel drops them when a process is killed, and forks do not inherit them. If a cleaner
@@ -18,6 +18,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
+import importlib.util
 import json
 import logging
 import os
@@ -29,6 +30,7 @@ from typing import IO
 
 from ..contract.errors import RewarddError, UnavailableError
 from ..process import clock
+from .cores import cores_of_job, widened_to
 from .launching import START_SECONDS, Launcher, NotStarted
 from .places import is_in_place, is_listening, restore_folder, runtime_folder
 
@@ -84,7 +86,8 @@ class Sidecar:
                     fcntl.lockf(turn, fcntl.LOCK_EX)
                     if not self._is_up():
                         flags = [f"--embedded={self._folder / self._key}"]
-                        self._launcher.start(flags, output, self._is_up, min(deadline, clock.now() + START_SECONDS))
+                        with widened_to(cores_of_job(_PARENT)):
+                            self._launcher.start(flags, output, self._is_up, min(deadline, clock.now() + START_SECONDS))
             except (NotStarted, OSError) as error:
                 if clock.now() >= deadline and self._announced:
                     return False  # The call's time has run out, and the sidecar may yet come up for the next.
@@ -99,15 +102,22 @@ class Sidecar:
         if self._announced:
             return
         self._announced = True
-        self._launcher.mark_in_use()
+        report = {}
         with contextlib.suppress(OSError, ValueError):
-            page = json.loads(self._file("json").read_text())["http"]
+            report = json.loads(self._file("json").read_text())
+        self._launcher.mark_in_use(report)
+        if page := report.get("http"):
             notice = f"rewardd: status page and metrics at {page}, log in {self._file('log')}"
             # A notice is not a warning, but should be seen where logging is not set up to show it.
             if log.isEnabledFor(logging.INFO):
                 log.info("%s", notice)
             else:
                 print(notice, file=sys.stderr)
+
+    def report_edit(self) -> None:
+        """The sidecar reports it too, but to a log that nobody may be reading."""
+        if (loaded := self._launcher.configuration) and (notice := loaded.edit_notice()):
+            log.warning("rewardd: %s", notice)
 
     def _is_up(self) -> bool:
         self.keep_hold()
@@ -128,6 +138,11 @@ class Sidecar:
 
 def attach() -> Sidecar:
     """This job's sidecar, which need not be running yet. Call `detach` when done with it."""
+    if not importlib.util.find_spec("rewardd"):
+        raise UnavailableError(
+            "Only rewardd's client is installed, so it cannot start a service. Set REWARDD_ADDRESS to a running one, "
+            "or install rewardd itself, which `sandboxed` functions need on the rank's own node."
+        )
     settings = {key: value for key, value in os.environ.items() if key.startswith("REWARDD_")}
     job = os.environ.get("SLURM_JOB_ID") or _PARENT
     has_paths = settings.keys() & {"REWARDD_PLUGIN", "REWARDD_CONFIG"}  # They may be relative to the working folder.

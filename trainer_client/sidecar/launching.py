@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import subprocess
@@ -9,10 +10,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 
+from ..contract.batches import anonymous_file
 from ..contract.errors import UnavailableError
 from ..process import clock
+from .configuration import COPY_VARIABLE, LoadedConfiguration
 
 START_SECONDS = 200.0
 _LAST_BYTES = 4000
@@ -23,16 +27,20 @@ class NotStarted(UnavailableError):
 
 
 class Launcher:
-    """Starts one service, as often as it dies, always with the same variables and in the same folder."""
+    """Starts one service, as often as it dies, always with the same variables, folder and configuration."""
 
     def __init__(self, environment: Mapping[str, str], descriptors: Sequence[int] = ()) -> None:
         self.process: subprocess.Popen[bytes] | None = None
         self._environment, self._descriptors, self._folder = dict(environment), descriptors, os.getcwd()
         self._in_use_since = 0.0
+        self.configuration: LoadedConfiguration | None = None
 
-    def mark_in_use(self) -> None:
-        """From now on, a service that is started again refuses plugins that have been edited since."""
-        self._in_use_since = self._in_use_since or time.time()
+    def mark_in_use(self, report: Mapping[str, Any]) -> None:
+        """From now on, a new service gets the configuration of the one that wrote this, and refuses edited plugins."""
+        self._in_use_since = self._in_use_since or report.get("since") or time.time()
+        read = LoadedConfiguration.read(Path(report["config"])) if "config" in report else None
+        if read and read.digest == report["config_digest"]:
+            self.configuration = read
 
     def start(self, flags: Sequence[str], log: IO[bytes] | None, is_up: Callable[[], bool], deadline: float) -> None:
         """Returns once `is_up`. A service that is killed on its way up is started again.
@@ -42,17 +50,7 @@ class Launcher:
         again = [f"--in-use-since={self._in_use_since}"] if self._in_use_since else []
         while clock.now() < deadline:
             offset = os.fstat(log.fileno()).st_size if log else 0
-            process = self.process = subprocess.Popen(
-                [sys.executable, "-m", "rewardd", "serve", *flags, *again],
-                env=self._environment,
-                cwd=self._folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log or sys.__stderr__,
-                stderr=log,
-                pass_fds=self._descriptors,
-                # It must outlive the process group of the rank that starts it, and Ctrl-C is not meant for it.
-                start_new_session=True,
-            )
+            process = self.process = self._spawn([*flags, *again], log)
             threading.Thread(target=process.wait, name="rewardd-reaper", daemon=True).start()
             while clock.now() < deadline:
                 ended = process.returncode is not None
@@ -63,6 +61,27 @@ class Launcher:
                     break
                 time.sleep(0.02)
         raise NotStarted("The service did not start in time.")
+
+    def _spawn(self, flags: Sequence[str], log: IO[bytes] | None) -> subprocess.Popen[bytes]:
+        with contextlib.ExitStack() as stack:
+            environment, descriptors = self._environment, self._descriptors
+            if self.configuration:  # It may hold secrets, so it goes through no file that has a name.
+                copy = stack.enter_context(open(anonymous_file("configuration"), "wb"))
+                copy.write(self.configuration.source)
+                copy.flush()
+                environment = environment | {COPY_VARIABLE: str(copy.fileno())}
+                descriptors = [*descriptors, copy.fileno()]
+            return subprocess.Popen(
+                [sys.executable, "-m", "rewardd", "serve", *flags],
+                env=environment,
+                cwd=self._folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log or sys.__stderr__,
+                stderr=log,
+                pass_fds=descriptors,
+                # It must outlive the process group of the rank that starts it, and Ctrl-C is not meant for it.
+                start_new_session=True,
+            )
 
 
 def _raise_if_it_refused(process: subprocess.Popen[bytes], log: IO[bytes] | None, offset: int) -> None:
