@@ -15,6 +15,7 @@ from typing import Any
 
 from trainer_client.contract.errors import RewarddError
 
+NO_HTTP = "off"
 PLUGIN_WORDS = ("kind", "env", "writable", "network", "preload")
 
 
@@ -35,7 +36,7 @@ def _setting(default: Any, help: str, **option: Any) -> Any:
 class Settings:
     listen: str | None = _setting(None, "HOST:PORT or unix:PATH for gRPC. For serve, 127.0.0.1:7433.")
     http: str | None = _setting(
-        None, "HOST:PORT for metrics, the status page and HTTP rewards. For serve, 127.0.0.1:7434."
+        None, "HOST:PORT for metrics, the status page and HTTP rewards, or off. For serve, 127.0.0.1:7434."
     )
     workers: int | None = _setting(None, "Items scored at once. By default, the CPUs that it may use.", min=1)
     timeout: float = _setting(5.0, "Seconds per item and reward.", min=0.001)

@@ -11,7 +11,6 @@ import os
 import resource
 import signal
 import ssl
-import time
 from pathlib import Path
 
 from aiohttp import web
@@ -38,7 +37,7 @@ from ..runners.workers import Workers
 from ..sandbox.environment import scrub_environment
 from ..sandbox.messages import Rules
 from ..sandbox.scratch import remove_stale_scratch
-from ..settings import Endpoint, Isolation, Settings, SettingsError, usable_cpus
+from ..settings import NO_HTTP, Endpoint, Isolation, Settings, SettingsError, usable_cpus
 from .access import Access
 from .catalog import Catalog
 from .rpc import RpcServer
@@ -49,7 +48,6 @@ from .web import Routes
 log = logging.getLogger(__name__)
 
 LISTEN, HTTP = "127.0.0.1:7433", "127.0.0.1:7434"
-_LOOK_SECONDS = 0.2
 
 
 def serve(settings: Settings, starter: Starter) -> None:
@@ -60,9 +58,11 @@ def serve(settings: Settings, starter: Starter) -> None:
         if listen.startswith("unix:")
         else Endpoint.parse("--listen", listen)
     )
-    http_host = Endpoint.parse("--http", settings.http or HTTP).host
+    http = None if settings.http == NO_HTTP else Endpoint.parse("--http", settings.http or HTTP)
     token = find_token(file=settings.token_file)
-    access = Access(token, where if isinstance(where, Path) else None, settings.allow_anonymous, http_host)
+    access = Access(
+        token, where if isinstance(where, Path) else None, settings.allow_anonymous, http.host if http else ""
+    )
     if isinstance(where, Endpoint) and not (where.is_loopback or access.token or settings.allow_anonymous):
         raise SettingsError(
             f"Other hosts can reach {where}, so it needs a token. Give --token-file or REWARDD_TOKEN, "
@@ -71,8 +71,8 @@ def serve(settings: Settings, starter: Starter) -> None:
     plugins = [parse_plugin(text, os.environ) for text in settings.plugin or ()]
     if len({plugin.name for plugin in plugins}) < len(plugins):
         raise SettingsError("Two plugins have one name. Give each its own.")
-    configuration = read_configuration(settings.config, plugins, os.environ)
-    _require_unedited(settings.config, starter.in_use_since)
+    source = starter.configuration_source(settings.config)
+    configuration = read_configuration(settings.config, plugins, os.environ, source)
     configuration.packages.extend(settings.packages or ())
     _require_installed(configuration.packages)
     check_free(where)
@@ -84,20 +84,24 @@ def serve(settings: Settings, starter: Starter) -> None:
     # A large call makes thousands of small objects, and each would bring the collector round to all that is loaded.
     gc.freeze()
     gc.set_threshold(50_000)
-    asyncio.run(_run(settings, starter, where, access, configuration))
+    asyncio.run(_run(settings, starter, where, http, access, configuration))
 
 
 async def _run(
-    settings: Settings, starter: Starter, where: Endpoint | Path, access: Access, configuration: Configuration
+    settings: Settings,
+    starter: Starter,
+    where: Endpoint | Path,
+    http: Endpoint | None,
+    access: Access,
+    configuration: Configuration,
 ) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     signalled, forsaken = asyncio.create_task(stop.wait()), asyncio.create_task(starter.wait_until_gone())
-    http = Endpoint.parse("--http", settings.http or HTTP)
     tls = _tls_context(settings)
     async with contextlib.AsyncExitStack() as stack:
-        http_socket = stack.enter_context(bind(http, "--http"))
+        http_socket = stack.enter_context(bind(http, "--http")) if http else None
         failures = _failure_log(settings)
         metrics = Metrics(
             settings.timeout, [*REWARDS, *configuration.rewards, *(p.name for p in configuration.plugins)]
@@ -127,13 +131,15 @@ async def _run(
         observer = Observer(metrics, failures, verdicts)
         scorer = Scorer(catalog, workers, observer, settings.max_queue)
 
-        routes = Routes(scorer, observer, access)
-        # There is no access log, because a URL may hold the token.
-        runner = web.AppRunner(routes.application(), access_log=None, handler_cancellation=True, shutdown_timeout=1)
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
-        await web.SockSite(runner, http_socket, ssl_context=tls, backlog=4096).start()
-        url = f"http{'s' if tls else ''}://{dataclasses.replace(http, port=http_socket.getsockname()[1])}"
+        url = ""
+        if http and http_socket:
+            routes = Routes(scorer, observer, access)
+            # There is no access log, because a URL may hold the token.
+            runner = web.AppRunner(routes.application(), access_log=None, handler_cancellation=True, shutdown_timeout=1)
+            await runner.setup()
+            stack.push_async_callback(runner.cleanup)
+            await web.SockSite(runner, http_socket, ssl_context=tls, backlog=4096).start()
+            url = f"http{'s' if tls else ''}://{dataclasses.replace(http, port=http_socket.getsockname()[1])}"
 
         loading = asyncio.create_task(_load(catalog, starter))
         await asyncio.wait([loading, signalled, forsaken], return_when=asyncio.FIRST_COMPLETED)
@@ -151,11 +157,16 @@ async def _run(
         starter.tell(None, url)  # A rank reads this as soon as the socket answers.
         address = await rpc.start(where, pem)
         stack.push_async_callback(rpc.stop, 1)
-        log.info("Serving on %s with %d workers. Status page and metrics: %s", address, workers.count, url)
+        log.info("Serving on %s with %d workers. Status page and metrics: %s", address, workers.count, url or NO_HTTP)
         if settings.failures_mb:
             log.info("Failure records go to %s", failures.path)
         starter.tell(address, url)
-        upkeep = asyncio.create_task(_outlast_cleaners(starter, rpc, access, address, url))
+
+        async def restore_socket() -> None:
+            access.is_private()  # Its answer must be fresh when the socket goes.
+            await rpc.restore_socket()
+
+        upkeep = asyncio.create_task(starter.keep_watch(address, url, restore_socket))
 
         await asyncio.wait([signalled, forsaken], return_when=asyncio.FIRST_COMPLETED)
         upkeep.cancel()
@@ -169,7 +180,7 @@ async def _run(
 
 async def _load(catalog: Catalog, starter: Starter) -> None:
     # A service for one job loads only what that job asks for. Any other should be quick from its first call.
-    ahead = () if starter.embedding or starter.parent_pipe is not None else ("accuracy", "format")
+    ahead = () if starter.is_for_one_job else ("accuracy", "format")
     try:
         await catalog.ready(ahead)
     except RewarddError as error:
@@ -179,24 +190,6 @@ async def _load(catalog: Catalog, starter: Starter) -> None:
         log.error("%s", error)
 
 
-async def _outlast_cleaners(starter: Starter, rpc: RpcServer, access: Access, address: str, url: str) -> None:
-    """Makes the socket and the report again whenever they are removed."""
-    failing = False
-    while True:
-        try:
-            if not starter.embedding or starter.embedding.owns_files:
-                if starter.report and not starter.report.exists():
-                    starter.tell(address, url)
-                await rpc.restore_socket()
-            failing = False
-        except (OSError, RuntimeError, RewarddError) as error:
-            if not failing:
-                log.error("The service's files were removed, and cannot be made again yet: %s", error)
-            failing = True
-        access.is_private()  # Its answer must be fresh when the socket goes.
-        await asyncio.sleep(_LOOK_SECONDS)
-
-
 def _failure_log(settings: Settings) -> FailureLog:
     try:
         path = settings.failures or runtime_folder() / f"failures-{os.getpid()}.jsonl"
@@ -204,11 +197,6 @@ def _failure_log(settings: Settings) -> FailureLog:
         log.warning("No failure records are kept. %s", error)
         return FailureLog(Path(os.devnull), 0)
     return FailureLog(path, settings.failures_mb * 2**20)
-
-
-def _require_unedited(config: Path | None, since: float) -> None:
-    if config and 0 < since < config.stat().st_mtime <= time.time():
-        raise SettingsError(f"{config} was edited during this run, which would change its scores. Start the run again.")
 
 
 def _require_installed(packages: list[str]) -> None:
