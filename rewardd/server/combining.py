@@ -11,7 +11,8 @@ from trainer_client.contract.spec import COMMON_OPTIONS, Spec, as_flag, unknown
 from trainer_client.contract.totals import leading_role
 
 from ..configuration.reading import Combination
-from ..runners.combinations.chains import Fallback, Gate, Sum
+from ..runners.combinations.chains import Fallback, Sum
+from ..runners.combinations.gate import Gate
 from ..runners.combinations.route import Route, RouteCase
 from ..runners.ranges import combined_range, stated_range
 from ..runners.seam import Reward, Runner

@@ -1,1 +1,1 @@
-"""Runners that combine other rewards: `route`, and in `chains` the sum, the fallback and the gate."""
+"""Runners that combine other rewards: `route`, `gate`, and in `chains` the sum and the fallback."""
