@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import cachetools
 from aiohttp import web
 
 from trainer_client.contract.columns import Row
 from trainer_client.contract.errors import ColumnError
+from trainer_client.contract.framing import FramingFinder
 from trainer_client.contract.means import CaseMeans, Means, lacks_verdict
 from trainer_client.contract.requests import groups_of, plan, require_columns
 from trainer_client.contract.results import FAULTS, Result, Status
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _Key = tuple[tuple[str, ...], str | None]
 
+_RUN_SECONDS = 1800  # After so long a silence, the next request may be another run's, with another chat template.
 _FAILED_ITEMS = 3  # A function's server is down once it has failed on this many different items in a row.
 
 
@@ -42,6 +45,7 @@ class SingleItems:
     def __init__(self, scorer: Scorer, labels: Labels, seconds: float) -> None:
         self._scorer, self._labels, self._seconds = scorer, labels, seconds
         self._gatherer = Gatherer(self._score_together)
+        self._finders: MutableMapping[tuple[str, ...], FramingFinder] = cachetools.TTLCache(256, _RUN_SECONDS)
         self._means, self._cases = Means(), CaseMeans()
         self._failing: dict[str, set[int]] = {}  # By remote service: the completions that failed since it answered.
 
@@ -78,7 +82,8 @@ class SingleItems:
         descriptions = await self._scorer.describe_to_caller(specs)
         columns: dict[str, list[Result]] = {spec: [] for spec in specs}
         remotes: dict[str, str] = {}
-        for request in plan(rows, descriptions):
+        finder = self._finders[specs] = self._finders.get(specs) or FramingFinder(log.warning)
+        for request in plan(rows, descriptions, framing=finder.observe(rows, descriptions)):
             response = await self._scorer.score(request, f"http:{host}", deadline - clock.now())
             remotes |= {name: remotes.get(name, why) and why for name, why in response.remotes.items()}
             for spec, results in zip(request.specs, response.results, strict=True):
