@@ -11,13 +11,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
 
 from benchmarks.measure import median_seconds, megabytes, peak_megabytes
-from tests.harness import REWARDD, Server, items, plugin, wait_until
+from tests.harness import REWARDD, Server, items, plugin
 from trainer_client._proto import rewardd_pb2 as pb
 from trainer_client.verl import compute_score
 
@@ -137,17 +136,11 @@ def isolation() -> None:
 
 
 def hangs() -> None:
-    with Server("--timeout=1", plugin("act")) as server, ThreadPoolExecutor() as threads:
-        client, other = server.client(), server.client()
+    with Server("--timeout=1", plugin("act")) as server:
+        client = server.client()
         for where, places in (("side by side", (0, 1, 2, 3)), ("spread out", (10, 90, 170, 250))):
             rows = items(*("spin" if n in places else "1" for n in range(256)))
             show(f"four hangs in 256, {where}, s", median_seconds(functools.partial(client.score, rows, ["act"]), 1), 3)
-        hanging = threads.submit(client.score, items(*["spin"] * 16), ["act"])
-        wait_until(lambda: server.metric("rewardd_busy_workers") == 2)
-        began = time.perf_counter()
-        other.score(plain(8), ["accuracy"])
-        show("a small call behind 16 hangs, s", time.perf_counter() - began, 3)
-        hanging.result()
 
         async def calls() -> None:
             samples = [("spin" if n == 500 else str(n)) for n in range(1000)]
