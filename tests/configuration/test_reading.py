@@ -9,12 +9,18 @@ from hypothesis import strategies as st
 
 from rewardd.configuration.reading import read_configuration
 from rewardd.settings import SettingsError
-from tests.harness import rewardd
+from tests.harness import column, items, rewardd
 
 
 def read(folder, text):
     (folder / "c.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
     return read_configuration(folder / "c.yaml", [], {})
+
+
+def repeated(entry, count):
+    """Each entry names the one before it."""
+    entries = [entry.format(n=n, m=n - 1) for n in range(1, count + 1)]
+    return "\n  ".join(["rewards:", "a0: &a0 {use: format}", *entries])
 
 
 @pytest.mark.parametrize(
@@ -41,7 +47,20 @@ def read(folder, text):
         ("plugins:\n  mine: nothing", "NAME=module:function"),
         ("# Nothing yet.", "is empty"),
         (b"rewards: \xff", "Save it as UTF-8"),
+        ('rewards: "\\UFFFFFFFF"', "Save it as UTF-8"),
+        ("rewards: " + "[" * 1000 + "]" * 1000, "line 1: Values may be nested 32 deep"),
+        ("rewards:\n  a: {<<: 5}", r"line 2 \(rewards.a\): `<<` takes a mapping"),
+        ("rewards:\n  a: {<<: [[]]}", "`<<` takes a mapping"),
+        (repeated("a{n}: a{m}", 400), "Rewards may be nested 32 deep"),
+        (repeated("a{n}: &a{n} [*a{m}]", 400), "Values may be nested 32 deep"),
+        (repeated("a{n}: &a{n} [*a{m}, *a{m}]", 30), "may take 1 MiB"),
+        (repeated("a{n}: &a{n} {{<<: [*a{m}, *a{m}]}}", 30), "may take 1 MiB"),
+        (repeated("a{n}: [a{m}, 'a{m}:weight=2']", 30), "may have 10,000 parts"),
+        ("#" * 2**21, "may take 1 MiB"),
+        ("rewards:\n  a: [b]\n  b: {use: a, require: format}", r"line 3 \(rewards.b.use\): .* cycle: a -> b -> a"),
+        ("plugins:\n  mine: " + "x" * 5000 + ".py:f", "no file"),
     ],
+    ids=lambda value: value[:30],
 )
 def test_a_mistake_in_the_files_form(tmp_path, text, message):
     with pytest.raises(SettingsError, match=message) as raised:
@@ -53,7 +72,6 @@ def test_a_mistake_in_the_files_form(tmp_path, text, message):
     ("rewards", "message"),
     [
         ("a: format\n  b: [a, acuracy]", r"line 3 \(rewards.b.2\): Unknown reward: 'acuracy'. Did you mean"),
-        ("a: [b]\n  b: {use: a, require: format}", r"line 3 \(rewards.b.use\): .* cycle: a -> b -> a"),
         ("a: [code, acuracy]", r"line 2 \(rewards.a.2\): Unknown reward"),
         ("a: format:layout=box", r"line 2 \(rewards.a\): .*Did you mean 'boxed'"),
     ],
@@ -71,6 +89,18 @@ def test_a_file_as_windows_saves_it_with_anchors_and_keys_that_look_like_other_t
     text = "rewards:\r\n  a: &a {route: s, cases: {no: format, 1.10: skip, é: format}}\r\n  b: {<<: *a, route: t}\r\n"
     rewards = read(tmp_path, text.encode(encoding)).rewards
     assert (rewards["b"].column, rewards["b"].cases) == ("t", {"no": "format", "1.10": None, "é": "format"})
+
+
+def test_a_mapping_that_overrides_a_merged_key_can_be_named_again(tmp_path):
+    text = "rewards:\n  a: &a {use: format}\n  b: &b {<<: *a, use: accuracy}\n  c: *b"
+    assert [part.spec.text for part in read(tmp_path, text).rewards["c"].parts] == ["accuracy"]
+
+
+def test_the_deepest_rewards_that_are_allowed_can_be_scored(serve, tmp_path):
+    (tmp_path / "c.yaml").write_text(repeated("a{n}: {{use: a{m}, require: tag_count}}", 31))
+    completion = "<think>\na\n</think>\n<answer>\nb\n</answer>"
+    [result] = column(serve(f"--config={tmp_path}/c.yaml").client(), items(completion), "a31")
+    assert (result.reward, result.status) == (1, "ok")
 
 
 def test_a_plugins_file_is_found_beside_the_configuration(tmp_path):
