@@ -84,7 +84,7 @@ def lone_request() -> None:
     with Server() as server, Server(command=[ROOT / ".venv-released/bin/rewardd"]) as released:
         posts = [functools.partial(fetch, f"{each.http}/slime", body) for each in (server, released)]
         ours, theirs = medians_in_turn(posts, 100, 0.05)
-    show("a lone request, times the last release's", ours / theirs, 1, f"[{ours * 1000:.1f} and {theirs * 1000:.1f} ms]")
+    show("a lone request, times the release's", ours / theirs, 1, f"[{ours * 1000:.1f} and {theirs * 1000:.1f} ms]")
 
 
 def fork_servers() -> None:
