@@ -73,7 +73,8 @@ class Catalog:
             _, options = bind_builtin(spec, definition)
             # A penalty is at its best when it is 0.
             best = options.right if isinstance(options, PassFail) else float(definition.role is not Role.SHAPING)
-            return replace(await self._builtin(_framed(spec, options, framing)), full_marks=best)
+            reward = await self._builtin(_framed(spec, options, framing))
+            return replace(reward, description=replace(reward.description, top=best), full_marks=best)
         if combination := self._combinations.get(spec.reward):
             parts = [await self._part(part, spec, (*within, spec.reward), framing) for part in combination.parts]
             return combine(spec, combination, parts)
@@ -83,9 +84,6 @@ class Catalog:
 
     async def _part(self, part: Part, whole: Spec, within: tuple[str, ...], framing: Framing) -> Reward:
         spec = part.spec
-        if spec.reward in within:
-            cycle = " -> ".join([*within[within.index(spec.reward) :], spec.reward])
-            raise part.written.mistake(f"These rewards form a cycle: {cycle}. Take one out of it.")
         if "completion" in spec.options:
             raise part.written.mistake(f"All parts read one completion. Use the spec {within[0]}:completion=COLUMN.")
         try:
