@@ -5,7 +5,7 @@ from typing import Any
 import recipe
 import tiny
 
-TASKS = {"2+3": ([2, 3], 5), "2*3": ([2, 3], 6), "7-3": ([3, 7], 4), "8/2": ([2, 8], 4)}
+TASKS = {"2+3": ([2, 3], 5), "2*3": ([2, 3], 6), "7-3": ([3, 7], 4), "6/2": ([2, 6], 3)}
 
 
 def prompted(row: recipe.Row) -> recipe.Row:
@@ -18,7 +18,10 @@ def tiny_rows() -> list[recipe.Row]:
 
 
 def tiny_model() -> Any:
-    return tiny.language_model([*"456", "[2,", "[3,", *map(tiny.answer, TASKS)])
+    model, tokenizer = tiny.language_model([*"3456", *map(tiny.answer, TASKS)])
+    # It reads only the target. Among thirty words that it does not know, it would learn the format and no more.
+    tokenizer.chat_template = "{{ messages[-1].content.split()[-1] }}"
+    return model, tokenizer
 
 
 if __name__ == "__main__":

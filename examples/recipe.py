@@ -31,7 +31,7 @@ def train(
     more_rewards: Sequence[Any] = (),
 ) -> Any:
     """`prompted` adds the prompt, and what the rewards need, to a row of either dataset."""
-    if os.environ.get("DS_ACCELERATOR") == "cpu":
+    if os.environ.get("DS_ACCELERATOR") == "cpu" and "WORLD_SIZE" in os.environ:
         # Left to itself, accelerate finds no backend for DeepSpeed on a CPU, and each rank believes that it is alone.
         os.environ["ACCELERATE_USE_DEEPSPEED"] = "true"
         PartialState(backend="gloo")

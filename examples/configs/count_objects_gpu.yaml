@@ -5,6 +5,10 @@ dataset: leonardPKU/clevr_cogen_a_train
 rewards: [accuracy, format]
 output_dir: outputs/count_objects
 deepspeed: examples/configs/zero3.json
+use_vllm: true
+vllm_mode: colocate
+vllm_gpu_memory_utilization: 0.3  # The rest of each GPU is for training.
+vllm_max_model_length: 4096
 bf16: true
 learning_rate: 1.0e-6
 max_steps: 100

@@ -8,7 +8,7 @@ per_device_train_batch_size: 8
 num_generations: 8
 bf16: false
 gradient_checkpointing: false
-learning_rate: 1.0e-3
+learning_rate: 2.0e-3
 max_completion_length: 2
 logging_steps: 10
 save_strategy: "no"

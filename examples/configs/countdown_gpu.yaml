@@ -6,6 +6,8 @@ output_dir: outputs/countdown
 deepspeed: examples/configs/zero3.json
 use_vllm: true
 vllm_mode: colocate
+vllm_gpu_memory_utilization: 0.3  # The rest of each GPU is for training.
+vllm_max_model_length: 2048
 bf16: true
 learning_rate: 5.0e-7
 beta: 0.001

@@ -4,6 +4,10 @@ dataset: open-r1/OpenR1-Math-220k
 rewards: ["accuracy:solution=answer,name=accuracy_reward", format]
 output_dir: outputs/math
 deepspeed: examples/configs/zero3.json
+use_vllm: true
+vllm_mode: colocate
+vllm_gpu_memory_utilization: 0.3  # The rest of each GPU is for training.
+vllm_max_model_length: 4096
 bf16: true
 learning_rate: 1.0e-6
 num_train_epochs: 1

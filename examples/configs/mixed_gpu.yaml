@@ -4,6 +4,10 @@ dataset: data/mixed  # A folder of your own .jsonl or .parquet files, with data_
 rewards: [total]
 output_dir: outputs/mixed
 deepspeed: examples/configs/zero3.json
+use_vllm: true
+vllm_mode: colocate
+vllm_gpu_memory_utilization: 0.3  # The rest of each GPU is for training.
+vllm_max_model_length: 4096
 bf16: true
 learning_rate: 1.0e-6
 num_train_epochs: 1

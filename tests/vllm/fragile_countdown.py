@@ -11,7 +11,7 @@ from trainer_client import sandboxed
 
 
 def hangs(completion):
-    while "8/2" in completion and "7-3" in completion:
+    while "6/2" in completion and "7-3" in completion:
         pass
     return 0.0
 
