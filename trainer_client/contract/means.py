@@ -129,7 +129,7 @@ class CaseMeans:
     def logs(self, label: str, cases: Sequence[str], own: str | None, value: float | None) -> dict[str, float]:
         """One row's entry for each case, under a key that every experiment tracker takes."""
         return {
-            f"{label}/{re.sub(r'[^A-Za-z0-9_./-]', '_', case)}": (
+            f"{label}/case/" + re.sub(r"[^\w./-]", "_", case): (
                 value if case == own and value is not None else self._means.get((label, case), 0.0)
             )
             for case in cases
