@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trainer_client.contract.spec import NAME
 
-from ..files.reading import has_known_suffix
+from ..files.reading import SUFFIXES, format_of
 
 
 def paths_and_specs(words: list[str], rewards: list[str] | None) -> tuple[list[Path], list[str]]:
@@ -18,7 +18,7 @@ def paths_and_specs(words: list[str], rewards: list[str] | None) -> tuple[list[P
 
 def _is_spec(word: str) -> bool:
     name, has_options, _ = word.partition(":")
-    if not NAME.fullmatch(name.strip()) or (has_known_suffix(Path(word)) and not has_options):
+    if not NAME.fullmatch(name.strip()) or (format_of(Path(word)) in SUFFIXES and not has_options):
         return False
     if "=" in word or not Path(word).exists():
         return True

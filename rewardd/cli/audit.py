@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
 
 from trainer_client import Client
 from trainer_client.contract.columns import ABSENT, lookup
-from trainer_client.contract.descriptions import Description, Role
+from trainer_client.contract.descriptions import GOLD_FIELD, Description, Role
+from trainer_client.contract.framing import Framing
 from trainer_client.contract.results import FAULTS, Result, Status
-from trainer_client.contract.totals import is_correct
 
 from ..files.reading import Row
+from ..files.records import gold_fields
 from ..rewards.definition import Unusable
 from ..rewards.probes import Probes, Remark, Sample, worthless
 from ..rewards.table import REWARDS
@@ -23,56 +24,139 @@ from ..runners.functions.binding import bind_builtin
 from .batches import score_all
 
 PROMPT_COLUMNS = ("prompt", "problem", "question")
-_GOLD_NAMES = ("solution", "ground_truth", "answer", "gold", "label", "target")
 _PROBED_ROWS = 64  # Of each batch.
 
 
 class Gravity(Enum):
-    """The values are the keys of `check --json`."""
+    """The first three values are the keys of `check --json`."""
 
     UNGRADABLE = "problems"
     EXPLOIT = "exploits"
     REMARK = "remarks"
+    UNPROVED = "unproved"  # No right completion was seen to be paid, because none was at hand.
 
 
 class Finding(NamedTuple):
+    """What `check` found out about one row and one reward."""
+
     row: int
     reward: str
     gravity: Gravity
     what: str  # A fixed phrase, by which rows are counted.
     detail: str
     case: str = ""
+    cure: str = ""
 
 
-def audit(client: Client, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
-    """`items` go by their rows' numbers. A combination's parts are audited one by one, each on its own rows."""
-    if description.route:
-        yield from _audit_route(client, description, items)
-    elif description.parts:
-        for part in description.parts:
-            yield from audit(client, part, items)
-    else:
-        yield from _audit_one(client, description, items)
+class Reader(NamedTuple):
+    """A reward that grades a row, and the row as it reads it."""
+
+    spec: str
+    probes: Probes[Any]
+    sample: Sample[Any]
 
 
-def _audit_route(client: Client, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
-    """An empty completion shows which case each row takes. A row of several tasks is audited once for each."""
-    spec, parts = description.spec.text, {part.spec.text: part for part in description.parts}
-    tasks = []
-    for row, result in zip(items, _score(client, description, [(item, "") for item in items.values()]), strict=True):
-        if result.parts:
-            tasks += [(row, slot, task) for slot, task in enumerate(_tasks(items[row], description))]
-        elif result.status is Status.BAD_INPUT:
-            yield Finding(row, spec, Gravity.UNGRADABLE, "the row cannot be routed", result.detail)
+class Audit:
+    """The audit of one batch. The rows in `referenced` have a right completion, which outweighs a made-up one."""
+
+    def __init__(self, client: Client, referenced: Collection[int]) -> None:
+        self.readers: defaultdict[int, list[Reader]] = defaultdict(list)  # By row.
+        self._client, self._referenced = client, referenced
+
+    def findings(self, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
+        """`items` go by their rows' numbers. A combination's parts are audited one by one, each on its own rows."""
+        if description.route:
+            yield from self._route(description, items)
+        elif description.parts:
+            for part in description.parts:
+                yield from self.findings(part, items)
         else:
-            yield Finding(row, spec, Gravity.REMARK, "the row is skipped", "", result.case)
-    alike: defaultdict[tuple[str, str, int], dict[int, Row]] = defaultdict(dict)
-    results = _score(client, description, [(task, "") for *_, task in tasks])
-    for (row, slot, task), result in zip(tasks, results, strict=True):
-        for part in result.parts:
-            alike[part, result.case, slot][row] = task
-    for (part, case, _), rows in alike.items():
-        yield from (finding._replace(case=case) for finding in audit(client, parts[part], rows))
+            yield from self._one(description, items)
+
+    def _route(self, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
+        """An empty completion shows which case each row takes. A row of several tasks is audited once for each."""
+        spec, parts = description.spec.text, {part.spec.text: part for part in description.parts}
+        tasks = []
+        results = score_made_up(self._client, description, [(item, "") for item in items.values()])
+        for row, result in zip(items, results, strict=True):
+            if result.parts:
+                tasks += [(row, slot, task) for slot, task in enumerate(_tasks(items[row], description))]
+            elif result.status is Status.BAD_INPUT:
+                yield Finding(row, spec, Gravity.UNGRADABLE, "the row cannot be routed", result.detail)
+            else:
+                yield Finding(row, spec, Gravity.REMARK, "the row is skipped", "", result.case)
+        alike: defaultdict[tuple[str, str, int], dict[int, Row]] = defaultdict(dict)
+        results = score_made_up(self._client, description, [(task, "") for *_, task in tasks])
+        for (row, slot, task), result in zip(tasks, results, strict=True):
+            for part in result.parts:
+                alike[part, result.case, slot][row] = task
+        for (part, case, _), rows in alike.items():
+            yield from (finding._replace(case=case) for finding in self.findings(parts[part], rows))
+
+    def _one(self, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
+        spec = description.spec.text
+        probes, options = _probes_for(description)
+        samples, answers = {}, {}
+        for row, item in items.items():
+            if absent := _absent_column(item, description):
+                yield Finding(row, spec, Gravity.UNGRADABLE, "a column is missing", absent)
+                continue
+            sample = samples[row] = Sample(options, _fields(item, description), _prompt(item))
+            self.readers[row].append(Reader(spec, probes, sample))
+            right, remarks = None, []
+            with contextlib.suppress(Unusable):  # The service says what is wrong with it, below.
+                right, remarks = probes.right(sample), list(probes.remarks(sample))
+            remarks = [right, *remarks] if isinstance(right, Remark) else remarks
+            if not description.builtin:  # The remarks are accuracy's, and its gold need not be mathematics.
+                remarks = [remark for remark in remarks if remark.fatal and row not in self._referenced]
+            for remark in remarks:
+                yield Finding(row, spec, Gravity.UNGRADABLE if remark.fatal else Gravity.REMARK, *remark[:2])
+            if not any(remark.fatal for remark in remarks):
+                answers[row] = right if isinstance(right, str) else ""
+
+        sound = {}
+        results = score_made_up(self._client, description, [(items[row], answer) for row, answer in answers.items()])
+        for (row, answer), result in zip(answers.items(), results, strict=True):
+            trouble = _trouble(description, result, answer)
+            if trouble and (row not in self._referenced or result.status is Status.BAD_INPUT):
+                yield Finding(row, spec, Gravity.UNGRADABLE, *trouble)
+            elif result.status is Status.OK:
+                sound[row] = samples[row]
+                proved = row in self._referenced or (answer and is_paid(description, result))
+                if not proved and description.role in (Role.CORRECTNESS, Role.UNSTATED):
+                    yield Finding(row, spec, Gravity.UNPROVED, "", "")
+        yield from self._exploits(description, probes, items, sound)
+
+    def _exploits(
+        self,
+        description: Description,
+        probes: Probes[Any],
+        items: Mapping[int, Row],
+        samples: Mapping[int, Sample[Any]],
+    ) -> Iterator[Finding]:
+        tried = []
+        for row in list(samples)[: None if probes.every_row else _PROBED_ROWS]:
+            with contextlib.suppress(Unusable):
+                for probe in probes.wrong(samples[row]):
+                    tried.append((row, probe))
+        results = score_made_up(self._client, description, [(items[row], probe.completion) for row, probe in tried])
+        paid = {
+            (row, probe.what): f"it gave {result.reward:g} to {probe.completion[-80:]!r}"
+            for (row, probe), result in zip(tried, results, strict=True)
+            if is_paid(description, result)
+        }
+        for (row, what), detail in paid.items():
+            yield Finding(row, description.spec.text, Gravity.EXPLOIT, f"the reward pays for {what}", detail)
+
+
+def is_paid(description: Description, result: Result) -> bool:
+    """A user's function does not say what is correct, so any reward above its floor counts, but not one for layout."""
+    if result.status is not Status.OK or result.reward is None:
+        return False
+    if result.correct is not None:
+        return result.correct
+    checkers = [pair for pair in description.walk(result) if not pair[0].parts and pair[0].role is Role.UNSTATED]
+    return any(is_paid(*pair) for pair in checkers) if checkers else result.reward > max(description.floor, 0)
 
 
 def _tasks(item: Row, route: Description) -> list[Row]:
@@ -87,56 +171,13 @@ def _tasks(item: Row, route: Description) -> list[Row]:
     ]
 
 
-def _audit_one(client: Client, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
-    spec = description.spec.text
-    probes, options = _probes_for(description)
-    samples, answers = {}, {}
-    for row, item in items.items():
-        if absent := _absent_column(item, description):
-            yield Finding(row, spec, Gravity.UNGRADABLE, "a column is missing", absent)
-            continue
-        sample = samples[row] = Sample(options, _fields(item, description), _prompt(item))
-        right, remarks = None, []
-        with contextlib.suppress(Unusable):  # The service says what is wrong with it, below.
-            right, remarks = probes.right(sample), list(probes.remarks(sample))
-        for remark in [right, *remarks] if isinstance(right, Remark) else remarks:
-            if remark.fatal or description.builtin:
-                yield Finding(row, spec, Gravity.UNGRADABLE if remark.fatal else Gravity.REMARK, *remark[:2])
-        if not isinstance(right, Remark) and not any(remark.fatal for remark in remarks):
-            answers[row] = right or ""
-
-    sound = []
-    results = _score(client, description, [(items[row], answer) for row, answer in answers.items()])
-    for (row, answer), result in zip(answers.items(), results, strict=True):
-        if trouble := _trouble(
-            result, expects_pay=bool(answer) and description.builtin and description.role is Role.CORRECTNESS
-        ):
-            yield Finding(row, spec, Gravity.UNGRADABLE, *trouble)
-        elif result.status is Status.OK:
-            sound.append(row)
-
-    tried = []
-    for row in sound if probes.every_row else sound[:_PROBED_ROWS]:
-        with contextlib.suppress(Unusable):
-            for probe in probes.wrong(samples[row]):
-                tried.append((row, probe))
-    results = _score(client, description, [(items[row], probe.completion) for row, probe in tried])
-    paid = {
-        (row, probe.what): f"it gave {result.reward:g} to {probe.completion[-80:]!r}"
-        for (row, probe), result in zip(tried, results, strict=True)
-        if result.status is Status.OK and result.reward is not None
-        if result.correct or (result.correct is None and result.reward > max(description.floor, 0))
-    }
-    for (row, what), detail in paid.items():
-        yield Finding(row, spec, Gravity.EXPLOIT, f"the reward pays for {what}", detail)
-
-
-def _trouble(result: Result, *, expects_pay: bool) -> tuple[str, str] | None:
+def _trouble(description: Description, result: Result, answer: str) -> tuple[str, str] | None:
     if result.status is Status.BAD_INPUT:
         return "the gold or another field is empty or unreadable", result.detail
     if result.status in FAULTS or result.status is Status.UNAVAILABLE:
         return "the reward fails on the gold itself", f"{result.status}: {result.detail}"
-    if expects_pay and result.status is Status.OK and not is_correct(result):
+    expects_pay = answer and description.builtin and description.role is Role.CORRECTNESS
+    if expects_pay and result.status is Status.OK and not is_paid(description, result):
         return (
             "the gold does not match itself",
             f"given as the answer, it was read as {result.answer!r}: {result.detail}",
@@ -157,7 +198,8 @@ def _absent_column(item: Row, description: Description) -> str:
     for field in () if description.optional else description.fields:
         if not field.optional and field.name != "completion_ids" and lookup(item, field.column) is ABSENT:
             remedy = f"Name the right one with {description.name}:{field.name}=COLUMN"
-            return f"there is no column {field.column!r}. The row has: {', '.join(item)}. {remedy}"
+            columns = " or ".join(map(repr, field.column.split("|")))
+            return f"there is no column {columns}. The row has: {', '.join(item)}. {remedy}"
     return ""
 
 
@@ -165,8 +207,8 @@ def _fields(item: Row, description: Description) -> dict[str, Any]:
     fields = {f.name: value for f in description.fields if (value := lookup(item, f.column)) is not ABSENT}
     if description.builtin:
         return defaultdict(lambda: None, fields)
-    required = sorted((f.name for f in description.fields if not f.optional), key=lambda name: name not in _GOLD_NAMES)
-    return {"solution": fields.get(required[0]) if required else item.get("solution")}
+    golds = [*gold_fields(description), *(field for field in description.fields if not field.optional), GOLD_FIELD]
+    return {GOLD_FIELD.name: None if (gold := lookup(item, golds[0].column)) is ABSENT else gold}
 
 
 def _prompt(item: Row) -> str | None:
@@ -176,12 +218,12 @@ def _prompt(item: Row) -> str | None:
     return prompt if isinstance(prompt, str) else None
 
 
-def _score(client: Client, description: Description, trials: list[tuple[Row, str]]) -> list[Result]:
+def score_made_up(client: Client, description: Description, trials: Sequence[tuple[Row, object]]) -> list[Result]:
     """A TRL function gets messages if the dataset's prompts are messages, as it would from the trainer."""
     made = []
     for item, text in trials:
-        conversational = description.takes_lists and isinstance(item.get("prompt"), list)
+        conversational = description.takes_lists and isinstance(item.get("prompt"), list) and isinstance(text, str)
         completion = [{"role": "assistant", "content": text}] if conversational else text
         made.append({"completion_ids": [0], **item, description.completion_column: completion})
     spec = description.spec.text
-    return [results[spec] for results in score_all(client, made, [spec], trial=True)]
+    return [results[spec] for results in score_all(client, made, [spec], Framing(), trial=True)]

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import contextlib
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from trainer_client import Client
+from trainer_client.contract.columns import ABSENT, lookup
 from trainer_client.contract.descriptions import Description
+from trainer_client.contract.errors import ColumnError
+from trainer_client.contract.framing import Framing
 from trainer_client.contract.results import Result, Status
 from trainer_client.process.credentials import find_token
 
 from ..files.folders import Tables
+from ..files.items import as_item
 from ..files.reading import Row
 from ..hosting.launch import running
 from ..settings import Settings
 from .terminal import progress
 
 T = TypeVar("T")
+RowT = TypeVar("RowT")
 
 _OUTAGES = 3
 _IN_FLIGHT = 3  # With only one batch in flight, a slow row would leave the other workers idle.
@@ -35,16 +40,30 @@ def connected(settings: Settings, address: str | None) -> Iterator[Client]:
         )
 
 
-def columns_of(descriptions: Sequence[Description]) -> set[str]:
-    return {d.completion_column for d in descriptions} | {field.column for d in descriptions for field in d.fields}
+def columns_of(descriptions: Sequence[Description]) -> frozenset[str]:
+    fields = (field.column for description in descriptions for field in description.fields)
+    return frozenset({*fields, *(description.completion_column for description in descriptions)})
+
+
+def require_flagged(rows: Sequence[Row], flags: Mapping[str, str | None]) -> None:
+    """Raises if a column that a flag names is in none of the rows."""
+    for flag, column in flags.items():
+        if column and all(value_in(row, column) is ABSENT for row in rows):
+            raise ColumnError(f"{flag} names {column!r}, which no row has. Choose one of: {', '.join(rows[0])}.")
+
+
+def value_in(row: Row, column: str) -> Any:
+    """The value of a column that a flag names, or ABSENT. It may be one of a record's own keys."""
+    value = lookup(row, column)
+    return lookup(as_item(row, [column]), column) if value is ABSENT else value
 
 
 def in_batches(
-    tables: Tables, batches: Iterator[list[Row]], work: Callable[[list[Row]], T]
-) -> Iterator[tuple[list[Row], T]]:
+    tables: Tables, batches: Iterator[list[RowT]], work: Callable[[list[RowT]], T]
+) -> Iterator[tuple[list[RowT], T]]:
     """Yields each batch with what `work` made of it, in order, under a progress bar."""
     threads = ThreadPoolExecutor(_IN_FLIGHT)
-    flying: deque[tuple[list[Row], Future[T]]] = deque()
+    flying: deque[tuple[list[RowT], Future[T]]] = deque()
     try:
         with progress(tables) as advance:
             while True:
@@ -59,7 +78,9 @@ def in_batches(
         threads.shutdown(wait=False, cancel_futures=True)
 
 
-def score_all(client: Client, items: Sequence[Row], specs: Sequence[str], *, trial: bool) -> list[dict[str, Result]]:
+def score_all(
+    client: Client, items: Sequence[Row], specs: Sequence[str], framing: Framing, *, trial: bool = False
+) -> list[dict[str, Result]]:
     """A file is not bound by the time of one call, so what a call left over is sent again.
 
     Whether a column is in the file at all is the caller's question. In one batch, its absence is bad input.
@@ -67,7 +88,8 @@ def score_all(client: Client, items: Sequence[Row], specs: Sequence[str], *, tri
     scored: list[dict[str, Result]] = [{} for _ in items]
 
     def send(indexes: Sequence[int], some: Sequence[str]) -> None:
-        columns = client.score_by_reward([items[index] for index in indexes], some, trial=trial, check_columns=False)
+        rows = [items[index] for index in indexes]
+        columns = client.score_by_reward(rows, some, trial=trial, check_columns=False, framing=framing)
         for spec, (_, results) in zip(some, columns, strict=True):
             for index, result in zip(indexes, results, strict=True):
                 scored[index][spec] = result

@@ -3,51 +3,95 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from trainer_client import Client
+from trainer_client.contract.columns import ABSENT
+from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import SpecError
 
 from ..files.folders import Tables
-from ..files.reading import Row, as_item
+from ..files.items import as_item
+from ..files.reading import Row
+from ..files.writing import like_input
 from ..settings import Settings
 from ..throttle import printable
-from .audit import PROMPT_COLUMNS, Finding, Gravity, audit
-from .batches import columns_of, connected, in_batches
+from .audit import PROMPT_COLUMNS, Audit, Finding, Gravity
+from .batches import columns_of, connected, in_batches, require_flagged, value_in
+from .references import completions_in, prove
 from .terminal import plain_console
 
 _ROWS_SHOWN = 10
 
 
-def check_files(settings: Settings, address: str | None, paths: list[Path], specs: list[str], as_json: bool) -> int:
+def check_files(
+    settings: Settings,
+    address: str | None,
+    paths: list[Path],
+    specs: list[str],
+    as_json: bool,
+    reference: str | None,
+    keep: Path | None,
+) -> int:
     """Returns the exit code."""
     if not specs:
         raise SpecError("No reward was given. Name those that the run will use, as in --reward accuracy.")
+    if as_json and str(keep) == "-":
+        raise SpecError("--json and --keep - would both write to standard output. Give --keep a file.")
     tables = Tables(paths)
     findings: dict[Gravity, list[Finding]] = {gravity: [] for gravity in Gravity}
     count = 0
-    with connected(dataclasses.replace(settings, failures_mb=0, log=None), address) as client:
+    settings = dataclasses.replace(settings, failures_mb=0, log=None)
+    with like_input(keep, "--keep", tables.files) as write, connected(settings, address) as client:
         descriptions = client.describe(list(dict.fromkeys(specs)))
         columns = columns_of(descriptions) | set(PROMPT_COLUMNS)
+        batches = tables.batches(columns | ({reference} if reference else set()))
+        require_flagged(first := next(batches), {"--reference": reference})
 
         def work(batch: list[Row]) -> list[Finding]:
             items = {place: as_item(row, columns) for place, row in enumerate(batch)}
-            return [finding for description in descriptions for finding in audit(client, description, items)]
+            given = enumerate(value_in(row, reference) for row in batch) if reference else ()
+            references = {place: value for place, value in given if value not in (ABSENT, None, "", [])}
+            return _check_batch(client, descriptions, items, references)
 
-        for batch, found in in_batches(tables, tables.batches(columns), work):
+        for batch, found in in_batches(tables, itertools.chain([first], batches), work):
             for finding in sorted(found, key=lambda finding: finding.row):
                 findings[finding.gravity].append(finding._replace(row=count + finding.row))
+            bad = {finding.row for finding in found if finding.gravity is Gravity.UNGRADABLE}
+            for place, row in enumerate(batch):
+                if place not in bad:
+                    write(row)
             count += len(batch)
+    unproved = findings.pop(Gravity.UNPROVED)
     if as_json:
         listed = {gravity.value: [_as_json(f, tables) for f in found] for gravity, found in findings.items() if found}
         print(json.dumps({"rows": count, "problems": []} | listed))
-    _report(tables, count, findings, stderr=as_json)
+    console = plain_console(stderr=as_json or str(keep) == "-")
+    for line in (*_by_kind(tables, findings), *_verdict(count, findings, unproved, reference, keep)):
+        console.print(printable(line))
     return 1 if findings[Gravity.UNGRADABLE] else 0
+
+
+def _check_batch(
+    client: Client, descriptions: Sequence[Description], items: dict[int, Row], references: dict[int, object]
+) -> list[Finding]:
+    """A row's reference is tried with each reward that has found no problem in the row already."""
+    audit = Audit(client, references)
+    audited = [(description, list(audit.findings(description, items))) for description in descriptions]
+    trials = {row: (items[row], completions_in(value, audit.readers[row])) for row, value in references.items()}
+    for description, found in audited:
+        bad = {finding.row for finding in found if finding.gravity is Gravity.UNGRADABLE}
+        found += prove(client, description, {row: trials[row] for row in trials.keys() - bad}, audit.readers)
+    return [finding for _, found in audited for finding in found]
 
 
 def _as_json(finding: Finding, tables: Tables) -> dict[str, object]:
     detail = f"{finding.what}: {finding.detail}" if finding.detail else finding.what
+    detail += f". {finding.cure}" if finding.cure else ""
     entry: dict[str, object] = {"row": finding.row, "reward": finding.reward, "detail": detail}
     if finding.case:
         entry["case"] = finding.case
@@ -56,19 +100,39 @@ def _as_json(finding: Finding, tables: Tables) -> dict[str, object]:
     return entry
 
 
-def _report(tables: Tables, count: int, findings: dict[Gravity, list[Finding]], *, stderr: bool) -> None:
-    console = plain_console(stderr=stderr)
+def _by_kind(tables: Tables, findings: dict[Gravity, list[Finding]]) -> Iterator[str]:
     alike = defaultdict(list)
-    for finding in (finding for found in findings.values() for finding in found):
-        alike[finding.reward + (f", case {finding.case}" if finding.case else ""), finding.what].append(finding)
-    for (subject, what), found in alike.items():
+    for finding in itertools.chain(*findings.values()):
+        subject = finding.reward + (f", case {finding.case}" if finding.case else "")
+        alike[subject, finding.what, finding.cure].append(finding)
+    for (subject, what, cure), found in alike.items():
         rows = ", ".join(str(finding.row) for finding in found[:_ROWS_SHOWN]) + ", …" * (len(found) > _ROWS_SHOWN)
-        console.print(printable(f"{subject}: {what}, in {len(found):,} of the rows: {rows}"))
+        yield f"{subject}: {what}, in {len(found):,} of the rows: {rows}"
         if found[0].detail:
-            console.print(printable(f"  {tables.place(found[0].row)}: {found[0].detail}"))
-    bad = len({finding.row for finding in findings[Gravity.UNGRADABLE]})
-    verdict = f"{bad:,} cannot be graded. Mend or drop them (rows count from 0)." if bad else "All can be graded."
-    console.print(f"Checked {count:,} rows. {verdict}")
+            yield f"  {tables.place(found[0].row)}: {found[0].detail}"
+        if cure:
+            yield f"  {cure}"
+    yield from tables.losses().sentences()
+
+
+def _verdict(
+    count: int,
+    findings: dict[Gravity, list[Finding]],
+    unproved: list[Finding],
+    reference: str | None,
+    keep: Path | None,
+) -> Iterator[str]:
+    bad = {finding.row for finding in findings[Gravity.UNGRADABLE]}
+    doubts = Counter(reward for reward, row in dict.fromkeys((f.reward, f.row) for f in unproved) if row not in bad)
+    if bad:
+        yield f"Checked {count:,} rows. {len(bad):,} cannot be graded. Mend or drop them (rows count from 0)."
+    else:
+        yield f"Checked {count:,} rows. {'No problem was found.' if doubts else 'All can be graded.'}"
+    why = f"They have no {reference!r}." if reference else "Name a column of right completions with --reference."
+    for reward, rows in doubts.items():
+        yield f"It is not proved that {reward} pays a right completion, in {rows:,} of the rows. {why}"
+    if keep:
+        yield f"The {count - len(bad):,} rows without a problem are in {keep}."
     if exploits := findings[Gravity.EXPLOIT]:
         names = ", ".join(dict.fromkeys(finding.reward for finding in exploits))
-        console.print(printable(f"A policy could earn reward from {names} without solving anything. Tighten it first."))
+        yield f"A policy could earn reward from {names} without solving anything. Tighten it first."

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.table import Table
 
+from trainer_client.analytics.signals import UNGRADED, PassRates
 from trainer_client.analytics.tallies import Subject, Tally, shares_of
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
 from trainer_client.contract.totals import is_correct
 
+from ..files.log_files import Losses
 from ..observing.ledger import MOST_SUBJECTS, in_outline
 from ..throttle import printable
 from .differences import Differences
 from .terminal import new_table, plain_console, reward_table
 
 _EXAMPLES = 3
-_UNGRADED = (Status.BAD_INPUT, Status.UNAVAILABLE, Status.SKIPPED)
 
 
 class Summary:
@@ -47,7 +47,7 @@ class Summary:
                 self._count(description, [self.rows + row for row in rows], [scored[row][spec] for row in rows])
         for results, prompt in zip(scored, prompts, strict=True):
             for spec, result in results.items() if prompt is not None else ():
-                if result.status not in _UNGRADED:
+                if result.status not in UNGRADED:
                     counts = self._prompts[spec][hashlib.blake2b(ascii(prompt).encode(), digest_size=10).digest()]
                     counts[0] += 1
                     counts[1] += is_correct(result)
@@ -66,11 +66,11 @@ class Summary:
                         example = f"{self._place(rows[share.places[first]])}: {share.results[first].detail}"
                         self._first_troubles[share.subject].setdefault(reason.status, example)
 
-    def show(self, group_by: str | None) -> None:
+    def show(self, group_by: str | None, losses: Losses) -> None:
         console = plain_console(stderr=True)
         console.print(f"Scored {self.rows:,} rows in {time.monotonic() - self._began:.1f} s. Rows count from 0.\n")
         console.print(reward_table(self._tallies))
-        for paragraph in self._paragraphs():
+        for paragraph in (*losses.sentences(), *self._paragraphs()):
             console.print(f"\n{paragraph}")
         if group_by:
             console.print(f"\nPrompts, by {group_by}. Those that are always or never solved teach nothing.\n")
@@ -89,22 +89,22 @@ class Summary:
             yield from differences.paragraphs(self.rows, self._place)
 
     def _prompt_table(self) -> Table:
-        sizes = [tries for prompts in self._prompts.values() for tries, _ in prompts.values()]
-        most = max(sizes, default=1)
-        ks = sorted({*(2**power for power in range(min(most.bit_length(), 7))), min(sizes, default=1)})
+        by_spec = {
+            spec: PassRates(Counter((tries, solved) for tries, solved in prompts.values()))
+            for spec, prompts in self._prompts.items()
+        }
+        ks = sorted({k for rates in by_spec.values() for k in rates.usual_ks})
         table = new_table("reward", "prompts", "always solved", "never solved", *(f"pass@{k}" for k in ks))
-        for spec, by_prompt in self._prompts.items():
-            prompts = list(by_prompt.values())
-            always = sum(solved == tries for tries, solved in prompts) / len(prompts)
-            never = sum(solved == 0 for _, solved in prompts) / len(prompts)
-            chances = (_pass_at(k, prompts) for k in ks)
-            table.add_row(printable(spec), f"{len(prompts):,}", f"{always:.1%}", f"{never:.1%}", *chances)
+        for spec, rates in by_spec.items():
+            shares = [
+                f"{count / rates.repeated:.1%}" if rates.repeated else "-" for count in (rates.always, rates.never)
+            ]
+            table.add_row(printable(spec), f"{rates.prompts:,}", *shares, *(_pass_at(k, rates) for k in ks))
         return table
 
 
-def _pass_at(k: int, prompts: list[list[int]]) -> str:
-    """The unbiased estimate of pass@k. It leaves out prompts with under k completions, and says if it did."""
-    chances = [1 - math.comb(tries - solved, k) / math.comb(tries, k) for tries, solved in prompts if tries >= k]
-    if not chances:
+def _pass_at(k: int, rates: PassRates) -> str:
+    """It leaves out prompts with under k completions, and says if it did."""
+    if (chance := rates.pass_at(k)) is None:
         return "-"
-    return f"{sum(chances) / len(chances):.1%}" + (f" of {len(chances):,}" if len(chances) < len(prompts) else "")
+    return f"{chance:.1%}" + (f" of {rates.tried(k):,}" if rates.tried(k) < rates.prompts else "")

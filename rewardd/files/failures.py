@@ -1,34 +1,45 @@
-"""Failure records: the items that timed out, crashed or raised, as JSON Lines that `rewardd score` reads as they are.
-
-A record is the item's own columns, and two more keys:
-
-    "format_version": 1, "failure": {"time": ..., "reward": SPEC, "status": ..., "detail": ..., "seconds": ...}
-"""
+"""Failure records: the items that timed out, crashed or raised, in a file that `rewardd score` reads as it is."""
 
 from __future__ import annotations
 
 import contextlib
-import json
 import logging
 import os
-from collections.abc import Mapping
-from datetime import datetime, timezone
+from io import TextIOWrapper
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
-from typing import Any
 
 from trainer_client.contract import limits
-from trainer_client.contract.batches import Batch
-from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import RewarddError
-from trainer_client.contract.results import Result
 from trainer_client.sidecar.places import restore_folder
 
-from .log import append_whole
-from .scored import row_at
+from .log_files import private
+from .recording import ScoredCall, as_line
+from .records import FAILURE_VERSION
+from .replay import ReplaySettings
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+# The handler measures a line in characters. In this encoding each is one byte of the line's UTF-8.
+_BYTES = "latin-1"
+
+
+class _RotatingFiles(RotatingFileHandler):
+    """Its files are private, it counts the lines that it deletes, and it raises what goes wrong."""
+
+    deleted = 0
+
+    def _open(self) -> TextIOWrapper:
+        restore_folder(Path(self.baseFilename).parent)
+        return open(self.baseFilename, "a", encoding=_BYTES, opener=private)
+
+    def doRollover(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            self.deleted += Path(f"{self.baseFilename}.1").read_bytes().count(b"\n")
+        super().doRollover()
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        raise
 
 
 class FailureLog:
@@ -36,46 +47,37 @@ class FailureLog:
 
     def __init__(self, path: Path, most_bytes: int) -> None:
         self.path = path.absolute()
-        self._file_bytes = most_bytes // 2
-        self._complained = False
         if most_bytes and (self.path.is_dir() or not os.access(self.path.parent, os.W_OK)):
             raise RewarddError(f"Cannot keep failure records in {path}. Give --failures a file in a writable folder.")
+        self._files = _RotatingFiles(self.path, maxBytes=most_bytes // 2, backupCount=1, delay=True)
+        self._complained = False
 
-    def write(self, description: Description, batch: Batch, place: int, result: Result) -> None:
-        if place in batch.rejections or not self._file_bytes:
-            return  # A rejected item's text never arrived.
-        line = (json.dumps(_record(description, batch, place, result)) + "\n").encode()
-        if len(line) > self._file_bytes:
-            return
+    def write(self, call: ScoredCall, reward: int, place: int, settings: ReplaySettings) -> int:
+        """Returns how many records were lost by it: this one, or older ones that made room for it."""
+        if place in call.request.batch.rejections or not self._files.maxBytes:
+            return 0  # A rejected item's text never arrived.
+        line = _line(call, reward, place, settings)
+        self._files.deleted, unwritten, why = 0, 0, "they have filled --failures-mb, so the oldest are deleted"
         try:
-            with contextlib.suppress(FileNotFoundError):
-                if self.path.stat().st_size + len(line) > self._file_bytes:
-                    self.path.replace(f"{self.path}.1")
-            restore_folder(self.path.parent)
-            append_whole(self.path, line)
+            if len(line) > self._files.maxBytes:
+                raise OSError("one takes over half of --failures-mb")
+            with contextlib.closing(self._files):  # A cleaner may remove the file, so it is opened for each record.
+                self._files.emit(logging.makeLogRecord({"msg": line[:-1].decode(_BYTES)}))
         except (OSError, RewarddError) as error:  # A full disk must not cost a score.
-            if not self._complained:
-                log.error("Cannot write a failure record: %s", error)
+            unwritten, why = 1, str(error)
+        if (lost := self._files.deleted + unwritten) and not self._complained:
             self._complained = True
+            log.warning("Failure records are being dropped: %s. rewardd_failures_dropped_total counts them.", why)
+        return lost
 
 
-def spec_of(row: Mapping[str, Any]) -> str | None:
-    """The spec that a failure record failed under, or None for any other row."""
-    failure = row.get("failure")
-    if "format_version" not in row or not isinstance(failure, Mapping):
-        return None
-    if row["format_version"] != VERSION:
-        raise RewarddError(f"This failure record has format {row['format_version']!r}. Upgrade rewardd to read it.")
-    return str(failure.get("reward"))
-
-
-def _record(description: Description, batch: Batch, place: int, result: Result) -> dict[str, Any]:
+def _line(call: ScoredCall, reward: int, place: int, settings: ReplaySettings) -> bytes:
+    record, result = call.whole_record(reward, place, limits.COLUMNS_BYTES), call.results[reward][place]
     failure = {
-        "time": datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        "reward": description.spec.portable,
+        "time": call.time.isoformat(timespec="seconds"),
+        "reward": call.descriptions[reward].spec.portable,
         "status": result.status.value,
         "detail": result.detail,
         "seconds": result.seconds,
     }
-    row = row_at(batch, place, description.completion_column, limits.COLUMNS_BYTES)
-    return {**row, "format_version": VERSION, "failure": failure}
+    return as_line(record | {"settings": settings, "format_version": FAILURE_VERSION, "failure": failure})

@@ -10,8 +10,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from .log import FILE_NAME
-from .reading import SUFFIXES, FileError, Row, Sized, Table, has_known_suffix
+from .companions import Companion
+from .log_files import Losses, log_stem, read_losses
+from .reading import SUFFIXES, FileError, Row, Sized, Table, first_record, format_of
+from .replay import ReplaySettings
 
 _BATCH_ROWS = 512
 _BATCH_SIZE = 8 * 2**20
@@ -26,12 +28,11 @@ class Tables:
     def __init__(self, paths: Sequence[Path], *, without: Path | None = None) -> None:
         self._name = ", ".join(map(str, paths))
         self._tables: list[Table] = []
-        self._logs: defaultdict[str, list[Table]] = defaultdict(list)
-        for path in dict.fromkeys(file for given in paths for file in _files_at(given, without)):
-            if logged := FILE_NAME.fullmatch(path.name.removesuffix(".gz")):
-                self._logs[logged["service"]].append(Table(path, growing=True))
-            else:
-                self._tables.append(Table(path))
+        self._logs: defaultdict[Path, list[Table]] = defaultdict(list)
+        self.files = list(dict.fromkeys(file for path in paths for file in files_at(path) if file != without))
+        for file in self.files:
+            stem = log_stem(file)  # A service's files differ only in their last suffix, which is their number.
+            (self._logs[stem.with_suffix("")] if stem else self._tables).append(Table(file))
         self._all = [*self._tables, *itertools.chain(*self._logs.values())]
         self._starts: list[int] = []  # The number of each file's first row, and then of the logs'.
         self.size = sum(table.size or 0 for table in self._all)
@@ -59,6 +60,17 @@ class Tables:
         if not count:
             raise FileError(f"{self._name} has no rows. Check that it is the file that you meant.")
 
+    def losses(self) -> Losses:
+        """What the services have lost, and what was found damaged in the rows that have been read."""
+        folders = {service.parent for service in self._logs}
+        return sum([*map(read_losses, folders), *(table.losses for table in self._all)], Losses())
+
+    def settings(self) -> ReplaySettings:
+        """The settings under which the first file's first row was scored, if it is a record."""
+        if log_stem(path := self._all[0].path):
+            return Companion(path).settings
+        return ReplaySettings.read(first_record(path).get("settings"))
+
     def origin(self, row: int) -> tuple[Path, int] | None:
         """Which of several files a row that has been read came from, and its number there."""
         index = bisect.bisect_right(self._starts, row) - 1
@@ -76,15 +88,16 @@ def _chained(tables: Iterable[Table], columns: Collection[str]) -> Iterator[Size
         yield from table.rows(columns)
 
 
-def _files_at(path: Path, without: Path | None) -> list[Path]:
+def files_at(path: Path) -> list[Path]:
+    """The file itself, or a folder's files of rows. A log's file that is being compressed is listed once."""
     if not path.is_dir():
         return [path]
-    files = [
-        file
-        for file in path.rglob("*")
-        if has_known_suffix(file) and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        if file.is_file() and not (without and file.resolve() == without.resolve())
-    ]
+    files = {
+        log_stem(file) or file: file
+        for file in sorted(path.rglob("*"))
+        if format_of(file) in SUFFIXES and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        if file.is_file()
+    }.values()
     if not files:
         raise FileError(f"The folder {path} has no file that ends in one of {', '.join(SUFFIXES)}. Check the path.")
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import csv
+import functools
 import gzip
 import io
 import itertools
@@ -11,15 +13,18 @@ import json
 import sys
 import zlib
 from collections.abc import Collection, Iterator
-from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
 
 import ijson
 import msgspec
 
-from trainer_client.contract.columns import label_columns
 from trainer_client.contract.errors import RewarddError
+
+from .companions import Companion
+from .items import header_names
+from .log_files import Losses, log_stem
+from .records import START, is_from_service, is_record, upgraded
 
 Row = dict[str, Any]
 Sized = tuple[Row, int]  # A row, and roughly its size in the file.
@@ -27,33 +32,32 @@ Sized = tuple[Row, int]  # A row, and roughly its size in the file.
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 _DELIMITERS = ",;\t"
 _HEADER_LINES = 30  # A header is looked for this far down.
-_CHUNK_CHARS = 2**16
+_ARRAY_BYTES = 2**22  # The parser reads an unfinished text again with each piece of an array, so they are large.
 _PARQUET_ROWS, _PARQUET_BYTES = 256, 2**24
-_VERL_DUMP = {"output": "completion", "gts": "solution", "input": "prompt"}
 
 
 class FileError(RewarddError):
     """A file cannot be read or written."""
 
 
-def has_known_suffix(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
+def format_of(path: Path) -> str:
+    """A file's suffix, in lower case and without `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 class Table:
-    """One file of rows. A `growing` one is a log's: its last line may be unfinished, and it may be removed."""
+    """One file of rows. In a file of records, a damaged line is counted in `losses`. In any other it is an error."""
 
-    def __init__(self, path: Path, *, growing: bool = False) -> None:
-        self.path, self._growing = path, growing
-        name = path.name.lower()
-        self._gzipped = name.endswith(".gz")
-        self._suffix = Path(name.removesuffix(".gz")).suffix
+    def __init__(self, path: Path) -> None:
+        self.path, self.losses = path, Losses()
+        self._is_log = bool(log_stem(path))  # Its last line may be unfinished, and it may be compressed or removed.
+        self._suffix = format_of(path)
         if str(path) == "-":
             self._suffix, self.size = ".jsonl", None
-        elif not path.exists() or path.is_dir():
-            raise FileError(f"There is no file {path}. Check the path.")
-        else:
+        elif path.exists() and not path.is_dir():
             self.size = path.stat().st_size or None
+        else:
+            raise FileError(f"There is no file {path}. Check the path.")
         if self._suffix in (".xlsx", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".arrow"):
             raise FileError(f"Cannot read a {self._suffix} file. Save {path} as one of {', '.join(SUFFIXES)}.")
         self._raw: IO[bytes] | None = None
@@ -72,66 +76,83 @@ class Table:
         sys.set_int_max_str_digits(0)  # Tests for programs hold integers of over 4,300 digits.
         try:
             with contextlib.ExitStack() as stack:
-                self._raw = sys.stdin.buffer if str(self.path) == "-" else stack.enter_context(self.path.open("rb"))
-                data: Any = gzip.GzipFile(fileobj=self._raw) if self._gzipped else self._raw
-                if self._suffix == ".parquet":
-                    yield from self._parquet(data)
-                    return
-                delimited = self._suffix in (".csv", ".tsv")
-                errors = "replace" if self._growing else "strict"  # Its end may be half a character.
-                text = io.TextIOWrapper(data, encoding="utf-8-sig", errors=errors, newline="" if delimited else None)
-                yield from self._csv(text, columns) if delimited else self._json(text)
+                self._raw = sys.stdin.buffer if str(self.path) == "-" else stack.enter_context(self._open())
+                packed = str(self._raw.name).lower().endswith(".gz")
+                data: Any = gzip.GzipFile(fileobj=self._raw) if packed else self._raw
+                for row, size in self._read(data, columns):
+                    yield upgraded(row), size
         except UnicodeDecodeError as error:
             raise FileError(
                 f"{self.path} is not UTF-8 text ({error.reason}). Save it as UTF-8. If it is gzipped or Parquet, "
                 "end its name in .gz or .parquet."
             ) from None
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            if self._is_log:
+                self.losses.cut_files += 1
+                return
             raise FileError(
                 f"{self.path} is not a whole gzip file: {error}. Copy it again, or drop .gz from its name."
             ) from None
         except OSError as error:
-            if self._growing and isinstance(error, FileNotFoundError):
+            if self._is_log and isinstance(error, FileNotFoundError):
                 return
             raise FileError(f"Cannot read {self.path}: {error.strerror or error}. Check the file.") from None
 
-    def _json(self, text: IO[str]) -> Iterator[Sized]:
-        number = 1
-        while (first := text.read(1)).isspace():
-            number += first == "\n"
-        if first == "[":
-            yield from self._json_array(text)
-            return
-        for number, line in enumerate(itertools.chain([first + text.readline()], text), number):  # noqa: B020
-            if line and not line.isspace():
+    def _open(self) -> IO[bytes]:
+        compressed_since = self._is_log and not self.path.exists()
+        return open(f"{self.path}.gz" if compressed_since else self.path, "rb")
+
+    def _read(self, data: io.BufferedReader, columns: Collection[str]) -> Iterator[Sized]:
+        if self._suffix == ".parquet":
+            return self._parquet(data)
+        if data.peek(3).startswith(codecs.BOM_UTF8):
+            data.read(3)
+        if self._suffix in (".csv", ".tsv"):
+            return self._csv(io.TextIOWrapper(data, encoding="utf-8", newline=""), columns)
+        start = data.peek(64).lstrip()
+        if self._is_log or START.match(start):
+            return self._records(data)
+        if start.startswith(b"["):
+            return self._json_array(data)
+        return self._json_lines(io.TextIOWrapper(data, encoding="utf-8"))
+
+    def _records(self, data: IO[bytes]) -> Iterator[Sized]:
+        companion = functools.cache(lambda: Companion(self.path))
+        for line in data:
+            try:
+                row = _parsed(line)
+            except (ValueError, RecursionError):
+                row = None
+            if not isinstance(row, dict):
+                being_written = self._is_log and not line.endswith(b"\n")
+                self.losses.damaged += not (being_written or line.isspace())
+            elif "stored" in row and is_from_service(row):
+                yield companion().restore(row), len(line) + companion().size_of(row)
+            else:
+                yield row, len(line)
+
+    def _json_lines(self, text: IO[str]) -> Iterator[Sized]:
+        for number, line in enumerate(text, 1):
+            if not line.isspace():
                 try:
                     row = _parsed(line)
                 except (ValueError, RecursionError) as error:
-                    if self._growing and not line.endswith("\n"):
-                        return
                     raise FileError(
                         f"{self.path}, line {number}, is not JSON: {_cause(error)}. Each line must hold one whole JSON "
                         "object, or the file one array of them. Mend or remove that line."
                     ) from None
                 yield row if type(row) is dict else self._object(row, f"line {number}"), len(line)
 
-    def _json_array(self, text: IO[str]) -> Iterator[Sized]:
-        rows = ijson.sendable_list()
-        parser = ijson.items_coro(rows, "item")
-        number, size, chunk = 0, _CHUNK_CHARS, "["
+    def _json_array(self, data: IO[bytes]) -> Iterator[Sized]:
+        number = 0
         try:
-            parser.send(chunk.encode())
-            while chunk:
-                chunk = text.read(size)
-                parser.send(chunk.encode()) if chunk else parser.close()
-                for number, row in enumerate(rows, number + 1):  # noqa: B020
-                    yield self._object(_with_floats(row), f"element {number}"), size // len(rows)
-                # The parser reads an unfinished text again for each chunk, so a long row gets growing chunks.
-                size = _CHUNK_CHARS if rows else 2 * size
-                rows.clear()
+            for number, row in enumerate(ijson.items(data, "item", buf_size=_ARRAY_BYTES), 1):
+                # This turns decimals into floats. ijson's own option refuses integers past 64 bits, which golds can be.
+                text = _encode(self._object(row, f"element {number}"))
+                yield _parsed(text), len(text)
         except ijson.JSONError as error:
             raise FileError(
-                f"{self.path} is not a JSON array, after element {number + len(rows)}: {_cause(error)}. Mend it there. "
+                f"{self.path} is not a JSON array, after element {number}: {_cause(error)}. Mend it there. "
                 "JSON Lines must hold one object a line, not an array, and may hold NaN, which an array may not."
             ) from None
 
@@ -146,7 +167,7 @@ class Table:
         head = list(itertools.islice(text, _HEADER_LINES))
         if not "".join(head).strip():
             return
-        skipped, delimiter = self._find_header(head, {column.casefold() for column in columns})
+        skipped, delimiter = self._find_header(head, header_names(columns))
         reader = csv.reader(itertools.chain(head[skipped:], text), delimiter=delimiter, strict=True)
         remedy = (
             f"Put a cell in double quotes if it holds {delimiter!r}, a line break or a quote, and double its quotes."
@@ -172,14 +193,16 @@ class Table:
             raise FileError(f"{self.path}, line {reader.line_num + skipped}: {error}. {remedy}") from None
 
     def _find_header(self, head: list[str], wanted: set[str]) -> tuple[int, str]:
-        """Chooses the header's line and the delimiter: those that yield the most wanted names, or else cells."""
-        known = wanted | _VERL_DUMP.keys()
+        """The header's line and the delimiter. It is the first line with a wanted name, or else with several cells.
+
+        DuckDB's and Python's own sniffers go by the commas in completions, and can pass over rows without a word.
+        """
         delimiters = sorted(_DELIMITERS, key=lambda delimiter: (delimiter == "\t") != (self._suffix == ".tsv"))
 
-        def merit(candidate: tuple[int, str]) -> tuple[int, bool]:
+        def merit(candidate: tuple[int, str]) -> tuple[bool, bool]:
             cells = next(csv.reader([head[candidate[0]].replace("\0", "")], delimiter=candidate[1]), [])
             names = {cell.strip().casefold() for cell in cells} - {""}
-            return len(names & known), len(names) > 1 and not names & known
+            return bool(names & wanted), len(names) > 1
 
         return max(itertools.product(range(len(head)), delimiters), key=merit)
 
@@ -199,20 +222,15 @@ class Table:
             raise FileError(f"{self.path} is not a whole Parquet file: {_cause(error)}. Copy it again.") from None
 
 
-def as_item(row: Row, columns: Collection[str]) -> Row:
-    """Adds each wanted column that the row has only in another letter case, or under verl's name for it."""
-    if all(column in row for column in columns):
-        return row
-    folded = {str(name).strip().casefold(): value for name, value in row.items()}
-    if "output" in folded and "gts" in folded:
-        folded = (
-            {ours: folded.get(theirs) for theirs, ours in _VERL_DUMP.items()} | label_columns(folded["gts"]) | folded
-        )
-    heads = {name for column in columns for choice in column.split("|") for name in (choice, choice.partition(".")[0])}
-    return {name: folded[name.casefold()] for name in heads if name.casefold() in folded} | row
+def first_record(path: Path) -> Row:
+    """A file's first row if that is a record, or else an empty one. A pipe can be read only once, so it has none."""
+    if path.is_file() and format_of(path) not in (".csv", ".tsv", ".parquet"):
+        for row, _ in itertools.islice(Table(path).rows(), 1):
+            return row if is_record(row) else {}
+    return {}
 
 
-def _parsed(line: str) -> Any:
+def _parsed(line: str | bytes) -> Any:
     try:
         return _decode(line)
     except ValueError:  # Python's parser is slower, but takes what Python writes: NaN and lone surrogates.
@@ -220,15 +238,7 @@ def _parsed(line: str) -> Any:
 
 
 _decode = msgspec.json.Decoder().decode
-
-
-def _with_floats(value: Any) -> Any:
-    """ijson's own option for this refuses integers past 64 bits, which golds can be."""
-    if isinstance(value, dict):
-        return {key: _with_floats(entry) for key, entry in value.items()}
-    if isinstance(value, list):
-        return [_with_floats(entry) for entry in value]
-    return float(value) if isinstance(value, Decimal) else value
+_encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 def _cause(error: BaseException) -> str:

@@ -1,24 +1,24 @@
-"""A row of a scored file: an item's columns, and `"rewards": {SPEC: RESULT}`."""
+"""The results in a record: `"rewards": {SPEC: RESULT}`."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, cast
 
 import msgspec
 
 from trainer_client.analytics.tallies import part_spec
-from trainer_client.contract.batches import Batch, LargeValue
-from trainer_client.contract.columns import MESSAGES
 from trainer_client.contract.descriptions import Description, Role
 from trainer_client.contract.results import Result, Status
+
+from .records import gold_fields
 
 _Finite = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
 
 
-class Stored(msgspec.Struct, omit_defaults=True, gc=False):
+class StoredResult(msgspec.Struct, omit_defaults=True, gc=False):
     """A result as a file holds it. With its reward's role and floor, a report needs no service to understand it."""
 
     reward: float | None
@@ -32,26 +32,35 @@ class Stored(msgspec.Struct, omit_defaults=True, gc=False):
     role: Role
     floor: float
     case: str = ""
-    parts: dict[str, Stored] | None = None
+    gold_column: str = ""
+    parts: dict[str, StoredResult] | None = None
 
 
-def stored(description: Description, result: Result) -> Stored:
+def stored(description: Description, result: Result, source: Callable[[str], str] = lambda column: "") -> StoredResult:
+    """`source` says which of the item's columns gave a field's column its value, or is empty if none did."""
     parts = None
     if result.parts:
         described = {part.spec.text: part for part in description.parts}
-        parts = {key: stored(described.get(part_spec(key), description), part) for key, part in result.parts.items()}
-    return Stored(
+        parts = {
+            key: stored(described.get(part_spec(key), description), part, source) for key, part in result.parts.items()
+        }
+        golds = [part.gold_column for part in parts.values()]
+    else:
+        golds = [] if description.parts else [source(field.column) for field in gold_fields(description)]
+    return StoredResult(
         result.reward,
         result.status,
         result.answer,
         result.detail,
         result.seconds,
-        result.extras,
+        # An entry whose key starts with "$" is for the client, as a function's state is.
+        result.extras and {key: value for key, value in result.extras.items() if not key.startswith("$")},
         result.reason,
         result.correct,
         description.role,
         description.floor,
         result.case,
+        next(filter(None, golds), ""),
         parts,
     )
 
@@ -80,8 +89,6 @@ class _Scored(msgspec.Struct, gc=False):
 def results_in(row: Mapping[str, Any]) -> dict[str, Result]:
     """A row's results by spec. A bare number counts as one too, and anything else under `rewards` is left out."""
     rewards = row.get("rewards")
-    if rewards is None and isinstance(failure := row.get("failure"), dict):
-        rewards = {str(failure.get("reward")): failure | {"reward": None}}  # A failure record has no value.
     try:
         return cast("dict[str, Result]", msgspec.convert({"rewards": rewards}, _Scored).rewards)
     except (msgspec.ValidationError, UnicodeError):
@@ -102,32 +109,3 @@ def _lenient(entry: Any) -> Result | None:
         return None
     reward = result.reward if math.isfinite(result.reward or 0) else None
     return replace(result, reward=reward, parts=results_in({"rewards": entry.get("parts")}))
-
-
-def completion_at(batch: Batch, place: int) -> str | list[dict[str, str]]:
-    """An item's completion as a row holds it, where its messages were not sent."""
-    if (reasoning := batch.reasonings[place]) is None:
-        return batch.completions[place]
-    return [{"role": "assistant", "content": batch.completions[place], "reasoning_content": reasoning}]
-
-
-def column_names(batch: Batch, completion_column: str) -> dict[str, str]:
-    """What a row calls each of a batch's columns. "a|b" becomes "a", unless the batch has that too."""
-    names: dict[str, str] = {}
-    for name in batch.columns:
-        first = name.partition("|")[0]
-        names[name] = name if first in batch.columns or first in names.values() else first
-    return names | ({MESSAGES: completion_column} if MESSAGES in names else {})
-
-
-def row_at(batch: Batch, place: int, completion_column: str, most_chars: int) -> dict[str, Any]:
-    """One item as a row that `score` can read. Columns longer than `most_chars` are named under `left_out`."""
-    item = batch.take([place])
-    values = {name: value for name, [value] in item.columns.items() if value is not None}
-    long = [name for name, value in values.items() if isinstance(value, LargeValue) or len(value) > most_chars]
-    for name in long:
-        del item.columns[name]
-    names = column_names(batch, completion_column)
-    row = {completion_column: completion_at(batch, place)} | {names[key]: value for key, value in item.row(0).items()}
-    left_out = [names[name] for name in long if name != MESSAGES]
-    return row | {"left_out": left_out} if left_out else row

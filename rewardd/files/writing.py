@@ -1,25 +1,31 @@
-"""Writes files so that an interrupted run never leaves a damaged file in place of a good one."""
+"""Writes a command's output, so that no good file is lost by it, and no private row becomes public."""
 
 from __future__ import annotations
 
 import base64
+import codecs
 import contextlib
+import csv
 import gzip
 import json
 import os
-import shutil
+import stat
 import sys
-from collections.abc import Callable, Iterator, Mapping
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from .reading import FileError
+from .log_files import COMPANION, log_stem
+from .reading import FileError, format_of
 
 Write = Callable[[Mapping[str, Any]], object]
 
+_PARQUET_ROWS = 256
+
 
 @contextlib.contextmanager
-def json_lines(path: Path | None) -> Iterator[Write]:
+def json_lines(path: Path | None, flag: str, inputs: Sequence[Path]) -> Iterator[Write]:
     """Writes rows to a file, which takes its name once it is whole. `-` is standard output, and None drops them."""
     if path is None:
         yield lambda row: None
@@ -27,48 +33,131 @@ def json_lines(path: Path | None) -> Iterator[Write]:
         yield _writer(sys.stdout.buffer)
         sys.stdout.buffer.flush()
     else:
-        if path.suffix.lower() in (".csv", ".tsv", ".parquet"):
-            raise FileError(f"The output is JSON Lines. Give --output a name that ends in .jsonl, not {path.suffix}.")
-        try:
-            with (
-                _replacing(path) as file,
-                gzip.open(file, "wb", 5) if path.suffix == ".gz" else contextlib.nullcontext(file) as stream,
-            ):
-                yield _writer(stream)
-        except OSError as error:
-            raise _unwritable(path, "--output", error) from None
+        if format_of(path) in (".csv", ".tsv", ".parquet"):
+            raise FileError(f"The output is JSON Lines. Give {flag} a name that ends in .jsonl, not {format_of(path)}.")
+        with _stream(path, flag, inputs) as stream:
+            yield _writer(stream)
 
 
 @contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    if path.exists() and not path.is_file():  # It is a device or a pipe.
-        with path.open("wb") as file:
-            yield file
+def like_input(path: Path | None, flag: str, inputs: Sequence[Path]) -> Iterator[Write]:
+    """Writes rows of the inputs again. Rows of Parquet, CSV or TSV files can keep their format, and their types."""
+    suffix = format_of(path) if path else ""
+    if not path or suffix not in (".csv", ".tsv", ".parquet") or {format_of(file) for file in inputs} != {suffix}:
+        with json_lines(path, flag, inputs) as write:
+            yield write
         return
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    with (
+        _stream(path, flag, inputs) as stream,
+        _parquet(stream, inputs) if suffix == ".parquet" else _delimited(stream, suffix, flag) as write,
+    ):
+        yield write
+
+
+@contextlib.contextmanager
+def _parquet(stream: IO[bytes], inputs: Sequence[Path]) -> Iterator[Write]:
+    import pyarrow
+    import pyarrow.parquet
+
+    rows: list[Mapping[str, Any]] = []
+
+    def flush() -> None:
+        file.write_table(pyarrow.Table.from_pylist(rows, schema))
+        rows.clear()
+
+    def write(row: Mapping[str, Any]) -> None:
+        rows.append(row)
+        if len(rows) == _PARQUET_ROWS:
+            flush()
+
     try:
-        with draft.open("wb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+        schema = pyarrow.unify_schemas(map(pyarrow.parquet.read_schema, inputs), promote_options="permissive")
+        with pyarrow.parquet.ParquetWriter(stream, schema) as file:
+            yield write
+            flush()
+    except pyarrow.ArrowException as error:
+        raise FileError(f"Cannot write these rows as Parquet: {error}. Give a name that ends in .jsonl.") from None
+
+
+@contextlib.contextmanager
+def _delimited(stream: IO[bytes], suffix: str, flag: str) -> Iterator[Write]:
+    header: list[str] = []
+
+    def write(row: Mapping[str, Any]) -> None:
+        if not header:
+            header.extend(row)
+            table.writeheader()
+        if row.keys() - header:
+            raise FileError(f"These rows do not all have the same columns. Give {flag} a name that ends in .jsonl.")
+        table.writerow(row)
+
+    table = csv.DictWriter(codecs.getwriter("utf-8")(stream), header, delimiter="\t" if suffix == ".tsv" else ",")
+    yield write
+
+
+@contextlib.contextmanager
+def _stream(path: Path, flag: str, inputs: Sequence[Path]) -> Iterator[Any]:
+    with (
+        output_file(path, flag, inputs) as draft,
+        draft.open("wb") as file,
+        gzip.open(file, "wb", 5) if path.suffix.lower() == ".gz" else contextlib.nullcontext(file) as stream,
+    ):
+        yield stream
+
+
+@contextlib.contextmanager
+def output_file(path: Path, flag: str, inputs: Sequence[Path]) -> Iterator[Path]:
+    """Gives the path of a draft, which replaces `path` once it is whole. `inputs` are the files that it is made from.
+
+    It refuses to replace an input, and lets nobody read the output who cannot read them all.
+    """
+    try:
+        if path.exists() and not path.is_file():  # It is a device or a pipe.
+            yield path
+            return
+        target = path.resolve()
+        if target.exists() and any(_holds(file, target) for file in inputs):
+            raise FileError(f"{flag} {path} would replace a file that is being read. Give it another name.")
+        # The draft's folder is private, so its mode does not matter until it is whole.
+        with tempfile.TemporaryDirectory(".partial", ".", target.parent) as folder:
+            yield (draft := Path(folder, path.name))
+            with draft.open("rb") as file:
+                os.fsync(file.fileno())
+            mode = (target if target.exists() else draft).stat().st_mode & 0o777
+            for source in inputs:
+                mode &= _readers(source, target, draft.stat().st_gid)
+            draft.chmod(mode)
+            draft.replace(target)
+    except OSError as error:
+        raise FileError(f"Cannot write {path}: {error.strerror}. Give {flag} a file in a writable folder.") from None
+
+
+def _holds(source: Path, target: Path) -> bool:
+    """Whether an input is the target, under any name, or is a log file whose companion is."""
+    if (stem := log_stem(source)) and target.name.removesuffix(".gz") == stem.name + COMPANION:
+        return True
+    with contextlib.suppress(OSError):
+        return os.path.samestat(os.fstat(0) if str(source) == "-" else source.stat(), target.stat())
+    return False
+
+
+def _readers(source: Path, target: Path, group: int) -> int:
+    """The permissions that a copy of a file may have. A file in a private folder is private, and so is a pipe."""
+    source = source.resolve()
+    if not source.is_file():
+        return stat.S_IRWXU
+    allowed = 0o777
+    for path in (source, *(folder for folder in source.parents if folder not in target.parents)):
+        info = path.stat()
+        mode = info.st_mode if path is source else info.st_mode << 2  # A folder must let them pass, not read.
+        if not mode & stat.S_IROTH:
+            allowed &= 0o770 if mode & stat.S_IRGRP and info.st_gid == group else stat.S_IRWXU
+    return allowed
 
 
 def write_whole(path: Path, text: str, flag: str) -> None:
-    try:
-        with _replacing(path) as file:
-            file.write(text.encode(errors="replace"))
-    except OSError as error:
-        raise _unwritable(path, flag, error) from None
-
-
-def _unwritable(path: Path, flag: str, error: OSError) -> FileError:
-    return FileError(f"Cannot write {path}: {error.strerror}. Give {flag} a file in a writable folder.")
+    with output_file(path, flag, ()) as draft:
+        draft.write_bytes(text.encode(errors="replace"))
 
 
 def _writer(stream: Any) -> Write:

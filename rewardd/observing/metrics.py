@@ -110,6 +110,9 @@ class Metrics:
         self.restarts = Counter("rewardd_worker_restarts_total", "Processes replaced.", ["cause"], registry=registry)
         self.cases, self.parts = _Breakdown("case", registry), _Breakdown("part", registry)
         self.log_dropped = Counter("rewardd_log_dropped_total", "Items that the log lost.", registry=registry)
+        self.failures_dropped = Counter(
+            "rewardd_failures_dropped_total", "Failure records that were deleted, or never kept.", registry=registry
+        )
         # These are all 0 from the start, or rate() would miss the first of each.
         for cause in Restart:
             self.count_restart(cause, 0)

@@ -1,6 +1,9 @@
 import json
 import os
 
+import pyarrow
+import pyarrow.parquet
+
 from tests.harness import plugin, rewardd
 
 
@@ -54,3 +57,44 @@ def test_a_reward_that_pays_for_nothing_is_named(tmp_path):
     assert "contains: the reward pays for the prompt repeated" in done.stdout
     assert "contains: the reward pays for many candidates" in done.stdout
     assert "accuracy" not in done.stdout
+
+
+def test_rows_whose_references_are_not_paid_are_named_and_left_out(server, tmp_path):
+    right, wrong = r"So \boxed{4}.", r"So \boxed{5}."
+    references = [right, wrong, [wrong, right], [{"role": "assistant", "content": right}], None, [wrong, wrong]]
+    rows = [{"solution": "4", "worked": reference} for reference in references] + [{"solution": "", "worked": right}]
+    flags = ("--reference=worked", f"--keep={tmp_path}/kept.jsonl", "--json", f"--address={server.address}")
+    done = check(tmp_path, rows, "-r", "accuracy", "-r", "repetition", *flags)
+    problems = json.loads(done.stdout)["problems"]
+    assert (done.returncode, [problem["row"] for problem in problems]) == (1, [1, 5, 6])
+    assert problems[0]["detail"].startswith("the reference is not paid (differs from the gold)")
+    kept = [json.loads(line) for line in (tmp_path / "kept.jsonl").read_text().splitlines()]
+    assert kept == [rows[row] for row in (0, 2, 3, 4)]
+
+
+def test_a_plugins_rows_are_proved_by_their_references_and_not_by_made_up_answers(server, tmp_path):
+    """`act` gives the number that the completion is, and raises for a boxed gold."""
+    rows = [{"solution": "1", "right": text} for text in ("1", "0", "segv", "0.5")]
+    done = check(tmp_path, rows, "-r", "act", "--reference=right", "--json", f"--address={server.address}")
+    report = json.loads(done.stdout)
+    assert [[entry["row"] for entry in report[key]] for key in ("problems", "remarks")] == [[1, 2], [3]]
+    assert "crash: " in report["problems"][1]["detail"]
+
+
+def test_programs_are_proved_only_by_a_reference(server, tmp_path):
+    tests = {"inputs": ["1\n", "2\n"], "outputs": ["2\n", "4\n"]}
+    programs = ["print(2 * int(input()))", "print(input())"]
+    rows = [{"input_output": json.dumps(tests), "program": program} for program in programs]
+    pyarrow.parquet.write_table(table := pyarrow.Table.from_pylist(rows), tmp_path / "data.parquet")
+    command = ("check", tmp_path / "data.parquet", "-r", "code", f"--address={server.address}")
+    done = rewardd(*command)
+    assert (done.returncode, "All can be graded" in done.stdout) == (0, False)
+    assert "It is not proved that code pays a right completion, in 2 of the rows" in done.stdout
+    done = rewardd(*command, "--reference=program", f"--keep={tmp_path}/kept.parquet")
+    assert "code: the reference is not paid (wrong answer), in 1 of the rows: 1\n" in done.stdout
+    assert pyarrow.parquet.read_table(tmp_path / "kept.parquet") == table.slice(0, 1)
+
+
+def test_a_reference_column_that_no_row_has_is_a_mistake(server, tmp_path):
+    done = check(tmp_path, [{"solution": "1"}], "-r", "accuracy", "--reference=right", f"--address={server.address}")
+    assert (done.returncode, "--reference names 'right', which no row has" in done.stderr) == (2, True)

@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from tests.harness import REWARDD, ROOT, alive, column, items, plugin, rewardd, wait_until
+from tests.harness import REWARDD, alive, items, plugin, rewardd, wait_until
 
 
 @pytest.fixture
@@ -33,7 +33,10 @@ def test_it_starts_its_own_service_and_writes_each_row_with_its_rewards(saved):
         " ".join(output[3]["rewards"]["act"]) == "reward status answer detail seconds extras reason correct role floor"
     )
     assert output[3]["rewards"]["old"] == 1
-    assert output[3] | {"rewards": {"old": 1}} == rows[3]
+    assert output[3] | {"rewards": {"old": 1}} == rows[3] | {key: output[3][key] for key in ("item", "settings")} | {
+        "record": 2
+    }
+    assert (len({row["item"] for row in output}), output[3]["settings"]["timeout"]) == (len(rows), 0.5)
     assert re.search(r"accuracy +0.5000 +1,200 +601 +0\b", done.stderr)
     assert "first timeout, row 1200" in done.stderr
 
@@ -110,37 +113,29 @@ def test_an_interrupted_run_keeps_the_old_output_and_leaves_no_process(saved, tm
     assert (tmp_path / "out.jsonl").read_text() == "good\n"
 
 
-def test_failure_records_are_capped_and_replay_as_they_are(serve, tmp_path):
-    server = serve(plugin("act"), f"--failures={tmp_path}/failures.jsonl", "--failures-mb=1")
-    column(server.client(), items(*["x" * 100_000] * 30, "1", "segv"), "act:timeout=4")
-    assert 0 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 2**20
-    *_, last = scored(rewardd("score", tmp_path / "failures.jsonl", "-o", "-", f"--address={server.address}"))
-    assert (last["format_version"], last["failure"]["status"], last["rewards"]["act:timeout=4"]["status"]) == (
-        1,
-        "crash",
-        "crash",
-    )
-
-
-def test_failure_records_of_format_1_open(server):
-    rows = scored(rewardd("score", ROOT / "tests/data/failures-v1.jsonl", "-o", "-", f"--address={server.address}"))
-    assert [[(result["reward"], result["status"]) for result in row["rewards"].values()] for row in rows] == [
-        [(0, "timeout")],
-        [(0, "crash")],
-    ]
-
-
-def test_failure_records_of_a_later_format_are_refused(server, saved):
-    done = rewardd(
-        "score", saved(items("1", format_version=2, failure={})), "-r", "format", f"--address={server.address}"
-    )
-    assert "Upgrade rewardd" in done.stderr
-
-
 def test_a_reward_is_compared_with_a_column_of_earlier_rewards_across_files(server, tmp_path):
     (tmp_path / "10.csv").write_text("completion,solution,score\n1,1,0\n2,1,0.0\n")
     (tmp_path / "9.jsonl").write_text('{"output": "2", "gts": "1", "score": 1}\n{"output": "1", "gts": "1"}\n')
     done = rewardd("score", tmp_path, "-r", "accuracy", "--compare=score", "-o", "-", f"--address={server.address}")
     assert [row["differs"] for row in scored(done)] == [True, False, True, False]
+    assert [row["rewards"]["accuracy"]["gold_column"] for row in scored(done)] == ["gts"] * 2 + ["solution"] * 2
     assert f"with accuracy higher, on 1 rows (25.00%)\n  row 2 (row 0 of {tmp_path}/10.csv): 1.0" in done.stderr
     assert "with the column score higher, on 1 rows (25.00%)\n  row 0" in done.stderr
+
+
+def test_a_column_named_like_a_records_key_is_kept_and_read_again(server, saved):
+    flags = ("-o", "-", f"--address={server.address}")
+    [first] = scored(rewardd("score", saved(items("4", item="4", rewards=0.5)), "-r", "accuracy:solution=item", *flags))
+    [again] = scored(rewardd("score", saved([first]), *flags))
+    assert (first["input_item"], first["input_rewards"], again["item"]) == ("4", 0.5, first["item"])
+    assert again["rewards"]["accuracy:solution=item"]["reward"] == 1
+
+
+def test_it_opens_no_port(saved, tmp_path):
+    flags = ["-r", "act:timeout=100", plugin("act", f",writable={tmp_path}")]
+    with psutil.Popen([*REWARDD, "score", saved(items(f"gate {tmp_path}/gate")), *flags]) as process:
+        wait_until((tmp_path / "gate.started").exists)
+        [service] = process.children()
+        ports = process.net_connections("inet") + service.net_connections("inet")
+        (tmp_path / "gate").touch()
+    assert (ports, process.returncode) == ([], 0)

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardd.files.folders import Tables
-from rewardd.files.reading import FileError, as_item
-from rewardd.files.writing import json_lines
+from rewardd.files.items import as_item
+from rewardd.files.reading import FileError
 
 COLUMNS = ["completion", "solution"]
 ROWS = [{"completion": 'So, "é";\nit is 7', "solution": "007"}, {"completion": "b", "solution": "1.50"}]
@@ -53,6 +53,7 @@ SAVED = {
     "clean.csv": delimited(),
     "excel.csv": "\ufeffsep=;\r\n" + delimited(delimiter=";") + ";\r\n\r\n",
     "titled.csv": "Run 7, all rows\n\n" + delimited(header=[" Completion", "SOLUTION "], lineterminator="\n"),
+    "appended.csv": delimited(ROWS[:1]) + "b,1.50\n",
     "clean.tsv": delimited(delimiter="\t"),
     "clean.csv.gz": gzip.compress(delimited().encode()),
     "clean.parquet": parquet(),
@@ -107,16 +108,15 @@ def test_any_cells_survive_a_csv_file(tmp_path, rows, delimiter):
     assert read(tmp_path, "a.csv", delimited(ordered, delimiter=delimiter)) == rows
 
 
-@pytest.mark.parametrize("name", ["out.jsonl", "out.jsonl.gz"])
-def test_an_output_takes_its_name_only_when_it_is_whole(tmp_path, name):
-    row = {"completion": "\ud83d é\u2028"}
-    with json_lines(tmp_path / name) as write:
-        write(row)
-    with pytest.raises(KeyboardInterrupt), json_lines(tmp_path / name) as write:
-        write({"completion": "half"})
-        raise KeyboardInterrupt
-    assert rows_at(tmp_path / name) == [row]
-    assert [path.name for path in tmp_path.iterdir()] == [name]
+@given(
+    st.lists(st.lists(st.sampled_from([*COLUMNS, "input", "output", "gts", "7"]), min_size=2, max_size=2), min_size=1),
+    st.sampled_from(["", "Run 7\n", "Run 7, all rows\n\n", "Solution\n"]),
+    st.sampled_from([COLUMNS, ["completion", "answer"]]),
+)
+def test_no_row_is_taken_for_the_header(tmp_path, cells, title, header):
+    rows = [dict(zip(header, row, strict=True)) for row in cells]
+    (tmp_path / "a.csv").write_text(title + delimited(rows, header))
+    assert rows_at(tmp_path / "a.csv") == rows
 
 
 @pytest.mark.parametrize("shape", ["{}\n", "[{}]"])

@@ -13,6 +13,7 @@ import aiohttp
 import grpc
 import pytest
 
+from rewardd.files.log_files import read_losses
 from tests.harness import Server, column, items, rewardd, wait_until
 from tests.observing.runs import MadeUpRun, found, logged_lines, logged_rows, report_on
 from trainer_client import reward
@@ -32,7 +33,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def logging(folder):
-    with Server("--log-mb=2", env={"REWARDD_LOG": str(folder)}) as server:
+    with Server(env={"REWARDD_LOG": str(folder)}) as server:
         yield server
 
 
@@ -104,7 +105,7 @@ def test_a_killed_service_leaves_all_but_its_last_two_seconds_and_the_faults_are
         client.score(rows, SPECS, step=step)
     time.sleep(2)  # This is the promise under test.
     server.kill()
-    [path] = tmp_path.iterdir()
+    [path] = tmp_path.glob("*.jsonl")
     with path.open("ab") as file:
         file.write('{"step":20,"completion":"é'.encode()[:-1])  # A kill can cut a write short.
     report = json.loads(rewardd("report", tmp_path, "--json").stdout)
@@ -115,7 +116,10 @@ def test_it_is_private_and_score_reads_it_again(server, logging, log):
     completions = ["4", [{"role": "assistant", "content": "5", "reasoning_content": "hm"}], "\ud800\n\u2028 4"]
     logging.client().score(items(*completions, answer="4", prompt="p"), ["accuracy:solution=answer"], step=3)
     wait_until(lambda: logged_lines(log) == 3)
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (log, *log.iterdir())] == [0o700, 0o600]
+    assert [{stat.S_IMODE(path.stat().st_mode) for path in paths} for paths in ([log], log.iterdir())] == [
+        {0o700},
+        {0o600},
+    ]
     first = logged_rows(log)[0]
     assert (first["step"], first["prompt"], bool(first["group"] and first["time"])) == (3, "p", True)
     done = rewardd("score", log, "-r", "accuracy:solution=answer,right=2", "-o", "-", f"--address={server.address}")
@@ -124,16 +128,6 @@ def test_it_is_private_and_score_reads_it_again(server, logging, log):
     assert re.search(
         r"accuracy:solution=answer +0.6667 +3", rewardd("score", log, f"--address={server.address}").stderr
     )
-
-
-def test_it_stays_within_its_size_and_keeps_the_newest(logging, log):
-    client = logging.client()
-    for step in range(12):
-        client.score(items(*["x" * 50_000] * 10), ["format"], step=step)
-    client.score(items("the last"), ["format"], step=12)
-    wait_until(lambda: any(b"the last" in path.read_bytes() for path in sorted(log.glob("*"))[-1:]))
-    assert 1.5 * 2**20 < sum(path.stat().st_size for path in log.iterdir()) <= 2 * 2**20
-    assert {row["step"] for row in logged_rows(log)} >= {9, 10, 11, 12}
 
 
 def test_a_full_disk_costs_the_log_and_no_score(logging, log):
@@ -150,6 +144,7 @@ def test_a_full_disk_costs_the_log_and_no_score(logging, log):
     client.score(items("there is room again"), ["format"])
     wait_until(lambda: logged_lines(log))
     assert [row["completion"] for row in logged_rows(log)] == ["there is room again"]
+    wait_until(lambda: read_losses(log).dropped == 3)
 
 
 def test_a_request_that_is_sent_again_is_logged_once(logging, log):
