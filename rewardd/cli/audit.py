@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from trainer_client import Client
 from trainer_client.contract.columns import ABSENT, lookup
-from trainer_client.contract.descriptions import GOLD_FIELD, Description, Role
+from trainer_client.contract.descriptions import GOLD_FIELD, Description, Form, Role
 from trainer_client.contract.framing import Framing
 from trainer_client.contract.results import FAULTS, Result, Status
 
@@ -22,6 +22,7 @@ from ..rewards.table import REWARDS
 from ..runners.combinations.route import gold_columns
 from ..runners.functions.binding import bind_builtin
 from .batches import score_all
+from .estimates import COST, Estimate
 
 PROMPT_COLUMNS = ("prompt", "problem", "question")
 _PROBED_ROWS = 64  # Of each batch.
@@ -61,6 +62,7 @@ class Audit:
 
     def __init__(self, client: Client, referenced: Collection[int]) -> None:
         self.readers: defaultdict[int, list[Reader]] = defaultdict(list)  # By row.
+        self.estimates: defaultdict[str, Estimate] = defaultdict(Estimate)  # By spec.
         self._client, self._referenced = client, referenced
 
     def findings(self, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
@@ -70,6 +72,9 @@ class Audit:
         elif description.parts:
             for part in description.parts:
                 yield from self.findings(part, items)
+            for part in description.parts[1:] if description.form in (Form.FALLBACK, Form.GATE) else ():
+                for each in (part, *part.descendants()):
+                    self.estimates[each.spec.text].is_bound = True
         else:
             yield from self._one(description, items)
 
@@ -115,7 +120,7 @@ class Audit:
                 answers[row] = right if isinstance(right, str) else ""
 
         sound = {}
-        results = score_made_up(self._client, description, [(items[row], answer) for row, answer in answers.items()])
+        results = self._score(description, [(items[row], answer) for row, answer in answers.items()])
         for (row, answer), result in zip(answers.items(), results, strict=True):
             trouble = _trouble(description, result, answer)
             if trouble and (row not in self._referenced or result.status is Status.BAD_INPUT):
@@ -125,6 +130,7 @@ class Audit:
                 proved = row in self._referenced or (answer and is_paid(description, result))
                 if not proved and description.role in (Role.CORRECTNESS, Role.UNSTATED):
                     yield Finding(row, spec, Gravity.UNPROVED, "", "")
+        self.estimates[spec].rows += len(sound)
         yield from self._exploits(description, probes, items, sound)
 
     def _exploits(
@@ -139,7 +145,7 @@ class Audit:
             with contextlib.suppress(Unusable):
                 for probe in probes.wrong(samples[row]):
                     tried.append((row, probe))
-        results = score_made_up(self._client, description, [(items[row], probe.completion) for row, probe in tried])
+        results = self._score(description, [(items[row], probe.completion) for row, probe in tried])
         paid = {
             (row, probe.what): f"it gave {result.reward:g} to {probe.completion[-80:]!r}"
             for (row, probe), result in zip(tried, results, strict=True)
@@ -148,11 +154,18 @@ class Audit:
         for (row, what), detail in paid.items():
             yield Finding(row, description.spec.text, Gravity.EXPLOIT, f"the reward pays for {what}", detail)
 
+    def _score(self, description: Description, trials: Sequence[tuple[Row, object]]) -> list[Result]:
+        results = score_made_up(self._client, description, trials)
+        self.estimates[description.spec.text].count(results if description.builtin else ())
+        return results
+
 
 def is_paid(description: Description, result: Result) -> bool:
     """A user's function does not say what is correct, so any reward above its floor counts, but not one for layout."""
     if result.status is not Status.OK or result.reward is None:
         return False
+    if COST in result.extras and description.builtin and not result.parts:  # A model has graded it on a scale.
+        return result.reward >= (description.floor + description.top) / 2
     if result.correct is not None:
         return result.correct
     checkers = [pair for pair in description.walk(result) if not pair[0].parts and pair[0].role is Role.UNSTATED]

@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from trainer_client import Client
@@ -22,6 +22,7 @@ from ..settings import Settings
 from ..throttle import printable
 from .audit import PROMPT_COLUMNS, Audit, Finding, Gravity
 from .batches import columns_of, connected, in_batches, require_flagged, value_in
+from .estimates import Estimate
 from .references import completions_in, prove
 from .terminal import plain_console
 
@@ -44,6 +45,7 @@ def check_files(
         raise SpecError("--json and --keep - would both write to standard output. Give --keep a file.")
     tables = Tables(paths)
     findings: dict[Gravity, list[Finding]] = {gravity: [] for gravity in Gravity}
+    estimates: defaultdict[str, Estimate] = defaultdict(Estimate)
     count = 0
     settings = dataclasses.replace(settings, failures_mb=0, log=None)
     with like_input(keep, "--keep", tables.files) as write, connected(settings, address) as client:
@@ -52,13 +54,15 @@ def check_files(
         batches = tables.batches(columns | ({reference} if reference else set()))
         require_flagged(first := next(batches), {"--reference": reference})
 
-        def work(batch: list[Row]) -> list[Finding]:
+        def work(batch: list[Row]) -> tuple[list[Finding], Mapping[str, Estimate]]:
             items = {place: as_item(row, columns) for place, row in enumerate(batch)}
             given = enumerate(value_in(row, reference) for row in batch) if reference else ()
             references = {place: value for place, value in given if value not in (ABSENT, None, "", [])}
             return _check_batch(client, descriptions, items, references)
 
-        for batch, found in in_batches(tables, itertools.chain([first], batches), work):
+        for batch, (found, estimated) in in_batches(tables, itertools.chain([first], batches), work):
+            for spec, estimate in estimated.items():
+                estimates[spec].merge(estimate)
             for finding in sorted(found, key=lambda finding: finding.row):
                 findings[finding.gravity].append(finding._replace(row=count + finding.row))
             bad = {finding.row for finding in found if finding.gravity is Gravity.UNGRADABLE}
@@ -67,18 +71,21 @@ def check_files(
                     write(row)
             count += len(batch)
     unproved = findings.pop(Gravity.UNPROVED)
+    costs = {spec: estimate for spec, estimate in estimates.items() if estimate}
     if as_json:
         listed = {gravity.value: [_as_json(f, tables) for f in found] for gravity, found in findings.items() if found}
+        listed |= {"estimates": [{"reward": spec, **cost.totals()} for spec, cost in costs.items()]} if costs else {}
         print(json.dumps({"rows": count, "problems": []} | listed))
     console = plain_console(stderr=as_json or str(keep) == "-")
-    for line in (*_by_kind(tables, findings), *_verdict(count, findings, unproved, reference, keep)):
+    prices = (f"{spec}: {cost}" for spec, cost in costs.items())
+    for line in (*_by_kind(tables, findings), *prices, *_verdict(count, findings, unproved, reference, keep)):
         console.print(printable(line))
     return 1 if findings[Gravity.UNGRADABLE] else 0
 
 
 def _check_batch(
     client: Client, descriptions: Sequence[Description], items: dict[int, Row], references: dict[int, object]
-) -> list[Finding]:
+) -> tuple[list[Finding], Mapping[str, Estimate]]:
     """A row's reference is tried with each reward that has found no problem in the row already."""
     audit = Audit(client, references)
     audited = [(description, list(audit.findings(description, items))) for description in descriptions]
@@ -86,7 +93,7 @@ def _check_batch(
     for description, found in audited:
         bad = {finding.row for finding in found if finding.gravity is Gravity.UNGRADABLE}
         found += prove(client, description, {row: trials[row] for row in trials.keys() - bad}, audit.readers)
-    return [finding for _, found in audited for finding in found]
+    return [finding for _, found in audited for finding in found], audit.estimates
 
 
 def _as_json(finding: Finding, tables: Tables) -> dict[str, object]:

@@ -51,7 +51,7 @@ class Summary:
                     counts = self._prompts[spec][hashlib.blake2b(ascii(prompt).encode(), digest_size=10).digest()]
                     counts[0] += 1
                     counts[1] += is_correct(result)
-            for pair in itertools.combinations(results, 2):
+            for pair in itertools.combinations([spec for spec in self._described if spec in results], 2):
                 if self._described[pair[0]].name == self._described[pair[1]].name:
                     differences = self.differences.setdefault(pair, Differences(pair, _EXAMPLES))
                     differences.add(self.rows, results[pair[0]], results[pair[1]])

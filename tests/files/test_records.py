@@ -41,7 +41,10 @@ def service(tmp_path_factory):
 
 @pytest.fixture
 def log(service):
-    yield service.runs / "log"
+    """The service's log, which is emptied after each test, once all has been written."""
+    yield (folder := service.runs / "log")
+    column(service.client(), items("the last record"), "format")
+    wait_until(lambda: any(b"the last record" in path.read_bytes() for path in folder.glob("*.jsonl")))
     for path in service.runs.iterdir():
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
@@ -110,7 +113,8 @@ def test_random_mixed_calls_replay_to_the_same_results(service, log, tmp_path):
         rows = [random_row(rng) for _ in range(5)]
         client.score_by_reward(rows, chosen, step=step, framing=rng.choice(framings), check_columns=False)
     live = [timeless(record["rewards"]) for record in records_in(log, 300)]
-    assert [timeless(record["rewards"]) for record in replayed(service, log, tmp_path)] == live
+    for again, results in zip(replayed(service, log, tmp_path), live, strict=True):
+        assert timeless(again["rewards"]) == results, again
     assert len({(each["status"], each["reward"]) for results in live for each in results.values()}) > 5
 
 
@@ -140,12 +144,17 @@ def test_a_timeout_replays_under_its_services_settings(serve, tmp_path):
     )
     own_limits = rewardd("score", tmp_path, plugin("act"), "-o", "-")
     assert [json.loads(done.stdout)["rewards"]["act"]["status"] for done in (pasted, own_limits)] == ["timeout"] * 2
-    assert f"rewardd score {tmp_path} --timeout 0.2 --plugin act=" in rewardd("score", tmp_path).stderr
+
+
+def test_a_file_loads_no_plugin_but_its_error_shows_the_command_that_does(service, tmp_path):
+    record = {"record": 2, "item": "", "completion": "1", "rewards": {"own": 1}, "settings": {"plugin": ["own=a:f"]}}
+    (tmp_path / "in.jsonl").write_text(json.dumps(record))
+    with pytest.raises(RewarddError, match=f"run: rewardd score {tmp_path}/in.jsonl --plugin own=a:f$"):
+        replayed(service, tmp_path / "in.jsonl", tmp_path)
 
 
 def test_failures_past_the_cap_are_counted_and_said_once(service, log, tmp_path):
     column(service.client(), items(*["é" * 50_000] * 30, "x" * 600_000, "segv"), "act")
-    records_in(log, 32)
     files = list(service.runs.glob("failures.jsonl*"))
     kept = sum(path.read_bytes().count(b"\n") for path in files)
     assert sum(path.stat().st_size for path in files) <= 2**20
@@ -169,7 +178,6 @@ def test_what_earlier_releases_stored_replays_whole(service, log, tmp_path, name
     again = replayed(service, DATA / "stored-0.2" / name, tmp_path)
     assert verdicts(again) == verdicts(rows)
     assert not [key for row in again for key in row if "|" in key]
-    records_in(log, len(rows))
 
 
 @pytest.mark.parametrize("row", [{"format_version": 2, "failure": {}}, {"record": 3, "item": "", "rewards": {}}])
