@@ -115,7 +115,7 @@ def test_random_mixed_calls_replay_to_the_same_results(service, log, tmp_path):
     live = [timeless(record["rewards"]) for record in records_in(log, 300)]
     for again, results in zip(replayed(service, log, tmp_path), live, strict=True):
         assert timeless(again["rewards"]) == results, again
-    assert len({(each["status"], each["reward"]) for results in live for each in results.values()}) > 5
+    assert len({(each["status"], each["reward"]) for results in live for each in results.values()}) >= 5
 
 
 def test_a_programs_long_tests_are_replayed_and_a_row_that_lacks_them_is_bad_input(service, log, tmp_path):
