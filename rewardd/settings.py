@@ -58,7 +58,7 @@ class Settings:
     failures: Path | None = _setting(None, "Where to keep failure records. By default, in a temporary folder.")
     failures_mb: int = _setting(64, "The most that failure records may take. 0 keeps none.", min=0)
     log: Path | None = _setting(None, "A folder in which to keep every scored item, for `rewardd report`.")
-    log_mb: int = _setting(4096, "The most that the log may take. The oldest items go first.", min=1)
+    log_mb: int | None = _setting(None, "Delete the log's oldest items past this size. By default, none are.", min=1)
 
     def as_flags(self) -> list[str]:
         flags = []

@@ -104,6 +104,7 @@ def serve(
 @with_settings
 def score(
     settings: Settings,
+    context: typer.Context,
     paths: Paths,
     reward: Rewards = None,
     output: Annotated[
@@ -119,7 +120,9 @@ def score(
     from .arguments import paths_and_specs
     from .score import score_files
 
-    score_files(settings, address, *paths_and_specs(paths, reward), output, group_by, compare)
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    given = frozenset(name for name, source in sources.items() if source and source.name != "DEFAULT")
+    score_files(settings, address, *paths_and_specs(paths, reward), output, group_by, compare, given)
 
 
 @app.command()
@@ -129,13 +132,17 @@ def check(
     paths: Paths,
     reward: Rewards = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the problems as JSON.")] = False,
+    reference: Annotated[
+        str | None, typer.Option(help="A column of right completions. A row whose reference is not paid is a problem.")
+    ] = None,
+    keep: Annotated[Path | None, typer.Option(help="Write the rows that have no problem to this file.")] = None,
     address: Address = None,
 ) -> None:
     """Audit a dataset and its rewards before a run. Exits 1 if any row cannot be graded."""
     from .arguments import paths_and_specs
     from .check import check_files
 
-    raise typer.Exit(check_files(settings, address, *paths_and_specs(paths, reward), as_json))
+    raise typer.Exit(check_files(settings, address, *paths_and_specs(paths, reward), as_json, reference, keep))
 
 
 @app.command()

@@ -22,6 +22,7 @@ from trainer_client.sidecar.places import runtime_folder
 from ..configuration.reading import Configuration, read_configuration
 from ..files.failures import FailureLog
 from ..files.log import VerdictLog
+from ..files.replay import ReplaySettings
 from ..hosting.starter import Starter
 from ..jail.errors import JailUnavailable
 from ..jail.packages import Packages
@@ -123,12 +124,12 @@ async def _run(
         judges = Judges(configuration.judges, JudgeMetrics(metrics.registry, configuration.judges).count)
         catalog = Catalog(functions, judges, configuration, settings.timeout)
         stack.push_async_callback(catalog.close)
-        verdicts = None
+        verdicts, deciding = None, ReplaySettings.of(settings)
         if settings.log:
-            verdicts = VerdictLog(settings.log, settings.log_mb * 2**20, metrics.log_dropped.inc)
+            verdicts = VerdictLog(settings.log, settings.log_mb, deciding, metrics.log_dropped.inc)
             stack.callback(verdicts.close)
             log.info("The log of scored items goes to %s", verdicts.folder)
-        observer = Observer(metrics, failures, verdicts)
+        observer = Observer(metrics, failures, verdicts, deciding)
         scorer = Scorer(catalog, workers, observer, settings.max_queue)
 
         url = ""
