@@ -1,7 +1,15 @@
-"""What a training rank imports. Everything public is listed here, or is in `verl` or `swift` beside this file.
+"""What a training rank imports. Everything public is listed here, or is in `verl`, `swift` or `tools`.
 
-A completion's way to its verdict: `trl` → `client` → `items` → `connection` → rewardd.server.rpc →
-rewardd.server.scoring → rewardd.sandbox.pool → rewardd.sandbox.child → rewardd.programs → rewardd.rewards.
+A completion's way to its verdict:
+
+    trl, swift, verl      turn a trainer's call into rows
+    client                finds out the framing, and counts outages
+    contract.requests     cuts the rows into requests, with the columns that `contract.selection` picks
+    connection            sends them through `contract.wire`, waits out restarts, and may start a `sidecar`
+    rewardd.server.rpc    takes them, and `rewardd.server.scoring` passes them to `rewardd.runners.seam`
+
+The service also imports `contract` (specs, items, results, limits and the wire), `analytics` (what results say about a
+run), `process` (the clock and the token), and the parts of `sidecar` that start a service.
 """
 
 from .client import Client

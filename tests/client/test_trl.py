@@ -2,13 +2,22 @@
 
 import asyncio
 import inspect
+import json
+import math
 import pickle
+import threading
 
 import numpy as np
 import pytest
 
 from tests.harness import TOWER
 from trainer_client import SpecError, accuracy_reward, async_reward, countdown_reward, format_reward, reward
+from trainer_client.client import Scored
+from trainer_client.contract.columns import ATTRIBUTES, Attributes, to_json
+from trainer_client.contract.descriptions import Description
+from trainer_client.contract.results import Result
+from trainer_client.contract.spec import parse_spec
+from trainer_client.trl_logs import log_results
 
 
 class Image:
@@ -81,6 +90,39 @@ def test_failure_rates_and_answers_go_to_the_trainers_hooks(client):
     assert columns["accuracy_reward_answer"] == ["1", "2", "", ""]
     assert columns["accuracy_reward_status"] == ["ok", "ok", "timeout", "bad_input"]
     assert columns["solution"] == ["$1$"] * 3 + [None]
+
+
+def test_each_case_logs_its_own_mean_under_the_same_names_at_every_step():
+    description = Description(parse_spec("mixed"), "mixed", cases=("aime*", "aime?", "code"))
+
+    def logged(*results):
+        metrics = {}
+        log_results("mixed", Scored(description, results), [{}] * len(results), metrics.__setitem__, None)
+        return {name.removeprefix("rewardd/mixed/case/"): value for name, value in metrics.items() if "/case/" in name}
+
+    results = [
+        Result(1.0, case="aime*"),
+        Result(0.0, case="aime*"),
+        Result(None, case="aime*"),
+        Result(3.0, case="code"),
+    ]
+    assert logged(*results) == pytest.approx({"aime_": 0.5, "aime__": math.nan, "code": 3}, nan_ok=True)
+    assert logged(results[0]).keys() == logged(*results).keys()
+
+
+def test_an_environment_travels_as_its_plain_attributes():
+    class Environment:
+        def __init__(self):
+            self.solved, self._moves, self.lock = True, ["a"], threading.Lock()
+
+        @property
+        def count(self):
+            return len(self._moves)
+
+        def step(self):
+            pass
+
+    assert json.loads(to_json(Attributes(Environment()))) == {ATTRIBUTES: {"solved": True, "_moves": ["a"], "count": 1}}
 
 
 def test_cosine_counts_the_trainers_tokens(client):

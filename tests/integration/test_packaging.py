@@ -120,6 +120,18 @@ def test_pip_moves_none_of_a_trainers_packages(tmp_path, wheel, trainers):
     assert_it_scores(venv)
 
 
+def test_the_client_installs_alone_and_scores_through_a_remote_service(tmp_path, server):
+    output_of(UV, "build", "--wheel", f"--out-dir={tmp_path}", ROOT / "trainer_client")
+    output_of(UV, "venv", "-p", sys.executable, venv := tmp_path / "venv")
+    output_of(UV, "pip", "install", "-p", venv, *tmp_path.glob("*.whl"))
+    installed = {entry["name"] for entry in json.loads(output_of(UV, "pip", "list", "--format=json", "-p", venv))}
+    assert installed - {"typing-extensions"} == {"rewardd-client", "cloudpickle", "grpcio", "protobuf"}
+    script = "import trainer_client as t, trainer_client.verl; print(t.accuracy_reward(['2'], solution=['2']))"
+    command = [venv / "bin/python", "-I", "-c", script]
+    assert output_of(*command, env=os.environ | {"REWARDD_ADDRESS": server.address}) == "[1.0]\n"
+    assert "Only rewardd's client is installed" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
 def test_an_antlr_that_math_verify_cannot_import_is_not_accepted(tmp_path):
     (tmp_path / "antlr.txt").write_text("antlr4-python3-runtime==4.13.1\n")
     command = [UV, "pip", "compile", "-p", sys.executable, ROOT / "pyproject.toml", tmp_path / "antlr.txt"]

@@ -50,6 +50,21 @@ def test_every_query_of_the_dashboard_returns_data(watched_run):
     assert [expression for expression, values in answers.items() if not values or any(map(math.isnan, values))] == []
 
 
+def test_a_template_that_opens_the_think_block_needs_no_option_and_evaluation_is_logged_apart(tmp_path):
+    with Server(f"--log={tmp_path}/log") as server:
+        output = run("trl", "python", DRIVERS / "framing.py", cwd=tmp_path, REWARDD_ADDRESS=server.address)
+
+        def splits():
+            lines = [line for path in tmp_path.glob("log/*.jsonl") for line in path.read_text().splitlines()[:-1]]
+            return {(row["step"], row["split"]) for row in map(json.loads, lines)}
+
+        wait_until(lambda: splits() == {(0, "train"), (1, "train"), (2, "train"), (3, "eval")})
+    opened, plain = result_of(output)
+    for name in ("accuracy", "format"):
+        assert opened[f"{name}_found"] == opened[f"{name}_true"] != opened[f"{name}_false"]
+        assert plain[f"{name}_found"] == plain[f"{name}_false"] != plain[f"{name}_true"]
+
+
 def test_rloo_with_an_asynchronous_reward_and_then_the_trl_grpo_command(tmp_path):
     log = result_of(run("trl", "python", DRIVERS / "rloo.py", cwd=tmp_path))
     assert log[-1][ACCURACY] > log[0][ACCURACY]

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.harness import ROOT, Server, column, items, plugin, wait_until
-from trainer_client import Client, RewarddError, Status
+from trainer_client import Client, RewarddError, Status, reward
 from trainer_client._proto import rewardd_pb2 as pb
 from trainer_client._proto import rewardd_pb2_grpc
 from trainer_client.contract import limits, wire
@@ -24,6 +25,7 @@ from trainer_client.contract.descriptions import GOLD_FIELD, MESSAGES_FIELD, Des
 from trainer_client.contract.framing import FramingFinder
 from trainer_client.contract.requests import plan
 from trainer_client.contract.spec import parse_spec
+from trainer_client.process import clock
 
 READS_NOTES = Description(parse_spec("any"), "any", fields=(Field("notes", "notes", large=True),))
 
@@ -220,8 +222,46 @@ def test_a_client_of_another_version_gets_one_clear_error(measuring, metadata, s
         stub.Score(request, metadata=metadata)
 
 
-def test_the_wire_has_the_version_of_the_package():
-    assert f'version = "{wire.VERSION}.' in (ROOT / "pyproject.toml").read_text()
+def test_both_packages_have_one_version_and_the_wire_has_it_too():
+    texts = [(ROOT / folder / "pyproject.toml").read_text() for folder in (".", "trainer_client")]
+    [version] = {re.search('^version = "(.+)"', text, re.MULTILINE)[1] for text in texts}
+    assert version.startswith(f"{wire.VERSION}.")
+
+
+def test_trl_gets_the_mean_of_its_group_for_an_item_without_a_verdict():
+    def score(request, context):
+        given = [item.completion for item in request.items]
+        scores = [
+            pb.Score(status=pb.STATUS_OK, reward=int(n)) if n else pb.Score(status="STATUS_UNAVAILABLE") for n in given
+        ]
+        return pb.ScoreResponse(rewards=[pb.Scores(items=scores)])
+
+    with client_of_a_server_that(score) as client:
+        function, logged = reward("any", client), {}
+        assert function(["1", "3", "", "8", ""], prompts=list("aaabc"), log_extra=logged.__setitem__) == [1, 3, 2, 8, 4]
+        assert logged["any_status"][2] == "unavailable"
+        assert function(["", ""], prompts=list("aa")) == [None, None]
+
+
+def test_the_rewards_of_one_trl_batch_share_the_time_of_one_call(monkeypatch):
+    allowed = []
+
+    def score(request, context):
+        allowed.append(round(context.time_remaining(), -1))
+        monkeypatch.setattr(clock, "now", lambda before=clock.now: before() + 300)
+        return pb.ScoreResponse(rewards=[pb.Scores(items=[pb.Score(status=pb.STATUS_OK, reward=1)])])
+
+    class Trainer:
+        accelerator = None
+
+        def log_metric(self, name, value):
+            pass
+
+    with client_of_a_server_that(score) as client:
+        call = {"completions": ["a"], "prompts": ["?"], "log_metric": Trainer().log_metric}
+        for name in ("first", "second", "third", "first"):
+            reward(name, client)(**call)
+    assert allowed == [540, 240, 10, 540]
 
 
 def test_a_bug_in_the_server_raises_at_once_with_its_message():

@@ -1,4 +1,4 @@
-"""Two ranks of GRPOTrainer, with a function that logs on one rank only, and an asynchronous reward."""
+"""Two ranks of GRPOTrainer, with a function that logs on one rank only, an asynchronous reward and a route."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import trl
 from datasets import Dataset
 from transformers import set_seed
 
-from trainer_client import async_reward, sandboxed
+from trainer_client import async_reward, reward, sandboxed
 
 RANK = int(os.environ["RANK"])
 
@@ -24,9 +24,13 @@ set_seed(0)
 model, tokenizer = tiny.language_model(["1", tiny.answer(1), tiny.answer(2)])
 sizes = {"max_steps": 3, "per_device_train_batch_size": 16, "num_generations": 8, "max_completion_length": 2}
 config = trl.GRPOConfig("out", use_cpu=True, bf16=False, report_to="none", logging_steps=1, ddp_timeout=60, **sizes)
-dataset = Dataset.from_list([{"prompt": "1", "solution": "1"}] * 100)
+dataset = Dataset.from_list([{"prompt": "1", "solution": "1", "task": task} for task in "aaab"] * 25)
 trainer = trl.GRPOTrainer(
-    model, [async_reward("accuracy"), sandboxed(one_sided)], config, dataset, processing_class=tokenizer
+    model,
+    [async_reward("accuracy"), sandboxed(one_sided), reward("routed")],
+    config,
+    dataset,
+    processing_class=tokenizer,
 )
 trainer.train()
 if RANK == 0:
