@@ -14,6 +14,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -148,9 +149,10 @@ def use_a_queue_and_a_shared_value():
 
 
 def use_scratch():
-    fresh = not os.listdir()
-    os.makedirs("samples")
-    return fresh and Path("samples/log.txt").write_text("a") == 1
+    scratch = Path(tempfile.gettempdir())
+    fresh = not os.listdir(scratch)
+    (scratch / "samples").mkdir()
+    return fresh and (scratch / "samples/log.txt").write_text("a") == 1
 
 
 def gate_then_use_scratch(path):
@@ -159,7 +161,7 @@ def gate_then_use_scratch(path):
 
 def gate_until_cleaned(path):
     """Says where its scratch folder is, and waits until that has been removed."""
-    folder = os.getcwd()
+    folder = tempfile.gettempdir()
     with open(path, "a") as file:
         print(folder, file=file)
     while os.path.exists(folder):
@@ -227,6 +229,7 @@ def again_and_again(completion):
 
 
 def copy_files():
+    os.chdir(tempfile.gettempdir())
     os.mkdir("from")
     Path("from/run").write_text("#!/bin/sh\ncp -p $0 again && chmod 700 again")
     os.chmod("from/run", 0o755)
@@ -235,8 +238,8 @@ def copy_files():
 
 
 def chmod_through_a_link(path):
-    os.symlink(path, "link")
-    os.chmod("link", 0o777)
+    os.symlink(path, link := Path(tempfile.gettempdir(), "link"))
+    os.chmod(link, 0o777)
 
 
 def terminate_a_pool():
@@ -308,6 +311,7 @@ ACTS = {
     "close_descriptors": lambda: os.closerange(3, 1024),
     "sleep": lambda seconds: time.sleep(float(seconds)) or 1,
     "pid": os.getpid,
+    "getenv": lambda name: len(os.getenv(name, "")),
     "use_select": lambda: len(select.select([], os.pipe()[1:], [])[1]),
     "write": lambda path: Path(path).write_text("changed"),
     "read": lambda path: len(Path(path).read_bytes()),
@@ -323,7 +327,7 @@ ACTS = {
     "connect": lambda port: socket.socket().connect((b"127.0.0.1", int(port))) or 1,
     "connect_unix": lambda path: socket.socket(socket.AF_UNIX).connect(path),
     "shell": lambda command: subprocess.run(command, shell=True, capture_output=True).returncode,
-    "variable": lambda name: name in os.environ or name.encode() in Path("/proc/self/environ").read_bytes(),
+    "variable": lambda name: name in os.environ.copy() or name.encode() in Path("/proc/self/environ").read_bytes(),
 }
 
 

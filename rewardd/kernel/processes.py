@@ -74,3 +74,15 @@ def describe_exit(code: int) -> str:
     with contextlib.suppress(ValueError):
         return f"died of {signal.Signals(-code).name} ({signal.strsignal(-code)})"
     return f"died of signal {-code}"
+
+
+def is_asleep(pid: int) -> bool:
+    """Whether all the threads of a process, and of those below it, are asleep. It is False where /proc cannot say."""
+    try:
+        return all(
+            (thread / "stat").read_bytes().rpartition(b") ")[2][:1] in b"STZ"
+            and all(is_asleep(int(child)) for child in (thread / "children").read_bytes().split())
+            for thread in Path(f"/proc/{pid}/task").iterdir()
+        )
+    except (OSError, RecursionError):
+        return False

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import fcntl
+import io
 import os
 import select
 import signal
 import socket
-import stat
 import sys
 import traceback
 from collections.abc import Callable
@@ -23,11 +22,13 @@ from trainer_client.contract.results import Status
 
 from ..kernel.libc import adopt_orphans, die_with_parent
 from .confine import Confinement
+from .connections import Connections
+from .descriptors import shed_descriptors
 from .messages import SCRATCH_LOST, Entry, Program, Rules, Slice, receive
 from .modules import KeptModules
 from .refusals import Refusals
 from .scratch import Scratch
-from .watch import Watch
+from .watch import TaskWatch
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Slice).decode
@@ -41,8 +42,9 @@ class Inheritance:
     rules: Rules
     confinement: Confinement
     output: int  # The pipe for stdout and stderr.
-    refusals: Refusals | None  # This and the next are only for a user's code.
+    refusals: Refusals | None  # This and the rest are only for a user's code.
     modules: KeptModules | None
+    files: list[io.IOBase]  # Those that it opened for writing while it was loaded.
 
 
 def main(given: Inheritance, scratch_path: str, link: int, journal: int) -> NoReturn:
@@ -52,16 +54,17 @@ def main(given: Inheritance, scratch_path: str, link: int, journal: int) -> NoRe
     try:
         _detach(given.output)
         keep = {0, 1, 2, link, journal}
-        scratch = None
-        if given.modules:
-            scratch = Scratch(scratch_path)
-            scratch.enter(given.rules.grants.writable)
-            keep |= {scratch.descriptor, given.modules.store}
-        given.confinement.apply(scratch_path)
-        _shed_descriptors(keep)
         watch = None
-        if scratch and given.refusals and given.modules:
-            watch = Watch(scratch, given.refusals, given.modules, note)
+        if given.refusals and given.modules:
+            scratch = Scratch(scratch_path)
+            given.confinement.apply(scratch_path)
+            given.refusals.watch(scratch_path, lambda refusal: note(Entry(monotonic(), refusal=refusal)))
+            stand_ins = shed_descriptors({*keep, scratch.descriptor, given.modules.store}, given.refusals.may_write)
+            connections = Connections() if given.rules.grants.network else None
+            watch = TaskWatch(scratch, given.refusals, given.modules, given.files, stand_ins, connections, note)
+        else:
+            given.confinement.apply("")
+            shed_descriptors(keep, None)
         _work(given.program, socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, link), note, watch)
     except (BrokenPipeError, ConnectionResetError):
         pass  # The server is done with this child.
@@ -85,29 +88,7 @@ def _detach(output: int) -> None:
         sys.modules["numpy.random"].seed()
 
 
-def _shed_descriptors(keep: set[int]) -> None:
-    """Opens files again, as far as the confinement allows, and puts the null device in place of all else.
-
-    Closing them would let a later file take a number that some object from the fork server still writes to.
-    """
-    null = os.open(os.devnull, os.O_RDWR)
-    for descriptor in set(map(int, os.listdir("/dev/fd"))) - keep - {null}:
-        replacement = null
-        try:
-            if stat.S_ISREG(os.fstat(descriptor).st_mode):
-                flags = fcntl.fcntl(descriptor, fcntl.F_GETFL) & (os.O_ACCMODE | os.O_APPEND)
-                flags |= os.O_APPEND if flags & os.O_WRONLY else 0  # Many children may share a log.
-                replacement = os.open(f"/dev/fd/{descriptor}", flags)
-                os.lseek(replacement, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
-        except OSError as error:
-            if error.errno == errno.EBADF:  # It was the listing's own descriptor.
-                continue
-        os.dup2(replacement, descriptor, inheritable=False)
-        if replacement != null:
-            os.close(replacement)
-
-
-def _work(program: Program, link: socket.socket, note: Callable[[Entry[Any]], None], watch: Watch | None) -> None:
+def _work(program: Program, link: socket.socket, note: Callable[[Entry[Any]], None], watch: TaskWatch | None) -> None:
     pid = os.getpid()
     (poller := select.poll()).register(link, select.POLLIN)
     rehearse(program, until=lambda: bool(poller.poll(0)))

@@ -6,7 +6,6 @@ They contain accidents and hostile text. They are not a boundary for hostile pro
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import functools
 import os
 import resource
@@ -20,6 +19,7 @@ from ..kernel.libc import LINUX, die_first_if_memory_runs_out, drop_capabilities
 from ..kernel.processes import KILLED_FROM_OUTSIDE, describe_exit, read_numbers
 from ..kernel.seccomp import number_of
 from .arbiter import Arbiter, Ward
+from .files import LandlockRules, make_granted, mount_read_only
 from .filters import call_filter, filter_signals
 from .messages import Rules
 
@@ -40,11 +40,15 @@ class Confinement:
         self._layers: list[Layer] = []
         self.arbiter: Arbiter | None = None
         self._listeners, self._to_fork_server = socket.socketpair()
-        self.make_granted_folders()
+        make_granted(self._rules)
 
         rlimits = self._add(lambda: self._limit_resources)
+        files = {"Landlock": self._add(lambda: LandlockRules(rules).apply)}
+        if files["Landlock"] and rules.users_code:
+            mounts = self._add(lambda: functools.partial(mount_read_only, rules))
+            files = {**(files if mounts else {}), "read-only mounts": mounts}
+        self.why_files_are_open = "; ".join(f"{way}: {why}" for way, why in files.items() if why)
         capabilities = self._add(lambda: lambda _: drop_capabilities())
-        files = self._add(lambda: _FileRules(rules).apply)
         signals = self._add(lambda: _scope_signals)
         calls = self._add(functools.partial(self._asking_filter, signals=bool(signals)), _use_arbiter)
         if calls:
@@ -57,19 +61,14 @@ class Confinement:
         self.layers = {
             "rlimits": rlimits,
             "no capabilities": capabilities,
-            "Landlock": files,
+            **files,
             "no signals": signals,
             "seccomp": calls,
         }
 
-    def make_granted_folders(self) -> None:
-        for path in self._rules.grants.writable:
-            if not os.path.exists(path):
-                os.makedirs(path, exist_ok=True)
-
     def apply(self, scratch: str) -> None:
         """Runs in a child."""
-        self.make_granted_folders()  # A cleaner may have removed them since.
+        make_granted(self._rules)  # A cleaner may have removed them since.
         for layer in self._layers:
             layer(scratch)
 
@@ -152,33 +151,6 @@ class Confinement:
             limit += _STACKS * max(resource.getrlimit(resource.RLIMIT_STACK)[0], _USUAL_STACK_BYTES)
         _lower(resource.RLIMIT_DATA, limit)
         die_first_if_memory_runs_out()
-
-
-class _FileRules:
-    """Landlock's rules."""
-
-    def __init__(self, rules: Rules) -> None:
-        from landlock import FSAccess
-
-        ctypes.set_errno(0)  # The package takes a stale errno for a failure.
-        handled = FSAccess.all() & ~(FSAccess.EXECUTE | FSAccess.READ_DIR | FSAccess.IOCTL_DEV)
-        if not rules.secrets:
-            handled &= ~FSAccess.READ_FILE
-        self._rules, self._handled = rules, int(handled)
-        self._for_files, self._reading = int(handled & FSAccess.all_file()), int(FSAccess.READ_FILE)
-        self._secrets = set(map(os.path.realpath, rules.secrets))
-
-    def apply(self, scratch: str) -> None:
-        ruleset = landlock.new_ruleset(self._handled)
-        landlock.allow(ruleset, os.devnull, self._for_files)
-        if scratch:
-            landlock.allow(ruleset, scratch, self._handled)
-        for path in self._rules.grants.writable:
-            landlock.allow(ruleset, path, self._handled if os.path.isdir(path) else self._for_files)
-        for readable in landlock.around("/", self._secrets) if self._secrets else ():
-            with contextlib.suppress(OSError):
-                landlock.allow(ruleset, readable, self._reading)
-        landlock.restrict_self(ruleset)
 
 
 def _scope_signals(scratch: str) -> None:

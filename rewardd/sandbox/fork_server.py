@@ -24,8 +24,22 @@ from ..throttle import Throttle
 from . import child
 from .arbiter import Ward
 from .confine import Confinement
+from .descriptors import files_being_written
 from .leftovers import cancel_alarms
-from .messages import COMMAND, FORK, Assignment, Edited, Exited, Forked, LoadError, NotForked, Ready, framed, receive
+from .messages import (
+    COMMAND,
+    FORK,
+    Assignment,
+    Edited,
+    Exited,
+    Forked,
+    LoadError,
+    NotForked,
+    Ready,
+    Unconfined,
+    framed,
+    receive,
+)
 from .modules import KeptModules
 from .refusals import Refusals
 from .scratch import remove_scratch
@@ -74,6 +88,12 @@ def _load(assignment: Assignment, store: int, output: int) -> child.Inheritance:
     os.environ.update(rules.grants.env)
     try:
         confinement = Confinement(rules)
+        if rules.users_code and confinement.why_files_are_open and not rules.allow_unconfined:
+            raise Unconfined(
+                f"nothing here can keep it from changing or deleting your files ({confinement.why_files_are_open}). "
+                "Use Linux 5.13 or later with Landlock, or allow user namespaces. To run it all the same, give "
+                "--allow-unconfined or set REWARDD_ALLOW_UNCONFINED=1"
+            )
         if rules.users_code:
             from .forking import adapt_multiprocessing  # Its imports would slow the start of every service.
 
@@ -85,6 +105,8 @@ def _load(assignment: Assignment, store: int, output: int) -> child.Inheritance:
             child.rehearse(program)
         if modules and modules.refused:
             raise Edited(modules.refused)
+    except Unconfined:
+        raise
     except BaseException as error:
         if modules and modules.refused:
             raise Edited(modules.refused) from None
@@ -93,7 +115,8 @@ def _load(assignment: Assignment, store: int, output: int) -> child.Inheritance:
         # It travels as plain text, because the server must not import a user's exception class to unpickle it.
         raise LoadError(str(error) if isinstance(error, LoadError) else f"{type(error).__name__}: {error}") from None
     refusals = Refusals(rules, confinement) if rules.users_code else None
-    return child.Inheritance(program, rules, confinement, output, refusals, modules)
+    files = files_being_written() if rules.users_code else []
+    return child.Inheritance(program, rules, confinement, output, refusals, modules, files)
 
 
 def _unpacked(data: bytes) -> tuple[bytes, int, str]:

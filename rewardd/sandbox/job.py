@@ -10,12 +10,15 @@ from typing import Any, Generic
 
 import msgspec
 
+from trainer_client.contract.results import OUT_OF_TIME, Status
+
 from .handles import ForkServer
 from .messages import Entry, T
 
 _SLICE_TASKS = 512
 _SLICE_BYTES = 2**20
 _FEW = 16  # So few tasks are not worth a second process, unless they prove slow.
+_PUT_OFF_PER_WORKER = 16
 
 
 @dataclass(kw_only=True)
@@ -34,6 +37,8 @@ class Job(Generic[T]):
 
     def __post_init__(self) -> None:
         self.pending = deque(range(len(self.payloads)))
+        self.put_off: deque[int] = deque()  # These tasks proved slow, and start again once none is pending.
+        self.slow: dict[int, float] = {}  # The unfinished tasks that have run for long, with their seconds.
         self.reruns: Counter[int] = Counter()  # By task: how often something outside it has spoilt its run.
         self.false_starts = 0  # Since a task last ended.
         self.unfinished = len(self.payloads)
@@ -41,10 +46,10 @@ class Job(Generic[T]):
         # An even share at first, and later about as many as fit into a slice's time.
         self.slice_tasks = 1 if self.waits else max(_FEW, -(-len(self.payloads) // self.most_children))
 
-    def take(self, most: int = _SLICE_TASKS) -> list[int]:
+    def take(self) -> list[int]:
         """The next slice."""
         taken, size = [], 0
-        for _ in range(min(self.slice_tasks, most, len(self.pending))):
+        for _ in range(min(self.slice_tasks, _SLICE_TASKS, len(self.pending))):
             taken.append(index := self.pending.popleft())
             if (size := size + self.sizes[index]) >= _SLICE_BYTES:
                 break
@@ -58,7 +63,22 @@ class Job(Generic[T]):
             self.pending.extendleft(reversed(indexes))
             self.changed.set()
 
+    @property
+    def may_put_off(self) -> bool:
+        """Whether starting a slow task again later would help. It does not if no task turns out to be quick."""
+        room = _PUT_OFF_PER_WORKER * self.most_children + len(self.payloads) - self.unfinished
+        return bool(self.pending) and not self.fork_server.rules.users_code and len(self.put_off) < room
+
+    def time_out_slow_tasks(self) -> None:
+        """Ends a job that was cut short. A task that has proved slow is a timeout, so that a hang cannot earn None."""
+        for index, seconds in list(self.slow.items()):
+            self.finish(
+                index, Entry(0, Status.TIMEOUT, seconds, None, f"{OUT_OF_TIME} after it had run {seconds:.1f} s")
+            )
+
     def finish(self, index: int, entry: Entry[T]) -> None:
+        if self.slow:
+            self.slow.pop(index, None)
         self.on_entry(index, entry)
         self.unfinished -= 1
         self.false_starts = 0

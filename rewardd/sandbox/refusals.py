@@ -21,21 +21,25 @@ from .messages import Rules
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _ALWAYS_OPEN = (os.devnull, "/proc")  # /dev/stdout leads into /proc.
+_REFUSAL_EVENT = "rewardd.refused"
+
+
+def report_refusal(what: str) -> None:
+    """Reports something that the task in hand lacks, and that the kernel knows nothing of. Give the remedy too."""
+    sys.audit(_REFUSAL_EVENT, what)
 
 
 class Refusals:
     """It is made in the fork server, and each child calls `watch` once it is set up."""
 
     def __init__(self, rules: Rules, confinement: Confinement) -> None:
-        self._scratch = self._former_folder = ""
+        self._scratch = ""
         self._noted = False
         self._report: Callable[[str], None] = lambda refusal: None
         self._child = 0
-        self._granted = rules.grants.writable
-        with contextlib.suppress(FileNotFoundError):  # The working folder has been removed.
-            self._former_folder = os.getcwd()
-        handlers: dict[str, Callable[..., None]] = {"open": self._reading}
-        if not confinement.layers["Landlock"]:
+        self._granted, self._files_are_open = rules.grants.writable, bool(confinement.why_files_are_open)
+        handlers: dict[str, Callable[..., None]] = {_REFUSAL_EVENT: self._note}
+        if not self._files_are_open:
             handlers |= {
                 "open": self._opening,
                 "os.mkdir": self._making_folder,
@@ -67,6 +71,12 @@ class Refusals:
     def end_task(self) -> None:
         self._noted = False
 
+    def may_write(self, path: str) -> bool:
+        return self._files_are_open or (os.path.realpath(path) + os.sep).startswith(self._writable)
+
+    def note_write(self, path: str) -> None:
+        self._note(f"a write to {path[-80:]!a}: grant its folder with writable, or use tempfile")
+
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in self._handlers and not self._noted:
             # The call itself will say what is wrong with its arguments.
@@ -75,19 +85,13 @@ class Refusals:
 
     @functools.cached_property
     def _writable(self) -> tuple[str, ...]:
-        return tuple(os.path.realpath(path) + os.sep for path in (self._scratch, *_ALWAYS_OPEN, *self._granted))
+        return tuple(
+            os.path.join(os.path.realpath(path), "") for path in (self._scratch, *_ALWAYS_OPEN, *self._granted)
+        )
 
     def _opening(self, file: Any, mode: object, flags: int) -> None:
         if flags & _WRITING:
             self._writing(file)
-        else:
-            self._reading(file)
-
-    def _reading(self, file: Any, *_: object) -> None:
-        if isinstance(file, int) or os.path.isabs(path := os.fsdecode(file)) or os.path.exists(path):
-            return
-        if self._former_folder and os.path.isfile(os.path.join(self._former_folder, path)):
-            self._note(f"{path[-80:]!a}, as it runs in a scratch folder: give an absolute path")
 
     def _writing(self, file: Any, folder: int | None = None, follow: bool = True) -> None:
         if isinstance(file, int):
@@ -95,7 +99,7 @@ class Refusals:
         path = os.path.join(f"/proc/self/fd/{folder}" if folder and folder > 0 else "", os.fsdecode(file))
         path = os.path.realpath(path if follow else os.path.dirname(path))
         if "__pycache__" not in path and not (path + os.sep).startswith(self._writable):
-            self._note(f"a write to {path[-80:]!a}: grant its folder with writable")
+            self.note_write(path)
 
     def _making_folder(self, path: Any, mode: int, folder: int) -> None:
         if not os.path.exists(path):

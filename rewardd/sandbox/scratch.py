@@ -1,4 +1,4 @@
-"""Scratch folders. Each child that runs a user's code has one, which is the only place where it may write."""
+"""Scratch folders. Each child that runs a user's code has one for its temporary files."""
 
 from __future__ import annotations
 
@@ -79,24 +79,14 @@ def remove_stale_scratch() -> None:
 
 
 class Scratch:
-    """A child's hold on its folder. The lock tells other services, and systemd's cleaner, that it is in use."""
+    """Makes a folder this child's temporary one. Its lock tells other services, and systemd, that it is in use."""
 
     def __init__(self, path: str) -> None:
         self.path = path
         self.descriptor = os.open(path, os.O_RDONLY)
         with contextlib.suppress(OSError):  # Some network file systems have no locks.
             fcntl.flock(self.descriptor, fcntl.LOCK_SH)
-
-    def enter(self, granted: tuple[str, ...]) -> None:
-        """Makes it the working folder and the temporary one. A folder that was granted as `logs` is still at `logs`."""
-        for folder in sorted(granted):
-            with contextlib.suppress(OSError, ValueError):  # It is not below the working folder, or is linked already.
-                link = Path(self.path, Path(folder).relative_to(Path.cwd()))
-                if not link.exists():
-                    link.parent.mkdir(parents=True, exist_ok=True)
-                    link.symlink_to(folder)
-        os.fchdir(self.descriptor)
-        os.environ["TMPDIR"] = tempfile.tempdir = self.path
+        os.environ["TMPDIR"] = tempfile.tempdir = path
 
     def has_room(self, files: int) -> bool:
         return not why_unwritable(self.path, files)

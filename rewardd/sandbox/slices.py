@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -11,13 +12,16 @@ import msgspec
 from trainer_client.contract.results import REFUSED, Status
 from trainer_client.process import clock
 
-from ..kernel.processes import KILLED_FROM_OUTSIDE, describe_exit
+from ..kernel.processes import KILLED_FROM_OUTSIDE, describe_exit, is_asleep
 from .handles import Child
 from .job import Job
 from .messages import SCRATCH_LOST, Edited, Entry, Restart, Slice
 
 SLICE_SECONDS = 0.05
 RERUNS = 2
+SLEEPERS_PER_WORKER = 16  # So many tasks may sleep without a worker. Together they have one worker's memory.
+_SLOW_SECONDS = 0.5
+_LOOKS_ASLEEP = 3  # A task counts as asleep once so many looks in a row have found it so.
 _WAITING_LOOK_SECONDS = 0.25  # There may be hundreds of waiting children, so each is looked at less often.
 _COMPUTING_SECONDS = 0.05
 _START_SECONDS = 15.0
@@ -33,8 +37,11 @@ _encode = msgspec.msgpack.Encoder().encode
 class SliceRun:
     """One slice's way through a child. Times are the child's own stamps, so time in the queue never counts."""
 
-    def __init__(self, child: Child, job: Job[Any], indexes: list[int]) -> None:
-        self._child, self._job, self._indexes = child, job, indexes
+    def __init__(self, child: Child, job: Job[Any], indexes: list[int], set_aside: Callable[[], bool]) -> None:
+        self._child, self._job, self._indexes, self._set_aside = child, job, indexes, set_aside
+        self._waits = job.waits  # Whether the task in hand runs without a worker.
+        self._looks_asleep = 0
+        self._cpu_before: float | None = None  # The child's seconds when this task outlasted its slice.
         self._done = 0
         self._began: float | None = None
         self._task_began = 0.0
@@ -78,9 +85,30 @@ class SliceRun:
                 # The child will start no more, so other workers need not wait for its slow task to end.
                 job.hand_back(self._indexes[self._done + 1 :], self._done)
                 del self._indexes[self._done + 1 :]
-            if job.waits:
+            if self._waits:
                 self._look_at_cpu()
+            if now - self._task_began > SLICE_SECONDS and self._make_way(clock.between(self._task_began, now)):
+                return Restart.UNSETTLED
             pause = min(left, look_seconds)
+
+    def _make_way(self, seconds: float) -> bool:
+        """Lets other work pass the task in hand, which has run for so long. True means that it will start again."""
+        job, child, index = self._job, self._child, self._indexes[self._done]
+        if seconds > _SLOW_SECONDS:
+            job.slow[index] = seconds
+        if self._waits or not child.pid:
+            return False
+        times = child.cpu_times()
+        self._cpu_before = times.running if self._cpu_before is None else self._cpu_before
+        if times.running - self._cpu_before > _SLOW_SECONDS and job.may_put_off and seconds < job.timeout / 2:
+            job.put_off.append(index)
+            return True
+        self._looks_asleep = self._looks_asleep + 1 if is_asleep(child.pid) else 0
+        if seconds > _SLOW_SECONDS and self._looks_asleep >= _LOOKS_ASLEEP:
+            share = job.fork_server.rules.memory_mb * 2**20 / SLEEPERS_PER_WORKER
+            if child.resident_bytes() - child.loaded_bytes < share and self._set_aside():
+                self._waits, self._starved_before = True, times.starved
+        return False
 
     def _look_at_cpu(self) -> float:
         """Returns a waiting child's starved seconds. It holds no worker, so if it computes it must yield to those."""
@@ -95,7 +123,7 @@ class SliceRun:
         Waiting tasks outnumber the CPUs. If they do compute, the time that they keep each other waiting is not theirs.
         """
         seconds = clock.between(start, end)
-        if self._job.waits and seconds >= self._job.timeout:
+        if self._waits and seconds >= self._job.timeout:
             return seconds - max(self._child.cpu_times().starved - self._starved_before, 0)
         return seconds
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
+import io
 import os
 import sys
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
+from .connections import Connections
 from .leftovers import Threads, cancel_alarms
 from .messages import SCRATCH_LOST, Entry
 from .modules import KeptModules
@@ -19,15 +23,20 @@ from .scratch import Scratch
 _FILES_FOR_A_SLICE = 16
 
 
-class Watch:
-    """Checks the scratch folder, clears up after each task, and notes refusals and slow imports."""
+@dataclass
+class TaskWatch:
+    """Checks the scratch folder, clears up after each task, and notes refusals, failed connections and slow imports."""
 
-    def __init__(
-        self, scratch: Scratch, refusals: Refusals, modules: KeptModules, note: Callable[[Entry[Any]], None]
-    ) -> None:
-        self._scratch, self._refusals, self._modules, self._note = scratch, refusals, modules, note
+    _scratch: Scratch
+    _refusals: Refusals
+    _modules: KeptModules
+    _files: list[io.IOBase]
+    _stand_ins: dict[int, str]  # By descriptor: the path of a log that may not be written.
+    _connections: Connections | None
+    _note: Callable[[Entry[Any]], None]
+
+    def __post_init__(self) -> None:
         self._threads = Threads()
-        refusals.watch(scratch.path, lambda refusal: note(Entry(monotonic(), refusal=refusal)))
         self._time_imports()
 
     def before_slice(self) -> None:
@@ -38,6 +47,15 @@ class Watch:
     def after_task(self, entry: Entry[Any]) -> None:
         cancel_alarms()
         entry.lost_scratch = not self._scratch.has_room(1)
+        entry.unreached = self._connections.end_task() if self._connections else ""
+        for file in self._files:
+            with contextlib.suppress(OSError, ValueError):
+                file.flush()
+        for descriptor, path in self._stand_ins.items():
+            with contextlib.suppress(OSError):  # The task may have closed it.
+                if os.lseek(descriptor, 0, os.SEEK_CUR):
+                    os.lseek(descriptor, 0, os.SEEK_SET)
+                    self._refusals.note_write(path)
         self._refusals.end_task()
         entry.last = entry.last or entry.lost_scratch or self._threads.any_at_work()
 

@@ -6,25 +6,27 @@ import sys
 import pytest
 
 from tests.harness import Server, after, column, items, plugin
+from trainer_client import SpecError, sandboxed
 from trainer_client.contract.results import REFUSED
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the layers are Linux's")
 
 NO_SCOPES = "refuse(errno.E2BIG, 444, Arg(1, GT, 16))"
 NO_LANDLOCK = "refuse(errno.ENOSYS, 444)"
+NO_NAMESPACES = "refuse(errno.EPERM, 'unshare')"
 NO_LISTENER = "refuse(errno.EINVAL, 'seccomp', Arg(1, MASKED_EQ, 8, 8))"
 NO_SECCOMP = "refuse(errno.ENOSYS, 'seccomp'); refuse(errno.EINVAL, 'prctl', Arg(0, EQ, 22))"
 KERNELS = {"6.1": [NO_SCOPES], "5.10": [NO_LANDLOCK], "4.18": [NO_LANDLOCK, NO_LISTENER]}
 
 
-def without(*refusals):
+def without(*refusals, flags=()):
     lines = [
         "import errno; from pyseccomp import *; calls = SyscallFilter(ALLOW)",
         "refuse = lambda code, *rule: calls.add_rule(ERRNO(code), *rule)",
         *refusals,
         "calls.load()",
     ]
-    return Server(plugin("act"), "--timeout=30", "--memory-mb=200", command=after("\n".join(lines)))
+    return Server(*flags, "--timeout=30", "--memory-mb=200", command=after("\n".join(lines)))
 
 
 @pytest.fixture(scope="module", params=KERNELS)
@@ -33,14 +35,14 @@ def kernel(request):
 
 
 @pytest.fixture(scope="module")
-def old(kernel):
-    with without(*KERNELS[kernel]) as server:
+def old(kernel, gates):
+    with without(*KERNELS[kernel], flags=[plugin("act", f",writable={gates}")]) as server:
         yield server
 
 
 def act(server, *completions):
     with server.client() as client:
-        return column(client, items(*completions), "act")
+        return column(client, items(*completions, "1"), "act")[:-1]
 
 
 @pytest.mark.parametrize("way", ["time_out_a_subprocess", "terminate_a_pool", "kill_a_group", "use_a_manager"])
@@ -84,16 +86,28 @@ def test_copying_a_file_with_its_mode_works_or_is_reported(old, kernel):
     assert (result.reward, result.reason) == ((0, REFUSED) if kernel == "4.18" else (1, ""))
 
 
-def test_the_rank_is_told_once_of_a_missing_layer(old, kernel, caplog):
-    with old.client() as client:
-        for spec in ("act", "act", "act:timeout=9"):
-            column(client, items("1"), spec)
-    assert ["Landlock" in message for message in caplog.messages] == ([] if kernel == "6.1" else [True])
+def test_files_are_safe_without_landlock_too_and_nothing_warns(old, gates, tmp_path, caplog):
+    (victim := tmp_path / "checkpoint").write_text("weights")
+    ways = [f"{way} {victim}" for way in ("write", "carefully remove", "truncate", "move", "chmod")]
+    assert {(result.status, result.reason) for result in act(old, *ways)} == {("error", REFUSED)}
+    assert act(old, f"shell rm -f {victim}")[0].reward > 0
+    assert victim.read_text() == "weights"
+    assert [result.reward for result in act(old, f"read {victim}", f"write {gates}/own", "use_scratch")] == [7, 7, 1]
+    assert "layers" not in caplog.text
 
 
-def test_without_landlock_and_seccomp_the_rank_is_told_and_faults_are_still_contained(caplog):
-    with without(NO_LANDLOCK, NO_SECCOMP) as server:
-        assert [result.status for result in act(server, "2", "segv")] == ["ok", "crash"]
+def test_with_nothing_to_protect_files_a_function_raises_and_names_the_way_out(tmp_path):
+    with without(NO_LANDLOCK, NO_NAMESPACES, flags=[f"--listen=unix:{tmp_path}/s"]) as server:
+        assert column(server.client(), items("a", solution="a"), "match")[0].reward == 1
+        with pytest.raises(SpecError, match="--allow-unconfined"):
+            sandboxed(lambda completions: [1], client=server.client())(["a"])
+
+
+def test_unconfined_the_rank_is_told_once_and_faults_are_still_contained(caplog):
+    with without(NO_LANDLOCK, NO_NAMESPACES, NO_SECCOMP, flags=[plugin("act"), "--allow-unconfined"]) as server:
+        with server.client() as client:
+            for spec in ("act", "act:timeout=9"):
+                assert [result.status for result in column(client, items("2", "segv"), spec)] == ["ok", "crash"]
         assert "Confinement missing: seccomp" in server.log
     [warning] = caplog.messages
-    assert all(f"{layer} (" in warning for layer in ("Landlock", "no signals", "seccomp"))
+    assert all(f"{layer} (" in warning for layer in ("Landlock", "read-only mounts", "no signals", "seccomp"))
