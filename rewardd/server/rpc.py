@@ -70,12 +70,7 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
 
     async def Load(self, request: pb.LoadRequest, context: grpc.aio.ServicerContext) -> pb.LoadResponse:
         async with self._guard(context):
-            if not self._guard.access.is_private():
-                await context.abort(
-                    grpc.StatusCode.PERMISSION_DENIED,
-                    "Code is accepted only over a Unix socket that is private to the service's user. "
-                    "Use the embedded sidecar, or start the service with the function as a --plugin.",
-                )
+            await self._require_privacy(context)
             shipment = Shipment(
                 *(request.handle, request.code, list(request.sys_path), request.folder, dict(request.env)),
                 *(list(request.writable), request.network, list(request.preload), dict(request.digests)),
@@ -84,10 +79,20 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
             self._scorer.catalog.functions.load(shipment)
         return pb.LoadResponse()
 
+    async def _require_privacy(self, context: grpc.aio.ServicerContext) -> None:
+        if not self._guard.access.is_private():
+            await context.abort(
+                grpc.StatusCode.PERMISSION_DENIED,
+                "Code is accepted only over a Unix socket that is private to the service's user. "
+                "Use the embedded sidecar, or start the service with the function as a --plugin.",
+            )
+
     async def _score(
         self, message: pb.ScoreRequest, large: Mapping[int, LargeValue], context: grpc.aio.ServicerContext
     ) -> pb.ScoreResponse:
         wire.require_version(dict(context.invocation_metadata() or ()), message.caller)
+        if any("@" in spec.partition(":")[0] for spec in message.rewards):
+            await self._require_privacy(context)  # A shipped function unpickles the variables that come with a call.
         # The server answers a little before the caller's deadline, so that finished items keep their scores.
         allowed = context.time_remaining() or limits.CALL_SECONDS
         seconds, caller = allowed - min(3, allowed / 4), message.caller or context.peer()

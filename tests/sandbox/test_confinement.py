@@ -34,7 +34,7 @@ def confined(request):
 
 def act(server, completion):
     with server.client(token="opensesame") as client:
-        return column(client, items(completion), "act")[0]
+        return column(client, items(completion, "1"), "act")[0]  # A call whose items are all refused would raise.
 
 
 @pytest.fixture
@@ -62,14 +62,18 @@ def test_files_outside_the_scratch_folder_cannot_be_changed(confined, victim, wa
 )
 def test_a_refusal_that_is_caught_is_still_reported(confined, victim, way):
     result = act(confined, f"carefully {way} {confined.process.pid if way == 'signal' else victim}")
-    assert (result.reward, result.reason) == (0, REFUSED)
+    assert (result.reward, result.status, result.reason) == (0, "error", REFUSED)
 
 
 def test_so_is_one_in_a_subprocess_or_one_that_ends_in_a_timeout(confined, victim):
     with confined.client(token="opensesame") as client:
         rows = items(f"in_a_fork write {victim}", "1", f"again_and_again write {victim}")
         results = column(client, rows, "act:timeout=0.5")
-    assert [(result.status, result.reason) for result in results] == [("ok", REFUSED), ("ok", ""), ("timeout", REFUSED)]
+    assert [(result.status, result.reason) for result in results] == [
+        ("error", REFUSED),
+        ("ok", ""),
+        ("timeout", REFUSED),
+    ]
 
 
 def test_its_own_files_are_its_own_to_change(confined):
@@ -77,9 +81,9 @@ def test_its_own_files_are_its_own_to_change(confined):
     assert (result.reward, result.detail) == (1, "")
 
 
-@pytest.mark.parametrize("command", ["echo x >", "rm", "chmod 777", "mv -t ."])
+@pytest.mark.parametrize("command", ["echo x >", "rm", "chmod 777", "mv -t $TMPDIR"])
 def test_a_subprocess_is_confined_too(confined, victim, command):
-    assert act(confined, "shell echo x > mine && rm mine").reward == 0
+    assert act(confined, "shell cd $TMPDIR && echo x > mine && rm mine").reward == 0
     assert act(confined, f"shell {command} {victim}").reward > 0
     assert victim.read_text() == "weights"
 
@@ -122,6 +126,9 @@ def test_the_words_after_a_plugin_grant_what_they_name_and_no_more(serve, tmp_pa
     granted = plugin("act", f",env=JUDGE_KEY,writable={tmp_path}/logs,network=true")
     server = serve(granted, env={"JUDGE_KEY": "k", "CLOUD_SECRET": "s"})
     assert [act(server, f"variable {name}").reward for name in ("JUDGE_KEY", "CLOUD_SECRET")] == [1, 0]
+    refused, granted = (act(server, f"getenv {name}") for name in ("CLOUD_SECRET", "JUDGE_KEY"))
+    assert (refused.status, granted.reward) == ("error", 1)
+    assert "env='CLOUD_SECRET'" in refused.detail
     assert [act(server, f"write {tmp_path}/{name}").status for name in ("logs/a", "a")] == ["ok", "error"]
     with socket.create_server(("127.0.0.1", 0)) as listener:
         assert act(server, f"connect {listener.getsockname()[1]}").reward == 1

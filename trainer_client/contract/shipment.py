@@ -8,13 +8,18 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+# Among a call's shared values, this key has the variables that have changed since the function was shipped. Among a
+# result's extras, it has those that the function has changed. Each is a pickle in Base64, by its path.
+STATE = "$state"
+STATE_BYTES = 8 * 2**20
+
 
 @dataclass(frozen=True)
 class Shipment:
     """The attributes of a LoadRequest."""
 
     handle: str
-    code: bytes
+    code: bytes  # A pickle of three things: the function's own pickle, its imported variables, and the withheld names.
     sys_path: list[str]
     folder: str
     env: dict[str, str]

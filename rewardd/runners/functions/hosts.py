@@ -19,7 +19,18 @@ from trainer_client.process import clock
 from ...rewards.definition import Definition
 from ...rewards.table import REWARDS
 from ...sandbox.handles import ForkServer
-from ...sandbox.messages import Assignment, Baseline, Edited, Grants, LoadError, Program, Ready, Restart, Rules
+from ...sandbox.messages import (
+    Assignment,
+    Baseline,
+    Edited,
+    Grants,
+    LoadError,
+    Program,
+    Ready,
+    Restart,
+    Rules,
+    Unconfined,
+)
 from ...sandbox.scratch import why_no_scratch
 from ..call import Broken
 from ..seam import Reward
@@ -27,6 +38,7 @@ from ..workers import Workers
 from .binding import Binding, Signature, bind_function
 from .builtin import Builtins
 from .plugin import Plugin
+from .review import Conduct
 from .runner import FunctionRunner
 from .usage import Usage, unwanted
 from .user import load_shipment
@@ -34,6 +46,7 @@ from .user import load_shipment
 log = logging.getLogger(__name__)
 
 CONCURRENCY = 64
+NETWORK_SECONDS = 60.0  # The least default timeout of a function that has the network.
 _SWEEP_SECONDS = 2.0
 _USER_SPARES = 2
 
@@ -44,6 +57,7 @@ class _Host:
 
     fork_server: ForkServer
     usage: Usage | None = None  # Only a shipped function is ever unloaded.
+    conduct: Conduct | None = None  # The built-in rewards have none.
     loaded: Ready | None = None  # From its first load, so that describing it never waits for a later one.
     in_flight: dict[int, Workers] = field(default_factory=dict)  # By concurrency. All callers share each.
 
@@ -52,6 +66,8 @@ class _Host:
             self.loaded = self.loaded or await self.fork_server.ready()
         except Edited as error:
             raise Broken(f"{subject} cannot go on: {error}.") from None
+        except Unconfined as error:
+            raise SpecError(f"{subject} was not loaded: {error}.") from None
         except LoadError as error:
             raise SpecError(
                 f"{subject} did not load: {str(error).rstrip('.')}. Check that it imports where the service runs. "
@@ -123,8 +139,10 @@ class FunctionHosts:
         loaded = await host.ready(f"The function {name!r}")
         signature = msgspec.convert(loaded.info, Signature)
         binding = bind_function(spec, name, signature)
-        in_flight = None
-        if binding.concurrency or signature.is_async or host.fork_server.rules.grants.network:
+        in_flight, has_network = None, host.fork_server.rules.grants.network
+        if has_network and not spec.timeout:
+            timeout = max(timeout, NETWORK_SECONDS)
+        if binding.concurrency or signature.is_async or has_network:
             concurrency = binding.concurrency or CONCURRENCY
             in_flight = host.in_flight.setdefault(concurrency, Workers(concurrency))
         reward = self._reward(host, loaded, binding, timeout, in_flight)
@@ -164,13 +182,13 @@ class FunctionHosts:
         description = binding.description
         runner = FunctionRunner(
             fork_server=host.fork_server,
-            reward=description.name,
+            description=description,
             options=binding.options,
             timeout=timeout,
             child_per_task=self._child_per_task,
-            whole_batch=description.takes_whole_batch,
             in_flight=in_flight,
             usage=host.usage,
+            conduct=host.conduct,
         )
         if missing := "; ".join(f"{layer} ({why})" for layer, why in loaded.layers.items() if why):
             notice = (
@@ -192,7 +210,7 @@ class FunctionHosts:
 
     def _start_user(self, load: Callable[[], Program], grants: Grants, baseline: Baseline) -> _Host:
         rules = replace(self._rules, grants=grants, users_code=True)
-        return self._start(Assignment(load, rules, baseline), _USER_SPARES)
+        return replace(self._start(Assignment(load, rules, baseline), _USER_SPARES), conduct=Conduct())
 
     def _start(self, assignment: Assignment, spares: int) -> _Host:
         return _Host(ForkServer(assignment, min(spares, self._workers), self._on_restart))

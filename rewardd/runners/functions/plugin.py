@@ -15,11 +15,13 @@ from typing import Any
 
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.spec import as_flag, parse_options, unknown
+from trainer_client.process.variables import withheld
 
 from ...sandbox.messages import Grants, LoadError
 from ...settings import PLUGIN_WORDS
 from .binding import Convention
-from .user import UserProgram, warm_program
+from .user import UserProgram, warmed
+from .withheld import WithheldVariables
 
 _KINDS = typing.get_args(Convention)
 _PLUGIN = re.compile(r"([A-Za-z_][\w.-]*)=(.+?):([A-Za-z_][\w.]*)(?:[,:\s]\s*(.*))?", re.DOTALL)
@@ -36,17 +38,19 @@ class Plugin:
     grants: Grants
     folder: str
     preload: tuple[str, ...]
+    withheld: tuple[str, ...]  # The names of the service's variables that it cannot see.
 
     def load(self) -> UserProgram:
         """Runs in the fork server."""
         sys.path.insert(0, self.folder)
+        variables = WithheldVariables(self.withheld, self.grants.network)
         found: Any = _import_file(self.source) if self.source.endswith(".py") else importlib.import_module(self.source)
         for attribute in self.function.split("."):
             if not hasattr(found, attribute):
                 functions = [name for name, value in vars(found).items() if callable(value) and name[0] != "_"]
                 raise LoadError(str(unknown(f"function in {self.source}", attribute, functions)))
             found = getattr(found, attribute)
-        return warm_program(found, self.kind, self.preload)
+        return warmed(UserProgram(found, variables, self.kind), self.preload)
 
 
 def parse_plugin(text: str, environment: Mapping[str, str]) -> Plugin:
@@ -71,7 +75,8 @@ def parse_plugin(text: str, environment: Mapping[str, str]) -> Plugin:
         tuple(os.path.abspath(os.path.expanduser(folder)) for folder in words["writable"]),
         any(as_flag("network", value) for value in words["network"]),
     )
-    return Plugin(name, source, function, kind, grants, os.getcwd(), tuple(words["preload"]))
+    hidden = tuple(withheld(environment, words["env"]))
+    return Plugin(name, source, function, kind, grants, os.getcwd(), tuple(words["preload"]), hidden)
 
 
 def _import_file(source: str) -> Any:

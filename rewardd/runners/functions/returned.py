@@ -30,7 +30,7 @@ def read_values(returned: Any, extras: list[dict[str, Any]]) -> list[Packed]:
     values = returned.tolist() if hasattr(returned, "tolist") else returned
     if not isinstance(values, list | tuple) or len(values) != len(extras):
         problem = f"it returned {_shown(returned)}, not a list with a value for each of {len(extras)} completions"
-        return [_unreadable(problem)] * len(extras)
+        return [_unreadable(problem) for _ in extras]
     return [read_value(value, extra) for value, extra in zip(values, extras, strict=True)]
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
 from trainer_client.contract.batches import Batch
-from trainer_client.contract.results import REFUSED, Result, Status
+from trainer_client.contract.descriptions import Description
+from trainer_client.contract.results import Result, Status
 
 from ...sandbox.handles import ForkServer
 from ...sandbox.job import Job
@@ -21,6 +22,7 @@ from ..call import Broken, Call
 from ..seam import clip
 from ..workers import Workers
 from .exchange import Packed, Setup
+from .review import Conduct, Review
 from .usage import Usage
 
 _JOURNAL = msgspec.json.Decoder(Entry[list[Packed]])
@@ -40,34 +42,36 @@ class FunctionRunner:
     """
 
     fork_server: ForkServer
-    reward: str
+    description: Description
     options: dict[str, Any]
     timeout: float
     child_per_task: bool
-    whole_batch: bool = False
     in_flight: Workers | None = None
     usage: Usage | None = None
+    conduct: Conduct | None = None  # Only a user's function has this.
 
     async def run(self, batch: Batch, call: Call, results: list[Result | None]) -> None:
         items = list(zip(batch.completions, batch.reasonings, *batch.columns.values(), strict=True))
         sizes = [len(completion) for completion in batch.completions]
         for column in batch.columns.values():
             sizes = [size + len(value or "") for size, value in zip(sizes, column, strict=True)]
-        count = len(items) if self.whole_batch else 1
+        name, whole_batch = self.description.name, self.description.takes_whole_batch
+        count, has_network = len(items) if whole_batch else 1, self.fork_server.rules.grants.network
+        review = self.conduct and Review(self.description, self.conduct, has_network, call, results)
 
         def on_entry(task: int, entry: Entry[list[Packed]]) -> None:
             seconds = entry.seconds / count
-            if entry.value and not entry.refusal:
-                for place, packed in enumerate(entry.value[:count], task):
+            for place, packed in enumerate(entry.value[:count] if entry.value else [_failure(entry)] * count, task):
+                if review:
+                    review.add(place, packed.unpacked(seconds), entry.refusal, entry.unreached)
+                else:
                     results[place] = packed.unpacked(seconds)
-            else:
-                results[task : task + count] = self._troubled(entry, count)
 
         job = Job(
             fork_server=self.fork_server,
-            setup=Setup(self.reward, self.options, list(batch.columns), call.shared_json),
-            payloads=[items] if self.whole_batch else [(item,) for item in items],
-            sizes=[sum(sizes)] if self.whole_batch else sizes,
+            setup=Setup(name, self.options, list(batch.columns), call.shared_json),
+            payloads=[items] if whole_batch else [(item,) for item in items],
+            sizes=[sum(sizes)] if whole_batch else sizes,
             timeout=self.timeout,
             decoder=_JOURNAL,
             on_entry=on_entry,
@@ -79,20 +83,21 @@ class FunctionRunner:
             with self.usage.by(call.caller) if self.usage else contextlib.nullcontext():
                 await Lanes(job, functools.partial(turn, job), child_per_task=self.child_per_task).run()
         except Edited as error:
-            raise Broken(f"{self.reward} cannot go on: {error}.") from None
+            raise Broken(f"{name} cannot go on: {error}.") from None
         except LoadError as error:
             raise Broken(
-                f"{self.reward} no longer loads: {str(error).rstrip('.')}. Mend it, or start the run again."
+                f"{name} no longer loads: {str(error).rstrip('.')}. Mend it, or start the run again."
             ) from None
         except OSError as error:
-            raise Broken(f"{self.reward} cannot be run: {error}") from None
+            raise Broken(f"{name} cannot be run: {error}") from None
+        finally:
+            if review:
+                review.finish()
+        if review:
+            review.require_grants()
 
-    def _troubled(self, entry: Entry[list[Packed]], count: int) -> list[Result]:
-        """The results of a task that failed, or that was refused something."""
-        status, seconds = entry.status or Status.CRASH, entry.seconds / count
-        reason = _REASONS.get(status) or f"it raised {re.split(r'[: ]', entry.detail)[0]}"
-        failure = Result(None, status, detail=clip(entry.detail), seconds=seconds, reason=clip(reason))
-        results = [packed.unpacked(seconds) for packed in entry.value] if entry.value else [failure] * count
-        if not entry.refusal:
-            return results
-        return [replace(r, detail=clip(f"{entry.refusal}. {r.detail}".strip()), reason=REFUSED) for r in results]
+
+def _failure(entry: Entry[list[Packed]]) -> Packed:
+    status = entry.status or Status.CRASH
+    reason = _REASONS.get(status) or f"it raised {re.split(r'[: ]', entry.detail)[0]}"
+    return Packed(None, status, detail=clip(entry.detail), reason=clip(reason))

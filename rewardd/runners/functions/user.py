@@ -18,21 +18,24 @@ from typing import Any
 
 import msgspec
 
-from trainer_client.contract.columns import ARGUMENTS, MESSAGES
+from trainer_client.contract.columns import ARGUMENTS, ATTRIBUTES, GOLD_COLUMNS, MESSAGES
 from trainer_client.contract.descriptions import Field
-from trainer_client.contract.shipment import Shipment
-from trainer_client.process.variables import strings_in
+from trainer_client.contract.shipment import STATE, Shipment
+from trainer_client.process.scopes import code_of
 
 from ...rewards.definition import Unusable
 from ...sandbox.messages import LoadError
+from ...sandbox.refusals import report_refusal
 from .binding import Convention, Option, Signature, option_of
 from .exchange import Item, Packed, Setup, bad_input, columns_of
 from .returned import read_value, read_values
+from .variables import SandboxedState
+from .withheld import WithheldVariables
 
 _FROM_TRL = ("completions", "trainer_state", "log_metric", "log_extra")
 _TRL_OPTIONS = {"batch": Option("bool"), "messages": Option("bool")}
 _VERL_FIELDS = (
-    Field("ground_truth", "ground_truth|solution|reward_model.ground_truth"),
+    Field("ground_truth", "|".join(dict.fromkeys(["ground_truth", *GOLD_COLUMNS]))),
     Field("data_source", "data_source", optional=True),
     Field("extra_info", "extra_info", optional=True),
 )
@@ -43,22 +46,32 @@ def load_shipment(shipment: Shipment) -> UserProgram:
     sys.path[:0] = shipment.sys_path
     with contextlib.suppress(OSError):
         os.chdir(shipment.folder)
-    return warm_program(pickle.loads(shipment.code), None, shipment.preload, otherwise="trl")
+    code, imported, withheld = pickle.loads(shipment.code)
+    variables = WithheldVariables(withheld, shipment.network)
+    program = UserProgram(pickle.loads(code), variables, None, otherwise="trl")
+    program.state.adopt(imported)
+    return warmed(program, shipment.preload)
 
 
-def warm_program(
-    function: Callable[..., Any], convention: Convention | None, preload: Sequence[str], otherwise: Convention = "plain"
-) -> UserProgram:
+def warmed(program: UserProgram, preload: Sequence[str]) -> UserProgram:
     """Does once, in the fork server, what each child would otherwise do again. A waiting function has many children."""
     for module in preload:
         importlib.import_module(module)
-    program = UserProgram(function, convention, otherwise)
     for stand_in in (lambda completions: [0], lambda completion: 0) * 10:
-        UserProgram(stand_in, None).start(["", {}, [], ""])([("", None)])
+        UserProgram(stand_in, None, None).start(["", {}, [], ""])([("", None)])
         if program.info.is_async:
             with contextlib.closing(asyncio.new_event_loop()) as loop:
                 loop.run_until_complete(asyncio.sleep(1e-6))
     return program
+
+
+class _Attributes(SimpleNamespace):
+    """Stands for an object in the rank, such as one of TRL's environments."""
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("__"):
+            report_refusal(f"the attribute {name!r} of an environment: only attributes that are plain data are sent")
+        raise AttributeError(name)
 
 
 class UserProgram:
@@ -67,7 +80,11 @@ class UserProgram:
     rehearsals = ()  # A user's function runs only on real items.
 
     def __init__(
-        self, function: Callable[..., Any], convention: Convention | None, otherwise: Convention = "plain"
+        self,
+        function: Callable[..., Any],
+        withheld: WithheldVariables | None,
+        convention: Convention | None,
+        otherwise: Convention = "plain",
     ) -> None:
         if not callable(function):
             raise LoadError(f"it is a {type(function).__name__}, not a function")
@@ -78,18 +95,27 @@ class UserProgram:
         self._convention = convention or self._guess_convention(otherwise)
         # A plain function gets the completion by that name, or else as its first parameter.
         self._text_parameter = "completion" if "completion" in self._named else next(iter(self._named), "")
-        self._mentioned = strings_in(function)
+        codes = code_of(function)
+        self._mentioned = {constant for code in codes for constant in code.co_consts if isinstance(constant, str)}
+        self._withheld, self.state = withheld, SandboxedState(function)
+        if withheld:
+            withheld.end_loading([code.co_filename for code in codes[:1]])
         self._loop: asyncio.AbstractEventLoop | None = None
         self.info = self._signature()
 
     def start(self, setup: Any) -> Callable[[Sequence[Item]], list[Packed]]:
         given = msgspec.convert(setup, Setup)
         shared = json.loads(given.shared_json or "{}")
+        self.state.begin(shared.pop(STATE, {}))
 
         def score(items: Sequence[Item]) -> list[Packed]:
+            if self._withheld:
+                self._withheld.begin_task()
             try:
                 if self._convention == "trl":
-                    return self._call_with_lists(given, items, shared)
+                    results = self._call_with_lists(given, items, shared)
+                    self.state.report_in(results[0], given.options.get("batch"))
+                    return results
                 return [self._call_with_item(given, items[0])]
             except Unusable as error:
                 return [bad_input(error)] * len(items)
@@ -128,7 +154,7 @@ class UserProgram:
 
     def _call_with_item(self, setup: Setup, item: Item) -> Packed:
         text = item[0] if item[1] is None else f"<think>{item[1]}</think>{item[0]}"
-        fields = columns_of(item, setup.columns)
+        fields = _columns_of(item, setup)
         if self._convention == "verl":
             fields = {"data_source": None, **fields, "solution_str": text, "extra_info": fields.get("extra_info") or {}}
         else:
@@ -138,7 +164,7 @@ class UserProgram:
     def _call_with_lists(self, setup: Setup, items: Sequence[Item], shared: dict[str, Any]) -> list[Packed]:
         rows = []
         for item in items:
-            columns = columns_of(item, setup.columns)
+            columns = _columns_of(item, setup)
             wrapped = [{"role": "assistant", "content": item[0]}] if setup.options.get("messages") else item[0]
             if "prompt" in columns and "prompt" not in self._named:
                 columns["prompts"] = columns.pop("prompt")
@@ -185,6 +211,14 @@ class UserProgram:
             return returned
         self._loop = self._loop or asyncio.new_event_loop()
         return self._loop.run_until_complete(returned)
+
+
+def _columns_of(item: Item, setup: Setup) -> dict[str, Any]:
+    columns = columns_of(item, setup.columns)
+    for name, value in columns.items():
+        if type(value) is dict and len(value) == 1 and type(value.get(ATTRIBUTES)) is dict:
+            columns[name] = _Attributes(**value[ATTRIBUTES])
+    return columns
 
 
 def _is_async(function: Any) -> bool:

@@ -1,7 +1,8 @@
 """Moving a function into the sandbox must never change its numbers silently."""
 
+import asyncio
 import collections
-import functools
+import contextlib
 import os
 import pickle
 import socket
@@ -14,22 +15,10 @@ import cloudpickle
 import numpy as np
 import pytest
 
-from tests.harness import Server, wait_until
-from trainer_client import AccessError, ColumnError, SpecError, sandboxed
+from tests.harness import items, plugin, wait_until
+from trainer_client import AccessError, ColumnError, SpecError, UnavailableError, sandboxed
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # as for a function in a training script
-
-
-@pytest.fixture(scope="module")
-def private(tmp_path_factory):
-    with Server(f"--listen=unix:{tmp_path_factory.mktemp('s')}/socket") as server:
-        yield server
-
-
-@pytest.fixture
-def box(private):
-    with private.client() as client:
-        yield functools.partial(sandboxed, client=client)
 
 
 def relative_length(completions, **kwargs):
@@ -48,38 +37,29 @@ def test_it_keeps_its_name_and_its_closure_and_pickles(box, caplog):
     assert not caplog.text
 
 
-def test_a_function_that_compares_completions_is_found_out_once_and_batch_restores_it(box, caplog):
-    function = box(relative_length)
-    assert [function(completions=["a", "bb"]) for _ in range(2)] == [[1, 1]] * 2
-    assert caplog.text.count("batch=true") == 1
-    assert box(relative_length, batch=True)(completions=["a", "bb"] * 2500) == [0.5, 1] * 2500
-
-
-def test_a_negative_value_warns_unless_on_failure_is_set(box, caplog):
-    def penalty(completions):
-        return [-1 / len(completion) for completion in completions]
-
-    assert box(penalty, on_failure=-1)(completions=["a", ""]) == [-1, -1]
-    assert not caplog.text
-    assert box(penalty)(completions=["a", ""]) == [-1, 0]
-    assert "on_failure" in caplog.text
-
-
-def test_logging_samples_to_a_relative_path_works_and_prints_reach_the_log(box, private, tmp_path, monkeypatch):
-    def logs_samples(completions, **kwargs):
-        try:
-            os.makedirs("completion_samples", exist_ok=True)
-            with open("completion_samples/samples.txt", "a") as file:
-                file.write(completions[0])
-            print("saw", completions[0])
-            return [1.0]
-        except Exception:
-            return [0.0]
+def test_the_working_folder_is_the_real_one_and_is_read_only(box, private, tmp_path, monkeypatch):
+    def logs_samples(completions):
+        print("saw", completions[0])
+        with contextlib.suppress(OSError), open("my_log.txt", "a") as file:
+            file.write(completions[0])
+        return [float(Path("table.json").read_text()) if os.path.exists("table.json") else 0]
 
     monkeypatch.chdir(tmp_path)
-    assert box(logs_samples)(completions=["sample one"]) == [1]
-    assert not list(tmp_path.iterdir())
+    Path("table.json").write_text("2")
+    with pytest.raises(SpecError, match=r"my_log.txt.*writable"):
+        box(logs_samples)(["sample one"])
+    assert box(logs_samples, writable="my_log.txt")(["sample two"]) == [2]
+    assert Path("my_log.txt").read_text() == "sample two"
     wait_until(lambda: "saw sample one" in private.log)
+
+
+def test_a_log_that_is_opened_at_import_is_kept_or_refused(box, tmp_path, module):
+    source = f"log = open({str(tmp_path / 'log')!r}, 'a')\ndef score(completions): return [log.write(completions[0])]"
+    score = module(source).score
+    with pytest.raises(SpecError, match="writable"):
+        box(score)(["lost"])
+    assert box(score, writable=tmp_path)(["kept"]) == [4]
+    assert (tmp_path / "log").read_text() == "kept"
 
 
 def test_a_variable_a_folder_and_the_network_are_granted_with_the_ranks_values(box, tmp_path, monkeypatch):
@@ -92,65 +72,102 @@ def test_a_variable_a_folder_and_the_network_are_granted_with_the_ranks_values(b
     with socket.create_server(("127.0.0.1", 0)) as listener:
         call = {"completions": ["a"], "port": [listener.getsockname()[1]]}
         assert box(judge, **grants)(**call) == [4]
-        for withheld in grants:
-            assert box(judge, **{key: value for key, value in grants.items() if key != withheld})(**call) == [0]
 
 
-@pytest.mark.parametrize(
-    ("need", "remedy"), [("network", "network=true"), ("file", "with writable"), ("folder", "with writable")]
-)
-def test_a_refusal_that_the_function_catches_is_reported_at_the_first_call(box, tmp_path, caplog, need, remedy):
-    def careful(completions, port):
-        try:
-            match need:
-                case "network":
-                    socket.create_connection(("127.0.0.1", port[0])).close()
-                case "file":
-                    (tmp_path / "samples").write_text(completions[0])
-                case "folder":
-                    os.makedirs(tmp_path / "logs", exist_ok=True)
-            return [1.0]
-        except Exception:
-            return [0.0]
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        call = {"completions": ["a"], "port": [listener.getsockname()[1]]}
-        assert box(careful)(**call) == [0]
-        assert box(careful, network=True, writable=tmp_path, name="granted")(**call) == [1]
-    [warning] = caplog.messages
-    assert warning.startswith("rewardd: careful may give other numbers")
-    assert remedy in warning
+def careful(completions, port, folder):
+    """Each completion names what it needs, and the function hides every error."""
+    try:
+        match completions[0]:
+            case "network":
+                socket.create_connection(("127.0.0.1", port[0])).close()
+            case "file":
+                Path(folder[0], "samples").write_text("a")
+            case "folder":
+                os.makedirs(Path(folder[0], "logs"), exist_ok=True)
+            case "variable":
+                return [float(os.getenv("BONUS", "-1")) + len(os.getenv("NEVER_SET", ""))]
+        return [1.0]
+    except Exception:
+        return [-1.0]
 
 
-def test_a_file_that_is_read_by_a_relative_path_is_reported(box, tmp_path, monkeypatch, caplog):
-    def careful(completions):
-        try:
-            return [float(Path("bonus.txt").read_text())]
-        except OSError:
-            return [0.0]
-
-    monkeypatch.chdir(tmp_path)
-    Path("bonus.txt").write_text("2")
-    assert box(careful)(completions=["a"]) == [0]
-    assert "'bonus.txt', as it runs in a scratch folder" in caplog.text
-
-
-def bonus():
-    return float(os.getenv("BONUS", "0")) + ("HOME" in os.environ) + len(os.getenv("NEVER_SET", ""))
-
-
-class Bonus:
-    def __call__(self, completions):
-        return [bonus() for _ in completions]
-
-
-@pytest.mark.parametrize("function", [Bonus(), functools.partial(lambda completions: [bonus()])])
-def test_a_variable_that_is_read_but_not_granted_is_reported(box, monkeypatch, caplog, function):
+def test_a_refusal_that_is_caught_raises_if_it_decides_the_call_and_is_otherwise_an_error(box, tmp_path, monkeypatch):
     monkeypatch.setenv("BONUS", "2")
-    [granted] = box(function, env="BONUS")(completions=["a"])
-    assert not caplog.text
-    assert box(function)(completions=["a"]) == [granted - 2]
-    assert "env=['BONUS']" in caplog.text
+    function, logged = box(careful, batch=False), {}
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+
+        def call(*needs):
+            columns = {"port": [listener.getsockname()[1]] * len(needs), "folder": [str(tmp_path)] * len(needs)}
+            return function(needs, **columns, log_extra=logged.__setitem__)
+
+        grants = {"network": "network=true", "file": "writable", "folder": "writable", "variable": "env='BONUS'"}
+        for need, grant in grants.items():
+            with pytest.raises(SpecError, match=grant):
+                call(need, need)
+        assert call("nothing", *grants) == [1, -1, -1, -1, -1]
+        assert logged["careful_status"] == ["ok", *["error"] * 4]
+        assert call("file") == [-1]  # One completion cannot end a run.
+
+
+def test_a_variable_that_its_module_reads_at_import_counts_too(box, module, monkeypatch):
+    monkeypatch.setenv("JUDGE_KEY", "secret")
+    score = module("import os\nKEY = os.getenv('JUDGE_KEY', '')\ndef score(completions): return [len(KEY)]").score
+    with pytest.raises(SpecError, match="env='JUDGE_KEY'"):
+        box(score)(["a"])
+    assert box(score, env="JUDGE_KEY")(["a"]) == [6]
+
+
+def asks(completions, port):
+    try:
+        socket.create_connection(("127.0.0.1", port[0])).close()
+    except OSError:
+        if completions != ["careful"]:
+            raise
+        return [0.0]
+    return [1 / len(completions[0])]
+
+
+async def asks_in_a_loop(completions, port):
+    with contextlib.suppress(OSError):
+        await asyncio.open_connection("127.0.0.1", port[0])
+        return [1.0]
+    return [0.0]
+
+
+def test_a_call_in_which_a_network_function_always_fails_is_an_outage(private):
+    with socket.socket() as remote, private.client() as client:
+        remote.bind(("127.0.0.1", 0))
+        port = [remote.getsockname()[1]] * 2
+        plain, looping = (sandboxed(f, client=client, network=True) for f in (asks, asks_in_a_loop))
+        assert [plain([text] * 2, port=port) for text in ("a", "careful")] == [[None, None]] * 2
+        assert looping(["a", "b"], port=port) == [None, None]
+        with pytest.raises(UnavailableError, match=r"asks gave no answer.*refused"):
+            plain(["a", "b"], port=port)
+        remote.listen()
+        assert (plain(["a", ""], port=port), looping(["a", "b"], port=port)) == ([1, 0], [1, 1])
+
+
+def test_a_network_function_has_longer_than_the_services_timeout(serve):
+    server = serve("--timeout=0.01", plugin("act", ",network=true"))
+    results = server.client().score(items("sleep 0.1", "1"), ["act", "act:timeout=0.05"])[0].values()
+    assert [result.status for result in results] == ["ok", "timeout"]
+
+
+def test_it_gets_the_plain_attributes_of_environments(box):
+    class Game:
+        def __init__(self, moves):
+            self.moves, self.lock = moves, threading.Lock()
+
+        @property
+        def solved(self):
+            return len(self.moves) > 1
+
+    games = [Game(["a"]), Game(["a", "b"])]
+    function = box(lambda completions, environments: [game.solved + len(game.moves) for game in environments])
+    assert function(["a", "b"], environments=games) == [1, 3]
+    function = box(lambda completions, **kwargs: [hasattr(game, "lock") for game in kwargs["environments"]])
+    with pytest.raises(SpecError, match="'lock'"):
+        function(["a", "b"], environments=games)
 
 
 def test_a_folder_granted_by_a_relative_path_is_reached_by_it(box, tmp_path, monkeypatch):

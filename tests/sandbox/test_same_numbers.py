@@ -1,0 +1,163 @@
+"""A function that compares its batch, reads what the script changes, or keeps state gives its own numbers."""
+
+import collections
+import functools
+import itertools
+import pickle
+import random
+import sys
+import threading
+
+import cloudpickle
+import pytest
+
+from tests.harness import Server, column, items
+from trainer_client import SpecError
+
+cloudpickle.register_pickle_by_value(sys.modules[__name__])  # as for a function in a training script
+
+CALLS = [["a", "b", "c", "d"], ["a", "bb", "bb", "dddd"], ["ccc", "a", "bb", "a"]]
+WEIGHT = 1
+
+
+def relative_length():
+    return lambda completions: [len(each) / max(map(len, completions)) for each in completions]
+
+
+def penalty_for_repeats():
+    return lambda completions: [1 / completions.count(each) for each in completions]
+
+
+def pairs():
+    return lambda completions: [len(completions[place ^ 1]) for place in range(len(completions))]
+
+
+def warming_up():
+    calls = 0
+
+    def score(completions):
+        nonlocal calls
+        calls += 1
+        return [float(calls > 2)] * len(completions)
+
+    return score
+
+
+class Novelty:
+    def __init__(self):
+        self.seen, self.steps, self.noise = collections.Counter(), itertools.count(), random.Random(0)
+
+    def __call__(self, completions):
+        self.seen.update(completions)
+        step = next(self.steps)
+        return [step + self.noise.random() / self.seen[each] for each in completions]
+
+
+def counting_in_a_default():
+    def score(completions, *, steps={"count": 0}):  # noqa: B006
+        steps["count"] += 1
+        return [steps["count"]] * len(completions)
+
+    return score
+
+
+@pytest.mark.parametrize(
+    "make", [relative_length, penalty_for_repeats, pairs, warming_up, Novelty, counting_in_a_default]
+)
+def test_one_that_needs_its_batch_gets_it_from_the_call_that_shows_so(box, caplog, make):
+    outside, inside = make(), box(make())
+    assert [inside(call) for call in CALLS] == [outside(call) for call in CALLS]
+    assert caplog.text.count("completions together") == 1
+
+
+def test_a_completion_that_breaks_the_batch_costs_only_its_own_score(box):
+    function = box(lambda completions: [max(map(len, completions)) / len(each) for each in completions])
+    assert [function(call) for call in (["a", "bb"], ["a", "", "bbbb"])] == [[2, 1], [4, 0, 1]]
+    assert box(relative_length(), batch=True)(["a", "bb"] * 2500) == [0.5, 1] * 2500
+
+
+def test_caches_and_random_numbers_leave_items_apart(box, caplog):
+    cache, lock = {}, None
+
+    def score(completions):
+        nonlocal lock
+        lock = lock or threading.Lock()
+        return [cache.setdefault(each, len(each)) + random.random() / 2 for each in completions]
+
+    function = box(score)
+    assert [list(map(int, function(call))) for call in CALLS] == [list(map(len, call)) for call in CALLS]
+    assert not caplog.text
+
+
+def test_it_sees_what_the_script_changes_and_the_script_sees_what_it_changes(box, monkeypatch):
+    history, settings = [], {"bonus": 0}
+
+    def score(completions, settings):
+        history.append(len(completions))
+        return [WEIGHT * len(history) + settings["bonus"]] * len(completions)
+
+    function = box(functools.partial(score, settings=settings))
+    assert [function(["a", "b"]) for _ in range(2)] == [[1, 1], [2, 2]]
+    assert history == [2, 2]
+    history.clear()
+    settings["bonus"] = 0.5
+    monkeypatch.setitem(globals(), "WEIGHT", 10)
+    assert function(["a"]) == [10.5]
+    assert pickle.loads(pickle.dumps(function))(["a"]) == [20.5]
+
+
+MODULE = """
+import dataclasses, sys, threading
+this = sys.modules[__name__]
+@dataclasses.dataclass
+class Settings:
+    weight: float
+    bonus = 0
+settings, shape, extra, LOCK, MISSING = None, abs, 0, threading.Lock(), object()
+def helper(value=MISSING):
+    with LOCK:
+        return shape(-settings.weight) + settings.bonus + this.extra + (value is not MISSING)
+def score(completions):
+    return [helper() for _ in completions]
+"""
+
+
+def test_so_it_does_in_a_module_before_the_first_call_and_after_it(box, module):
+    team = module(MODULE)
+    function = box(team.score)
+    changes = [
+        (team, "settings", team.Settings(2)),
+        (team.Settings, "bonus", 10),
+        (team, "settings", team.Settings(3)),
+        (team, "extra", 100),
+        (team, "shape", lambda value: value * 2),
+    ]
+    for change in changes:
+        setattr(*change)
+        assert function(["a", "b"]) == team.score(["a", "b"])
+    team.extra = threading.Lock()
+    for either in (function, function, box(team.score)):
+        with pytest.raises(SpecError, match="'extra'"):
+            either(["a"])
+
+
+PLUGINS = """
+calls = 0
+def longest(completions):
+    return [len(each) == max(map(len, completions)) for each in completions]
+def counting(completions):
+    global calls
+    calls += 1
+    return [calls] * len(completions)
+"""
+
+
+def test_a_plugin_gets_its_batch_too_or_the_call_names_the_cause(tmp_path):
+    (tmp_path / "team.py").write_text(PLUGINS)
+    (tmp_path / "config.yaml").write_text("rewards:\n  both: {sum: [longest, format]}")
+    flags = [f"--plugin={name}={tmp_path}/team.py:{name}" for name in ("longest", "counting")]
+    with Server(*flags, f"--config={tmp_path}/config.yaml") as server:
+        assert [result.reward for result in column(server.client(), items("a", "bb"), "longest")] == [0, 1]
+        for spec, cause in (("both", "compares its completions.*batch=true"), ("counting", "'calls'")):
+            with pytest.raises(SpecError, match=cause):
+                column(server.client(), items("a", "bb"), spec)
