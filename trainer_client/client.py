@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import logging
 import os
 import threading
@@ -12,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .analytics.monitor import Monitor
-from .batch_check import compare_with_batch
+from .batch_check import BatchChecks
 from .contract import limits
 from .contract.descriptions import Description
 from .contract.errors import ColumnError, RewarddError, SpecError, UnavailableError
@@ -66,7 +65,7 @@ class Client:
         self._reached: set[str] = set()
         self._outages = Outages()
         self._described: dict[str, Description] = {}
-        self._compared: set[str] = set()
+        self._batch_checks = BatchChecks(_warn)
         self._noticed: set[str] = set()
         self._monitor = Monitor(_warn)
         self._finder = FramingFinder(_warn)
@@ -124,16 +123,23 @@ class Client:
         columns: dict[str, list[Result]] = {spec: [] for spec in specs}
         remotes: dict[str, str] = {}
 
-        def send_all(descriptions: Sequence[Description]) -> None:
+        def send(
+            descriptions: Sequence[Description], rows: Sequence[Row], trial: bool, into: dict[str, list[Result]]
+        ) -> None:
             for request in plan(
                 rows, descriptions, shared=shared, trial=trial, step=step, split=split, framing=framing
             ):
                 response = connection.score(request, deadline)
                 self._outages.clear(_SERVICE)
                 for spec, results in zip(request.specs, response.results, strict=True):
-                    columns[spec] += results
+                    into[spec] += results
                 # A remote service is down only if it answered in no part of the call.
                 remotes.update({name: remotes.get(name, why) and why for name, why in response.remotes.items()})
+
+        def send_one(description: Description, rows: Sequence[Row], trial: bool) -> list[Result]:
+            results: list[Result] = []
+            send([description], rows, trial, {description.spec.text: results})
+            return results
 
         reason = detail = OUT_OF_TIME
         try:
@@ -143,12 +149,10 @@ class Client:
             if framing is None:
                 with self._lock:
                     framing = self._finder.observe(() if trial else rows, descriptions, ask)
-            send_all(descriptions)
-            for spec, description in zip(specs, descriptions, strict=True):
-                if description.takes_lists and not trial and spec not in self._compared:
-                    send = functools.partial(connection.score, deadline=deadline)
-                    if compare_with_batch(description, rows, shared, columns[spec], send):
-                        self._compared.add(spec)
+            by_item = [each for each in descriptions if trial or not self._batch_checks.is_whole(each)]
+            send(by_item, rows, trial, columns)
+            for each in () if trial else descriptions:
+                self._batch_checks.settle(each, rows, columns[each.spec.text], send_one, shipment, part_of_step)
         except (Outage, OutOfTime) as error:
             if isinstance(error, Outage) or (error.args[0] and not any(columns.values())):
                 reason = "the service could not be reached"

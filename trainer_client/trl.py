@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -12,9 +11,8 @@ from .contract.columns import ARGUMENTS, Attributes, plain_prompt
 from .contract.errors import SpecError
 from .contract.means import Means
 from .contract.requests import groups_of
-from .contract.shipment import Shipment
 from .contract.spec import parse_options, parse_spec, with_options
-from .shipping import function_name, pack
+from .shipping import Shipper, function_name
 from .trl_logs import log_results
 from .trl_trainer import TrainerView
 
@@ -28,12 +26,11 @@ _NAMED_AS_IN_TRL = ("accuracy", "format", "countdown", "cosine", "tag_count", "c
 class RewardFunction:
     """A reward function with TRL's signature. It is a class, because a closure could not be pickled."""
 
-    def __init__(self, spec: str, client: Client | None, pack: Callable[[], Shipment] | None = None) -> None:
+    def __init__(self, spec: str, client: Client | None, shipper: Shipper | None = None) -> None:
         parsed = parse_spec(spec)
         if "weight" in dict(parse_options(spec.partition(":")[2])):
             raise SpecError(f"TRL weights rewards itself. Take weight out of {spec!r} and set reward_weights.")
-        self._spec, self._client, self._pack = spec, client, pack
-        self._shipment: Shipment | None = None
+        self._spec, self._client, self._shipper = spec, client, shipper
         self._means = Means()
         builtin = "_reward" if parsed.reward in _NAMED_AS_IN_TRL else ""
         self.__name__ = parsed.name or f"{parsed.reward}{builtin}{parsed.suffix}"
@@ -42,8 +39,10 @@ class RewardFunction:
         if positional:  # TRL's own accuracy_reward can be called as (completions, solution).
             [arguments["solution"]] = positional
         rows, shared = _rows_of(completions, arguments)
-        spec = self._spec
-        if shipment := self._shipped():
+        spec, shipment = self._spec, None
+        if self._shipper:
+            shipment = self._shipper.shipment
+            shared |= self._shipper.shared()
             spec = shipment.handle + "".join(spec.partition(":")[1:])
         step = (shared.get("trainer_state") or {}).get("global_step")
         trainer = TrainerView(arguments, rows)
@@ -57,22 +56,14 @@ class RewardFunction:
             shared=shared,
             shipment=shipment,
         )
+        if self._shipper:
+            self._shipper.take_back(scored.results)
         if rows:
             log_results(self.__name__, scored, rows, arguments.get("log_metric"), arguments.get("log_extra"))
         return [result.reward for result in self._means.filled_batch(*scored, groups_of(rows))]
 
-    def __getstate__(self) -> dict[str, Any]:
-        # The function may be a lambda or a closure, which plain pickle refuses. Its shipment is plain data.
-        return vars(self) | {"_shipment": self._shipped(), "_pack": None}
-
     def __repr__(self) -> str:
         return f"<rewardd reward {self._spec}>"
-
-    def _shipped(self) -> Shipment | None:
-        """Packs the function at first use, when the script has defined everything that it refers to."""
-        if self._pack and not self._shipment:
-            self._shipment = self._pack()
-        return self._shipment
 
 
 def reward(spec: str, client: Client | None = None, **options: object) -> RewardFunction:
@@ -121,7 +112,7 @@ def sandboxed(
     folders = [os.fspath(folder) for folder in ([writable] if isinstance(writable, str | os.PathLike) else writable)]
     modules = [preload] if isinstance(preload, str) else list(preload)
     spec = with_options("function", {"name": function_name(function), **options})
-    return RewardFunction(spec, client, functools.partial(pack, function, names, folders, network, modules))
+    return RewardFunction(spec, client, Shipper(function, names, folders, network, modules))
 
 
 def _rows_of(completions: Sequence[Any], arguments: dict[str, Any]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
