@@ -14,13 +14,14 @@ from .contract.requests import groups_of
 from .contract.spec import parse_options, parse_spec, with_options
 from .shipping import Shipper, function_name
 from .trl_logs import log_results
-from .trl_trainer import TrainerView
+from .trl_trainer import Rounds, TrainerView
 
 Rewards = list[float | None]
 
 _HISTORY_ENTRIES = 1000
 # These are logged as NAME_reward, as in the recipes that they replace.
 _NAMED_AS_IN_TRL = ("accuracy", "format", "countdown", "cosine", "tag_count", "code")
+_rounds = Rounds()
 
 
 class RewardFunction:
@@ -52,7 +53,7 @@ class RewardFunction:
             step=step if isinstance(step, int) else None,
             split=trainer.split,
             ask=trainer.ask,
-            since=trainer.round_began(spec),
+            since=_rounds.began(spec, arguments),
             shared=shared,
             shipment=shipment,
         )

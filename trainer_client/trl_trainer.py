@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from .contract.columns import Row
@@ -16,16 +14,22 @@ from .process import clock
 _PROMPTS_ASKED = 16
 
 
-@dataclass
-class _Round:
-    """The calls that a trainer makes for one batch, one for each reward. Other ranks wait for all of them."""
+class Rounds:
+    """A trainer calls its rewards one after another for a batch, and the other ranks wait for all of those calls."""
 
-    prompts: object
-    began: float
-    rewards: set[str]
+    def __init__(self) -> None:
+        self._batch, self._began = 0, 0.0
+        self._rewards: set[str] = set()
 
-
-_rounds: weakref.WeakKeyDictionary[Any, _Round] = weakref.WeakKeyDictionary()
+    def began(self, reward: str, arguments: Mapping[str, Any]) -> float | None:
+        """When the first of our rewards was called for this batch. Each of them is passed the same lists."""
+        batch = arguments.get("messages", arguments.get("prompts"))
+        if batch is None or arguments.get("trainer_state") is None:
+            return None
+        if id(batch) != self._batch or reward in self._rewards:
+            self._batch, self._began, self._rewards = id(batch), clock.now(), set()
+        self._rewards.add(reward)
+        return self._began
 
 
 class TrainerView:
@@ -33,21 +37,11 @@ class TrainerView:
 
     def __init__(self, arguments: Mapping[str, Any], rows: Sequence[Row]) -> None:
         self._trainer: Any = getattr(arguments.get("log_metric"), "__self__", None)
-        self._rows, self._batch = rows, arguments.get("prompts")
+        self._rows = rows
 
     @property
     def split(self) -> str:
         return "eval" if getattr(getattr(self._trainer, "model", None), "training", True) is False else ""
-
-    def round_began(self, reward: str) -> float | None:
-        """When the first of our rewards was called for this batch."""
-        if self._batch is None or not hasattr(self._trainer, "accelerator"):
-            return None
-        last = _rounds.get(self._trainer)
-        if not last or last.prompts is not self._batch or reward in last.rewards:
-            last = _rounds[self._trainer] = _Round(self._batch, clock.now(), set())
-        last.rewards.add(reward)
-        return last.began
 
     def ask(self, suspicion: Suspicion) -> bool | None:
         """Whether the trainer leaves the tag out, or None if the completions must tell."""

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from rewardd.files.records import own_columns
 from tests.harness import ROOT, Server, wait_until
 from tests.integration.rows import ROWS
 from tests.integration.tools import DEPLOY, DRIVERS, EXAMPLES, OFFLINE, TWO_RANKS, prometheus, result_of, run
@@ -122,12 +123,8 @@ def test_the_image_recipe_trains_at_batch_size_2_and_sends_no_image(tmp_path):
     assert any(entry[ACCURACY] > 0 for entry in history(tmp_path))
     sent = [json.loads(line) for line in (tmp_path / "sent.jsonl").read_text().splitlines()]
     assert len(sent) == 40
-    assert {key for record in sent for key, value in record.items() if value is not None} == {
-        "completion",
-        "solution",
-        "failure",
-        "format_version",
-    }
+    kept = {key for record in sent for key, value in own_columns(record).items() if value is not None}
+    assert kept == {"completion", "solution"}
 
 
 @pytest.mark.parametrize("name", ["countdown", "math", "count_objects"])

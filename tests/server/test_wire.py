@@ -251,14 +251,8 @@ def test_the_rewards_of_one_trl_batch_share_the_time_of_one_call(monkeypatch):
         monkeypatch.setattr(clock, "now", lambda before=clock.now: before() + 300)
         return pb.ScoreResponse(rewards=[pb.Scores(items=[pb.Score(status=pb.STATUS_OK, reward=1)])])
 
-    class Trainer:
-        accelerator = None
-
-        def log_metric(self, name, value):
-            pass
-
     with client_of_a_server_that(score) as client:
-        call = {"completions": ["a"], "prompts": ["?"], "log_metric": Trainer().log_metric}
+        call = {"completions": ["a"], "prompts": ["?"], "trainer_state": {"global_step": 1}}
         for name in ("first", "second", "third", "first"):
             reward(name, client)(**call)
     assert allowed == [540, 240, 10, 540]

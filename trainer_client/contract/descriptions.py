@@ -55,8 +55,6 @@ class Field:
 MESSAGES_FIELD = Field("messages", MESSAGES, optional=True)
 GOLD_FIELD = Field("solution", "|".join(GOLD_COLUMNS))
 PROMPT_FIELD = Field("prompt", "prompt", optional=True)  # The whole prompt, as text or as messages.
-# A service that keeps a log adds these to what `Describe` says. No reward gets them, and they can cause no error.
-LOGGED_FIELDS = tuple(Field(f"${column}", column, optional=True) for column in ("prompt", "solution", "data_source"))
 
 
 @dataclass(frozen=True)
