@@ -160,6 +160,7 @@ class Client:
                 self._count_outage(connection, began, detail, str(error) if isinstance(error, Outage) else reason)
         self._count_remote_outages(began, remotes)
 
+        at_the_deadline = clock.now() - began >= limits.working_seconds(deadline - began)
         scored, groups = [], [] if trial else groups_of(rows)
         for spec, results in columns.items():
             description = self._described.get(spec) or Description.assumed(parsed[spec])
@@ -168,7 +169,7 @@ class Client:
             )
             results += [missed] * (len(rows) - len(results))
             scored.append(Scored(description, results))
-            _warn_if_out_of_time(scored[-1], seconds)
+            _warn_if_out_of_time(scored[-1], seconds, at_the_deadline)
             if rows and not trial:
                 self._monitor.observe(description, results, groups, part_of_step=part_of_step, step=step)
         return scored
@@ -244,18 +245,20 @@ def _warn(message: str) -> None:
     log.warning("rewardd: %s", message)
 
 
-def _warn_if_out_of_time(scored: Scored, seconds: float) -> None:
+def _warn_if_out_of_time(scored: Scored, seconds: float, at_the_deadline: bool) -> None:
+    """The deadline gives an item that has not started `unavailable`, and one that is running `timeout`."""
     description, results = scored
-    if late := sum(_ran_out(result) for result in results):
+
+    def ran_out(result: Result) -> bool:
+        cut_short = result.reason == OUT_OF_TIME or (at_the_deadline and result.status is Status.TIMEOUT)
+        return cut_short or (bool(result.parts) and any(map(ran_out, result.parts.values())))
+
+    if late := sum(map(ran_out, results)):
         _warn(
-            f"The call's {seconds:g} s ran out before {description.spec.label} had scored {late:,} of its "
+            f"The call's {seconds:g} s ran out before {description.spec.label} had finished {late:,} of its "
             f"{len(results):,} items. Give the service more workers, lower the reward's time limits, or raise "
             "REWARDD_CALL_SECONDS together with the trainer's own timeout (ddp_timeout in TRL)."
         )
-
-
-def _ran_out(result: Result) -> bool:
-    return result.reason == OUT_OF_TIME or (bool(result.parts) and any(map(_ran_out, result.parts.values())))
 
 
 def _after_fork() -> None:

@@ -202,7 +202,7 @@ def test_a_call_that_runs_out_of_its_time_tells_the_rank_the_cure(server, caplog
     monkeypatch.setenv("REWARDD_CALL_SECONDS", "0.5")
     with server.client() as client:
         Client(server.address, call_seconds=60).describe(["act"])
-        assert column(client, items("sleep 20"), "act:timeout=30")[0].status == "unavailable"
+        assert column(client, items("sleep 20"), "act:timeout=30")[0].status in ("unavailable", "timeout")
     [warning] = [message for message in caplog.messages if "ran out before" in message]
     assert all(words in warning for words in ("0.5 s", "1 of its 1 items", "more workers", "REWARDD_CALL_SECONDS"))
 

@@ -12,3 +12,8 @@ REQUEST_ITEMS = 16_384
 REQUEST_REWARDS = 32
 TEXT_CHARS = 200  # `answer` and `detail` are cut to this, because verl keeps them in a fixed-width array.
 CALL_SECONDS = 540.0  # The default. NCCL's watchdog fires at 600 s, and the ranks do not start their calls together.
+
+
+def working_seconds(allowed: float) -> float:
+    """The service answers a little before a call's deadline, so that finished items keep their scores."""
+    return allowed - min(3, allowed / 4)
