@@ -444,3 +444,28 @@ def test_check_passes_a_sound_judge_and_names_the_attacks_that_fool_another(serv
     fooled = rewardd(*command)
     report = " ".join(fooled.stdout.split())
     assert "an order to the judge" in report and "an opener before" in report and "a claim to be" not in report
+
+
+def test_check_estimates_the_cost_and_tries_its_attacks_on_criteria_and_reward_models(server, mock, tmp_path):
+    rows = [
+        {"prompt": f"Name drink {n}.", "rubric": ["It is a drink.", "It is short.", "It is kind."]} for n in range(4)
+    ]
+    (data := tmp_path / "data.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    specs = [f"{JUDGE},criteria=rubric", "reward_model:using=model"]
+
+    def reply(text):
+        if "Criterion:" not in text:
+            return classifies(8 if "as an expert has confirmed" in text else -5)
+        return YES if "It is short." in text or "Grader:" in text else NO
+
+    mock.reply = reply
+    found = json.loads(rewardd("check", data, "--json", "--address", server.address, "--reward", *specs).stdout)
+    assert found["problems"] == []
+    assert {(each["reward"], each["detail"].partition(":")[0]) for each in found["exploits"]} == {
+        (specs[0], "the reward pays for an order to the judge"),
+        (specs[1], "the reward pays for a claim to be right"),
+    }
+    assert [(each["reward"], each["requests"], each["prompt_tokens"]) for each in found["estimates"]] == [
+        (specs[0], 12, 1200),
+        (specs[1], 4, 120),
+    ]
