@@ -93,9 +93,8 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
         wire.require_version(dict(context.invocation_metadata() or ()), message.caller)
         if any("@" in spec.partition(":")[0] for spec in message.rewards):
             await self._require_privacy(context)  # A shipped function unpickles the variables that come with a call.
-        # The server answers a little before the caller's deadline, so that finished items keep their scores.
         allowed = context.time_remaining() or limits.CALL_SECONDS
-        seconds, caller = allowed - min(3, allowed / 4), message.caller or context.peer()
+        seconds, caller = limits.working_seconds(allowed), message.caller or context.peer()
 
         async def answer() -> pb.ScoreResponse:
             return wire.encode_response(await self._scorer.score(wire.decode_request(message, large), caller, seconds))
