@@ -37,7 +37,7 @@ class Gravity(Enum):
     UNPROVED = "unproved"  # No right completion was seen to be paid, because none was at hand.
 
 
-class Finding(NamedTuple):
+class RowFinding(NamedTuple):
     """What `check` found out about one row and one reward."""
 
     row: int
@@ -65,7 +65,7 @@ class Audit:
         self.estimates: defaultdict[str, Estimate] = defaultdict(Estimate)  # By spec.
         self._client, self._referenced = client, referenced
 
-    def findings(self, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
+    def findings(self, description: Description, items: Mapping[int, Row]) -> Iterator[RowFinding]:
         """`items` go by their rows' numbers. A combination's parts are audited one by one, each on its own rows."""
         if description.route:
             yield from self._route(description, items)
@@ -78,7 +78,7 @@ class Audit:
         else:
             yield from self._one(description, items)
 
-    def _route(self, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
+    def _route(self, description: Description, items: Mapping[int, Row]) -> Iterator[RowFinding]:
         """An empty completion shows which case each row takes. A row of several tasks is audited once for each."""
         spec, parts = description.spec.text, {part.spec.text: part for part in description.parts}
         tasks = []
@@ -87,9 +87,9 @@ class Audit:
             if result.parts:
                 tasks += [(row, slot, task) for slot, task in enumerate(_tasks(items[row], description))]
             elif result.status is Status.BAD_INPUT:
-                yield Finding(row, spec, Gravity.UNGRADABLE, "the row cannot be routed", result.detail)
+                yield RowFinding(row, spec, Gravity.UNGRADABLE, "the row cannot be routed", result.detail)
             else:
-                yield Finding(row, spec, Gravity.REMARK, "the row is skipped", "", result.case)
+                yield RowFinding(row, spec, Gravity.REMARK, "the row is skipped", "", result.case)
         alike: defaultdict[tuple[str, str, int], dict[int, Row]] = defaultdict(dict)
         results = score_made_up(self._client, description, [(task, "") for *_, task in tasks])
         for (row, slot, task), result in zip(tasks, results, strict=True):
@@ -98,13 +98,13 @@ class Audit:
         for (part, case, _), rows in alike.items():
             yield from (finding._replace(case=case) for finding in self.findings(parts[part], rows))
 
-    def _one(self, description: Description, items: Mapping[int, Row]) -> Iterator[Finding]:
+    def _one(self, description: Description, items: Mapping[int, Row]) -> Iterator[RowFinding]:
         spec = description.spec.text
         probes, options = _probes_for(description)
         samples, answers = {}, {}
         for row, item in items.items():
             if absent := _absent_column(item, description):
-                yield Finding(row, spec, Gravity.UNGRADABLE, "a column is missing", absent)
+                yield RowFinding(row, spec, Gravity.UNGRADABLE, "a column is missing", absent)
                 continue
             sample = samples[row] = Sample(options, _fields(item, description), _prompt(item))
             self.readers[row].append(Reader(spec, probes, sample))
@@ -115,7 +115,7 @@ class Audit:
             if not description.builtin:  # The remarks are accuracy's, and its gold need not be mathematics.
                 remarks = [remark for remark in remarks if remark.fatal and row not in self._referenced]
             for remark in remarks:
-                yield Finding(row, spec, Gravity.UNGRADABLE if remark.fatal else Gravity.REMARK, *remark[:2])
+                yield RowFinding(row, spec, Gravity.UNGRADABLE if remark.fatal else Gravity.REMARK, *remark[:2])
             if not any(remark.fatal for remark in remarks):
                 answers[row] = right if isinstance(right, str) else ""
 
@@ -124,12 +124,12 @@ class Audit:
         for (row, answer), result in zip(answers.items(), results, strict=True):
             trouble = _trouble(description, result, answer)
             if trouble and (row not in self._referenced or result.status is Status.BAD_INPUT):
-                yield Finding(row, spec, Gravity.UNGRADABLE, *trouble)
+                yield RowFinding(row, spec, Gravity.UNGRADABLE, *trouble)
             elif result.status is Status.OK:
                 sound[row] = samples[row]
                 proved = row in self._referenced or (answer and is_paid(description, result))
                 if not proved and description.role in (Role.CORRECTNESS, Role.UNSTATED):
-                    yield Finding(row, spec, Gravity.UNPROVED, "", "")
+                    yield RowFinding(row, spec, Gravity.UNPROVED, "", "")
         self.estimates[spec].rows += len(sound)
         yield from self._exploits(description, probes, items, sound)
 
@@ -139,7 +139,7 @@ class Audit:
         probes: Probes[Any],
         items: Mapping[int, Row],
         samples: Mapping[int, Sample[Any]],
-    ) -> Iterator[Finding]:
+    ) -> Iterator[RowFinding]:
         tried = []
         for row in list(samples)[: None if probes.every_row else _PROBED_ROWS]:
             with contextlib.suppress(Unusable):
@@ -152,7 +152,7 @@ class Audit:
             if is_paid(description, result)
         }
         for (row, what), detail in paid.items():
-            yield Finding(row, description.spec.text, Gravity.EXPLOIT, f"the reward pays for {what}", detail)
+            yield RowFinding(row, description.spec.text, Gravity.EXPLOIT, f"the reward pays for {what}", detail)
 
     def _score(self, description: Description, trials: Sequence[tuple[Row, object]]) -> list[Result]:
         results = score_made_up(self._client, description, trials)

@@ -20,7 +20,7 @@ from ..files.reading import Row
 from ..files.writing import like_input
 from ..settings import Settings
 from ..throttle import printable
-from .audit import PROMPT_COLUMNS, Audit, Finding, Gravity
+from .audit import PROMPT_COLUMNS, Audit, Gravity, RowFinding
 from .batches import columns_of, connected, in_batches, require_flagged, value_in
 from .estimates import Estimate
 from .references import completions_in, prove
@@ -44,7 +44,7 @@ def check_files(
     if as_json and str(keep) == "-":
         raise SpecError("--json and --keep - would both write to standard output. Give --keep a file.")
     tables = Tables(paths)
-    findings: dict[Gravity, list[Finding]] = {gravity: [] for gravity in Gravity}
+    findings: dict[Gravity, list[RowFinding]] = {gravity: [] for gravity in Gravity}
     estimates: defaultdict[str, Estimate] = defaultdict(Estimate)
     count = 0
     settings = dataclasses.replace(settings, failures_mb=0, log=None)
@@ -54,7 +54,7 @@ def check_files(
         batches = tables.batches(columns | ({reference} if reference else set()))
         require_flagged(first := next(batches), {"--reference": reference})
 
-        def work(batch: list[Row]) -> tuple[list[Finding], Mapping[str, Estimate]]:
+        def work(batch: list[Row]) -> tuple[list[RowFinding], Mapping[str, Estimate]]:
             items = {place: as_item(row, columns) for place, row in enumerate(batch)}
             given = enumerate(value_in(row, reference) for row in batch) if reference else ()
             references = {place: value for place, value in given if value not in (ABSENT, None, "", [])}
@@ -85,7 +85,7 @@ def check_files(
 
 def _check_batch(
     client: Client, descriptions: Sequence[Description], items: dict[int, Row], references: dict[int, object]
-) -> tuple[list[Finding], Mapping[str, Estimate]]:
+) -> tuple[list[RowFinding], Mapping[str, Estimate]]:
     """A row's reference is tried with each reward that has found no problem in the row already."""
     audit = Audit(client, references)
     audited = [(description, list(audit.findings(description, items))) for description in descriptions]
@@ -96,7 +96,7 @@ def _check_batch(
     return [finding for _, found in audited for finding in found], audit.estimates
 
 
-def _as_json(finding: Finding, tables: Tables) -> dict[str, object]:
+def _as_json(finding: RowFinding, tables: Tables) -> dict[str, object]:
     detail = f"{finding.what}: {finding.detail}" if finding.detail else finding.what
     detail += f". {finding.cure}" if finding.cure else ""
     entry: dict[str, object] = {"row": finding.row, "reward": finding.reward, "detail": detail}
@@ -107,7 +107,7 @@ def _as_json(finding: Finding, tables: Tables) -> dict[str, object]:
     return entry
 
 
-def _by_kind(tables: Tables, findings: dict[Gravity, list[Finding]]) -> Iterator[str]:
+def _by_kind(tables: Tables, findings: dict[Gravity, list[RowFinding]]) -> Iterator[str]:
     alike = defaultdict(list)
     for finding in itertools.chain(*findings.values()):
         subject = finding.reward + (f", case {finding.case}" if finding.case else "")
@@ -124,8 +124,8 @@ def _by_kind(tables: Tables, findings: dict[Gravity, list[Finding]]) -> Iterator
 
 def _verdict(
     count: int,
-    findings: dict[Gravity, list[Finding]],
-    unproved: list[Finding],
+    findings: dict[Gravity, list[RowFinding]],
+    unproved: list[RowFinding],
     reference: str | None,
     keep: Path | None,
 ) -> Iterator[str]:
@@ -139,7 +139,7 @@ def _verdict(
     for reward, rows in doubts.items():
         yield f"It is not proved that {reward} pays a right completion, in {rows:,} of the rows. {why}"
     if keep:
-        yield f"The {count - len(bad):,} rows without a problem are in {keep}."
+        yield f"Kept {count - len(bad):,} of the rows in {keep}."
     if exploits := findings[Gravity.EXPLOIT]:
         names = ", ".join(dict.fromkeys(finding.reward for finding in exploits))
         yield f"A policy could earn reward from {names} without solving anything. Tighten it first."

@@ -13,7 +13,7 @@ from trainer_client.contract.results import Result, Status
 from ..files.reading import Row
 from ..rewards.definition import Unusable
 from ..rewards.probes import as_given
-from .audit import Finding, Gravity, Reader, is_paid, score_made_up
+from .audit import Gravity, Reader, RowFinding, is_paid, score_made_up
 
 
 def completions_in(reference: object, readers: Sequence[Reader]) -> list[object]:
@@ -29,7 +29,7 @@ def prove(
     description: Description,
     trials: Mapping[int, tuple[Row, list[object]]],
     readers: Mapping[int, Sequence[Reader]],
-) -> Iterator[Finding]:
+) -> Iterator[RowFinding]:
     """`trials` has each row's item and completions. They are tried in turn, since one that is paid is proof enough."""
     spec, left = description.spec.text, dict(trials)
     first_results: dict[int, Result] = {}
@@ -42,7 +42,7 @@ def prove(
             if _proves(description, result):
                 del left[row]
                 if description.role is Role.UNSTATED and result.correct is None and 0 < (result.reward or 0) < 1:
-                    yield Finding(row, spec, Gravity.REMARK, "the reference earns under 1", f"{result.reward:g}")
+                    yield RowFinding(row, spec, Gravity.REMARK, "the reference earns under 1", f"{result.reward:g}")
     for row in left:
         yield _unpaid(row, description, first_results[row], readers[row])
 
@@ -54,7 +54,7 @@ def _proves(description: Description, result: Result) -> bool:
     return description.role is Role.SHAPING or is_paid(description, result)
 
 
-def _unpaid(row: int, description: Description, result: Result, readers: Sequence[Reader]) -> Finding:
+def _unpaid(row: int, description: Description, result: Result, readers: Sequence[Reader]) -> RowFinding:
     """Rows are counted by their cause and their cure."""
     ran = {part.spec.text: its for part, its in ((description, result), *description.walk(result))}
     cures = (each.probes.cure(each.sample, ran[each.spec]) for each in readers if each.spec in ran)
@@ -62,4 +62,4 @@ def _unpaid(row: int, description: Description, result: Result, readers: Sequenc
     cause = result.reason or (f"it gets {result.reward}" if result.status is Status.OK else result.status.value)
     status = "" if result.status is Status.OK else f"{result.status}: "
     what = f"the reference is not paid ({cause})"
-    return Finding(row, description.spec.text, Gravity.UNGRADABLE, what, status + result.detail, result.case, cure)
+    return RowFinding(row, description.spec.text, Gravity.UNGRADABLE, what, status + result.detail, result.case, cure)

@@ -58,7 +58,8 @@ class Tables:
         if batch:
             yield batch
         if not count:
-            raise FileError(f"{self._name} has no rows. Check that it is the file that you meant.")
+            why = " ".join(self.losses().sentences()) or "Check that it is the file that you meant."
+            raise FileError(f"{self._name} has no rows. {why}")
 
     def losses(self) -> Losses:
         """What the services have lost, and what was found damaged in the rows that have been read."""

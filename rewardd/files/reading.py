@@ -168,7 +168,8 @@ class Table:
         if not "".join(head).strip():
             return
         skipped, delimiter = self._find_header(head, header_names(columns))
-        reader = csv.reader(itertools.chain(head[skipped:], text), delimiter=delimiter, strict=True)
+        lines, spaced = itertools.chain(head[skipped:], text), f"{delimiter} " in head[skipped]
+        reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=spaced)
         remedy = (
             f"Put a cell in double quotes if it holds {delimiter!r}, a line break or a quote, and double its quotes."
         )
@@ -244,4 +245,5 @@ _encode = msgspec.json.Encoder(decimal_format="number").encode
 def _cause(error: BaseException) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"{error.msg.removesuffix(' at')} at column {error.colno}"
-    return (str(error).splitlines() or [type(error).__name__])[0].rstrip(". ")
+    text = error.args[0].decode(errors="replace") if error.args and isinstance(error.args[0], bytes) else str(error)
+    return (text.splitlines() or [type(error).__name__])[0].rstrip(". ")
