@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, MutableMapping
 from dataclasses import dataclass
 from typing import Any
+
+import cachetools
 
 from trainer_client._proto import rewardd_pb2 as pb
 from trainer_client.process import clock
@@ -13,6 +15,7 @@ from trainer_client.process import clock
 _GRACE_SECONDS = 2.0  # A client whose connection broke is back within this time. After it, the work is dropped.
 _KEPT_SECONDS = 120.0
 _KEPT_BYTES = 8 * 2**20
+_ENTRY_BYTES = 400  # What the cache itself takes for each response.
 
 
 @dataclass
@@ -27,12 +30,11 @@ class Repeats:
 
     def __init__(self) -> None:
         self._flights: dict[str, _Flight] = {}
-        self._answered: dict[str, tuple[float, bytes]] = {}
-        self._bytes = 0
+        self._answered: MutableMapping[str, bytes] = cachetools.TTLCache(_KEPT_BYTES, _KEPT_SECONDS, clock.now, _size)
 
     async def once(self, key: str, answer: Callable[[], Coroutine[Any, Any, pb.ScoreResponse]]) -> pb.ScoreResponse:
-        if key in self._answered:
-            return pb.ScoreResponse.FromString(self._answered[key][1])
+        if (kept := self._answered.get(key)) is not None:
+            return pb.ScoreResponse.FromString(kept)
         if not (flight := self._flights.get(key)):
             flight = self._flights[key] = _Flight(asyncio.create_task(answer()))
             flight.task.add_done_callback(lambda _: self._land(key))
@@ -52,13 +54,11 @@ class Repeats:
                 flight.task.cancel()
 
     def _land(self, key: str) -> None:
-        task, now = self._flights.pop(key).task, clock.now()
+        task = self._flights.pop(key).task
         if not task.cancelled() and not task.exception():
-            self._answered[key] = now, (data := task.result().SerializeToString())
-            self._bytes += len(data) + len(key)
-        while len(self._answered) > 1:
-            oldest, (when, data) = next(iter(self._answered.items()))
-            if self._bytes <= _KEPT_BYTES and now - when < _KEPT_SECONDS:
-                break
-            del self._answered[oldest]
-            self._bytes -= len(data) + len(oldest)
+            self._answered[key] = task.result().SerializeToString()
+
+
+def _size(response: bytes) -> int:
+    """The latest response is kept, however large it is."""
+    return min(len(response) + _ENTRY_BYTES, _KEPT_BYTES)

@@ -31,7 +31,7 @@ _PAGE_HEADERS = {
 class Routes:
     """The service's HTTP application."""
 
-    def __init__(self, scorer: Scorer, observer: Observer, access: Access, open_routes_only: bool = False) -> None:
+    def __init__(self, scorer: Scorer, observer: Observer, access: Access) -> None:
         self._scorer, self._observer, self._access = scorer, observer, access
 
     def application(self) -> web.Application:
