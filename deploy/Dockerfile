@@ -1,5 +1,9 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t rewardd .
 FROM python:3.12-slim
+# The sandbox and the jail need libseccomp, and C++ programs need g++.
+RUN apt-get update && apt-get install -y --no-install-recommends libseccomp2 g++ && rm -rf /var/lib/apt/lists/*
+# The base image lacks the standard library's bytecode. Nothing can write it later, so every import would compile.
+RUN python3 -m compileall -q -x '/(site-packages|tests?)/' "$(python3 -c 'import os; print(os.path.dirname(os.__file__))')"
 WORKDIR /src
 COPY pyproject.toml README.md constraints.txt ./
 COPY rewardd rewardd

@@ -6,19 +6,21 @@ services:
     init: true
     restart: unless-stopped
     read_only: true
-    tmpfs: [/tmp]
+    tmpfs: ["/tmp:exec"] # Docker would forbid running what is compiled there.
     cap_drop: [ALL]
-    stop_grace_period: 240s
+    stop_grace_period: 540s # This is the longest call.
     environment:
       REWARDD_TOKEN: ${REWARDD_TOKEN:?Set REWARDD_TOKEN to a secret}
-    ports: ["127.0.0.1:7433:7433", "127.0.0.1:7434:7434", "127.0.0.1:9090:9090"]
+    ports: ["127.0.0.1:7433:7433", "127.0.0.1:7434:7434"]
   prometheus:
     image: prom/prometheus:v3.5.0
-    # In rewardd's network, so that the one configuration finds it on loopback here too.
-    network_mode: service:rewardd
+    restart: unless-stopped
+    command: [--config.file=/etc/prometheus/compose.yml, --storage.tsdb.path=/prometheus]
+    ports: ["127.0.0.1:9090:9090"]
     volumes: ["./prometheus:/etc/prometheus:ro"]
   grafana:
     image: grafana/grafana:12.1.0
+    restart: unless-stopped
     ports: ["127.0.0.1:3000:3000"]
     volumes:
       - ./grafana/datasource.yaml:/etc/grafana/provisioning/datasources/rewardd.yaml:ro

@@ -16,7 +16,7 @@ spec:
     spec:
       enableServiceLinks: false
       automountServiceAccountToken: false
-      terminationGracePeriodSeconds: 240 # the longest call
+      terminationGracePeriodSeconds: 540 # This is the longest call.
       containers:
         - name: rewardd
           image: rewardd # the image built from deploy/Dockerfile
@@ -33,7 +33,7 @@ spec:
             timeoutSeconds: 5
           livenessProbe:
             exec: {command: [python, /opt/rewardd/healthcheck.py]}
-            initialDelaySeconds: 130 # a plugin has 120 s to load
+            initialDelaySeconds: 130 # A plugin has 120 s to load.
             timeoutSeconds: 5
           resources:
             requests: {cpu: "4", memory: 2Gi}
@@ -52,7 +52,7 @@ kind: Service
 metadata:
   name: rewardd
 spec:
-  clusterIP: None # a DNS record per pod, so that clients balance each call and not each connection
+  clusterIP: None # Each pod has a DNS record, so that clients balance each call and not each connection.
   selector: {app: rewardd}
   ports:
     - {name: grpc, port: 7433}
@@ -70,7 +70,7 @@ spec:
     - type: Resource
       resource:
         name: cpu
-        target: {type: Utilization, averageUtilization: 40} # rewards come in bursts, once a step
+        target: {type: Utilization, averageUtilization: 40} # Rewards come in bursts, once a step.
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -15,10 +15,13 @@ import yaml
 
 from tests.harness import ROOT, Server, column, fetch, items, wait_until
 from tests.integration.tools import DEPLOY, DRIVERS, EXAMPLES, OFFLINE, TOOLS, daemon, free_port, output_of, run
+from tests.strangers import needs_a_second_user, relayed_by_nobody
+from trainer_client import Client
 
 
 def test_promtool_checks_the_configuration_and_tests_the_alerts():
-    assert "5 rules found" in output_of("promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml")
+    for config in ("prometheus.yml", "compose.yml"):
+        assert "rules found" in output_of("promtool", "check", "config", DEPLOY / "prometheus" / config)
     assert "SUCCESS" in output_of("promtool", "test", "rules", DEPLOY / "prometheus/alerts_test.yml")
 
 
@@ -31,12 +34,44 @@ def test_grpcurl_finds_the_service_by_reflection_and_scores(server):
     assert response["rewards"][0]["items"][0]["reward"] == 1
 
 
-def test_the_compose_file_passes_config_and_its_mounts_exist():
+def test_the_compose_file_passes_config_and_its_services_find_each_other_by_name():
     command = [TOOLS / "docker-compose", "-f", DEPLOY / "compose.yaml", "config", "--format=json"]
     services = json.loads(output_of(*command, env=os.environ | {"REWARDD_TOKEN": "t"}))["services"]
     mounts = [volume["source"] for service in services.values() for volume in service.get("volumes", ())]
     assert len(mounts) == 4
     assert all(map(os.path.exists, mounts))
+    # A container that borrows another's network loses it for good when that one restarts.
+    assert not any("network_mode" in service for service in services.values())
+    config = services["prometheus"]["command"][0].removeprefix("--config.file=/etc/")
+    assert '"rewardd:7434"' in (DEPLOY / config).read_text()
+    assert "//prometheus:9090" in (DEPLOY / "grafana/datasource.yaml").read_text()
+
+
+@needs_a_second_user
+def test_the_sidecars_trainer_is_served_though_it_is_another_user(serve):
+    def variables(container):
+        return {each["name"]: json.dumps(each["valueFrom"]) for each in container["env"] if "valueFrom" in each}
+
+    pod = yaml.safe_load((DEPLOY / "kubernetes/sidecar.yaml").read_text())["spec"]["template"]["spec"]
+    server = serve(env=variables(pod["initContainers"][0]))
+    with relayed_by_nobody(server.address) as address:
+        client = Client(address, token=variables(pod["containers"][0])["REWARDD_TOKEN"])
+        assert column(client, items("a", solution="a"), "match")[0].reward == 1
+    with relayed_by_nobody(server.http.removeprefix("http://")) as http:
+        assert [fetch(f"http://{http}{path}", None, {"Host": "pod:7434"})[0] for path in ("/metrics", "/")] == [
+            200,
+            401,
+        ]
+
+
+def test_the_image_names_the_systems_packages_and_compiles_the_standard_library(tmp_path):
+    dockerfile = (DEPLOY / "Dockerfile").read_text()
+    assert {"libseccomp2", "g++"} <= set(
+        re.findall(r"^RUN .*apt-get install (.*)", dockerfile, re.MULTILINE)[0].split()
+    )
+    [step] = re.findall(r"^RUN (.*compileall.*)", dockerfile, re.MULTILINE)
+    output_of("sh", "-c", step, env=os.environ | {"PYTHONPYCACHEPREFIX": str(tmp_path)})
+    assert list(tmp_path.rglob("fractions.*.pyc"))
 
 
 @pytest.fixture
