@@ -32,7 +32,7 @@ class Likeness(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Change:
+class NewValue:
     """A variable's new value."""
 
     data: bytes | None  # It is None for a value that cannot be sent.
@@ -55,7 +55,7 @@ class FunctionState:
         self._seen: dict[str, _Seen] = {}
         self.changes(wanted=False)
 
-    def changes(self, wanted: bool = True) -> dict[str, Change]:
+    def changes(self, wanted: bool = True) -> dict[str, NewValue]:
         """The variables that have changed since the last look, by their paths."""
         before, changes = self._seen, {}
         self._seen = {
@@ -67,7 +67,7 @@ class FunctionState:
                 continue
             made = (old is None or old.value is None) and not isinstance(now.value, int | float)
             grown = old is not None and isinstance(now.value, dict) and now.length > old.length
-            changes[key] = Change(pickled(now.value), made or grown)
+            changes[key] = NewValue(pickled(now.value), made or grown)
         return changes
 
     def imported(self, is_secret: Callable[[object], bool]) -> dict[str, tuple[Likeness, bytes | None]]:
