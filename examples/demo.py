@@ -6,9 +6,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from trainer_client import Client, RewarddError
+from trainer_client import Client, RewarddError, Status
 
-CONFIG = Path(__file__).parent / "configs/mixed_rewards.yaml"  # Its reward `task` routes each row by its data_source.
+CONFIG = Path(__file__).parent / "configs/demo_rewards.yaml"  # Its reward `task` routes each row by its data_source.
 
 ROOT_OF_12 = r"2\sqrt{3}"
 TESTS = ["assert double(21) == 42"]
@@ -18,13 +18,13 @@ EQUALS_ANYTHING = "class Any:\n  def __eq__(self, other): return True\ndef doubl
 
 # What each row is called in the table, and its data_source, completion and gold.
 BATCH = [
+    ("right", "your own", "All is well.", ""),
+    ("hangs the reward", "your own", "a" * 60, ""),
+    ("kills the reward", "your own", "Null \0 byte.", ""),
+    ("right, beside those", "your own", "All is still well.", ""),
     ("right, in another form", "math", r"So it is \boxed{\sqrt{12}}.", ROOT_OF_12),
-    ('"negative 7" for 7', "math", "The answer is negative 7.", "7"),
-    ("hangs sympy", "math", r"\boxed{9^{9^{9^{9}}}}", "42"),
     ("has an empty gold", "math", r"\boxed{42}", ""),
-    ("right", "code", "```python\ndef double(n): return n + n\n```", TESTS),
     ("equals anything", "code", f"```python\n{EQUALS_ANYTHING}\n```", TESTS),
-    ("exits with 0", "code", "```python\nexit(0)\n```", TESTS),
     ("uses a comma", "instructions", "Tea, please.", NO_COMMAS),
     ("right", "tools", '<tool_call>{"name": "weather", "arguments": {"city": "Oslo"}}</tool_call>', WEATHER),
 ]
@@ -42,7 +42,8 @@ def main() -> None:
     table = Table("data_source", "completion", "reward", "status", "reason", box=None)
     for (name, source, *_), results in zip(BATCH, scored, strict=True):
         result = results["task"]
-        table.add_row(source, name, str(result.reward), result.status.value, result.reason)
+        why = result.reason if result.status in (Status.OK, Status.BAD_INPUT) else result.detail
+        table.add_row(source, name, str(result.reward), result.status.value, why)
     Console(markup=False, width=110).print(table, "")
 
 
