@@ -3,9 +3,9 @@
 set -eu
 python=$1 out=$2 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-# The stubs live in trainer_client, so the file is given that import path.
+# The stubs live in trainer_client, so the files are given that import path.
 "$python" -m grpc_tools.protoc -Itrainer_client/_proto=proto/rewardd/v1 \
-    --python_out="$scratch" --pyi_out="$scratch" --grpc_python_out="$scratch" proto/rewardd/v1/rewardd.proto
+    --python_out="$scratch" --pyi_out="$scratch" --grpc_python_out="$scratch" proto/rewardd/v1/*.proto
 mkdir -p "$out"
 cp "$scratch"/trainer_client/_proto/* "$out"
 : >"$out/__init__.py"

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ..kernel.processes import read_numbers
+from ..kernel.processes import field_of, read_numbers
 from .errors import Disturbed
 from .scratch import ScratchFolder
 
@@ -57,6 +57,19 @@ class Child:
             return read_numbers(f"/proc/{self.pid}/statm")[1] * resource.getpagesize()
         except (OSError, IndexError):
             return 0
+
+    def held_bytes(self) -> int:
+        """What ending it would free: its own pages, and its files as they were last counted."""
+        own = self.resident_bytes()
+        if not self.scratch.alone:  # Otherwise it has a fork server to itself.
+            with contextlib.suppress(OSError, IndexError):
+                own = field_of(Path(f"/proc/{self.pid}/smaps_rollup").read_bytes(), b"Private_Dirty") * 1024
+        return own + self.scratch.used_bytes
+
+    def folder_excess(self, in_depth: bool) -> str | None:
+        """The cap that its folder is over. `in_depth` also counts the files that it has removed and still holds."""
+        threads = self.threads() if in_depth else []  # The first thread may have ended before the others.
+        return self.scratch.excess(f"/proc/{self.pid}/task/{threads[-1]}" if threads else None)
 
     def asleep(self) -> bool:
         """Whether no thread runs, waits for a core, or is stopped."""

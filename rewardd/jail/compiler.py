@@ -16,13 +16,13 @@ import threading
 from pathlib import Path
 
 from ..kernel.processes import describe_exit
-from .errors import CompileError, NoCompiler
+from .errors import CompileError, CompileTimeout, NoCompiler
 from .header import HeaderCache
 from .jail import Jail
 from .languages import ProgramLanguage
 from .memory_files import MemoryFile
 from .process import Layout
-from .watch import Budget, OnTick, OverLimit, Watch
+from .watch import Budget, OnTick, OutOfTime, OverLimit, Watch
 
 _MEMORY_BYTES, _FILE_BYTES = 2 * 2**30, 256 * 2**20
 _SLEEP_SECONDS, _OWN_WORK_SECONDS = 10, 120
@@ -126,7 +126,8 @@ def _run(
             watch.wait_for_end(child)
             watch.end_step()
         except OverLimit as limit:
-            raise CompileError(f"the compiler took {limit}") from None
+            kind = CompileTimeout if isinstance(limit, OutOfTime) else CompileError
+            raise kind(f"the compiler took {limit}") from None
         if child.exit_code:
             first_lines = os.pread(said.fileno(), _ERROR_BYTES, 0).decode(errors="replace").strip()
             raise CompileError(first_lines or f"the compiler {describe_exit(child.exit_code)}")

@@ -15,3 +15,7 @@ class NoCompiler(Exception):
 
 class CompileError(Exception):
     """A program does not compile. The message has the compiler's first lines, or the limit that it went over."""
+
+
+class CompileTimeout(CompileError):
+    """The compiler ran out of time."""

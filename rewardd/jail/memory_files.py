@@ -13,9 +13,7 @@ class MemoryFile:
         """A file that is given its content is sealed, so that whoever receives it can only read it."""
         self._descriptor = os.memfd_create("jail", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
         if content is not None:
-            written = 0
-            while written < len(content):
-                written += os.pwrite(self._descriptor, memoryview(content)[written:], written)
+            self._write(content)
             fcntl.fcntl(self, fcntl.F_ADD_SEALS, fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK)
 
     def fileno(self) -> int:
@@ -26,6 +24,17 @@ class MemoryFile:
 
     def read(self) -> bytes:
         return os.pread(self._descriptor, self.size(), 0)
+
+    def replace(self, content: bytes) -> None:
+        """Whoever else holds the file goes back to its start too."""
+        os.ftruncate(self._descriptor, 0)
+        os.lseek(self._descriptor, 0, os.SEEK_SET)
+        self._write(content)
+
+    def _write(self, content: bytes) -> None:
+        written = 0
+        while written < len(content):
+            written += os.pwrite(self._descriptor, memoryview(content)[written:], written)
 
     def last_line(self) -> str:
         tail = os.pread(self._descriptor, 2000, max(self.size() - 2000, 0))

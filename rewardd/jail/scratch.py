@@ -51,8 +51,9 @@ class ScratchFolder:
         """A child that is `alone` in its jail can write anywhere in the jail's folder, so all of that counts."""
         self.name = os.urandom(8).hex()
         self.path = f"{jail_folder}/{self.name}"
-        self._jail_folder, self._alone, self._file_bytes = jail_folder, alone, file_bytes
-        self._most_bytes = max(MOST_BYTES, 2 * file_bytes) + sum(map(len, given.values()))
+        self.alone, self._jail_folder, self._file_bytes = alone, jail_folder, file_bytes
+        self.used_bytes = 0  # As it was last counted.
+        self._most_bytes = max(MOST_BYTES, file_bytes) + sum(map(len, given.values()))
         if wrong := [name for name in given if name in ("", ".", "..") or "/" in name]:
             raise ValueError(f"{wrong[0]!r} is not the name of a file")
         try:
@@ -78,7 +79,7 @@ class ScratchFolder:
         try:
             for inode, size in self._entries():
                 sizes[inode] = size
-                if len(sizes) > MOST_FILES + self._alone:
+                if len(sizes) > MOST_FILES + self.alone:
                     return f"over {MOST_FILES:,} files"
         except OSError as error:
             if error.errno != errno.ENAMETOOLONG:
@@ -86,7 +87,8 @@ class ScratchFolder:
             return "folders that are nested too deeply"
         if process:
             sizes = dict(self._removed_but_held(process)) | sizes
-        if sum(sizes.values()) > self._most_bytes:
+        self.used_bytes = sum(sizes.values())
+        if self.used_bytes > self._most_bytes:
             return f"over {self._most_bytes // 2**20} MiB of files"
         # A program that failed for want of its folder, or of room on the disk, must not take the blame.
         if reason := why_unwritable(self._jail_folder, files=1):
@@ -94,14 +96,14 @@ class ScratchFolder:
         return None
 
     def remove(self) -> None:
-        if self._alone:
+        if self.alone:
             with contextlib.suppress(OSError):
                 folders.empty(self._jail_folder)
         else:
             _remove(self.path)
 
     def _entries(self) -> Iterator[tuple[int, int]]:
-        pending = [self._jail_folder if self._alone else self.path]
+        pending = [self._jail_folder if self.alone else self.path]
         while pending:
             with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(pending.pop()) as entries:
                 for entry in entries:

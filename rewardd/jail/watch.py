@@ -137,6 +137,5 @@ class Watch:
 
     def _count_files(self, in_depth: bool) -> None:
         for child in self._cpu:
-            threads = child.threads() if in_depth else []  # The first thread may have ended before the others.
-            if excess := child.scratch.excess(f"/proc/{child.pid}/task/{threads[-1]}" if threads else None):
+            if excess := child.folder_excess(in_depth):
                 raise FolderFull(excess)
