@@ -17,9 +17,11 @@ from trainer_client.contract.batches import LargeValue
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.shipment import Shipment
 
+from ..execution.executor import Executor
 from ..settings import Endpoint, SettingsError
 from .access import Access
 from .calls import CallGuard
+from .executions import CodeRuns
 from .repeats import Repeats
 from .scoring import Scorer
 from .sockets import SocketFile
@@ -105,8 +107,9 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
 class RpcServer:
     """Serves the rewards, health checks and reflection on one address."""
 
-    def __init__(self, scorer: Scorer, access: Access) -> None:
+    def __init__(self, scorer: Scorer, access: Access, executor: Executor | None = None) -> None:
         self._guard = CallGuard(access)
+        self._runs = executor and CodeRuns(executor, scorer, self._guard)
         self._rewards = _Rewards(scorer, self._guard)
         self._server, self._health = self._new_server()
         self._socket: SocketFile | None = None
@@ -152,5 +155,7 @@ class RpcServer:
     def _new_server(self) -> tuple[grpc.aio.Server, Health]:
         server = grpc.aio.server(options=list(_OPTIONS.items()))
         rewardd_pb2_grpc.add_RewardsServicer_to_server(self._rewards, server)
+        if self._runs:
+            self._runs.add_to(server)
         add_reflection(server)
         return server, Health(server)

@@ -18,14 +18,16 @@ import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import Message
 
-from trainer_client._proto import rewardd_pb2
+from trainer_client._proto import execution_pb2, rewardd_pb2
 
 _REWARDS = rewardd_pb2.DESCRIPTOR.services_by_name["Rewards"].full_name
+_EXECUTOR = execution_pb2.DESCRIPTOR.services_by_name["Executor"].full_name
 _HEALTH, _REFLECTION = "grpc.health.v1.Health", "grpc.reflection.v1alpha.ServerReflection"
 
 # A name can be registered only once in protobuf's default pool, and gRPC's own packages may be loaded in this process.
 _POOL = descriptor_pool.DescriptorPool()
 _POOL.AddSerializedFile(rewardd_pb2.DESCRIPTOR.serialized_pb)
+_POOL.AddSerializedFile(execution_pb2.DESCRIPTOR.serialized_pb)
 _FILES = (resources.files("trainer_client._proto") / "standard.binpb").read_bytes()
 _MESSAGES = message_factory.GetMessages(descriptor_pb2.FileDescriptorSet.FromString(_FILES).file, _POOL)
 _HealthRequest = _MESSAGES["grpc.health.v1.HealthCheckRequest"]
@@ -79,7 +81,7 @@ async def _reflect(requests: AsyncIterator[Message], context: grpc.aio.ServicerC
     async for request in requests:
         answer: dict[str, object]
         if request.HasField("list_services"):
-            services = [{"name": name} for name in (_HEALTH, _REFLECTION, _REWARDS)]
+            services = [{"name": name} for name in (_HEALTH, _REFLECTION, _EXECUTOR, _REWARDS)]
             answer = {"list_services_response": {"service": services}}
         elif file := _file_for(request):
             answer = {"file_descriptor_response": {"file_descriptor_proto": [file]}}
