@@ -158,4 +158,10 @@ def _distinct(specs: Specs) -> tuple[str, ...]:
 
 @functools.cache
 def _service(address: str | None) -> _VerlService:
-    return _VerlService(Client(address))
+    return _VerlService(client_at(address))
+
+
+@functools.cache
+def client_at(address: str | None) -> Client:
+    """The Python tool shares it, so that the tool's outages count for the rewards."""
+    return Client(address)

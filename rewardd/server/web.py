@@ -34,8 +34,9 @@ class Routes:
     def __init__(self, scorer: Scorer, observer: Observer, access: Access) -> None:
         self._scorer, self._observer, self._access = scorer, observer, access
 
-    def application(self) -> web.Application:
-        middlewares = [self._access.middleware(_OPEN_ROUTES), self._answer_errors]
+    def application(self, key: str = "") -> web.Application:
+        """Routes that are added under /KEY/ are open to whoever knows the key."""
+        middlewares = [self._access.middleware(_OPEN_ROUTES, key), self._answer_errors]
         application = web.Application(middlewares=middlewares, client_max_size=limits.REQUEST_BYTES)
         application.router.add_get("/", self._page)
         application.router.add_get("/metrics", self._metrics)
