@@ -14,6 +14,7 @@ run), `process` (the clock and the token), and the parts of `sidecar` that start
 
 from .client import Client
 from .contract.errors import AccessError, ColumnError, RewarddError, SpecError, UnavailableError
+from .contract.execution import Execution
 from .contract.results import Result, Status
 from .trl import async_reward, code_reward, countdown_reward, format_reward, reward, sandboxed
 from .trl_rewards import (
@@ -29,6 +30,7 @@ __all__ = [
     "AccessError",
     "Client",
     "ColumnError",
+    "Execution",
     "Result",
     "RewarddError",
     "SpecError",

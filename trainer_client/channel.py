@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import hashlib
 import json
 import os
 import socket
+import time
 from urllib.parse import urlsplit
 
 import grpc
@@ -14,10 +17,12 @@ from .contract import limits
 from .contract.errors import RewarddError
 from .process.credentials import read_named_file
 
+_RESOLVE_SECONDS = 5
 _BALANCING = json.dumps({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})
 
 
-def open_channel(address: str, patience: float) -> grpc.Channel:
+def open_channel(address: str, patience: float, pinned: str | None = None) -> grpc.Channel:
+    """Calls go round the address's servers. With a `pinned` target, all go to the first of its servers that is up."""
     ping_ms = int(1000 * min(max(patience / 3, 1), 10))
     options: dict[str, str | int] = {
         "grpc.max_receive_message_length": -1,
@@ -37,14 +42,32 @@ def open_channel(address: str, patience: float) -> grpc.Channel:
     }
     if address.startswith("unix:"):
         return grpc.insecure_channel(address, list(options.items()))
-    options["grpc.service_config"] = _BALANCING
+    if not pinned:
+        options["grpc.service_config"] = _BALANCING
     hosts = [_host_and_port(entry.strip()) for entry in address.split(",")]
-    target = f"dns:///{address.strip()}" if len(hosts) == 1 else _resolve(hosts)
+    target = pinned or (f"dns:///{address.strip()}" if len(hosts) == 1 else _resolve(hosts))
     if not (authority_file := os.environ.get("REWARDD_TLS_CA")):
         return grpc.insecure_channel(target, list(options.items()))
     options["grpc.ssl_target_name_override"] = hosts[0][0]  # The servers of a list share one certificate.
     credentials = grpc.ssl_channel_credentials(read_named_file("REWARDD_TLS_CA", authority_file).encode())
     return grpc.secure_channel(target, credentials, list(options.items()))
+
+
+def session_target(address: str, session: str) -> str | None:
+    """A pool's servers, beginning with the one that every client picks for this session. None if there is no pool."""
+    if address.startswith("unix:"):
+        return None
+    family, _, listed = _resolved_lately(address, time.monotonic() // _RESOLVE_SECONDS).partition(":")
+    if len(servers := sorted(set(listed.split(",")))) == 1:
+        return None
+    # With a score for each pair, a server that joins or leaves moves no session but its own.
+    first = servers.index(max(servers, key=lambda server: hashlib.sha256(f"{server} {session}".encode()).digest()))
+    return f"{family}:{','.join(servers[first:] + servers[:first])}"
+
+
+@functools.lru_cache(16)
+def _resolved_lately(address: str, moment: float) -> str:
+    return _resolve([_host_and_port(entry.strip()) for entry in address.split(",")])
 
 
 def _host_and_port(entry: str) -> tuple[str, int]:

@@ -15,11 +15,13 @@ from .batch_check import BatchChecks
 from .contract import limits
 from .contract.descriptions import Description
 from .contract.errors import ColumnError, RewarddError, SpecError, UnavailableError
+from .contract.execution import TIMEOUT_SECONDS, Execution
 from .contract.framing import AskTrainer, Framing, FramingFinder
 from .contract.requests import Row, groups_of, plan, require_columns
 from .contract.results import OUT_OF_TIME, Result, Status
 from .contract.shipment import Shipment
 from .contract.spec import parse_spec
+from .executions import Executions
 from .outages import Outages
 from .process import clock
 
@@ -69,6 +71,7 @@ class Client:
         self._noticed: set[str] = set()
         self._monitor = Monitor(_warn)
         self._finder = FramingFinder(_warn)
+        self._executions = Executions(_warn)
         _clients.add(self)
 
     def score(
@@ -117,6 +120,8 @@ class Client:
         parsed = {spec: parse_spec(spec) for spec in specs}
         if not all(isinstance(row, Mapping) for row in rows[:1]):
             raise ColumnError("Each item must be a mapping, such as {'completion': text, 'solution': gold}.")
+        if rows:
+            self._executions.require_working(self._max_outages)
         began, seconds = clock.now(), self._seconds_per_call()
         deadline = max((since or began) + seconds, began + min(seconds, _LEAST_SECONDS))
         connection = self._connect(shipment)
@@ -173,6 +178,40 @@ class Client:
             if rows and not trial:
                 self._monitor.observe(description, results, groups, part_of_step=part_of_step, step=step)
         return scored
+
+    def run(
+        self,
+        code: str,
+        *,
+        language: str = "python",
+        stdin: str = "",
+        session: str | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+        lone_cell: bool = False,
+    ) -> Execution:
+        """Runs code in the jail: as the next cell of a `session`, or else as a script, or as a `lone_cell`.
+
+        `timeout` is CPU time. A failure that is not the program's own raises, and counts towards `max_outages`.
+        """
+        request = self._executions.request(code, language, stdin, session, timeout, lone_cell)
+        began = clock.now()
+        try:
+            connection = self._connect(None)
+            execution = self._executions.run(connection, request, began + self._seconds_per_call() + 3 * timeout)
+        except SpecError:
+            raise
+        except RewarddError as error:
+            self._executions.count_outage(began, str(error))
+            with self._lock, contextlib.suppress(UnavailableError):  # The error at hand says more.
+                self._outages.count(_SERVICE, began, f"The Python tool failed: {error}", "", self._max_outages)
+            raise
+        self._reached.add(connection.address)
+        self._outages.clear(_SERVICE)
+        return execution
+
+    def end_session(self, session: str) -> None:
+        """Frees a session at once. A later cell of that name begins a new one."""
+        self._executions.end_session(self._connect(None), session, clock.now() + self._seconds_per_call())
 
     def close(self) -> None:
         """Lets go of the service. A later call connects again."""
@@ -267,6 +306,7 @@ def _after_fork() -> None:
         _inherited.append(client._connections)
         client._connections, client._lock = {}, threading.Lock()
         client._monitor.lock = threading.Lock()
+        client._executions.after_fork()
 
 
 _clients: weakref.WeakSet[Client] = weakref.WeakSet()

@@ -17,7 +17,7 @@ import grpc
 
 from ._proto import rewardd_pb2 as pb
 from ._proto.rewardd_pb2_grpc import RewardsStub
-from .channel import open_channel
+from .channel import open_channel, session_target
 from .contract import wire
 from .contract.descriptions import Description
 from .contract.errors import AccessError, RewarddError, SpecError, UnavailableError
@@ -59,10 +59,10 @@ class Connection:
         token = find_token(token)
         self._metadata = ((wire.VERSION_KEY, wire.VERSION), *([("authorization", f"Bearer {token}")] if token else []))
         self._patience = patience
-        self._caller = f"{socket.gethostname()}/{os.getpid()}/{id(self)}"
+        self.caller = f"{socket.gethostname()}/{os.getpid()}/{id(self)}"
         self._sidecar = None if address else sidecar.attach()
         self.address = self._sidecar.address if self._sidecar else str(address)
-        # By address. There is one, unless the sidecar has had to move to another folder.
+        # There is one, unless the sidecar has had to move to another folder, or sessions are spread over a pool.
         self._channels: dict[str, ForkSafeChannel] = {}
         self._in_use_since: dict[str, float] = {}  # By handle.
         self._closed = threading.Event()
@@ -83,12 +83,20 @@ class Connection:
         if self._sidecar:
             self._sidecar.report_edit()
         message, large = wire.encode_request(request)
-        message.caller, message.id = self._caller, uuid.uuid4().hex
+        message.caller, message.id = self.caller, uuid.uuid4().hex
         if large:
             response = self._call(_rewards("ScoreLarge"), lambda: wire.pieces_of(message, large), deadline)
         else:
             response = self._call(_rewards("Score"), lambda: message, deadline)
         return wire.decode_response(response)
+
+    def execute(
+        self, method: Callable[[grpc.Channel], Any], message: object, deadline: float, session: str | None
+    ) -> Any:
+        response = self._call(method, lambda: message, deadline, session)
+        if self._sidecar:
+            self._sidecar.announce()
+        return response
 
     def close(self) -> None:
         self._closed.set()
@@ -101,21 +109,29 @@ class Connection:
         shipment = dataclasses.replace(shipment, in_use_since=self._in_use_since.get(shipment.handle, 0))
         self._call(_rewards("Load"), lambda: pb.LoadRequest(**dataclasses.asdict(shipment)), deadline)
 
-    def _channel(self) -> ForkSafeChannel:
+    def _channel(self, session: str | None) -> ForkSafeChannel:
         if self._closed.is_set():
             raise RewarddError("The client was closed during a call. Close it after the last call returns.")
         if self._sidecar:
             self._sidecar.keep_hold()
         address = self._sidecar.address if self._sidecar else self.address
-        return self._channels.setdefault(address, ForkSafeChannel(lambda: open_channel(address, self._patience)))
+        pinned = None if session is None else session_target(address, session)
+        channel = ForkSafeChannel(lambda: open_channel(address, self._patience, pinned))
+        return self._channels.setdefault(pinned or address, channel)
 
-    def _call(self, method: Callable[[grpc.Channel], Any], request: Callable[[], Any], deadline: float) -> Any:
+    def _call(
+        self,
+        method: Callable[[grpc.Channel], Any],
+        request: Callable[[], Any],
+        deadline: float,
+        session: str | None = None,
+    ) -> Any:
         """Any request can be sent again: the server knows a repeated one by its id."""
         lost_at: float | None = None
         pause, server_errors = 0.01, 0
         while (started := clock.now()) < deadline:
             try:
-                with self._channel().in_use() as channel:
+                with self._channel(session).in_use() as channel:
                     rpc = method(channel)
                     response, call = rpc.with_call(request(), timeout=deadline - started, metadata=self._metadata)
                 _require_version(call)
@@ -147,14 +163,14 @@ class Connection:
                     lost_at = clock.now()
                 elif clock.now() - lost_at >= self._patience:
                     raise Outage(reason)
-                self._reconnect(min(0.25, deadline - clock.now()))
+                self._reconnect(min(0.25, deadline - clock.now()), session)
             self._closed.wait(min(pause * random.uniform(0.5, 1), max(deadline - clock.now(), 0)))
             pause = min(pause * 2, 0.25)
         raise OutOfTime(lost_at is not None)
 
-    def _reconnect(self, seconds: float) -> None:
+    def _reconnect(self, seconds: float, session: str | None) -> None:
         """Older versions of grpcio, such as 1.74, make a connection only while some call waits for it."""
-        with contextlib.suppress(grpc.RpcError, CutByFork), self._channel().in_use() as channel:
+        with contextlib.suppress(grpc.RpcError, CutByFork), self._channel(session).in_use() as channel:
             describe = RewardsStub(channel).Describe
             describe(pb.DescribeRequest(), timeout=seconds, wait_for_ready=True, metadata=self._metadata)
 

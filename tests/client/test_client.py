@@ -20,7 +20,8 @@ RIGHT = items(r"\boxed{42}", solution="42")
 
 def test_the_public_surface():
     assert sorted(trainer_client.__all__) == [
-        *("AccessError", "Client", "ColumnError", "Result", "RewarddError", "SpecError", "Status", "UnavailableError"),
+        *("AccessError", "Client", "ColumnError", "Execution", "Result", "RewarddError", "SpecError", "Status"),
+        "UnavailableError",
         *("accuracy_reward", "async_reward", "code_reward", "countdown_reward", "format_reward"),
         "get_cosine_scaled_reward",
         *("get_repetition_penalty_reward", "get_soft_overlong_punishment", "reasoning_accuracy_reward", "reward"),
