@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rewardd.files.reading import Table
-from rewardd.rewards.accuracy import AccuracyOptions, accuracy
+from rewardd.rewards.accuracy.near_misses import near_misses
+from rewardd.rewards.accuracy.reward import AccuracyOptions, accuracy
 from rewardd.rewards.definition import Unusable
-from rewardd.rewards.maths.near_misses import near_misses
 from rewardd.rewards.reply import Reply
 
 _PAIR = re.compile(
@@ -21,7 +21,7 @@ _LABELLED = re.compile(r"\d\$? ?(?:\\,|\(|\\mathrm|\\text)")
 
 def is_paid(completion: str, gold: str) -> bool:
     try:
-        return accuracy(Reply(completion), AccuracyOptions(), gold).reward == 1
+        return accuracy(Reply(completion), AccuracyOptions(list="any"), gold).reward == 1
     except Unusable:
         return False
 

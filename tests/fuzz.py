@@ -51,8 +51,6 @@ def score_every_way(completion, gold):
 
 
 def main(seconds, seed=0):
-    import rewardd.rewards.maths.verify  # noqa: F401
-
     fuzz(
         seconds,
         seed,

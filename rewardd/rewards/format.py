@@ -9,7 +9,7 @@ from trainer_client.contract.results import Result
 
 from .definition import Definition, paid, unpaid
 from .options import PassFail
-from .reading import last_turn
+from .reading import layout_of
 from .reading.boxes import last_run
 from .reply import Reply, Tags
 
@@ -17,6 +17,8 @@ _PASS = paid()
 
 
 class FormatOptions(PassFail, frozen=True, kw_only=True):
+    """The layout that is asked for."""
+
     style: Literal["trl", "open-r1", "mini-r1"] | None = None
     layout: Literal["tags", "boxed"] = "tags"
     stop: Literal["answer"] | None = None
@@ -41,7 +43,7 @@ def format_(reply: Reply, options: FormatOptions) -> Result:
             "it is not the style's layout", f"not the layout of style={style}, in which line breaks count"
         )
         return unpaid(flaw.reason, detail=flaw.detail)
-    found = _flaw(last_turn(reply).text.strip(), reply, options)
+    found = _flaw(layout_of(reply).strip(), reply, options)
     return unpaid(found.reason, detail=found.detail) if found else _PASS
 
 

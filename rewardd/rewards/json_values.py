@@ -9,8 +9,11 @@ from typing import TypeAlias
 
 import msgspec
 
+from .answers import final_answer
 from .definition import Unusable
-from .reading import NoAnswer, final_answer, visible
+from .reading import NoAnswer, visible
+from .reading.boxes import last_run
+from .reading.literals import Fence, blanked
 from .reply import Reply
 
 Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | None"
@@ -60,21 +63,31 @@ def unfenced(text: str) -> str:
 
 
 def json_answer(reply: Reply) -> tuple[str, Json]:
-    """The text and the value of the whole answer, else of its last code fence, else of its box or stated answer.
+    """The text and the value of the whole answer, else of its box, else of its last JSON fence or its stated answer.
 
     Raises NoAnswer.
     """
     body = visible(reply).body
     with contextlib.suppress(NotJson):
         return (text := unfenced(body).strip()), parse(text)
-    if len(parts := body.split(_FENCE)) > 2 and len(parts) % 2:
-        text = _LANGUAGE.sub("", parts[-2]).strip()
+    blank, fences = blanked(body)
+    # A fence that names no language may be an example's input or output, so one that starts like JSON comes first.
+    codes = [fence.code.strip() for fence in fences if not fence.language or fence.language.startswith("json")]
+    codes = [f.code.strip() for f in fences if _is_json_fence(f)] or codes
+    if last_run(body, blank):
+        text = final_answer(reply).text
+    elif codes:
+        text = codes[-1]
     elif not text.startswith(("{", "[")):  # Broken JSON must not pass for a statement of its "answer" key.
         text = final_answer(reply).text
         if text.startswith(("{", "[")):  # A stated answer ends with its first line, and JSON may go on.
             with contextlib.suppress(NotJson):
                 return (rest := text + body.partition(text)[2].rstrip()), parse(rest)
     return text, parse(text)
+
+
+def _is_json_fence(fence: Fence) -> bool:
+    return fence.language.startswith("json") if fence.language else fence.code.lstrip().startswith(("{", "["))
 
 
 def comparable(value: Json) -> Hashable:

@@ -11,24 +11,37 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
-from trainer_client.contract.descriptions import Field, Role
+from trainer_client.contract.descriptions import GOLD_FIELD, Role
 from trainer_client.contract.results import Result
 
+from .answers import final_answer
 from .definition import Definition, Unusable, paid, unpaid
 from .json_values import Json, NotJson, comparable, json_answer, parse, stored
 from .options import PassFail
 from .probes import Probe, Probes, Remark, Sample, worthless
-from .reading import NoAnswer, final_answer, visible
+from .reading import NoAnswer, visible
 from .reply import Reply
 
 _DIFFERS = "differs from the gold"
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:an?|the)\b")
-_NUMBERS_START = re.compile(r"[-–]?\.?\d")
+_TWINS = str.maketrans(dict.fromkeys("‐‑‒–—−", "-") | dict.fromkeys("‘’ʼ′", "'") | dict.fromkeys("“”„″«»「」", '"'))
+_TYPE = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:rm|bf|it)|mbox|emph)\s*\{((?:[^{}\\]|\\.)*)\}")
+_ESCAPE = re.compile(r"\\([&%$#_{}])|\\[ ,;:]|\\q?quad\b|(?<=[\w.}])~(?=[\w\\])")
+_ACCENTS = dict(zip("`'^~\"c", "\u0300\u0301\u0302\u0303\u0308\u0327", strict=True))
+_ACCENTED = re.compile(r"""\\([`'^~"]|c(?=\{))(?:\{([a-zA-Z])\}|([a-zA-Z]))""")
+# A closing ! or ? is a full stop only after a word, since `5!` is not 5. A ? also needs a title that is a question.
+_WRAPPED = re.compile(
+    r"""(["'`$]|\*{1,3})(?P<inside>.+)\1|\\\((?P<formula>.+)\\\)|(?P<stopped>.+)(?:(?<!\.)[.。]|(?<=[^\W\d]{2})!)"""
+    r"|(?P<asked>(?:wh\w+|how|is|are|do|does|can) .+)\?"
+)
+_MOST_WRAPPINGS = 8
 _LIST_AS_TEXT = re.compile(r"""\[\s*['"].*['"]\s*\]""", re.DOTALL)
 
 
 class MatchOptions(PassFail, frozen=True, kw_only=True):
+    """How the answer and the gold are compared."""
+
     how: Literal["exact", "squad", "f1", "json"] = "exact"
 
 
@@ -41,11 +54,12 @@ def match(reply: Reply, options: MatchOptions, solution: Json) -> Result:
 
 def _match_text(reply: Reply, options: MatchOptions, solution: Json) -> Result:
     normalised = _exact if options.how == "exact" else _squad
-    golds = [normalised(gold) for gold in _texts(solution)]
+    texts = _texts(solution)
+    golds = [normalised(gold) for gold in texts]
     # A gold may be long, or may itself read like a statement, as the title "Love Is the Answer" does.
     if normalised(body := visible(reply).body) in golds:
         return paid(body.strip())
-    answer = final_answer(reply).text
+    answer = final_answer(reply, texts[0]).text
     if (said := normalised(answer.replace("\\ ", " "))) in golds:  # In a box, a space may be written as in LaTeX.
         return paid(answer)
     # A stated answer ends at its first full stop, which may be that of "St. Louis".
@@ -63,24 +77,24 @@ def _match_json(reply: Reply, solution: Json) -> Result:
 
 
 def _exact(text: str) -> str:
-    """A text that is all punctuation keeps it, or any two such texts would be equal."""
+    """Without case and wrapping, and with one spelling for look-alike characters and for LaTeX's escapes."""
+    if "\\" in text or "~" in text:
+        text = _ACCENTED.sub(lambda accent: (accent[2] or accent[3]) + _ACCENTS[accent[1]], text)
+        text = _ESCAPE.sub(lambda escape: escape[1] or " ", _TYPE.sub(r"\1", text))
+    # A raised digit keeps a mark, or 10² would be 102.
+    text = unicodedata.normalize("NFKC", re.sub("(?=[⁰¹²³⁴-⁹])(?<![⁰¹²³⁴-⁹])", "^", text.translate(_TWINS)))
     text = " ".join(text.casefold().split())
-    start, end = 0, len(text)
-    while start < end and _is_wrapping(text[start]) and not _NUMBERS_START.match(text, start):
-        start += 1
-    while start < end and _is_wrapping(text[end - 1]):
-        end -= 1
-    return text[start:end] or text
-
-
-def _is_wrapping(character: str) -> bool:
-    """Unicode counts # and % as punctuation, but C# is not C."""
-    return character in " `" or (unicodedata.category(character).startswith("P") and character not in "#%")
+    for _ in range(_MOST_WRAPPINGS):
+        if not (wrapped := _WRAPPED.fullmatch(text)):
+            break
+        text = wrapped[wrapped.lastgroup or 0].strip() or text
+    return text
 
 
 def _squad(text: str) -> str:
-    """A text of which nothing would be left, such as the choice "A", is compared as `exact` does it."""
-    return " ".join(_ARTICLE.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()) or _exact(text)
+    """A text of which nothing would be left, such as the choice "A", keeps its articles, or else its punctuation."""
+    bare = text.lower().translate(_NO_PUNCTUATION)
+    return " ".join(_ARTICLE.sub(" ", bare).split() or bare.split() or text.split())
 
 
 def _f1(said: str, gold: str) -> float:
@@ -139,6 +153,6 @@ MATCH = Definition(
     role=Role.CORRECTNESS,
     function=match,
     options=MatchOptions,
-    fields=(Field("solution", "solution"),),
+    fields=(GOLD_FIELD,),
     probes=Probes(right=_right, wrong=_wrong, remarks=_remarks),
 )

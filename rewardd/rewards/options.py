@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
+from .reading.literals import left_open
 from .reply import Reply, Tags
 
 
@@ -32,7 +33,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     def reply(self, completion: str, reasoning: str | None, prompt: object) -> Reply:
         tags = self.tags
         opened = self.looks_at_prompt and isinstance(prompt, str) and prompt.rstrip().endswith(tags.think_open)
-        return Reply(completion, reasoning, tags, bool(self.prefilled or opened), tuple(self.end_tokens.split()))
+        fence = left_open(prompt, completion) if isinstance(prompt, str) and "```" in prompt else ""
+        return Reply(completion, reasoning, tags, opened or self.prefilled, tuple(self.end_tokens.split()), fence)
 
     def refuse_with_style(self, *names: str) -> None:
         """Raises if a style is set together with one of these options, which it would ignore."""
@@ -51,7 +53,7 @@ class PassFail(Options, frozen=True, kw_only=True):
     right: float = 1.0
 
     def scaled(self, value: float) -> float:
-        return value * self.right if value else self.wrong
+        return self.right if value == 1 else self.wrong + value * (self.right - self.wrong)
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)

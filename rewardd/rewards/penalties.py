@@ -6,14 +6,15 @@ import itertools
 from collections.abc import Hashable, Sequence
 from typing import Literal
 
-from trainer_client.contract.descriptions import Extent, Field, Role
+from trainer_client.contract.descriptions import MESSAGES_FIELD, Field, Role
 from trainer_client.contract.results import Result
 
 from .definition import Definition, Unusable
 from .json_values import Json
 from .options import Options
+from .reading import written
 from .reply import Reply
-from .shaping import length_of
+from .shaping import LENGTH_FIELDS, length_of
 
 
 class OverlongOptions(Options, frozen=True, kw_only=True):
@@ -28,8 +29,8 @@ class OverlongOptions(Options, frozen=True, kw_only=True):
             raise ValueError("cache must be from 0 to max_len. Give the length over which the penalty grows.")
 
 
-def overlong(reply: Reply, options: OverlongOptions, completion_ids: Json = None) -> Result:
-    length = length_of(reply, options.length, completion_ids)
+def overlong(reply: Reply, options: OverlongOptions, completion_ids: Json = None, messages: Json = None) -> Result:
+    length = length_of(reply._replace(messages=messages), options.length, completion_ids)
     free = options.max_len - options.cache
     if length <= free:
         return Result(0.0)
@@ -49,10 +50,9 @@ class RepetitionOptions(Options, frozen=True, kw_only=True):
             raise ValueError(f"a positive max_penalty would pay for repeating. Write -{self.max_penalty}.")
 
 
-def repetition(reply: Reply, options: RepetitionOptions, completion_ids: Json = None) -> Result:
-    units = (
-        f"{reply.reasoning or ''} {reply.content}".lower().split() if options.unit == "words" else _ids(completion_ids)
-    )
+def repetition(reply: Reply, options: RepetitionOptions, completion_ids: Json = None, messages: Json = None) -> Result:
+    in_words = options.unit == "words"
+    units = " ".join(written(reply._replace(messages=messages))).lower().split() if in_words else _ids(completion_ids)
     if (count := len(units) - options.ngram_size + 1) < 1:
         return Result(0.0)
     shifted = (itertools.islice(units, start, None) for start in range(options.ngram_size))
@@ -73,8 +73,8 @@ OVERLONG = Definition(
     role=Role.SHAPING,
     function=overlong,
     options=OverlongOptions,
-    fields=(Field("completion_ids", "completion_ids", extent=Extent.LENGTH),),
-    unread=lambda options: {"completion_ids"} if options.length == "chars" else (),
+    fields=LENGTH_FIELDS,
+    unread=lambda options: {"completion_ids" if options.length == "chars" else "messages"},
     floor=lambda options: -1.0,
 )
 
@@ -83,7 +83,7 @@ REPETITION = Definition(
     role=Role.SHAPING,
     function=repetition,
     options=RepetitionOptions,
-    fields=(Field("completion_ids", "completion_ids"),),
-    unread=lambda options: {"completion_ids"} if options.unit == "words" else (),
+    fields=(Field("completion_ids", "completion_ids"), MESSAGES_FIELD),
+    unread=lambda options: {"completion_ids" if options.unit == "words" else "messages"},
     floor=lambda options: options.max_penalty,
 )

@@ -28,8 +28,10 @@ class Reply(NamedTuple):
     content: str
     reasoning: str | None = None  # the think block, where a chat template's parser took it out
     tags: Tags = Tags()
-    prefilled: bool = False
+    prefilled: bool | None = None  # whether the prompt opens the think block, if that is known
     end_tokens: tuple[str, ...] = ()  # besides those that are known
+    opened: str = ""  # the end of the prompt, from a fence that the completion continues
+    messages: object = None  # all of a conversational completion, of which `content` is the assistant's last text
 
     @property
     def raw(self) -> str:

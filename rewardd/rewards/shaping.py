@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Any, Literal
+from typing import Literal
 
-from trainer_client.contract.descriptions import Extent, Field, Role
+from trainer_client.contract.descriptions import GOLD_FIELD, MESSAGES_FIELD, Extent, Field, Role
 from trainer_client.contract.results import Result
 
-from .accuracy import PROBES, SOLUTION, AccuracyOptions, accuracy, preload
-from .accuracy_styles import version_notices
+from .accuracy.reward import PROBES, AccuracyOptions, accuracy, preload
+from .accuracy.styles import version_notices
 from .definition import Definition, Unusable
 from .options import Options
-from .reading import last_turn
+from .reading import layout_of, written
 from .reply import Reply
+
+LENGTH_FIELDS = (Field("completion_ids", "completion_ids", extent=Extent.LENGTH), MESSAGES_FIELD)
 
 
 class TagCountOptions(Options, frozen=True, kw_only=True):
@@ -24,7 +26,7 @@ class TagCountOptions(Options, frozen=True, kw_only=True):
 def tag_count(reply: Reply, options: TagCountOptions) -> Result:
     tags = reply.tags
     marks: tuple[str, ...] = tags
-    text = last_turn(reply).text
+    text = layout_of(reply)
     if options.style:
         marks = (f"{tags[0]}\n", f"\n{tags[1]}\n", f"\n{tags[2]}\n", f"\n{tags[3]}")
         text = f"{tags.think_open}\n{reply.content}" if reply.prefilled else reply.content
@@ -51,9 +53,14 @@ class CosineOptions(AccuracyOptions, frozen=True, kw_only=True):
             raise ValueError("cosine has its own scale. Set min_value_wrong and its like, not wrong or right.")
 
 
-def cosine(reply: Reply, options: CosineOptions, solution: Any, completion_ids: Any = None) -> Result:
+def cosine(
+    reply: Reply, options: CosineOptions, solution: object, completion_ids: object = None, messages: object = None
+) -> Result:
     """A right answer is worth more the shorter it is, and a wrong one costs less the longer it is."""
-    size = length_of(reply, options.length, completion_ids)
+    if options.style and options.length == "chars":
+        size = len(reply.content) + len(reply.reasoning or "")
+    else:
+        size = length_of(reply._replace(messages=messages), options.length, completion_ids)
     result = accuracy(reply, options, solution)
     if correct := bool(result.reward):
         short, long = options.max_value_correct, options.min_value_correct
@@ -64,10 +71,10 @@ def cosine(reply: Reply, options: CosineOptions, solution: Any, completion_ids: 
     return dataclasses.replace(result, reward=reward, correct=correct, extras={"acc": float(correct)})
 
 
-def length_of(reply: Reply, unit: Literal["tokens", "chars"], completion_ids: Any) -> int:
+def length_of(reply: Reply, unit: Literal["tokens", "chars"], completion_ids: object) -> int:
     """Of the tokens, the client sends only the count."""
     if unit == "chars":
-        return len(reply.content) + len(reply.reasoning or "")
+        return sum(map(len, written(reply)))
     if not isinstance(completion_ids, int | list):
         raise Unusable("completion_ids must be a list of tokens, or their number. Or set length=chars")
     return completion_ids if isinstance(completion_ids, int) else len(completion_ids)
@@ -80,8 +87,8 @@ COSINE = Definition(
     role=Role.CORRECTNESS,
     function=cosine,
     options=CosineOptions,
-    fields=(SOLUTION, Field("completion_ids", "completion_ids", extent=Extent.LENGTH)),
-    unread=lambda options: {"completion_ids"} if options.length == "chars" else (),
+    fields=(GOLD_FIELD, *LENGTH_FIELDS),
+    unread=lambda options: {"completion_ids" if options.length == "chars" else "messages"},
     floor=lambda o: min(o.min_value_wrong, o.max_value_wrong, o.min_value_correct, o.max_value_correct),
     probes=PROBES,
     preload=preload,

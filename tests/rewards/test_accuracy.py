@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from rewardd.rewards.accuracy import PROBES, AccuracyOptions
+from rewardd.rewards.accuracy.reward import PROBES, AccuracyOptions
+from rewardd.rewards.definition import Unusable
 from rewardd.rewards.probes import Sample
 from rewardd.rewards.reply import Reply
 from tests.harness import column, rewardd
@@ -19,6 +20,22 @@ def sample(gold, **options):
 def test_list_whole_makes_a_list_one_vector(gold):
     answers = ["(3, 8)", "[3, 8]", "3, 8", r"\begin{pmatrix} 3 \\ 8 \end{pmatrix}", "(8, 3)", "3", "3 < x < 8"]
     assert [accuracy(Reply(rf"\boxed{{{text}}}"), gold, list="whole").reward for text in answers] == [1] * 4 + [0] * 3
+
+
+@pytest.mark.parametrize("gold", [[3, 8], "['3', '8']", ["Paris", "Rome", "8"]])
+def test_a_list_of_different_values_is_unusable_until_an_option_says_what_it_means(gold):
+    with pytest.raises(Unusable, match="list=any"):
+        accuracy(Reply("8"), gold)
+    assert [accuracy(Reply(text), gold, list="any").reward for text in "89"] == [1, 0]
+
+
+@pytest.mark.parametrize("terms", [400, 500, 900])
+@pytest.mark.parametrize("frame", [r"\boxed{%s}", "<answer>%s</answer>", "The answer is %s"])
+def test_a_long_answer_that_differs_only_in_spaces_is_paid(terms, frame):
+    numbers = [f"{n}x" for n in range(terms)]
+    assert accuracy(Reply(frame % " + ".join(numbers)), "+".join(numbers)).reward == 1
+    assert accuracy(Reply(frame % "+".join(numbers)), " + ".join(numbers)).reward == 1
+    assert accuracy(Reply(frame % " + ".join(numbers).replace("11x", "1 1x")), "+".join(numbers)).reward == 0
 
 
 def test_list_whole_makes_a_list_of_lists_a_matrix():
@@ -40,7 +57,7 @@ def test_a_reason_holds_no_value_of_the_item():
 
 
 @pytest.mark.parametrize(
-    "gold", ["7", r"$2x - \frac13$", "x = 1, y = 2", "(B)", ["1", "3"], "9 (apples)", "It is even."]
+    "gold", ["7", r"$2x - \frac13$", "x = 1, y = 2", "(B)", ["1", "1.0"], "9 (apples)", "It is even."]
 )
 def test_the_right_probe_is_paid_and_no_wrong_one(gold):
     assert accuracy(Reply(PROBES.right(sample(gold))), gold).reward == 1
@@ -57,7 +74,8 @@ def test_near_misses_change_a_digit_flip_a_sign_and_drop_a_part():
 @pytest.mark.parametrize(
     ("gold", "options", "remark"),
     [
-        ([3, 8], {}, "list=whole"),
+        ([3, 8], {"list": "any"}, None),
+        ("Na^+", {}, None),
         ([3, 8], {"list": "whole"}, None),
         (["1/2", "0.5"], {}, None),
         ("The rocket lands after 10 seconds.", {}, "word for word"),
@@ -85,7 +103,7 @@ def test_check_names_the_rows_where_a_plugin_pays_for_a_near_miss_and_the_golds_
     flags = ("-r", "accuracy", "-r", "unsigned", f"--plugin=unsigned={tmp_path / 'mine.py'}:unsigned")
     report = rewardd("check", tmp_path / "rows.jsonl", *flags).stdout
     assert "unsigned: the reward pays for the gold with a sign flipped, in 1 of the rows: 1\n" in report
-    assert "set list=whole, in 1 of the rows: 2\n" in report
+    assert "Set list=any" in report
     assert "accuracy: the gold can be matched only word for word, in 1 of the rows: 3\n" in report
     assert "accuracy: the reward pays" not in report
 

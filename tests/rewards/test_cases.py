@@ -13,10 +13,21 @@ def rows(name):
         return [json.loads(line) for line in file]
 
 
-CASES = rows("cases.jsonl.gz") + rows("misreadings.jsonl.gz")
+# The rows on running a program are tried with the runner of `code`.
+CASES = [
+    case
+    for name in ("cases", "misreadings", "misgradings")
+    for case in rows(f"{name}.jsonl.gz")
+    if not case["reward"].startswith("code")
+]
 
 
-@pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
-def test_case(client, case):
-    [result] = column(client, [case], case["reward"])
-    assert (result.reward, result.status) == (case["expected"], "ok")
+@pytest.mark.parametrize("spec", sorted({case["reward"] for case in CASES}))
+def test_each_case_gets_a_right_reward(client, spec):
+    cases = [case for case in CASES if case["reward"] == spec]
+    wrong = []
+    for case, result in zip(cases, column(client, cases, spec), strict=True):
+        expected = case["expected"] if isinstance(case["expected"], list) else [case["expected"]]
+        if result.reward not in expected or result.status != ("bad_input" if result.reward is None else "ok"):
+            wrong.append((case["id"], case["fault"], result))
+    assert not wrong

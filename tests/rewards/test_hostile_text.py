@@ -33,9 +33,11 @@ def test_deep_json_and_a_megabyte_of_one_word_are_plain_wrong_answers(client, sp
     assert [(result.reward, result.status) for result in results] == [(1, "ok"), *[(0, "ok")] * 3, (1, "ok")]
 
 
-def test_a_catastrophic_pattern_costs_only_the_item_that_sets_it_off(client):
-    answers = ['"aaa"'] * 8 + [f'"{"a" * 99}!"'] + ['"aaa"'] * 8
-    results = column(client, [{"completion": a, "schema": {"pattern": "^(a+)+$"}} for a in answers], "schema:timeout=1")
-    assert [(result.reward, result.status) for result in results] == [(1, "ok")] * 8 + [(0, "timeout")] + [
-        (1, "ok")
-    ] * 8
+@pytest.mark.parametrize("pattern", ["^(a+)+$", r"^(?=a)(a+)+\1$"])
+def test_a_catastrophic_pattern_makes_a_plain_wrong_answer(client, pattern):
+    rows = [{"completion": f'"{text}"', "schema": {"pattern": pattern}} for text in ("aaaa", "a" * 99 + "!", "aaaa")]
+    assert [(result.reward, result.status) for result in column(client, rows, "schema")] == [
+        (1, "ok"),
+        (0, "ok"),
+        (1, "ok"),
+    ]

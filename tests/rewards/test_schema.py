@@ -85,7 +85,8 @@ def test_unique_items_are_told_apart_by_value(items, expected):
     [
         ("{not json", "not JSON"),
         ([1], "must be a JSON Schema"),
-        ({"$schema": []}, "must be a JSON Schema"),
+        ({"$schema": []}, "not valid at"),
+        ({"age": "integer"}, "must be a JSON Schema"),
         ({"type": "text"}, "not valid at"),
         ({"pattern": "("}, "not valid at"),
         ({"properties": {"a": None}}, "store schemas as JSON text"),

@@ -58,7 +58,7 @@ def test_golds_are_read_as_datasets_store_them(gold):
         (blocks(TIME, {**WEATHER, "arguments": {"city": "Oslo", "days": True}}), "a call differs from the gold's", 0.5),
         (blocks(TIME, {**WEATHER, "arguments": {"city": "Oslo"}}), "a call differs from the gold's", 0.5),
         (blocks(WEATHER, {**TIME, "arguments": {"zone": None}}), "a call differs from the gold's", 0.5),
-        (blocks(TIME, WEATHER) + "<tool_call>time()</tool_call>", "a call cannot be read", 0.8),
+        (blocks(TIME, WEATHER) + "<tool_call>time(</tool_call>", "a call cannot be read", 0.8),
         ("<think>" + blocks(TIME, WEATHER), "the think block is never closed", 0),
     ],
 )

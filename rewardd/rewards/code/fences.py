@@ -1,54 +1,115 @@
-"""Finds the program in a reply."""
+"""Chooses the program in a reply. That is decided from the text alone, and never by running the candidates."""
 
 from __future__ import annotations
 
+import ast
 import re
 import textwrap
+import warnings
 from collections.abc import Iterator
 
 from ..reading import NoAnswer, visible
+from ..reading.literals import blanked, left_open
 from ..reply import Reply
-from .problem import Language
+from .problem import Language, Problem, Stdin
 
-# A fence opens at the end of a line, since models put a sentence or a tag before it.
-_OPENING = re.compile(r"(?<![`~])(`{3,}|~{3,})[ \t]*(?:([\w+#.-]+)(?:[ \t:{][^`\n]{0,200})?)?$")
+_MOST_WEIGHED = 20  # of a reply's last fences
+_STARTS_CODE = re.compile(r"^(?:from \S+ import |import |def |async def |class |@)", re.MULTILINE)
+_READS_INPUT = frozenset(("input", "stdin", "open", "fileinput", "read", "readline", "read_text"))
+_CPP_SIGNS = (
+    r"\bmain\s*\([^;{]{0,200}\{",
+    r"\b(?:cin|\w*scanf|getchar\w*|f?gets|f?read|ifstream|stdin)\b",
+    r";|#include",
+)
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 def find_program(reply: Reply, language: Language) -> str:
-    """The last closed block in that language or in none, else a bare answer block. Raises NoAnswer."""
+    return program_in(reply, Problem(Stdin(), language=language))
+
+
+def program_in(reply: Reply, problem: Problem, prompt: object = None) -> str:
+    """The last candidate that holds a program, or else the one that is most like one. Raises NoAnswer."""
+    prefix = _prefix(prompt)
+    reply = reply._replace(opened=reply.opened or left_open(prefix, reply.content))
     seen = visible(reply)
-    for text in (seen.block or "", seen.text):
-        if programs := [code for name, code in _blocks(text) if not name or Language.named(name) is language]:
-            program = programs[-1]
-            break
-    else:
-        program = seen.block if seen.block and "```" not in seen.block else ""
-        program = program.lstrip(" \t")  # A space after the tag is no indentation.
-    if not program.strip():
-        raise NoAnswer("no code", "the answer has no closed block of Python")
-    # A block in a list is indented as a whole.
+    candidates = _fenced(seen.body, problem.language) or _fenced(seen.text, problem.language)
+    before_fences = seen.text.removeprefix(reply.opened).partition("```")[0]
+    if reply.opened and seen.text.startswith(reply.opened):  # The closing mark is often the stop string.
+        candidates.insert(0, (reply.opened + before_fences).partition("\n")[2])
+    elif not candidates and seen.has_block and "```" not in seen.body:
+        candidates.append(seen.body.lstrip(" \t"))  # A space after the tag is no indentation.
+    if problem.language is Language.PYTHON and not reply.opened:
+        continued = [*_continued(prefix, before_fences), *(_continued(prefix, candidates[-1]) if candidates else ())]
+        candidates = continued + candidates
+    programs = [_dedented(candidate) for candidate in candidates if candidate.strip()]
+    if not programs:
+        raise NoAnswer("no code", f"the answer has no closed block of {problem.language.title}")
+    last_first = programs[: -_MOST_WEIGHED - 1 : -1]
+    return max(last_first, key=lambda program: _likeness(program, problem)) if programs[1:] else programs[0]
+
+
+def _prefix(prompt: object) -> str:
+    """The text that the completion continues: a plain prompt, or the assistant's message with which a chat ends."""
+    if isinstance(prompt, list) and prompt and isinstance(prompt[-1], dict) and prompt[-1].get("role") == "assistant":
+        prompt = prompt[-1].get("content")
+    return prompt if isinstance(prompt, str) else ""
+
+
+def _fenced(text: str, language: Language) -> list[str]:
+    fences = (
+        fence for fence in blanked(text).fences if not fence.language or Language.named(fence.language) is language
+    )
+    return [fence.code.replace("\r\n", "\n") for fence in fences if fence.code.endswith("\n")]
+
+
+def _continued(prompt: str, text: str) -> Iterator[str]:
+    """The prompt's code with the text after it, if the text goes on with a function that the prompt opens."""
+    if "def " not in prompt or not text.strip():
+        return
+    starts = [found.start() for found in _STARTS_CODE.finditer(prompt)]
+    for head in (prompt[start:] for start in dict.fromkeys(starts[:3] + starts[-1:])):
+        if text.startswith("  ") and not head.endswith("\n") and head.rstrip(" ").endswith(('"""', ":")):
+            head += "\n"
+        if tree := _parsed(head + text):
+            if any(isinstance(node, _Definition) and _spans(node, head) for node in tree.body):
+                yield head + text
+            return
+
+
+def _spans(node: ast.stmt, head: str) -> bool:
+    """Whether a definition starts in the prompt's code and ends after it."""
+    return node.lineno <= len(head.splitlines()) and (node.end_lineno or 0) > head.count("\n")
+
+
+def _dedented(program: str) -> str:
+    """A block in a list is indented as a whole."""
     return textwrap.dedent(program) if program.lstrip("\n").startswith((" ", "\t")) else program
 
 
-def _blocks(text: str) -> Iterator[tuple[str, str]]:
-    """Each closed block's language and text."""
-    fence, name, lines = "", "", list[str]()
-    indent = quotes = 0
-    for line in text.replace("\r\n", "\n").split("\n"):
-        bare = line.strip()
-        if fence and quotes % 2 and line.startswith(" " * (indent + 4)):  # A docstring may hold a fenced example.
-            lines.append(line)
-        elif fence and not (bare.startswith(fence) and Language.named(bare.lstrip(fence[0]))):
-            if bare.startswith(fence):
-                yield name, "\n".join(lines) + "\n"
-                fence = ""
-            elif bare.endswith(fence) and fence[0] == "`" and bare.count(fence) == 1 and "#" not in bare:
-                yield name, "\n".join([*lines, line.rstrip().rstrip("`")]) + "\n"
-                fence = ""
-            else:
-                lines.append(line)
-        elif bare.count("```") < 2 + bare.startswith("``````") and (opening := _OPENING.search(bare[-300:])):
-            fence, name, lines = opening[1], opening[2] or "", []
-            indent, quotes = min(len(line) - len(line.lstrip()), 16), 0
-            continue
-        quotes += line.count('"""') + line.count("'''")
+def _likeness(program: str, problem: Problem) -> tuple[bool, ...]:
+    """Whether it holds a program, and then weaker signs that it is meant as one."""
+    if problem.language is Language.CPP:
+        has_main, reads, is_code = (re.search(sign, program) is not None for sign in _CPP_SIGNS)
+        return has_main and reads, has_main, is_code
+    if not (tree := _parsed(program)):
+        is_meant = any(re.search(rf"\b(?:def|class) {re.escape(name)}\b", program) for name in problem.wanted)
+        return False, is_meant or "input(" in program or "stdin" in program, False
+    nodes = list(ast.walk(tree))
+    if problem.wanted:
+        defined = {node.name for node in nodes if isinstance(node, _Definition)}
+        defined |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        signs = [name in defined for name in problem.wanted]
+    else:
+        used = (node for node in nodes if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load))
+        signs = [any((node.id if isinstance(node, ast.Name) else node.attr) in _READS_INPUT for node in used)]
+    return all(signs), any(signs), any(isinstance(node, ast.Call | ast.ImportFrom | _Definition) for node in nodes)
+
+
+def _parsed(program: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(program)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # The parser's own stack is small.
+        return None

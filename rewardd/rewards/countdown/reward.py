@@ -14,8 +14,8 @@ from typing import Any, Literal
 from trainer_client.contract.descriptions import Field, Role
 from trainer_client.contract.results import Result
 
+from ..answers import boxed_answer, find_answer
 from ..definition import Definition, Unusable, paid, unpaid
-from ..maths.answers import boxed_answer, find_answer
 from ..maths.sought import AnswerType, Sought
 from ..options import PassFail
 from ..probes import Probes, Remark, Sample
@@ -28,7 +28,8 @@ _POWER_BITS = 100_000
 _NUMBER = re.compile(r"-?[0-9]{1,100}(?:\.[0-9]{0,100})?")
 _FRACTION = re.compile(r"\\[dt]?frac\s*(\{[^{}]*\}|[0-9])\s*(\{[^{}]*\}|[0-9])")
 _SPELLINGS = (
-    (re.compile(r"\\times|\\cdot|\\ast|[×·⋅∗]"), "*"),
+    (re.compile(r"\A\s*(\*\*?)([^*].*?)\1\.?\s*\Z", re.DOTALL), r"\2"),  # bold or italics around all of it
+    (re.compile(r"\\times|\\cdot|\\ast|[×·⋅∗✕]|(?<![a-zA-Z])[xX](?![a-zA-Z])"), "*"),
     (re.compile(r"\\div|÷"), "/"),
     (re.compile(r"[−–]"), "-"),
     (re.compile(r"\\left|\\right|\\[bB]igg?[lr]?|\\[,;!: ()\[\]]|[$`\s]"), " "),
@@ -67,7 +68,7 @@ def countdown(reply: Reply, options: CountdownOptions, nums: Any, target: Any) -
 
 def _marked_answer(reply: Reply) -> str:
     part, sought = visible(reply), Sought(AnswerType.ARITHMETIC)
-    if part.block is not None:
+    if part.has_block:
         return find_answer(part, sought).text
     return boxed_answer(part, sought, otherwise="there is no answer block and no box").text
 

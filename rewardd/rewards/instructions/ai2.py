@@ -1,4 +1,7 @@
-"""The constraints that Ai2's and NVIDIA's training sets add to IFEval's. The parameters have the datasets' names."""
+"""The constraints that Ai2's and NVIDIA's training sets add to IFEval's. The parameters have the datasets' names.
+
+Each follows what its prompt asks, since that is all that the policy sees. So words are counted as a reader would.
+"""
 
 import itertools
 import re
@@ -6,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from . import ifeval
 from .arguments import Count, Position, Relation, Text
-from .prose import occurrences, parts_between, sentences, tokens, whole_word, words
+from .prose import parts_between, sentences, spoken_sentences, spoken_words, unmarked, whole_word
 
 
 def copy(text: str, prompt_to_repeat: Text) -> bool:
@@ -23,77 +26,92 @@ def copy_span(text: str, prompt_to_repeat: Text, n_start: Count, n_end: Count) -
 
 
 def repeat_phrase(text: str, phrase: Text, small_n: Count) -> bool:
-    wanted = phrase.split()
-    runs = [run.split() for run in _runs(text, wanted[0], wanted[-1])]
+    wanted = spoken_words(phrase)
+    runs = [run for line in text.split("\n") for run in _runs(spoken_words(line), wanted)]
     return len(runs) == small_n and all(
         len(run) == len(wanted) and sum(map(str.__ne__, run, wanted)) == 1 for run in runs
     )
 
 
-def _runs(text: str, first: str, last: str) -> Iterator[str]:
-    """The stretches of each line that go from one word to the next occurrence of another."""
-    opening, closing = whole_word(first), whole_word(last)
-    for line in text.split("\n"):
-        position = 0
-        while (start := opening.search(line, position)) and (end := closing.search(line, start.end())):
-            position = end.end()
-            yield line[start.start() : position]
+def _runs(words: list[str], phrase: list[str]) -> Iterator[list[str]]:
+    """The stretches that go from the phrase's first word to its last."""
+    start = None
+    for index, word in enumerate(words):
+        if start is None:
+            start = index if [word] == phrase[:1] else None
+        elif word == phrase[-1] and (index - start + 1 >= len(phrase) or word not in phrase[1:-1]):
+            yield words[start : index + 1]
+            start = None
+
+
+def _count(text: str, keyword: str) -> int:
+    return len(whole_word(unmarked(keyword).casefold()).findall(unmarked(text).casefold()))
 
 
 def word_once(text: str, keyword: Text) -> bool:
-    return occurrences(text, keyword) == 1
+    return _count(text, keyword) == 1
+
+
+def word_frequency(text: str, keyword: Text, frequency: Count, relation: Relation) -> bool:
+    return relation.holds(_count(text, keyword), frequency)
 
 
 def count_increment_word(text: str, keyword1: Text, keyword2: Text) -> bool:
-    return occurrences(text, keyword1) == 1 and occurrences(text, keyword2) == 2
+    return _count(text, keyword1) == 1 and _count(text, keyword2) == 2
 
 
 def exclude_word(text: str, keyword: Text) -> bool:
-    return f" {keyword.strip()} " not in text
+    return not _count(text, keyword)
 
 
 def no_adjacent_consecutive(text: str) -> bool:
-    initials = (word[0] for word in text.lower().split())
+    initials = (word[0] for word in spoken_words(text))
     return not any(a.isalpha() and b.isalpha() and ord(b) == ord(a) + 1 for a, b in itertools.pairwise(initials))
 
 
 def palindrome(text: str) -> bool:
-    return any(token[0].isalnum() and token == token[::-1] for token in tokens(text.lower()))
+    return any(word.isalpha() and len(word) > 1 and word == word[::-1] for word in spoken_words(text))
 
 
 def keyword_position(text: str, keyword: Text, n: Position, m: Position) -> bool:
-    return any(tokens(sentence)[m - 1 : m] == [keyword.strip()] for sentence in sentences(text)[n - 1 : n])
+    return any(_starts_with(words[m - 1 :], keyword) for words in spoken_sentences(text)[n - 1 : n])
 
 
 def start_end(text: str) -> bool:
-    found = tokens(text.lower())
+    found = spoken_words(text)
     return len(found) > 1 and found[0] == found[-1]
 
 
+def _starts_with(words: list[str], keyword: str) -> bool:
+    return bool(wanted := spoken_words(keyword)) and words[: len(wanted)] == wanted
+
+
+def _ends_with(words: list[str], keyword: str) -> bool:
+    return bool(wanted := spoken_words(keyword)) and words[-len(wanted) :] == wanted
+
+
 def first_word_answer(text: str, first_word: Text) -> bool:
-    wanted = tokens(first_word.lower())
-    return tokens(text.lower())[: len(wanted)] == wanted
+    return _starts_with(spoken_words(text), first_word)
 
 
 def first_word_sentences(text: str, first_word: Text) -> bool:
-    return all(first_word_answer(sentence, first_word) for sentence in sentences(text))
+    return all(_starts_with(words, first_word) for words in spoken_sentences(text) or [[]])
 
 
 def last_word_answer(text: str, last_word: Text) -> bool:
-    wanted = _without_punctuation(last_word)
-    return _without_punctuation(text)[-len(wanted) :] == wanted
-
-
-def _without_punctuation(text: str) -> list[str]:
-    return re.sub(r"[^\w\s]", "", text.lower()).split()
+    return _ends_with(spoken_words(text), last_word)
 
 
 def last_word_sentences(text: str, last_word: Text) -> bool:
-    return all(last_word_answer(sentence, last_word) for sentence in sentences(text))
+    return all(_ends_with(words, last_word) for words in spoken_sentences(text) or [[]])
+
+
+def _paragraphs(text: str) -> list[str]:
+    return parts_between(text.replace("* * *", "***"), "***")
 
 
 def two_paragraphs_by_stars(text: str) -> bool:
-    return ifeval.number_paragraphs(text, 2)
+    return len(_paragraphs(text)) == 2
 
 
 def two_paragraphs_by_blank_lines(text: str) -> bool:
@@ -101,20 +119,17 @@ def two_paragraphs_by_blank_lines(text: str) -> bool:
 
 
 def counting_composition(text: str, n_sent: Position, n_words: Position) -> bool:
-    paragraphs = parts_between(text, "***")
-    return len(paragraphs) == 3 and all(
-        len(found) == n_sent and all(len(tokens(sentence)) == n_words for sentence in found)
-        for found in map(sentences, paragraphs)
-    )
+    found = [list(map(len, spoken_sentences(paragraph))) for paragraph in _paragraphs(text)]
+    return len(found) == 3 and all(len(lengths) == n_sent and set(lengths) == {n_words} for lengths in found)
 
 
 def count_unique(text: str) -> bool:
-    found = tokens(text)
-    return len(set(found)) == len(found)
+    found = spoken_words(text)
+    return len(set(found)) == len(found) > 0
 
 
 def lowercase_counting(text: str, N: Count) -> bool:
-    return sum(map(str.islower, words(text))) <= N
+    return sum(map(str.islower, spoken_words(text, keep_case=True))) <= N
 
 
 def letter_counting(text: str, N: Count, relation: Relation) -> bool:
@@ -152,7 +167,7 @@ CHECKS: dict[str, Callable[..., bool]] = {
     "new:copy_span_idx": copy_span,
     "copy:repeat_phrase": repeat_phrase,
     "keywords:word_once": word_once,
-    "keywords:word_count_different_numbers": ifeval.keyword_frequency,
+    "keywords:word_count_different_numbers": word_frequency,
     "letters:letter_counting2": ifeval.letter_frequency,
     "count:count_increment_word": count_increment_word,
     "keywords:exclude_word_harder": exclude_word,

@@ -1,4 +1,4 @@
-"""Cuts a text into words, tokens, sentences and paragraphs, and tells its language. All of it takes linear time."""
+"""Cuts a text into words, sentences and paragraphs, and tells its language. All of it takes linear time."""
 
 from __future__ import annotations
 
@@ -11,14 +11,29 @@ if TYPE_CHECKING:
     from nltk.tokenize.punkt import PunktSentenceTokenizer
 
 words = re.compile(r"\w+").findall
-# A token is a punctuation mark, or a word together with its inner hyphens, apostrophes and dots.
-tokens = re.compile(r"\w+(?:[-'’.]\w+)*|\.\.\.|[^\w\s]").findall
+_SPOKEN_WORD = re.compile(r"[^\W_]+(?:(?:[-']|(?<=\d)[.,](?=\d))[^\W_]+)*")
+_MARKUP = re.compile(r"</?(?:[biup]|br|em|strong) ?/?>|[*`]|(?<![^\W_])_|_(?![^\W_])")
+_TWINS = str.maketrans("’‘“”‐‑", "''\"\"--")
 
 _LANGUAGE_SAMPLE = 10_000  # characters. langdetect uses no more, but would first clean the whole text.
 
 
 def preload() -> None:
     is_in_language(sentences("It works. So it does.")[0], "en")
+
+
+def spoken_words(text: str, *, keep_case: bool = False) -> list[str]:
+    """The words as a reader counts them: without case, punctuation or markup, and with "don't" as one."""
+    return _SPOKEN_WORD.findall(unmarked(text) if keep_case else unmarked(text).casefold())
+
+
+def unmarked(text: str) -> str:
+    return _MARKUP.sub("", text.translate(_TWINS))
+
+
+def spoken_sentences(text: str) -> list[list[str]]:
+    """The words of each sentence that has any."""
+    return list(filter(None, map(spoken_words, sentences(unmarked(text)))))
 
 
 def occurrences(text: str, keyword: str) -> int:
@@ -42,7 +57,7 @@ def sentences(text: str) -> list[str]:
 
 
 def is_in_language(text: str, code: str) -> bool:
-    """A text with no letters is in every language. The code "zh" stands for both "zh-cn" and "zh-tw"."""
+    """A text with no letters is in no language. The code "zh" stands for both "zh-cn" and "zh-tw"."""
     from langdetect import LangDetectException
 
     detector = _languages().create()
@@ -50,7 +65,7 @@ def is_in_language(text: str, code: str) -> bool:
     try:
         found: str = detector.detect()
     except LangDetectException:
-        return not any(map(str.isalpha, text))
+        return False
     return code in (found, found.partition("-")[0])
 
 

@@ -2,35 +2,40 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Literal
 
-from trainer_client.contract.descriptions import Field, Role
+from trainer_client.contract.descriptions import GOLD_FIELD, MESSAGES_FIELD, Field, Role
 from trainer_client.contract.results import Result
 
 from ..definition import Definition
 from ..json_values import Json
 from ..options import PassFail
 from ..probes import Probe, Probes, Remark, Sample
-from ..reading import NoAnswer, visible
+from ..reading import NoAnswer, Segment, Turn, own_turns, past_thinking
+from ..reading.segments import ANSWER_CLOSE, ANSWER_OPEN, CALL, FENCE, RESULT, THINKING
 from ..reply import Reply
 from . import prose
-from .rows import CHECKS, constraints_of
+from .rows import BANS, CHECKS, IFBENCH, constraints_of
 
 
 class InstructionsOptions(PassFail, frozen=True, kw_only=True):
     credit: Literal["all", "share"] = "all"
 
 
-def instructions(reply: Reply, options: InstructionsOptions, **fields: Json) -> Result:
+def instructions(reply: Reply, options: InstructionsOptions, messages: Json = None, **fields: Json) -> Result:
     constraints = constraints_of(**fields)
     checks = [constraint.check() for constraint in constraints]
     try:
-        text = _text_of(reply)
+        text, earlier = _texts_of(reply._replace(messages=messages))
     except NoAnswer as error:
         followed, reason, detail = [False] * len(checks), error.reason, str(error)
     else:
-        followed = [check(text) for check in checks]
+        followed = [
+            check(text) and (not earlier or constraint.id not in BANS or check(earlier))
+            for constraint, check in zip(constraints, checks, strict=True)
+        ]
         broken = [constraint.id for constraint, kept in zip(constraints, followed, strict=True) if not kept]
         reason, detail = ("a constraint is not followed", f"not followed: {', '.join(broken)}") if broken else ("", "")
     reward = sum(followed) / len(followed) if options.credit == "share" else float(all(followed))
@@ -38,25 +43,38 @@ def instructions(reply: Reply, options: InstructionsOptions, **fields: Json) -> 
     return Result(reward, detail=detail, reason=reason, extras=extras)
 
 
-def _text_of(reply: Reply) -> str:
-    """All that follows the think block. Answer tags around the whole of that are layout, and not part of the reply."""
-    part, tags = visible(reply), reply.tags
-    text = part.text.strip()
-    if (
-        part.block is not None
-        and text.removesuffix(tags.answer_close).rstrip() == (tags.answer_open + part.block).rstrip()
-    ):
-        text = part.block.strip()
-    if not text:
+def _texts_of(reply: Reply) -> tuple[str, str]:
+    """The last turn, and what the earlier ones say beside their calls. Neither has its think blocks."""
+    *turns, last = own_turns(reply)
+    segments = list(_said(past_thinking(last, reply)))
+    marked = [index for index, segment in enumerate(segments) if segment.text.strip()]
+    tags = [index for index in marked if segments[index].kind in (ANSWER_OPEN, ANSWER_CLOSE)]
+    if set(tags) <= {*marked[:1], *marked[-1:]}:  # Answer tags around all of it are layout, and no part of the reply.
+        segments = [segment for index, segment in enumerate(segments) if index not in tags]
+    if not (text := "".join(segment.text for segment in segments).strip()):
         raise NoAnswer("the reply is blank")
-    return text
+    return text, "\n".join(said for turn in turns for kind, said in _said(turn) if kind is not CALL)
+
+
+def _said(turn: Turn) -> Iterator[Segment]:
+    """A tool's result that follows no call, program or tag was not asked for, so the policy wrote it."""
+    is_asked = False
+    for segment in turn.segments:
+        if segment.kind not in THINKING and not (segment.kind is RESULT and is_asked):
+            yield segment
+        if segment.text.strip():
+            is_asked = segment.kind in (CALL, FENCE) or segment.text.rstrip().endswith(">")
 
 
 def _remarks(sample: Sample[InstructionsOptions]) -> Iterator[Remark]:
     fields = {field.name: sample.fields.get(field.name) for field in _FIELDS}
-    for name in dict.fromkeys(constraint.id for constraint in constraints_of(**fields)):
-        if name not in CHECKS:
-            yield Remark(f"the instruction id {name} is unknown", "Drop the rows that use it.", fatal=True)
+    unknown = dict.fromkeys(constraint.id for constraint in constraints_of(**fields) if constraint.id not in CHECKS)
+    if any(name.startswith(IFBENCH) for name in unknown):
+        yield Remark("IFBench's test ids are not built", fatal=True)
+    else:
+        yield from (
+            Remark(f"the instruction id {name} is unknown", "Drop the rows that use it.", True) for name in unknown
+        )
 
 
 def _anywhere(name: str) -> Field:
@@ -64,18 +82,14 @@ def _anywhere(name: str) -> Field:
 
 
 # A row needs the first two or the last, so none of them is required.
-_FIELDS = (
-    _anywhere("instruction_id_list"),
-    _anywhere("kwargs"),
-    Field("solution", "solution|ground_truth|reward_model.ground_truth", optional=True),
-)
+_FIELDS = (_anywhere("instruction_id_list"), _anywhere("kwargs"), dataclasses.replace(GOLD_FIELD, optional=True))
 
 INSTRUCTIONS = Definition(
     name="instructions",
     role=Role.CORRECTNESS,
     function=instructions,
     options=InstructionsOptions,
-    fields=_FIELDS,
+    fields=(*_FIELDS, MESSAGES_FIELD),
     # The prompt repeated is not tried: it does follow constraints such as "use no commas", and that is no fault.
     probes=Probes(wrong=lambda sample: [Probe("an empty completion", "")], remarks=_remarks),
     preload=prose.preload,

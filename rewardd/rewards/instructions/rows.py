@@ -17,6 +17,12 @@ from ..json_values import Json, NotJson, parse
 from . import ai2, ifeval
 
 CHECKS = ifeval.CHECKS | ai2.CHECKS
+# These forbid something, so they hold in the assistant's earlier turns too. The others describe the final reply.
+BANS = frozenset(
+    (*(name for name in CHECKS if "punctuation:" in name), "keywords:forbidden_words", "keywords:exclude_word_harder")
+)
+_LISTS = ("keywords", "forbidden_words")  # For any other argument, a list of one stands for its item.
+IFBENCH = ("count:", "ratio:", "words:", "sentence:", "format:", "custom:", "repeat:")  # how its test ids start
 
 
 class Constraint(NamedTuple):
@@ -29,8 +35,14 @@ class Constraint(NamedTuple):
         """The function that tells whether a text follows it. Raises Unusable."""
         if self.id not in CHECKS:
             raise Unusable(f"the instruction id {self.id!r} is unknown. Drop such rows: `rewardd check` lists the ids")
+        taken = _arguments_of(self.id)
+        given = {
+            name: value[0] if isinstance(value, list) and len(value) == 1 and name not in _LISTS else value
+            for name, value in self.arguments.items()
+            if value or name in taken.__struct_fields__  # Some tables pad with zeros and empty texts.
+        }
         try:
-            arguments = msgspec.convert(self.arguments, _arguments_of(self.id), strict=False)
+            arguments = msgspec.convert(given, taken, strict=False)
         except msgspec.ValidationError as error:
             raise Unusable(f"the kwargs of {self.id} are not usable: {error}") from None
         return functools.partial(CHECKS[self.id], **msgspec.structs.asdict(arguments))
@@ -90,4 +102,5 @@ def _decoded(value: Json) -> Json:
 @functools.cache
 def _arguments_of(name: str) -> type[msgspec.Struct]:
     _, *parameters = inspect.signature(CHECKS[name]).parameters.values()
-    return msgspec.defstruct("Arguments", [(parameter.name, parameter.annotation) for parameter in parameters])
+    fields = [(parameter.name, parameter.annotation) for parameter in parameters]
+    return msgspec.defstruct("Arguments", fields, forbid_unknown_fields=True)

@@ -2,10 +2,11 @@
 
 A text goes one way:
 
-choose     `answers` takes one of the texts that `reading` marked, or asks `prose`, which uses `stretches` and
-           `modifiers`. `golds` does so for the gold.
+choose     `extraction` takes the value out of the answer's text, with `verdicts`, or with `prose`, which uses
+           `stretches` and `modifiers`. `golds` does so for the gold.
 read       `readings` runs `choices`, `normalise`, `tokens`, `phrases`, and the parser: `structures` over `expressions`,
-           with `numerals` and `units`. What that cannot read goes to `second_opinion`. The outcome is a `tree`.
+           with `numerals`, `units` and `algebra`. The outcome is a `tree`.
 compare    `matching` pairs the two readings, and `compare` walks their trees, with `equations`, `regions` and `forms`.
+           A gold that is no mathematics is `spelled`.
 compute    `values` decides whether two expressions are equal, by having `evaluate` compute them at `points`.
 """

@@ -16,11 +16,12 @@ _SEVERAL = re.compile(rf"{_NOUN}[(\[]?(?:(?:\([A-J]\)|[A-J]\)?){_JOINER}*){{2,10
 # The label is found in the text as it was written, so that the option's text keeps its LaTeX.
 _LABEL = re.compile(
     rf"[\s$*]*(?:\\\()?(?P<type>(?:{_TYPE})\s*\{{\s*)?{_NOUN}"
-    r"(?:[(（](?P<enclosed>[A-J])[)）][.:]?|\((?P<small>[a-j])\)(?= )"
+    r"(?:[(（](?P<enclosed>[A-J])[)）][.:]?|\(?(?P<small>[a-j])\)(?= )|(?P<dotted>[a-h])\.(?= )"
     r"|(?P<marked>[A-J])(?:\)|[.．、](?![A-Z]\.)|(?= \d+\$?\Z))"
     r"|(?P<before>[A-J])(?=\}?(?: |\\ |\\,)+(?:\\text\{ ?)?\())"
     rf"(?:[\s*]|{_SPACING})*(?P<closed>\}})?(?:[\s*]|{_SPACING})*"
 )
+_NEXT_OPTION = re.compile(r"(?:[,;]|,? and) (?=\(?[A-J][.)] )")
 # An option's text may hold a letter, as "Hepatitis A" does. It may not offer another choice, or take this one back.
 _NO_OPTION_TEXT = re.compile(
     r"^[(\[ ]*(?:(?:or|and|maybe|perhaps|possibly|is|was)\b|[,;/+=^<>)或和]|[A-J]+\W*$|[A-J][ ,]+(?:[A-J]|is)\b)"
@@ -33,6 +34,8 @@ _NO_OPTION_TEXT = re.compile(
 
 
 class Choice(NamedTuple):
+    """The options that a text picks."""
+
     letters: frozenset[str]
     text: str = ""  # the option's own text, if it was given
 
@@ -48,6 +51,9 @@ def read_choice(text: str) -> Choice | None:
         return _several(plain)
     if not (label := _LABEL.match(text)):
         return None
+    if len(options := _NEXT_OPTION.split(text)) > 1:  # several options, each with its text
+        letters = [letter for option in options if (choice := read_choice(option)) for letter in choice.letters]
+        return Choice(frozenset(letters)) if len(set(letters)) == len(options) else None
     option = text[label.end() :].strip()
     if label["type"] and not label["closed"]:
         option = "\\text{" + option
@@ -55,7 +61,7 @@ def read_choice(text: str) -> Choice | None:
         return None
     if _NO_OPTION_TEXT.search(_plain(option)):
         return None
-    letter = label["enclosed"] or label["small"] or label["marked"] or label["before"]
+    letter = label["enclosed"] or label["small"] or label["dotted"] or label["marked"] or label["before"]
     return Choice(frozenset(letter.upper()), option)
 
 

@@ -15,11 +15,13 @@ from .tree import (
     Apply,
     Calculus,
     Expression,
+    Function,
     Interval,
     Listing,
     Matrix,
     Multiply,
     Node,
+    Number,
     Quantity,
     Ratio,
     Relation,
@@ -50,6 +52,7 @@ class Mismatch(enum.Enum):
 
     DIFFERS = "differs from the gold"
     UNIT = "its unit differs from the gold's"
+    SPELLING = "it is not spelled as the gold, which is a date, a range, an order or a chemical formula"
     WORDS = "its words differ from the gold's"
     UNFINISHED = "it leaves arithmetic to be done"
     FORM = "it is equal to the gold, but not expanded or factored as form=same asks"
@@ -97,6 +100,8 @@ class Comparison:
     def _expressions(self, gold: Expression, answer: Expression) -> bool:
         if not self._values.equal(gold, answer):
             return False
+        if _have_other_moduli(gold, answer):
+            return False
         if is_unfinished(gold, answer):
             return self._fail(Mismatch.UNFINISHED)
         if self._keep_form and not same_form(gold, answer, self._values):
@@ -107,7 +112,7 @@ class Comparison:
         (wanted, gold_label), (given, answer_label) = (
             (side.value, side.label) if isinstance(side, Quantity) else (side, Label()) for side in (gold, answer)
         )
-        if not units_agree(gold_label.unit, answer_label.unit):
+        if not units_agree(gold_label.unit, answer_label.unit) or (answer_label.is_base and not gold_label.unit):
             return self._fail(Mismatch.UNIT)
         if not (_words_agree_in_prose if self._in_prose else _words_agree)(gold_label, answer_label):
             return self._fail(Mismatch.WORDS)
@@ -244,6 +249,14 @@ class Comparison:
     def _fail(self, mismatch: Mismatch) -> bool:
         self.mismatch = mismatch
         return False
+
+
+def _have_other_moduli(gold: Expression, answer: Expression) -> bool:
+    """`2 mod 5` and `2 mod 7` leave the same remainder, but they name other classes."""
+    match gold, answer:
+        case Apply(Function.MOD, (_, Number(wanted))), Apply(Function.MOD, (_, Number(given))):
+            return wanted != given
+    return False
 
 
 def _words_agree(gold: Label, answer: Label) -> bool:

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from .tokens import LETTER, SIGN, Token
+
+T = TypeVar("T")
 
 MAX_DEPTH = 30
 
@@ -64,6 +69,18 @@ class Cursor:
         while depth := depth + ((piece := self.take().text) == "{") - (piece == "}"):
             text += piece.strip("{}")
         return text
+
+    def rows(self, entry: Callable[[], T], closing: str) -> list[list[T]]:
+        """Takes the rest of a matrix, whose entries that function reads."""
+        rows = [[entry()]]
+        while not self.accept(closing):
+            if self.expect("&", "\\\\") == "&":
+                rows[-1].append(entry())
+            elif self.next.text != closing:
+                rows.append([entry()])
+        if len({len(row) for row in rows}) > 1:
+            raise Unreadable("the matrix's rows differ in length")
+        return rows
 
     def letter_run(self, ahead: int = 0) -> str:
         """The letters that are written together from there on."""

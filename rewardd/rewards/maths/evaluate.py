@@ -40,6 +40,7 @@ Point = Mapping[str, Value]
 _ERRORS = (ZeroDivisionError, KeyError, ValueError, TypeError, OverflowError, mpmath.libmp.NoConvergence)
 _GROWING = frozenset(map(Function, "exp sin cos tan cot sec csc sinh cosh tanh coth".split()))
 _LARGEST_GAMMA = 2000
+_BITS_SQUARED_PER_STEP = 1_000_000  # what one step of work buys of a multiplication
 
 
 class Evaluator:
@@ -114,7 +115,7 @@ class Evaluator:
             raise NoValue
         else:
             size = magnitude = abs(mp.mag(value)) if value else 0
-            self._budget.spend(10)
+            self._budget.spend(10 + self._bits**2 // _BITS_SQUARED_PER_STEP)
         if size > MAX_BITS:
             raise TooLarge
         if scales and magnitude > self.span:
@@ -128,7 +129,12 @@ class Evaluator:
             if base in (1, -1):
                 exponent %= 2
             return base**exponent if exponent >= 0 else 1 / Fraction(base) ** -exponent
-        self._spend_on_series()
+        if (
+            is_exact(exponent) and exponent.denominator <= 2
+        ):  # It takes multiplications and a square root, and no series.
+            self._budget.spend(60 + (exponent.numerator.bit_length() + 4) * self._bits**2 // _BITS_SQUARED_PER_STEP)
+        else:
+            self._spend_on_series()
         size = abs(inexact(exponent))
         if base and size * max(abs(mp.mag(inexact(base))), 1) > MAX_BITS:
             self._budget.spend(100)

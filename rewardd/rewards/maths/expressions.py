@@ -6,7 +6,7 @@ import enum
 import re
 from fractions import Fraction
 
-from . import numerals, units
+from . import algebra, numerals, units
 from .cursor import END, Cursor, Unreadable
 from .phrases import RELATION_SIGNS
 from .tokens import FUNCTION, LETTER, NUMBER, SIGN, WORD, Gap, Token
@@ -38,12 +38,16 @@ from .tree import (
 
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _FENCES = {"|": ("|", Function.ABS), "⌊": ("⌋", Function.FLOOR), "⌈": ("⌉", Function.CEIL)}
-_ACCENTS = frozenset(f"\\{name}" for name in "dot ddot hat vec tilde overline overrightarrow mathbb mathcal".split())
+_ACCENTS = frozenset(f"\\{name}" for name in "dot ddot hat vec tilde overline mathbb mathcal".split())
 _OPERATORS = frozenset(("∑", "∏", "∫", "\\lim"))
-_OPENERS = frozenset({*_BRACKETS, "⌊", "⌈", "π", "∞", "\\frac", "\\binom", "\\Gamma", *_ACCENTS, *_OPERATORS})
+_DETERMINANTS = ("\\det", "\\begin{vmatrix}")
+_OPENERS = frozenset(
+    {*_BRACKETS, "⌊", "⌈", "π", "∞", "\\frac", "\\binom", "\\Gamma", "∇", *_DETERMINANTS, *_ACCENTS, *_OPERATORS}
+)
 _UNIT_SIGNS = frozenset(("%", "‰", "°", "¢", "€", "\\$"))
 _INVERTIBLE = frozenset("sin cos tan cot sec csc sinh cosh tanh".split())
 _MOST_DERIVATIVES = 4
+_MOST_VECTOR_PRODUCTS = 3  # Each can make the tree six times as large.
 
 
 class LetterUnits(enum.IntEnum):
@@ -65,6 +69,8 @@ class ExpressionParser:
         self._in_bars = False
         self._in_argument = 0  # no unit stands in the argument of a function
         self._in_integral = 0
+        self._has_vectors = False
+        self._vector_products = 0
 
     def expression(self) -> Expression:
         self._saw_variable = False
@@ -133,20 +139,45 @@ class ExpressionParser:
             if operator in ("*", "/", "÷"):
                 if operator == "/" and (cursor.peek(1).type is WORD or cursor.peek(1).text == "min"):
                     break  # $5/hour
-                cursor.take()
+                is_cross = cursor.take().is_cross
                 if operator == "*":
-                    node = _times(node, self._signed())
+                    node = self._vector_product(node, is_cross) if self._has_vectors else _times(node, self._signed())
                 else:
                     node = Divide(node, self._signed(), is_fraction=operator == "/")
                     cursor.descend()  # a chain of divisions nests without brackets
             elif self._at_factor():
                 node = _times(node, self._power())
+            elif sign not in ("±", "∓") and cursor.accept("\\bmod"):
+                node, sign = Apply(Function.MOD, (scaled(node, -1) if sign == "-" else node, self._power())), ""
+                cursor.descend()
             else:
                 break
         cursor.depth = depth
         if sign in ("±", "∓"):
             return PlusMinus(node, flipped=sign == "∓")
         return scaled(node, -1) if sign == "-" else node
+
+    def _vector_product(self, left: Expression, is_cross: bool) -> Expression:
+        right = self._signed()
+        while algebra.is_vector(left) and not algebra.is_vector(right) and self._at_factor():  # as in v × q B
+            right = _times(right, self._power())
+        if not (algebra.is_vector(left) and algebra.is_vector(right)):
+            return _times(left, right)
+        self._vector_products += 1
+        if self._vector_products > _MOST_VECTOR_PRODUCTS:
+            raise Unreadable(f"it has more than {_MOST_VECTOR_PRODUCTS} products of vectors")
+        return algebra.cross(left, right) if is_cross else algebra.dot(left, right)
+
+    def _determinant(self) -> Expression:
+        cursor = self._cursor
+        if cursor.accept("\\det") and not any(cursor.peek(ahead).text.startswith("\\begin") for ahead in (0, 1)):
+            return Call(Variable("f det"), (self._argument(),))
+        bracket = cursor.accept("(")
+        closing = cursor.expect(*(f"\\begin{{{kind}matrix}}" for kind in ("v", "p", "b", ""))).replace("begin", "end")
+        rows = cursor.rows(self._sum, closing)
+        if bracket:
+            cursor.expect(")")
+        return algebra.determinant(rows)
 
     def _at_factor(self) -> bool:
         token = self._cursor.next
@@ -240,8 +271,12 @@ class ExpressionParser:
             return Apply(Function.BINOMIAL, (self._argument(), self._argument()))
         if cursor.peek(1).text == "(" and cursor.accept("\\Gamma"):
             return Apply(Function.GAMMA, self._arguments())
-        if token.text in _ACCENTS:
-            return Variable(cursor.take().text + cursor.script() + self.subscript())
+        if token.text in _DETERMINANTS:
+            return self._determinant()
+        if token.text in _ACCENTS or token.text == "∇":
+            self._has_vectors |= token.text in ("\\vec", "∇")
+            name = "\\vec∇" if cursor.accept("∇") else cursor.take().text + cursor.script()
+            return Variable(name + self.subscript())
         if cursor.accept("∠"):
             points = [cursor.take().text + self.subscript() for _ in range(3) if cursor.next.type is LETTER]
             return Variable("∠" + "".join(points))

@@ -8,58 +8,55 @@ import functools
 import math
 import re
 import warnings
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..definition import Unusable
 from ..reading import sentences, stances
 from ..reading.boxes import contents, last_run
-from ..reading.statements import last_statement
+from ..reading.statements import statements_backwards
+from .matching import Leniency, mismatch
 from .normalise import repaired
 from .readings import Reading, read
 from .sought import AnswerType, Sought, is_bare, sought_by
+from .spelled import is_spelled
 
 _PLACEHOLDERS = ("nan", "null", "n/a", "#n/a", "todo", "tbd")
 _DANGLING = re.compile(r"(?:(?<![\w)}])[-+*]|\d[-+*]|[/^_=]|\\frac|sqrt|\{\})\Z")
 _CALCULATION = re.compile(r"\d ?(?:[-+*/×x]|\\times|\\cdot) ?\$?\d[\d.,+\-*/×x$ ]*= ?\$?(?:<<|\d)")
-_STEP = re.compile(
-    r"\b(?:we|I) (?:add|subtract|multiply|divide|double|get|obtain|find|compute|calculate|see)\b|\blet's\b|\bstep \d"
-    r"|\d.*[.\n] *(?:so|then|therefore|thus|hence)\b[^.$]*\d[^.$]*\.?\Z",
-    re.IGNORECASE,
-)
 _LIST, _LIST_OF_TEXTS = re.compile(r"\s*\["), re.compile(r"""\s*\[\s*["']""")
 _NO_COMMA = re.compile(r"""(?<=[^\s,\[]["'])\s+(?=["'])""")  # numpy prints none, and Python would join the two texts
 _LONGEST_LIST = 10_000
+_ARGUES = re.compile(
+    r"\b(?:[Ww]e|[Ll]et|[Ss]tep \d|proof|Suppose|Assume|Consider|Since|Then|So|Hence|Thus|Therefore)\b"
+)
+_LONGEST_ANSWER = 3  # sentences
+ListMeaning = Literal["any", "whole"] | None
 
 
 class Gold(NamedTuple):
+    """One accepted answer, and the sort of answer that it is."""
+
     text: str
     sought: Sought
 
 
-def read_golds(solution: object, *, whole_list: bool = False) -> list[Gold]:
-    """The accepted answers. A list holds several, unless with `whole_list` it is one vector. Raises Unusable."""
-    if isinstance(solution, str) and (_LIST if whole_list else _LIST_OF_TEXTS).match(solution):
+def read_golds(solution: object, meaning: ListMeaning = None) -> list[Gold]:
+    """The accepted answers. `meaning` says whether a list holds several or is one vector. Raises Unusable."""
+    if isinstance(solution, str) and (_LIST if meaning == "whole" else _LIST_OF_TEXTS).match(solution):
         solution = _spelled_list(solution)
     if not isinstance(solution, list):
         return [_gold(_as_text(solution))]
-    if not solution:
-        raise Unusable("the gold is an empty list")
-    if whole_list:
-        return [
-            _gold(
-                _as_text(solution[0])
-                if solution == solution[:1] and not isinstance(solution[0], list)
-                else _as_matrix(solution)
-            )
-        ]
-    golds, problems = [], []
-    for entry in solution:
-        try:
-            golds.append(_gold(_as_text(entry)))
-        except Unusable as problem:
-            problems.append(problem)
+    if meaning == "whole" and solution and (solution[1:] or isinstance(solution[0], list)):
+        return [_gold(_as_matrix(solution))]
+    golds = [_gold(_as_text(entry)) for entry in solution if entry is not None and str(entry).strip()]
     if not golds:
-        raise problems[-1]
+        raise Unusable("the gold is an empty list")
+    first, strict = golds[0].text, Leniency()
+    if not meaning and any(mismatch(first, g.text, strict) and mismatch(g.text, first, strict) for g in golds[1:]):
+        raise Unusable(
+            "the gold is a list of different values. Set list=any if each is an accepted answer, or list=whole if they "
+            "are one answer"
+        )
     return golds
 
 
@@ -96,6 +93,8 @@ def _gold(solution: str) -> Gold:
     reading = read(text)
     if not reading.spelling or text.lower() in _PLACEHOLDERS:
         raise Unusable("the gold is empty")
+    if is_spelled(text):
+        return Gold(text, Sought(AnswerType.EXPRESSION) if reading.choice else sought_by(reading))
     if reading.tree is None and not reading.choice:
         if _is_worked_solution(reading):
             raise Unusable("the gold is a worked solution with no marked answer. Box the answer, or put it after ####")
@@ -114,7 +113,7 @@ def _marked_part(text: str) -> str:
     if marked and "\n" not in last.strip():
         return last.strip()
     text = text.replace(". A: ", ".\nA: ") if re.search(r"=.*\. A: \S+\Z", text) else text
-    if statement := last_statement(text):
+    if statement := next(statements_backwards(text, text, text, 0), None):
         claim = stances.without_asides(statement.text[: sentences.WINDOW])
         if any(is_bare(read(claim), answer_type) for answer_type in (AnswerType.EXPRESSION, AnswerType.WORDS)):
             return claim
@@ -122,13 +121,12 @@ def _marked_part(text: str) -> str:
 
 
 def _is_worked_solution(reading: Reading) -> bool:
-    """Prose that calculates or goes through steps, as opposed to an answer that is a sentence."""
-    if len(reading.text) > sentences.WINDOW:
-        return "\n" in reading.text or ". " in reading.text
-    has_several = bool(sentences.opening(reading.text)[1].strip())
-    return reading.words >= 4 and bool(
-        _CALCULATION.search(reading.text) or (has_several and _STEP.search(reading.text))
-    )
+    """Prose that calculates, argues or goes on at length, as opposed to an answer in a sentence or two."""
+    text = reading.text[: sentences.WINDOW]
+    if len(re.findall(r"(?<![\\\w])[a-z]{2,}", text)) < 4:
+        return False
+    count = len(re.findall(r"[.!?]\s+[A-Z]", sentences.masked(text))) + 1
+    return count > _LONGEST_ANSWER or bool(_CALCULATION.search(text) or (count > 1 and _ARGUES.search(text)))
 
 
 def _is_broken(reading: Reading) -> bool:

@@ -7,23 +7,31 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from . import spelled
+from .algebra import with_vectors_alike
 from .arithmetic import TooMuchWork
+from .choices import read_choice
 from .compare import Comparison, Mismatch
 from .expressions import LetterUnits
 from .normalise import with_a_decimal_comma, without_indian_groups
-from .readings import Reading, read
-from .second_opinion import is_a_task
+from .readings import MAX_CHARS, Reading, read
 from .tree import Add, Expression, Listing, Node, Quantity, Variable, holds, parts, substituted, variables
 from .vocabulary import ALTERNATIVES, DIRECTIONS, NUMBER_WORDS
 
 _NO_NOUNS = DIRECTIONS.union(
     ALTERNATIVES, NUMBER_WORDS, "not mod twice squared cubed hundred thousand million billion".split()
 )
-_LETTER_AND_COLON = re.compile(r"\A((?:\\text\w*\{)?[A-J]):(?!.*:)(?=[ }\\])")
+_LETTER_AND_COLON = re.compile(r"\A(\\text\w*\{)?([A-J]):(?!.*:)(?=[ }\\])")
+_RESTATED = re.compile(
+    r"([^()=]*\d[^()=]*?)(?: |\\[ ,;]|\\q?quad)(?:\$|\\left)*\((?:\$| |=|i\.e\.,?)*(.+?)(?:\\right)?\)[$.]*"
+)
+_TASK = re.compile(r"\\det|mod(?![a-z])|\{vmatrix\}")  # a determinant or a remainder that is still to be worked out
 _COUNTED = re.compile(r"([-\d.,/ ]*\d) \((\$|(?:\d+(?:-|\w\w ))?[A-Za-z]{3}[A-Za-z', -]*)\)")
 
 
-class Rules(NamedTuple):
+class Leniency(NamedTuple):
+    """What the options, and the place where the answer stood, allow it."""
+
     rel_tol: float = 0.0
     keep_form: bool = False
     in_latex: bool = True  # there a bare `m` after a number is a variable
@@ -32,15 +40,33 @@ class Rules(NamedTuple):
 
 # A group's completions often give the same answer. This is a pure function, so the cache changes no result.
 @functools.lru_cache(maxsize=4096)
-def mismatch(gold_text: str, answer_text: str, rules: Rules) -> Mismatch | None:
+def mismatch(gold_text: str, answer_text: str, leniency: Leniency) -> Mismatch | None:
     """None if the answer matches."""
+    if gold_text == answer_text:
+        return None
+    if spelled.is_spelled(gold_text):
+        return _spelled_mismatch(gold_text, answer_text, leniency)
+    gold_text, answer_text = with_vectors_alike(gold_text, answer_text)
     gold = read(gold_text)
     # By itself `C: 42` may be a named value. It is a choice with its text only where the gold shows that one is sought.
-    answer = read(_LETTER_AND_COLON.sub(r"\1.", answer_text) if gold.choice else answer_text)
-    found = _mismatch(gold, answer, rules)
-    if found and not answer.words and (count := _count_of(gold)) and not _mismatch(count, answer, rules):
+    answer = read(_LETTER_AND_COLON.sub(r"\1\2.", answer_text) if gold.choice else answer_text)
+    if not (found := _mismatch(gold, answer, leniency)):
         return None
+    if not answer.words and (count := _count_of(gold)) and not _mismatch(count, answer, leniency):
+        return None
+    if restated := _RESTATED.fullmatch(answer.text):  # a number, with an equal one in brackets
+        value, again = read(restated[1].strip()), read(restated[2])
+        if again.tree and not variables(again.tree) and not _mismatch(again, value, leniency):
+            return _mismatch(gold, value, leniency)
     return found
+
+
+def _spelled_mismatch(gold_text: str, answer_text: str, leniency: Leniency) -> Mismatch | None:
+    choice = read_choice(answer_text)
+    (wanted, gold_label), (given, label) = map(spelled.split, (gold_text, (choice and choice.text) or answer_text))
+    if not spelled.is_same(wanted, given):
+        return Mismatch.SPELLING
+    return _mismatch(read(f"2 {gold_label}"), read(f"2 {label}"), leniency._replace(in_latex=False))
 
 
 def _count_of(gold: Reading) -> Reading | None:
@@ -51,7 +77,7 @@ def _count_of(gold: Reading) -> Reading | None:
     return read(counted[1])
 
 
-def _mismatch(gold: Reading, answer: Reading, rules: Rules) -> Mismatch | None:
+def _mismatch(gold: Reading, answer: Reading, leniency: Leniency) -> Mismatch | None:
     if gold.choice and answer.choice:
         if gold.choice.letters != answer.choice.letters:
             return Mismatch.DIFFERS
@@ -63,11 +89,11 @@ def _mismatch(gold: Reading, answer: Reading, rules: Rules) -> Mismatch | None:
         return None
     if gold.tree is None or answer.tree is None:
         return Mismatch.NOT_VERBATIM if gold.tree is None else Mismatch.UNREADABLE
-    if is_a_task(answer.text) and not is_a_task(gold.text) and not variables(gold.tree):
+    if _TASK.search(answer.text) and not _TASK.search(gold.text) and not variables(gold.tree):
         return Mismatch.UNFINISHED
-    comparison = Comparison(rules.rel_tol, keep_form=rules.keep_form, in_prose=rules.in_prose)
+    comparison = Comparison(leniency.rel_tol, keep_form=leniency.keep_form, in_prose=leniency.in_prose)
     try:
-        if any(wanted and given and comparison.same(wanted, given) for wanted, given in _trees(gold, answer, rules)):
+        if any(wanted and given and comparison.same(wanted, given) for wanted, given in _trees(gold, answer, leniency)):
             return None
     except TooMuchWork:
         return Mismatch.TOO_MUCH_WORK
@@ -76,13 +102,15 @@ def _mismatch(gold: Reading, answer: Reading, rules: Rules) -> Mismatch | None:
 
 def is_same_text(gold_text: str, text: str) -> bool:
     """Whether a text is the gold's, apart from spacing and wrapping. One of quite another length is not even read."""
+    if len(gold_text) > MAX_CHARS // 2 and read(text.strip()).spelling == read(gold_text).spelling:
+        return True
     if len(text) > len(gold_text) * 1.2 + 20 or " " not in gold_text:
         return text.strip() == gold_text
     gold = read(gold_text)
     return text.strip() == gold_text or (bool(gold.words) and not gold.choice and read(text).spelling == gold.spelling)
 
 
-def _trees(gold: Reading, answer: Reading, rules: Rules) -> Iterator[tuple[Node | None, Node | None]]:
+def _trees(gold: Reading, answer: Reading, leniency: Leniency) -> Iterator[tuple[Node | None, Node | None]]:
     """The two trees, and then other readings of a text that is ambiguous, where the other side shows which is meant."""
     assert gold.tree and answer.tree
     yield gold.tree, answer.tree
@@ -101,7 +129,7 @@ def _trees(gold: Reading, answer: Reading, rules: Rules) -> Iterator[tuple[Node 
         if _has_unit(gold.tree):
             yield gold.tree, read(answer.text, LetterUnits.ANY).tree
             yield read(gold.text, LetterUnits.NONE).tree, answer.tree
-        elif not rules.in_latex:
+        elif not leniency.in_latex:
             yield gold.tree, read(answer.text, LetterUnits.SPACED).tree
 
 

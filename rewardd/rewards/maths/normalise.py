@@ -11,6 +11,7 @@ _PLAIN = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F) if chr(code
     {"٫": ".", "٬": ",", "٪": "%", "\u00b5": "μ", "\u2126": "Ω", "\u212b": "Å", "℃": "°C", "℉": "°F", "º": "°"}
     | {"√": " \\sqrt ", "∛": " \\cbrt ", "\u200b": "", "\ufeff": "", "’": "'", "‘": "'", "⁄": "/"}
     | dict.fromkeys("\u00a0\u2009\u202f", " ")
+    | dict.fromkeys("\u2010\u2011\u2012", "-")
     | dict.fromkeys("“”«»「」", '"')
 )
 _ESCAPES = {"\f": "f", "\b": "b", "\t": "t", "\r": "r", "\n": "n"}
@@ -21,6 +22,8 @@ _WRAPPED = re.compile(r"\*{1,2}([^*]+)\*{1,2}|'([^']+)'|\"([^\"]+)\"|<\|begin_of
 _THIN_SPACE = r"\\[,; ]"
 _UPRIGHT = r"\\(?:text|mathrm)"
 _SET_UPRIGHT = rf"(?:{_UPRIGHT}\{{[^{{}}\d]+\}}(?:\^(?:\d|\{{-?\d\}}))?(?:\\cdot|{_THIN_SPACE}|[ ·])*)+"
+_GAP = r"(?:[ ~]|\\[,;! ])*"
+_MOD = r"(?:\\b?mod|\\(?:text|mathrm|operatorname)\{ ?mod(?:ulo)? ?\}|(?<![\\a-z{])mod(?:ulo)?)(?![a-z])"
 _ENDING = "(?:st|nd|rd|th)"
 # Each rewrite is a literal that the text must hold, which spares most searches, then a pattern and its replacement.
 _REWRITES = [
@@ -44,6 +47,17 @@ _REWRITES = [
         # A unit may be set as a fraction.
         ("frac{\\", rf"\\[dt]?frac\{{({_SET_UPRIGHT})\}}\{{({_SET_UPRIGHT})\}}", r" \1/\2"),
         ("{\\frac", rf"({_UPRIGHT}\{{)\\frac\{{([^{{}}\d]+)\}}\{{([^{{}}]+)\}}", r"\1\2/(\3)"),
+        # A modulus in brackets names a class, and is only spelled. A bare one is an operation.
+        ("mod", rf"(?:\\left)?\({_GAP}{_MOD}{_GAP}([^()]{{1,40}}?)(?:\\right)?\)", r" \\pmod{\1}"),
+        ("mod", rf"{_MOD}(?={_GAP}(?:[\d{{]|[a-z]\b))", r" \\bmod "),
+        # An upright e between digits is E-notation, but `5\mathrm{e} - 1` has Euler's number.
+        (
+            "{e",
+            rf"(\.\d+|\d(?=[^-+]{{0,12}}\}}[\d{{]|\\text))(?:\\,)?{_UPRIGHT}\{{e(?:\}}(?=[-+{{]*\d)|([-+]?\d+)\}})",
+            r"\1e\2",
+        ),
+        ("{E", rf"(\d)(?:\\,| )?{_UPRIGHT}\{{E(?:\}}(?:\\,)?(?=[-+{{}}]*\d)|([-+]?\d+)\}})", r"\1e\2"),
+        ("{", r"(?<=\d[eE])(?:\{([-+]?\d+)\}|\{([-+])\}(?=\d))", r"\1\2"),
         ("\\not", r"\\not\s*=", "≠"),
         ("\\math", r"\\mathring\s*\{(?:A|\\\w+\{A\})\}", "Å"),
         ("{\\rm", r"\{\\rm\b", r"\\mathrm{"),

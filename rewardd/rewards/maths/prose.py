@@ -132,8 +132,6 @@ def _result(sentence: Sentence, span: Span, sought: Sought) -> str:
     names = _ASSIGNED.findall(text)
     if len(names) > 1 and len(set(names)) == 1 and (", " in text or " and " in text):
         return text  # the values of one variable
-    if text.count(", ") == 1 and " and " not in text and sentence.after(span) and set("([{").isdisjoint(text):
-        text = text.partition(", ")[2]  # "after day 3, 12 remain"
     return _EQUALS.split(text)[-1].strip()
 
 

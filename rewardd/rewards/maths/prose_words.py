@@ -40,9 +40,7 @@ _RESERVATIONS = frozenset("wrong odd no hardly least less far if unless".split()
 _LAST_CLAUSE = re.compile(
     r"(?:[,;] (?:and |but |while )?|，)(?:[Oo]ptions? )?\(?[A-J](?![a-z'’])(?:[^,;，]|, [A-J]\b)*\Z"
 )
-_ANSWER_NOUNS = frozenset("respuesta resposta risposta antwort antwoord cevap jawaban jawabannya jibu svar".split())
 _CLAUSE = re.compile(r", (?=[a-z]{2})(?!and |or )|; | so |，")
-_YES_OR_NO = re.compile(r"\W*(yes|no|true|false)[,;:](?!.*\b(?:yes|no|true|false)\b)", re.IGNORECASE)
 _OPENERS = frozenset("Therefore Thus So Hence The A An In It This That We I Then Finally After From".split())
 
 
@@ -77,15 +75,13 @@ def without_rejected_options(sentence: str) -> str:
 
 
 def phrase_in(sentence: Sentence) -> str:
-    """The bold words, else a leading yes or no, else a short predicate, else the name that the sentence is about."""
+    """The bold words, else a short predicate, else the name that the sentence is about."""
     text = sentence.text
     if not ALTERNATIVES.isdisjoint(sentence.between(0, len(text))):
         return text.strip()
     bold = sentence[Span(sentence.bold[0].start, sentence.bold[-1].end)] if sentence.bold else ""
     if 0 < len(bold.split()) < len(text.split()):
         return bold
-    if verdict := _YES_OR_NO.match(text):
-        return verdict[1]
     start = max(text.rstrip(": \n").rfind(":"), text.rfind(" so ")) + 1
     words = [word for word in sentence.words if word.start >= start]
     copulas = [word for word in words if word.text in COPULAS]
@@ -104,7 +100,7 @@ def _listed(sentence: Sentence, groups: list[Span]) -> str:
 def _is_chosen(sentence: Sentence, group: Span, groups: list[Span]) -> bool:
     """The words for choosing are listed in English only. In another language, a sentence must name just one answer."""
     words = sentence.between(0, len(sentence.text))
-    if len(groups) == 1 and (not _ANSWER_NOUNS.isdisjoint(words) or not "".join(filter(str.isalpha, words)).isascii()):
+    if len(groups) == 1 and not "".join(filter(str.isalpha, words)).isascii():
         return True
     if len(groups) == 1 and _IN_AN_OPTION.search(sentence.text, 0, group.start):
         return True

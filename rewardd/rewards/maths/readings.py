@@ -6,7 +6,6 @@ import functools
 import re
 from typing import NamedTuple
 
-from . import second_opinion
 from .choices import Choice, read_choice
 from .cursor import Unreadable
 from .expressions import LetterUnits
@@ -22,6 +21,8 @@ MAX_CHARS = 2000
 # Most texts are plain numbers, which need no parser.
 _INTEGER = re.compile(r"\$?(-?[0-9]{1,30})(?:\.0)?\$?")
 _DECIMAL = re.compile(r"\$?(-?)([0-9]{1,30}\.[0-9]{1,30})\$?")
+_SPARE_SPACE = re.compile(r" (?!\w)|(?<!\w) ")
+_SPACE_IN_A_WORD = re.compile(r" (?!\d)|(?<!\d) ")  # The one space that counts is that between digits.
 _TIME = re.compile(r"(\d{1,2})(?::([0-5]\d)(?::([0-5]\d))?|(?=[apAP]))(?:\(?([ap](?=\.?m)|[AP](?=\.?M))\.?[mM]\.?\)?)?")
 
 
@@ -41,8 +42,11 @@ class Reading(NamedTuple):
 def read(text: str, letter_units: LetterUnits = LetterUnits.SET_APART) -> Reading:
     if integer := _INTEGER.fullmatch(text):
         return Reading(text, integer[1], Number(int(integer[1])))
-    if len(text) > MAX_CHARS and len(text := " ".join(text.split())) > MAX_CHARS:
-        return Reading(text, text.strip("$ "), problem=f"it is over {MAX_CHARS} characters long")
+    if len(text) > MAX_CHARS and len(squeezed := _SPARE_SPACE.sub("", " ".join(text.split()))) > MAX_CHARS:
+        return Reading(
+            text, _SPACE_IN_A_WORD.sub("", squeezed).strip("$"), problem=f"it is over {MAX_CHARS} characters long"
+        )
+    text = squeezed if len(text) > MAX_CHARS else text
     if plain := _DECIMAL.fullmatch(text):
         value = decimal(plain[2])
         return Reading(text, plain[1] + plain[2], scaled(value, -1) if plain[1] else value)
@@ -55,8 +59,7 @@ def read(text: str, letter_units: LetterUnits = LetterUnits.SET_APART) -> Readin
     try:
         return reading._replace(tree=parse(tokens, letter_units))
     except Unreadable as problem:
-        tree = second_opinion.read(mathematics, tokens)
-        return reading._replace(tree=tree, problem=None if tree else str(problem))
+        return reading._replace(problem=str(problem))
 
 
 def _time(reading: Reading) -> Time | None:

@@ -23,9 +23,12 @@ from .tree import (
 )
 
 _PHRASE_WORDS = 3
+_VERDICTS = (("yes", "no"), ("true", "false"))
 
 
 class AnswerType(enum.Enum):
+    """The sorts of answer, between which the search for one tells."""
+
     NUMBER = enum.auto()
     EXPRESSION = enum.auto()
     RELATION = enum.auto()
@@ -36,9 +39,12 @@ class AnswerType(enum.Enum):
 
 
 class Sought(NamedTuple):
+    """The sort of answer that a gold asks for."""
+
     type: AnswerType
     parts: int = 1  # of a list
     labelled: bool = False  # whether the gold has a unit or other words after a value
+    verdicts: tuple[str, ...] = ()  # yes and no, or true and false, if the gold is one of them
 
 
 def sought_by(gold: Reading) -> Sought:
@@ -52,7 +58,7 @@ def sought_by(gold: Reading) -> Sought:
     labelled = holds(tree, Quantity)
     count = len(tree.elements) if isinstance(tree, Listing | Set | Tuple) else 1
     if all(isinstance(part, Words | Listing) for part in parts(tree)):
-        return Sought(AnswerType.WORDS, count)
+        return Sought(AnswerType.WORDS, count, verdicts=next((pair for pair in _VERDICTS if gold.spelling in pair), ()))
     if isinstance(tree, Listing | Set | Tuple):
         return Sought(AnswerType.LIST, count, labelled)
     if isinstance(tree, Relation | Interval | SetOperation | SetBuilder):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 
-from . import numerals, units, vocabulary
+from . import algebra, numerals, units, vocabulary
 from .cursor import CLOSING, END, OPENING, Cursor, Unreadable
 from .expressions import ExpressionParser, LetterUnits
 from .phrases import RELATION_SIGNS
@@ -140,15 +140,17 @@ class _Parser:
         if not self._at_structure():
             return self._quantity()
         structure = self._structure()
-        if isinstance(structure, Tuple) and cursor.accept("^") and cursor.script() not in ("T", "\\top"):
-            raise Unreadable("a tuple can only be transposed")
+        if isinstance(structure, Tuple | Matrix | Interval) and cursor.accept("^"):
+            if cursor.script() != "T":
+                raise Unreadable("a tuple or a matrix can only be transposed")
+            structure = algebra.transposed(structure)
         return Quantity(structure, self._label()) if cursor.next.type is WORD or cursor.next.upright else structure
 
     def _at_structure(self) -> bool:
         """Whether a bracket or an environment comes next that holds more than one expression."""
         text = self._cursor.next.text
         if text not in OPENING:
-            return text.startswith("\\begin")
+            return text.startswith("\\begin") and "vmatrix" not in text
         inside, _ = self._cursor.bracketed()
         return text == "\\{" or any(
             t.text in _STRUCTURAL or t.type is WORD or t.text.startswith("\\begin") for t in inside
@@ -217,14 +219,7 @@ class _Parser:
         cursor, closing = self._cursor, opening.replace("begin", "end")
         if "array" in opening:
             cursor.script()
-        rows = [[self._element()]]
-        while not cursor.accept(closing):
-            if cursor.expect("&", "\\\\") == "&":
-                rows[-1].append(self._element())
-            elif cursor.next.text != closing:
-                rows.append([self._element()])
-        if len({len(row) for row in rows}) > 1:
-            raise Unreadable("the matrix's rows differ in length")
+        rows = cursor.rows(self._element, closing)
         return Matrix(tuple(itertools.chain(*rows)), len(rows[0]))
 
     def _quantity(self) -> Node:

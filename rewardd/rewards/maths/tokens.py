@@ -74,13 +74,18 @@ _SIGNS = {
     "∂": "\\partial",
     "∠": "\\angle",
     "\\lim": "lim",
+    "≡": "\\equiv",
+    "∇": "\\nabla",
+    "\\det": "det",
+    "\\vec": "\\overrightarrow",
 }
 _SPELLINGS = {spelling: sign for sign, spellings in _SIGNS.items() for spelling in spellings.split()}
 _LETTERS = {f"\\{prefix}{name}": letter for name, letter in _GREEK.items() for prefix in ("", "var", "up", "text")}
+_LETTERS |= {"\\top": "T", "\\intercal": "T", "\\imath": "i", "\\jmath": "j"}
 _UPRIGHT, _DECORATION, _SIZES, _THIN_SPACES, _BREAKS = (
     frozenset(f"\\{name}" for name in names.split("|"))
     for names in (
-        "text|textbf|textit|textrm|texttt|textsf|textup|textnormal|mathrm|mbox|hbox|operatorname|si|unit",
+        "text|textbf|textit|textrm|texttt|textsf|textup|textnormal|mathrm|mbox|hbox|operatorname|si|unit|ce",
         "mathbf|mathit|mathsf|mathtt|boldsymbol|bm|pmb|boxed|fbox|underline|emph",
         "left|right|big|Big|bigg|Bigg|bigl|bigr|Bigl|Bigr|displaystyle|textstyle|limits|rm|bf|large|Large|huge|small|!",
         ",|;|:| ||thinspace|enspace|space",
@@ -128,6 +133,7 @@ class Token(NamedTuple):
     text: str
     gap: Gap = Gap.NONE
     upright: bool = False
+    is_cross: bool = False  # A product's sign is always `*`, but between vectors it matters whether it was ×.
 
 
 NUMBER, LETTER, WORD, FUNCTION, SIGN = TokenType
@@ -193,7 +199,9 @@ def spelling(tokens: list[Token]) -> str:
         else token.text.removesuffix(".") or "."
         for token in tokens
     ]
-    spaced = " ".join(pieces)
+    if "\\vec" in pieces or "∇" in pieces:
+        pieces = ["×" if token.is_cross else piece for token, piece in zip(tokens, pieces, strict=True)]
+    spaced = " ".join(pieces).replace("\\pmod", "\\bmod")
     if "{" in spaced:
         spaced = _LONE_IN_BRACES.sub(lambda group: group[1], spaced)
     return _BETWEEN_NUMBERS.sub("\n", spaced).replace(" ", "")
@@ -222,7 +230,7 @@ def _letters(letters: str, gap: Gap, upright: bool, glued: bool) -> Iterator[Tok
 
 def _sign(sign: str, gap: Gap) -> Token:
     if sign in _SPELLINGS or sign == "!=":
-        return Token(SIGN, _SPELLINGS.get(sign, "≠"), gap)
+        return Token(SIGN, _SPELLINGS.get(sign, "≠"), gap, is_cross=sign in ("\\times", "×"))
     if sign in _LETTERS or (sign.isalpha() and sign not in "πℝ"):
         return Token(LETTER, _LETTERS.get(sign, sign), gap)
     if sign[1:] in FUNCTION_NAMES:

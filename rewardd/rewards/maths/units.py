@@ -115,6 +115,10 @@ class Label(NamedTuple):
         return self.meaning is Meaning.UNKNOWN or (not self.counts and (has_a_verb or len(self.remainder) > 2))
 
     @property
+    def is_base(self) -> bool:
+        return any(symbol.startswith("base_") and symbol != "base_10" for symbol, _ in self.unit)
+
+    @property
     def is_percent(self) -> bool:
         return self.unit == {("%", 1)}
 

@@ -32,7 +32,7 @@ from .tree import (
 _BITS = 320
 _GUARD_BITS = 64
 _EASY_SPAN = 48
-_MAX_SPAN = 4000
+_MAX_SPAN = 20_000
 _NUDGE = Fraction(1, 2**100)
 
 

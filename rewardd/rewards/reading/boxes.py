@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from . import sentences
+from .stances import SECOND_THOUGHT
+
 GLM_OPEN, _GLM_CLOSE = "<|begin_of_box|>", "<|end_of_box|>"
 _OPENING = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*|<\|begin_of_box\|>")
 _BEFORE_BOX = ("\\", "\\f", "<|begin_of_")  # what each opening has before the letters "box"
@@ -24,21 +27,45 @@ _DENIED_AFTER = re.compile(
     r"|(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer)))"
 )
 _NAME = re.compile(r"(?<![\w\\^+*/-])(?<![-+*/] )([a-zA-Z](?:_\{?\w+\}?|\(\w\))?) *= *\Z")
+_GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+_OPERAND = rf"(?:\d+(?:\.\d+)?|\\pi|\\(?:sqrt|boxed){_GROUP}|\([^()]*\)|\b[a-cnx-z]\b)"
+_SIGN = r"(?:(?<![a-zA-Z]{2})(?<!-)(?:[-−–±]|\\pm ?)(?:\\?\$|\\\()?|(?:(?<=[=$])|(?<== ))- )"
+# What touches a box on its left and on its right, where the box is a part of a fraction or has a sign.
+_TOUCHING = [
+    (re.compile(rf"{_SIGN}?{before}\Z"), re.compile(after))
+    for before, after in (
+        (r"\\[dt]?frac\{ ?", rf" ?\}}{_GROUP}"),
+        (rf"\\[dt]?frac{_GROUP}\{{ ?", r" ?\}"),
+        (rf"{_OPERAND}\$? ?/ ?\$?", ""),
+        ("", rf"\$? ?/ ?\$?{_OPERAND}"),
+        (rf"{_SIGN}", ""),
+    )
+]
+_MAY_TOUCH = re.compile(r"[-−–±/{]|pm")
+_GAP = r"(?:[ $*,]|\\[()\[\],;! ]|\\q?quad)*"
+_OR = rf"{_GAP}(?P<bracket>\()?(?:\\text\{{ ?or ?\}}|\bor\b|或){_GAP}"
+_OR_AFTER = re.compile(rf"{_OR}(?![ $*,]|approx|about|roughly|equivalent|simply|in |as |if |\\approx|≈)")
+_OR_BEFORE = re.compile(
+    rf"(?<![^\s$=(*])(?P<other>[-+]?\d(?:[\d.,/]*\d)?|\\[dt]?frac{_GROUP}{_GROUP}|[A-Z][a-z]*)"
+    rf"{_OR}(?:maybe )?\$?(?:[a-z] ?= ?)?\Z"
+)
 _LONGEST_JOINER = 60
 _LONGEST_OUTER_BOX = 5000
 _MOST_BOXES = 200
 
 
 class Box(NamedTuple):
+    """One box, with any sign or fraction that touches it."""
+
     content: str  # empty if the box is empty or cut off
     start: int
     end: int
 
 
-def boxes_backwards(text: str) -> Iterator[Box]:
-    """The outermost boxes, from the last to the first."""
+def _boxes_backwards(text: str, searched: str) -> Iterator[Box]:
+    """The outermost boxes, from the last to the first. Their openings are looked for in `searched`."""
     held: Box | None = None
-    for opening in itertools.islice(_openings_backwards(text), _MOST_BOXES):
+    for opening in itertools.islice(_openings_backwards(searched), _MOST_BOXES):
         box = _box(text, opening, held.start if held else len(text))
         if box is None and held:
             # This one holds the box found before it, or else it was abandoned.
@@ -46,19 +73,19 @@ def boxes_backwards(text: str) -> Iterator[Box]:
                 held = outer
             continue
         if held:
-            yield held
+            yield _widened(text, held)
         held = box or Box("", opening.start(), len(text))
     if held:
-        yield held
+        yield _widened(text, held)
 
 
-def last_run(text: str, *, across_names: bool = False) -> list[Box]:
+def last_run(text: str, searched: str | None = None, *, across_names: bool = False) -> list[Box]:
     """The last box, after those that only a comma, "and" or "or" joins to it. Together they are one answer.
 
     `x = [1], x = [2]` is a run. `a = [1], b = [2]` may be two steps, and is one only with `across_names`.
     """
     run: list[Box] = []
-    for box in boxes_backwards(text):
+    for box in _boxes_backwards(text, searched or text):
         if run and box.end > run[-1].start:  # it holds the boxes found so far
             run.clear()
         if run and not (box.content and run[-1].content and _joined(text, box, run[-1], across_names)):
@@ -74,13 +101,28 @@ def contents(boxes: list[Box]) -> list[str]:
 
 def is_denied(text: str, start: int, end: int) -> bool:
     """Whether the words next to the boxes there deny or question them."""
-    return bool(_DENIED_AFTER.match(text, end, end + 40) or _DENIED_BEFORE.search(text, max(start - 48, 0), start))
+    if _DENIED_AFTER.match(text, end, end + 40) or _DENIED_BEFORE.search(text, max(start - 48, 0), start):
+        return True
+    return (thought := _second_thought(text, end)) is not None and not thought["offers"]
 
 
-def separate_parts(text: str, count: int) -> list[str]:
+def with_alternatives(text: str, run: list[Box]) -> list[Box]:
+    """The run, with what an "or" on either side of it offers as a part of its first or last box."""
+    start, end = run[0].start, run[-1].end
+    if "or" in text[max(start - 24, 0) : start] and (before := _OR_BEFORE.search(text, max(start - 60, 0), start)):
+        run = [run[0]._replace(content=f"{before['other']} or {run[0].content}"), *run[1:]]
+    if after := _OR_AFTER.match(text, end, end + 60):
+        other = sentences.opening(text[after.end() : after.end() + 200])[0].strip(" .$*\n")
+        other = other.removesuffix(")") if after["bracket"] else other
+    else:
+        other = thought["offers"] if (thought := _second_thought(text, end)) else ""
+    return [*run[:-1], run[-1]._replace(content=f"{run[-1].content} or {other}")] if other else run
+
+
+def separate_parts(text: str, searched: str, count: int) -> list[str]:
     """The parts of an answer that has `count` of them, each in its own box and with the name before it. Or none."""
-    every = [box for box in boxes_backwards(text) if box.content and not is_denied(text, box.start, box.end)][::-1]
-    for boxes in (every, last_run(text, across_names=True)):
+    every = [box for box in _boxes_backwards(text, searched) if box.content and not is_denied(text, *box[1:])][::-1]
+    for boxes in (every, last_run(text, searched, across_names=True)):
         names = [_NAME.search(text, max(box.start - 20, 0), box.start) for box in boxes]
         is_named = all(names)
         named = [
@@ -91,6 +133,25 @@ def separate_parts(text: str, count: int) -> list[str]:
             if len(parts) == count:
                 return parts
     return []
+
+
+def _second_thought(text: str, end: int) -> re.Match[str] | None:
+    rest = text[end : end + 100].lstrip("$* ").removeprefix("\\)")
+    return SECOND_THOUGHT.match(rest) if rest.startswith((".", "\n")) else None
+
+
+def _widened(text: str, box: Box) -> Box:
+    if not (
+        box.content
+        and (_MAY_TOUCH.search(text, max(box.start - 4, 0), box.start) or "/" in text[box.end : box.end + 3])
+    ):
+        return box
+    for left, right in _TOUCHING:
+        if (after := right.match(text, box.end)) and (before := left.search(text, max(box.start - 60, 0), box.start)):
+            inner = f"({box.content})" if re.search(r"[-+/ ]", box.content) else box.content
+            around = [re.sub(r"\\boxed\{([^{}]*)\}|\\?\$|\\\(", r"\1", side[0]) for side in (before, after)]
+            return Box(inner.join(around), before.start(), after.end())
+    return box
 
 
 def _openings_backwards(text: str) -> Iterator[re.Match[str]]:

@@ -26,8 +26,8 @@ def final_answer(reply: Reply) -> FinalAnswer:
     """The last box or stated answer, else the answer block, else the whole of a short reply. Raises NoAnswer."""
     part = visible(reply)
     marks = marks_in(part.body)
-    boxed = ", ".join(map(_plain, marks.boxed))
-    stated = _plain(stances.without_asides(marks.statement.text[: sentences.WINDOW])) if marks.statement else ""
+    boxed, statement = ", ".join(map(_plain, marks.boxed)), next(marks.statements(), None)
+    stated = _plain(stances.without_asides(statement.text[: sentences.WINDOW])) if statement else ""
     # After a box, a statement is a correction only if it is short and says something else.
     if boxed and (not stated or boxed in stated or len(stated.split()) > _LONGEST_CORRECTION):
         return FinalAnswer(boxed, True, len(marks.boxed) > 1 or is_hedge(boxed))
@@ -35,13 +35,13 @@ def final_answer(reply: Reply) -> FinalAnswer:
         return FinalAnswer(stated, True, is_hedge(stated))
     if marks.problem:
         raise marks.problem
-    if marks.statement:
+    if statement:
         raise NoAnswer("the last stated answer is empty or cut off")
     if not marks.text:
         raise NoAnswer("there is no text where the answer should be")
-    if part.block is None and len(marks.text) > _LONGEST_UNMARKED:
+    if not part.has_block and len(marks.text) > _LONGEST_UNMARKED:
         raise NoAnswer("no answer is marked, and the reply is too long to be one")
-    return FinalAnswer(_plain(marks.text), part.block is not None, is_hedge(marks.text))
+    return FinalAnswer(_plain(marks.text), part.has_block, is_hedge(marks.text))
 
 
 def is_hedge(text: str) -> bool:

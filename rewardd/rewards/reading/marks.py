@@ -1,33 +1,53 @@
-"""Finds what a reply marks as its final answer, without a look at any gold."""
+"""Finds what a reply marks as an answer, without a look at any gold."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from .blocks import NoAnswer
-from .boxes import contents, is_denied, last_run
-from .statements import Statement, last_statement
+from .boxes import contents, is_denied, last_run, with_alternatives
+from .literals import BLANK, blanked
+from .statements import Statement, statements_backwards
+from .wrapping import plain, without_emoji
 
-_NOT_SAID = re.compile(r"<(?:\|(?!\w+_of_box)\w{1,30}\|>|tool_call>.*?(?:</tool_call>|\Z))", re.DOTALL)
+# A fence in any other language holds a program, and what that prints is not said by the reply.
+_NO_PROGRAMS = frozenset(("", *"text txt plain plaintext latex tex math markdown md json answer".split()))
 
 
 class Marks(NamedTuple):
     """The marked answers of a text. Which of them counts depends on what sort of answer is sought."""
 
-    text: str  # without special tokens and tool calls
+    text: str  # without its wrapping
+    prose: str  # the same with its programs blanked
+    searched: str  # the same with all blanked in which no mark counts
     boxed: list[str]  # the last box, after those that are joined to it
-    statement: Statement | None  # the last stated answer, if no box comes after it
+    end: int  # of the last box
     problem: NoAnswer | None  # why the last box gives no answer, though there is one
+
+    def statements(self) -> Iterator[Statement]:
+        """The answers that are stated after the last box, from the last to the first."""
+        return statements_backwards(self.text, self.prose, self.searched, self.end)
 
 
 def marks_in(text: str) -> Marks:
-    text = (_NOT_SAID.sub(" ", text) if "<" in text else text).strip()
-    if not (run := last_run(text)):
-        return Marks(text, [], last_statement(text), None)
-    statement = last_statement(text, run[-1].end)
+    """A mark inside a fence or a JSON string counts only if there is none outside."""
+    text = prose = plain(text).strip()
+    searched, fences = blanked(text)
+    if programs := [fence for fence in fences if fence.language not in _NO_PROGRAMS]:
+        starts = [0, *(fence.end for fence in programs)]
+        kept = (text[at : f.start] + BLANK * (f.end - f.start) for at, f in zip(starts, programs, strict=False))
+        prose = "".join(kept) + text[starts[-1] :]
+    marks = _boxes(text, prose, searched)
+    return marks if marks.end or searched == prose or any(marks.statements()) else _boxes(text, prose, prose)
+
+
+def _boxes(text: str, prose: str, searched: str) -> Marks:
+    if not (run := last_run(text, searched)):
+        return Marks(text, prose, searched, [], 0, None)
+    end = run[-1].end
     if not run[-1].content:
-        return Marks(text, [], statement, NoAnswer("the last box is empty or cut off"))
-    if is_denied(text, run[0].start, run[-1].end):
-        return Marks(text, [], statement, NoAnswer("the last box is questioned or denied"))
-    return Marks(text, contents(run), statement, None)
+        return Marks(text, prose, searched, [], end, NoAnswer("the last box is empty or cut off"))
+    if is_denied(text, run[0].start, end):
+        return Marks(text, prose, searched, [], end, NoAnswer("the last box is questioned or denied"))
+    return Marks(text, prose, searched, list(map(without_emoji, contents(with_alternatives(text, run)))), end, None)

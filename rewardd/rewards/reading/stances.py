@@ -85,6 +85,14 @@ _ASIDE_CLAUSE = re.compile(
     r"(?<=\S)(?:,? (?:because|since|instead of|rather than|unlike)|, (?:as(?! well)|(?:and |but )?not))"
     r" [^,]*(?:,(?=\d)[^,]*)*| \(not [^()]*\)|^(?:Instead of|Rather than|Unlike) [^,]*,"
 )
+# The sentence after an answer may offer another, or take it back.
+SECOND_THOUGHT = re.compile(
+    r"[\s.]*(?:(?P<offers>(?:or|maybe|perhaps|possibly)\b[^.\n]{0,20}?(?:\d+|\b(?-i:[A-J])\b)"
+    r"|(?:or|maybe|perhaps|possibly)(?: maybe)? (?-i:[A-Z])\w+|(?-i:[A-J])[.)]?(?=\n|\Z))"
+    r"|no[,.!]* wait|wait[,.!]* no\b|"
+    r"(?:\w+, )?(?:that|this)(?:['’]s| is| was) (?:wrong|incorrect|not (?:right|correct)))",
+    re.IGNORECASE,
+)
 _CLAUSE = re.compile(rf", (?=[a-zA-Z]{{2}}|[a-z] ?=|{FORMULA})|; |(?<!anything) but | so |，")
 
 

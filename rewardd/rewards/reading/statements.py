@@ -1,44 +1,21 @@
-"""Finds the last stated answer: after "The answer is" or its like, on a line of its own, or in a JSON object."""
+"""Reads stated answers: after "The answer is" or its like, on a line of their own, or in a JSON object."""
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from . import sentences, stances
 from .json_answers import last_json_answer
+from .markers import CORRECTING, Standing, markers_backwards, standing_of
+from .wrapping import without_emoji
 
-_MOST_TRIED = 12
 _SHORT_WORDS = 3
 
-# The words that can be a marker are looked for as literals, from the end, and only then is their context matched.
-_MARKER_WORDS = ("nswer", "NSWER", "option", "choice", "答案", "故选", "####", "\nA:")
-_MARKER = re.compile(
-    r"(?:nswer|option|choice)s?[* ]{0,4}(?:(?P<colon>[:：=])"
-    r"|(?:to (?:[\w']+ ){1,6}?)?(?:is|are|(?:would|should|must|will) be)\b"
-    r"(?! (?:\w+ly |indeed |also )?"
-    r"(?:correct|right|consistent|valid|reasonable|the same|asked|supposed|expected|worth)\b))"
-    r"|nswer(?<=final answer)(?=[* ]{0,4}(?:\n|\Z|[-\d$\\→⇒]))|nswer(?= (?:- )?(?-i:\(?[A-J]\)?)[.*]*[ \t]*(?:\n|\Z))"
-    r"|故选|答案(?:】|[*\s]{0,3}[是为:：])|(?P<line>####(?<![^\n]####)(?!#)|\nA:(?![^\n]{0,200}\n+B:))",
-    re.IGNORECASE,
-)
-# What may come before the noun. In "a wrong answer = -2" or "each answer is worth 5" it is no marker.
-_OWN = r"(?:final|correct|right|best|exact|numerical|simplified|short|only|true|actual|required|desired|likely|most)"
-_LEAD = re.compile(
-    rf"(?:(?:[^\w\s]|\n|\A|\d|\b(?:the|my|our|means|so|thus|hence|therefore|and|then|final))[\s_]*(?:{_OWN}[ _])*a"
-    r"|\b(?:correct|right|best) )\Z",
-    re.IGNORECASE,
-)
-_SUPPOSED = re.compile(
-    r"(?:\b(?:if|whether|suppose|assume|unless|not|cannot|never|doubt|mistake to|wrong to)\b|n['’]t )[^,.:;\n]*\Z", re.I
-)
-# The sentence after a stated answer may offer another, or take it back.
-_SECOND_THOUGHT = re.compile(
-    r"[\s.]*(?:(?P<offers>(?:or|maybe|perhaps|possibly)\b[^.\n]{0,20}?(?:\d|\b(?-i:[A-J])\b)|(?-i:[A-J])[.)]?(?=\n|\Z))"
-    r"|no[,.!]* wait|wait[,.!]* no\b|"
-    r"(?:\w+, )?(?:that|this)(?:['’]s| is| was) (?:wrong|incorrect|not (?:right|correct)))",
+_CORRECTION = re.compile(
+    rf"(?:[.!?]\s|\n)\W{{0,9}}(?:(?:{'|'.join(CORRECTING)}|I meant?)\b[\s,.:!*—]{{1,9}}){{1,4}}"
+    r"(?:(?:it|that)(?:['’]s| is| (?:should|must) be) |make (?:it|that) |(?<=[,:*] )(?=(?-i:[^a-z])))",
     re.IGNORECASE,
 )
 _EXPLANATION = re.compile(r"\W*(?:explanation|reasoning|justification|solution|check|because|解析|解释|理由)\W", re.I)
@@ -47,7 +24,22 @@ _MARKED_UP = re.compile(
     r"|(?:\*(?!\*)([^*\n]+)\*|_{1,2}([^_\n]+)_{1,2}|[\"“]([^\"”\n]+)[\"”]|['‘]([^'’\n]+)['’])(?![\w(*]))",
     re.DOTALL,
 )
-_BULLETS = re.compile(r"(?:[-•] [^\n]{1,100}(?:\n+|\Z)){2,}")
+_AFTER_A_MARKER = re.compile(r"(?:(?!(?<=\n)\* )[*:：】}→⇒\s])+")
+_BULLET = re.compile(r"[-–•*] +")
+_BEFORE_AN_ITEM = re.compile(r"\A(?:[-–•*]|\d\.) +")
+# An answer goes on over lines that have the shape of its first: bullets, options, named values, bare values or names.
+_SHAPES = [
+    re.compile(rf"(?:\*\*|\$|\\\()?(?:{shape})[ *,]*")
+    for shape in (
+        r"[-–•*] .{1,100}",
+        r"\(?[A-Ja-j](?:[.):](?:\*\*)? .*|\)?)",
+        r"[a-zA-Z](?:_\S+)? ?= ?[^=]+",
+        r"\d\. [^.=]+|[-\d$\\(](?:\\[a-z]+\b|[^a-zA-Z=])*(?:(?<=\d) [a-z]+)?",
+        r"[A-Z][\w'’-]*(?: [A-Z][\w'’-]*){0,2}",
+    )
+]
+_MOST_LINES, _LONGEST_LINE = 12, 200
+_TITLE = re.compile(r"[A-Z][a-z]+ \S+ \S")
 _STRAY_BOLD = re.compile(r"^([^*]*[^\s*])\*\*(?![\w(-])")  # The opening ** was cut off with the marker.
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
 _CALCULATION = re.compile(r"\d *[-+*/×x] *\$?\d[^=\n]*=|\d[a-z]\b[^=\n]*= *-?\d+\W*\Z")
@@ -56,70 +48,95 @@ _LABELLED = re.compile(r"\W*(?:option |choice )?[A-J][.):]", re.IGNORECASE)
 
 
 class Statement(NamedTuple):
+    """One stated answer."""
+
     text: str  # empty if it was cut off
     # After "the answer is", the text names the answer. After "Answer:", it may be a sentence that holds it.
     names_it: bool
-    start: int  # of its marker
+    start: int  # of its sentence
+    end: int  # of its marker
+    standing: Standing = Standing.ALONE
 
 
-def last_statement(text: str, after: int = 0) -> Statement | None:
-    """The last answer that is stated past the given position, if there is one."""
-    in_json = None
-    if found_in_json := last_json_answer(text, after):
-        in_json, after = Statement(found_in_json.text, names_it=False, start=found_in_json.start), found_in_json.end
-    for position in itertools.islice(_marker_words_backwards(text, after), _MOST_TRIED):
-        if not (marker := _MARKER.match(text, position)):
-            continue
-        found = _on_a_line(text, marker) if marker["line"] else _in_a_sentence(text, marker)
-        if found:
-            return found
-    return in_json
+def statements_backwards(text: str, prose: str, searched: str, after: int) -> Iterator[Statement]:
+    """The answers that are stated past a position. JSON is looked for in `prose`, and markers in `searched`."""
+    if len(text) - after < 3:
+        return
+    in_json = last_json_answer(prose, after)
+    for marker in markers_backwards(searched, in_json.end if in_json else after):
+        if found := _on_a_line(text, marker) if marker["line"] else _in_a_sentence(text, marker):
+            yield found
+    if in_json:
+        yield Statement(in_json.text, False, in_json.start, in_json.end)
 
 
-def _marker_words_backwards(text: str, after: int) -> Iterator[int]:
-    positions = {word: position for word in _MARKER_WORDS if (position := text.rfind(word, after)) >= 0}
-    while positions and positions[word := max(positions, key=positions.__getitem__)] >= 0:
-        yield positions[word]
-        positions[word] = text.rfind(word, after, positions[word])
+def corrections_backwards(text: str, searched: str, after: int) -> Iterator[Statement]:
+    """What follows "Correction:", "Actually, it is" and their like. Only after an answer can that be another one."""
+    for found in reversed(list(_CORRECTION.finditer(searched, after, after + sentences.WINDOW))):
+        claim, _ = _claim(text[found.end() : found.end() + sentences.WINDOW])
+        if claim and "=" not in claim[4:] and not sentences.asks(claim):
+            yield Statement(claim, True, found.start(), found.end())
 
 
 def _on_a_line(text: str, marker: re.Match[str]) -> Statement | None:
     """Headings start with #### too, so only the last line may have words, and few."""
     line, _, rest = text[marker.end() :].partition("\n")
-    if rest.strip() and (not line.strip() or _word_count(line)):
+    if (rest.strip() and (not line.strip() or _word_count(line))) or _word_count(line) > _SHORT_WORDS:
         return None
-    return Statement(line.strip(), names_it=True, start=marker.start()) if _word_count(line) <= _SHORT_WORDS else None
+    return Statement(without_emoji(line.strip()), True, *marker.span(), Standing.EMPHATIC)
 
 
 def _in_a_sentence(text: str, marker: re.Match[str]) -> Statement | None:
-    lead = text[max(marker.start() - 60, 0) : marker.start()]
-    if marker[0].isascii() and (not _LEAD.search(lead) or _SUPPOSED.search(lead)):
-        return None
-    sentence, rest = _first_sentence(text[marker.end() :])
+    has_colon = marker["colon"] or text.startswith(":", marker.end())
+    sentence, rest = _claim(text[marker.end() :], after_a_colon=bool(has_colon))
     if (verdict := _ON_ANOTHER_OPTION.match(sentence)) and verdict[1] != verdict[2] and stances.denies(sentence):
         sentence = verdict[1]
-    if sentences.asks(sentence) or (marker["colon"] == "=" and "=" in rest):  # a line of the working
+    if sentences.asks(sentence) and not (has_colon and _TITLE.match(sentence) and not rest.strip()):
         return None
-    may_be_a_heading = marker["colon"] or marker[0].endswith("：")
-    if may_be_a_heading and "final" not in lead[-8:].lower() and _opens_working(sentence, rest, marker.start()):
+    if marker["colon"] == "=" and "=" in rest:  # a line of the working
         return None
-    if second_thought := _SECOND_THOUGHT.match(rest, 0, 100):
+    standing, start = standing_of(marker, sentence)
+    may_be_a_heading = marker["colon"] or marker[0].endswith((":", "："))
+    is_final = "final" in text[max(marker.start() - 8, 0) : marker.start()].lower()
+    if may_be_a_heading and not is_final and _opens_working(sentence, rest, marker.start()):
+        return None
+    if second_thought := stances.SECOND_THOUGHT.match(rest, 0, 100):
         if not second_thought["offers"]:
             return None
         sentence += f" or {second_thought['offers']}"
-    has_colon = marker["colon"] or not marker[0].endswith(("is", "are", "be", "是", "为"))
-    return Statement(sentence, not (has_colon or text.startswith(":", marker.end())), marker.start())
+    names_it = not has_colon and not marker["foreign"] and marker[0].endswith(("is", "are", "be", "是", "为"))
+    return Statement(sentence, names_it, start, marker.end(), standing)
 
 
-def _first_sentence(text: str) -> tuple[str, str]:
-    """The first sentence without the punctuation and markup that follow a marker, and the rest."""
+def _claim(text: str, *, after_a_colon: bool = False) -> tuple[str, str]:
+    """The first sentence or the first lines, without the punctuation and markup that follow a marker, and the rest."""
     if marked := _MARKED_UP.match(text, 0, sentences.WINDOW):  # a code block, italics or quotes
         text = ", ".join(marked[marked.lastindex or 0].splitlines()) + text[marked.end() :]
-    text = text.lstrip("*:：】}→⇒ \t\r\n")
-    if bullets := _BULLETS.match(text, 0, sentences.WINDOW):
-        return ", ".join(line[2:] for line in bullets[0].splitlines() if line), text[bullets.end() :]
+    start = _AFTER_A_MARKER.match(text)
+    text, has_its_own_line = (text[start.end() :], "\n" in start[0]) if start else (text, False)
+    if "\n" in text and (listed := _listed(text, past_blank_lines=has_its_own_line)):
+        return listed
+    if (after_a_colon or has_its_own_line) and (bullet := _BULLET.match(text)):
+        text = text[bullet.end() :]
     sentence, rest = sentences.opening(text)
-    return _STRAY_BOLD.sub(r"\1", sentence).strip().rstrip(".!。"), rest
+    return _STRAY_BOLD.sub(r"\1", without_emoji(sentence).strip()).strip().rstrip(".!。"), rest
+
+
+def _listed(text: str, *, past_blank_lines: bool) -> tuple[str, str] | None:
+    """The lines of an answer that has several, joined by commas, and the rest."""
+    first, *others = text.split("\n", _MOST_LINES)
+    shape = next((shape for shape in _SHAPES if shape.fullmatch(first.strip()[:_LONGEST_LINE])), None)
+    lines, taken = [first], 0
+    for count, line in enumerate(others if shape else (), 1):
+        if shape and len(line) < _LONGEST_LINE and shape.fullmatch(line.strip()):
+            lines.append(line)
+            taken = count
+        elif line.strip() or not past_blank_lines:
+            break
+    if not taken:
+        return None
+    items = (_BEFORE_AN_ITEM.sub("", line.replace("**", "").strip()).rstrip(".,") for line in lines)
+    return ", ".join(items), "\n".join(["", *others[taken:]])
 
 
 def _opens_working(sentence: str, rest: str, length_before: int) -> bool:

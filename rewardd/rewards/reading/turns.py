@@ -1,124 +1,73 @@
-"""Decides whose text counts. Trainers decode a whole rollout, with its end tokens, other turns and tools' output."""
+"""Reads a completion, as text or as messages, into its turns. Every reward starts from these."""
 
 from __future__ import annotations
 
-import re
-from typing import NamedTuple
+import json
+from collections.abc import Iterator, Mapping
 
-from ..reply import Reply, Tags
+from ..reply import Reply
+from .scanner import scanned
+from .segments import CALL, PROSE, REASONING, RESULT, THINKING, Segment, Speaker, Turn
 
-_END_OF_TEXT = re.compile(r"<(?:\|(?:endoftext|end_of_text|eos|return)\||/s|eos|eoa)>")
-_PADDING = re.compile(r"<(?:\|(?:pad|finetune_right_pad_id)\||｜▁pad▁｜|pad)>")
-# The group `own` opens the assistant's turn, and `other` another's. `resumed` hands it back after a tool's output.
-# Any other match ends a turn. Every pattern starts with a literal, because the regex engine can skip ahead to one.
-_BOUNDARIES = (
-    re.compile(
-        r"<(?:(?P<own>(?:\|im_start\|>|seed:bos>)assistant\n?|\|start_header_id\|>assistant<\|end_header_id\|>"
-        r"|(?:start_of_turn|\|turn)>model\n?|(?:\|assistant\||｜Assistant｜|\|CHATBOT_TOKEN\|)>)"
-        r"|(?P<resumed>/tool_response>|｜tool▁outputs▁end｜>)"
-        r"|\|(?:im_end|eot_id|eom_id|eot|EOT|end|endofturn|end_of_turn|END_OF_TURN_TOKEN|observation)\|>"
-        r"|(?P<other>(?:\|im_start\|>|\|start_header_id\|>|start_of_turn>)(?:user|system|tool|ipython)|\|user\|>|｜User｜>)"
-        r"|(?:｜end▁of▁sentence｜|end_of_turn|turn\||seed:eos|tool_response)>)"
-    ),
-    re.compile(r"\[(?:(?P<own>\|assistant\|\])|\|(?:endofturn|user|tool)\|\]|e~\[)"),
-    re.compile(r"\]~b\](?:(?P<own>ai\n?)|user|tool)"),
-)
-# Where special tokens were skipped in decoding, only the roles' names are left, each at the end of a line.
-_BARE_ROLES = re.compile(r"(?<![^\n>])(?:(?P<own>assistant)|user|tool)\n")
-_BARE_EXCHANGE = re.compile(r"(?<![^\n>])(?:user|tool)\n")
-_ANY_TOKEN = re.compile(r"<(?:[|｜es]|/s|pad|tu|/?tool_r)")  # how each of the tokens above starts, if with `<`
-_CHANNEL = re.compile(r"<\|channel\|>\s*(\w+)")
+_CALL_PARTS = ("tool_use", "server_tool_use", "function_call", "tool_call")
+_RESULT_PARTS = ("tool_result", "function_call_output")
 
 
-class Turn(NamedTuple):
-    """The assistant's last turn."""
-
-    text: str  # with its think block in the reply's think tags, wherever the model or the template put it
-    ended: bool  # whether the model chose to stop, as opposed to running out of tokens
-
-
-def last_turn(reply: Reply) -> Turn:
-    text, tags = reply.content, reply.tags
-    if not reply.end_tokens and _is_plain(text):
-        return Turn(_with_think_block(text, reply, is_first=True), ended=False)
-    text, ended = _before_the_end(text, reply.end_tokens)
-    if "<|message|>" in text:
-        return Turn(_from_channels(text, tags), ended)
-    if text.startswith("analysis") and "assistantfinal" in text:  # gpt-oss, decoded without its special tokens
-        thought, _, final = text.removeprefix("analysis").rpartition("assistantfinal")
-        return Turn(tags.think_open + thought + tags.think_close + final, ended)
-    start, end = _own_spans(text)[-1]
-    return Turn(_with_think_block(text[start:end], reply, is_first=not start), ended or end < len(text))
+def turns_of(reply: Reply) -> list[Turn]:
+    """Every turn, the tools' and the user's too."""
+    if not isinstance(reply.messages, list | dict):
+        return scanned(reply.opened + reply.content, reply)
+    return [turn for message in _objects(reply.messages) for turn in _in_message(message, reply)]
 
 
-def own_turns(reply: Reply) -> list[Reply]:
-    """Each of the assistant's turns as a reply of its own, for a reward that looks at what it did on the way."""
-    text, _ = _before_the_end(reply.content, reply.end_tokens)
-    if "<|message|>" in text:
-        return [reply]
-    return [
-        reply._replace(content=text[start:end], prefilled=reply.prefilled and not start)
-        for start, end in _own_spans(text)
-    ]
+def own_turns(reply: Reply) -> list[Turn]:
+    """The assistant's turns. There is at least one, though it may be empty."""
+    return [turn for turn in turns_of(reply) if turn.speaker is Speaker.ASSISTANT] or [Turn(Speaker.ASSISTANT, [])]
 
 
-def _is_plain(text: str) -> bool:
-    """Whether it surely holds no special token and no role's name. Most completions are told so in two quick passes."""
-    return not (_ANY_TOKEN.search(text) or "assistant" in text or "~" in text or ("|" in text and "[|" in text))
+def written(reply: Reply) -> list[str]:
+    """All that the assistant wrote, with its thinking and its calls, in pieces between which a word ends."""
+    pieces: list[str] = []
+    for turn in own_turns(reply):
+        pieces += [text for kind, text in turn.segments if kind is REASONING]
+        pieces.append(turn.without(REASONING, RESULT))
+    return pieces
 
 
-def _with_think_block(text: str, reply: Reply, *, is_first: bool) -> str:
-    tags = reply.tags
-    if reply.reasoning is not None:
-        return tags.think_open + reply.reasoning + tags.think_close + text
-    return tags.think_open + text if reply.prefilled and is_first else text
+def transcript(reply: Reply) -> list[tuple[str, str]]:
+    """Each turn's speaker and text, with calls and results, and without think blocks."""
+    texts = ((turn.speaker.value, turn.without(*THINKING).strip()) for turn in turns_of(reply))
+    return [(speaker, text) for speaker, text in texts if text]
 
 
-def _before_the_end(text: str, end_tokens: tuple[str, ...]) -> tuple[str, bool]:
-    if "<" not in text and not end_tokens:
-        return text, False
-    end = found.start() if (found := _END_OF_TEXT.search(text)) else len(text)
-    for token in end_tokens:
-        if 0 <= (position := text.find(token)) < end:
-            end = position
-    kept = _PADDING.sub("", text[:end])
-    return kept, len(kept) < len(text)
+def _in_message(message: Mapping[str, object], reply: Reply) -> Iterator[Turn]:
+    content = message.get("content")
+    parts = [message] if message.get("type") in (*_CALL_PARTS, *_RESULT_PARTS) else _objects(content)
+    for part in parts:
+        if part.get("type") in _RESULT_PARTS:
+            yield Turn(Speaker.TOOL, [Segment(RESULT, _text_of(part.get("content") or part.get("output")))], True)
+    speaker, text = Speaker.named(str(message.get("role") or "assistant")), _text_of(content)
+    if speaker is not Speaker.ASSISTANT or message.get("type") in _RESULT_PARTS:
+        if text:
+            yield Turn(speaker, [Segment(RESULT if speaker is Speaker.TOOL else PROSE, text)], True)
+        return
+    calls: list[object] = [part for part in parts if part.get("type") in _CALL_PARTS]
+    for given in filter(None, map(message.get, ("tool_calls", "function_call"))):
+        calls += given if isinstance(given, list) else [given]
+    thoughts = [message.get("reasoning_content"), *(holder.get("thinking") for holder in (message, *parts))]
+    texts = [thought for thought in thoughts if isinstance(thought, str)]
+    # A parser that found calls has got past the think block.
+    alone = reply._replace(reasoning="".join(texts) if texts else None, prefilled=None if calls else reply.prefilled)
+    turns = scanned(text, alone)
+    turns[0].segments.extend(Segment(CALL, json.dumps(call, ensure_ascii=False)) for call in calls)
+    yield from turns
 
 
-def _own_spans(text: str) -> list[tuple[int, int]]:
-    """Where each of the assistant's turns starts and ends. A completion starts inside its first."""
-    patterns = _BOUNDARIES if "~" in text or ("|" in text and "[|" in text) else _BOUNDARIES[:1]
-    boundaries = [match for pattern in patterns for match in pattern.finditer(text)]
-    if "assistant\n" in text and _BARE_EXCHANGE.search(text):
-        boundaries += _BARE_ROLES.finditer(text)
-    boundaries.sort(key=re.Match.start)
-    spans: list[tuple[int, int]] = []
-    start: int | None = 0  # None while another is speaking
-    is_anothers_turn = False
-    for index, boundary in enumerate(boundaries, 1):
-        is_anothers_turn = boundary.lastgroup == "other" or (is_anothers_turn and boundary.lastgroup != "own")
-        following = boundaries[index].start() if index < len(boundaries) else len(text)
-        resumes = boundary.lastgroup == "resumed" and not is_anothers_turn and text[boundary.end() : following].strip()
-        if start is not None:
-            spans.append((start, boundary.start()))
-        start = boundary.end() if boundary.lastgroup == "own" or resumes else None
-    return spans if start is None else [*spans, (start, len(text))]
+def _objects(value: object) -> list[Mapping[str, object]]:
+    return [entry for entry in (value if isinstance(value, list) else [value]) if isinstance(entry, dict)]
 
 
-def _from_channels(text: str, tags: Tags) -> str:
-    """gpt-oss writes messages on channels: `analysis` is its think block, and only `final` is its reply."""
-    thoughts: list[str] = []
-    final = None
-    for message in re.split(r"<\|(?:end|call)\|>", text):
-        header, _, content = message.partition("<|message|>")
-        channel = _CHANNEL.search(header)
-        if not channel or re.search(r"<\|start\|>(?!assistant)", header):
-            continue
-        if channel[1] == "analysis":
-            thoughts.append(content.replace(tags.think_close, "").replace(tags.answer_open, ""))
-            final = None
-        elif channel[1] == "final":
-            final = content
-    if not thoughts:
-        return final or ""
-    return tags.think_open + "\n".join(thoughts) + ("" if final is None else tags.think_close + final)
+def _text_of(content: object) -> str:
+    if isinstance(content, list):
+        return "".join(text for part in _objects(content) if isinstance(text := part.get("text"), str))
+    return content if isinstance(content, str) else "" if content is None else json.dumps(content, ensure_ascii=False)

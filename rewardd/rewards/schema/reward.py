@@ -18,10 +18,12 @@ from ..reading import NoAnswer
 from ..reply import Reply
 
 if TYPE_CHECKING:
-    from jsonschema.protocols import Validator
+    from jsonschema_rs import Validator
 
 
 def fits_schema(reply: Reply, options: PassFail, schema: Json) -> Result:
+    from .validators import path_of
+
     validator = _validator(json.dumps(stored(schema, "the schema")))
     try:
         answer, value = json_answer(reply)
@@ -29,7 +31,7 @@ def fits_schema(reply: Reply, options: PassFail, schema: Json) -> Result:
         return unpaid(error.reason, detail=str(error))
     if (misfit := next(validator.iter_errors(value), None)) is None:
         return paid(answer)
-    return unpaid("the schema does not accept it", answer, f"at {misfit.json_path}: {misfit.message}")
+    return unpaid("the schema does not accept it", answer, f"at {path_of(misfit)}: {misfit.message}")
 
 
 @functools.lru_cache(16)  # A group's items share their schema, and checking one takes longer than using it.

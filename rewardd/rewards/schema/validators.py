@@ -2,61 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from urllib.parse import unquote
 
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
-from jsonschema.protocols import Validator
-from jsonschema_specifications import REGISTRY  # It holds the drafts' own schemas, and fetches nothing.
-from referencing import Specification
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import Schema, specification_with
+import jsonschema_rs
 
 from ..definition import Unusable
-from ..json_values import Json, comparable
+from ..json_values import Json
+
+# A schema that has none of these accepts any answer.
+_KEYWORDS = frozenset(
+    """$ref $dynamicRef type enum const allOf anyOf oneOf not if properties patternProperties additionalProperties
+    unevaluatedProperties propertyNames required dependencies dependentRequired dependentSchemas minProperties
+    maxProperties items prefixItems unevaluatedItems contains uniqueItems minItems maxItems pattern minLength maxLength
+    minimum maximum exclusiveMinimum exclusiveMaximum multipleOf $schema""".split()
+)
+_WRAPPED_IN = ("json_schema", "format", "function", "schema", "parameters", "input_schema")
 
 
-def validator_of(schema: Json) -> Validator:
-    if not isinstance(schema, dict | bool) or (
-        isinstance(schema, dict) and not isinstance(schema.get("$schema", ""), str)
-    ):
-        raise Unusable("the schema must be a JSON Schema, as an object or as JSON text")
-    draft = validators.validator_for(schema, Draft202012Validator)
+def validator_of(given: Json) -> jsonschema_rs.Validator:
+    """Raises Unusable, so that a bad row is bad for every answer."""
+    schema = _unwrapped(given)
+    if not isinstance(schema, dict | bool) or (isinstance(schema, dict) and schema and _KEYWORDS.isdisjoint(schema)):
+        raise Unusable("the schema must be a JSON Schema, as an object or as JSON text, with a keyword such as type")
     try:
-        draft.check_schema(schema)  # type: ignore[arg-type]
-    except SchemaError as error:
+        validator = jsonschema_rs.validator_for(schema, validate_formats=False, offline=True)
+    except jsonschema_rs.ValidationError as error:
+        if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Referencing):
+            remedy = "Nothing is fetched, so copy that into $defs"
+            raise Unusable(f"the schema refers to something that is not in it. {remedy}: {error.message}") from None
         padded = ". Parquet pads objects with nulls, so store schemas as JSON text" if error.instance is None else ""
-        raise Unusable(f"the schema is not valid at {error.json_path}: {error.message}{padded}") from None
-    _check_references(schema, specification_with(draft.META_SCHEMA["$schema"]))
-    validator: Validator = validators.extend(draft, {"uniqueItems": _unique_items})(schema, registry=REGISTRY)
-    try:
-        validator.is_valid(None)
-    except RecursionError:
-        raise Unusable("the schema refers to itself without end") from None
+        raise Unusable(f"the schema is not valid at {path_of(error)}: {error.message}{padded}") from None
+    _check_for_a_loop(schema, schema, ())
     return validator
 
 
-def _check_references(schema: Schema, draft: Specification[Schema]) -> None:
-    """Validation meets a reference only if the answer leads there, but a bad row must be bad for every answer."""
-    waiting, seen = [(schema, REGISTRY.resolver_with_root(draft.create_resource(schema)))], set()
-    while waiting:
-        part, resolver = waiting.pop()
-        if not isinstance(part, dict) or id(part) in seen:
-            continue
-        seen.add(id(part))
-        for inner in draft.subresources_of(part):
-            if isinstance(inner, dict):
-                waiting.append((inner, resolver.in_subresource(draft.create_resource(inner))))
-        for reference in filter(None, (part.get("$ref"), part.get("$dynamicRef"))):
-            try:
-                target = resolver.lookup(str(reference))
-            except Unresolvable:
-                raise Unusable(
-                    f"the schema refers to {reference}, which is not in it. Nothing is fetched, so copy that into $defs"
-                ) from None
-            waiting.append((target.contents, target.resolver))
+def path_of(error: jsonschema_rs.ValidationError) -> str:
+    return "$" + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
 
 
-def _unique_items(validator: Validator, wanted: bool, value: Json, schema: Schema) -> Iterator[ValidationError]:
-    """jsonschema's own compares every pair of objects, which takes quadratic time."""
-    if wanted and isinstance(value, list) and len(set(map(comparable, value))) < len(value):
-        yield ValidationError("an item is repeated")
+def _unwrapped(schema: Json) -> Json:
+    """Takes the schema out of a response format or a tool's definition, as OpenAI's and Anthropic's APIs have them."""
+    if isinstance(schema, dict) and _KEYWORDS.intersection(schema) <= {"type"}:
+        is_a_wrapper = schema.get("type") in (None, "json_schema", "function")
+        for key in _WRAPPED_IN if is_a_wrapper else ():
+            if isinstance(schema.get(key), dict):
+                return _unwrapped(schema[key])
+    return schema
+
+
+def _check_for_a_loop(part: Json, root: Json, references: tuple[str, ...]) -> None:
+    """Follows the references that apply to the whole answer. The validator would take a loop of them for `true`."""
+    if not isinstance(part, dict):
+        return
+    for inner in (
+        inner for key in ("allOf", "anyOf", "oneOf") if isinstance(listed := part.get(key), list) for inner in listed
+    ):
+        _check_for_a_loop(inner, root, references)
+    if isinstance(reference := part.get("$ref"), str) and reference[:2] in ("#", "#/"):
+        if reference in references:
+            raise Unusable("the schema refers to itself without end")
+        target = root
+        for key in unquote(reference).split("/")[1:]:
+            target = target.get(key) if isinstance(target, dict) else None
+        _check_for_a_loop(target, root, (*references, reference))

@@ -7,8 +7,8 @@ import sympy
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from rewardd.rewards.accuracy.near_misses import near_misses
 from rewardd.rewards.maths.matching import mismatch
-from rewardd.rewards.maths.near_misses import near_misses
 from rewardd.rewards.maths.readings import read
 from rewardd.rewards.reply import Reply
 from tests import fuzz

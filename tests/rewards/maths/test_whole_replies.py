@@ -661,14 +661,14 @@ def test_golds_are_read_as_datasets_store_them():
     Half of 24 is 12. The answer is 12. ~ \boxed{12}
     He pays 3 * 4 = 12. A: 12 ~ \boxed{12}
     He pays 3 * 4 = 12.⏎Answer: 12 ~ \boxed{12}
-    ['7', '8'] ~ \boxed{8}
+    ['8.0', '8'] ~ \boxed{8}
     ['\\frac{1}{2}'] ~ \boxed{0.5}
     ['$\frac{1}{2}$'] ~ \boxed{0.5}
     ['B'] ~ \boxed{B}
     [7] ~ \boxed{7}
     [ '7' ] ~ \boxed{7}
-    ['7' '8'] ~ \boxed{8}
-    ['7' '8'] !~ \boxed{78}
+    ['8' '8'] ~ \boxed{8}
+    ['8' '8'] !~ \boxed{88}
     """)
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from rewardd.rewards.reading import NoAnswer, final_answer, last_turn, visible
+from rewardd.rewards.answers import final_answer
+from rewardd.rewards.reading import NoAnswer, layout_of, visible
 from rewardd.rewards.reply import Reply
 
 ANALYSIS = "<|channel|>analysis<|message|>Maybe \\boxed{Rome}.<|end|>"
@@ -13,7 +14,7 @@ END_TOKENS = """<|endoftext|> <|im_end|> <|eot_id|> </s> <|user|> <|observation|
 
 @pytest.mark.parametrize("token", END_TOKENS)
 def test_nothing_counts_after_an_end_token(token):
-    assert last_turn(Reply(f"Paris{token} \\boxed{{Rome}}")) == ("Paris", True)
+    assert visible(Reply(f"Paris{token} \\boxed{{Rome}}")) == ("Paris", "Paris", False, True)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,7 @@ def test_nothing_counts_after_an_end_token(token):
         "Rome<tool_response>Oslo</tool_response>Paris",
         "Paris<tool_response>Oslo</tool_response>\n",
         "Paris<tool_response>Oslo, cut off",
-        "Rome\nuser\nNo.\nassistant\nParis",
+        "Rome<tool_response>Oslo</tool_response>\nuser\nNo.\nassistant\nParis",
         "Paris<|endoftext|><|im_start|>assistant\nRome",
         ANALYSIS + FINAL,
         "analysisMaybe Rome.assistantfinalParis",
@@ -38,7 +39,7 @@ def test_only_the_assistants_last_turn_is_visible(completion):
 
 
 def test_the_analysis_channel_is_the_think_block():
-    assert last_turn(Reply(ANALYSIS + FINAL)).text == "<think>Maybe \\boxed{Rome}.</think>Paris"
+    assert layout_of(Reply(ANALYSIS + FINAL)) == "<think>Maybe \\boxed{Rome}.</think>Paris"
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from trainer_client.contract.results import Result
 
-from .definition import Unusable, paid, unpaid
-from .reply import Reply, first_one_line_block
+from ..definition import Unusable, paid, unpaid
+from ..reply import Reply, first_one_line_block
 
 Style = Literal["trl", "verl", "open-r1", "r1-v"]
 
@@ -28,7 +28,7 @@ def version_notices(style: Style | None) -> tuple[str, ...]:
 
 
 def styled(style: Style, reply: Reply, solution: Any) -> Result:
-    from .maths.verify import extract, verified  # only a fork server loads math-verify
+    from .verify import extract, verified  # only a fork server loads math-verify
 
     if not isinstance(solution, str | int | float):
         raise Unusable(f"with a style, the gold must be text or a number, not a {type(solution).__name__}")

@@ -6,21 +6,23 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from trainer_client.contract.descriptions import Field, Role
+from trainer_client.contract.descriptions import GOLD_FIELD, Role
 from trainer_client.contract.results import Result
 
-from .accuracy_styles import Style, styled, version_notices
-from .definition import Definition, paid, unpaid
-from .maths.answers import Answer, Source, boxed_answer, find_answer
-from .maths.golds import Gold, read_golds
-from .maths.matching import Rules, is_same_text, mismatch
-from .maths.near_misses import near_misses
-from .maths.readings import read
-from .maths.sought import is_verbatim_only
-from .options import PassFail
-from .probes import Probe, Probes, Remark, Sample, worthless
-from .reading import NoAnswer, Visible, visible
-from .reply import Reply
+from ..answers import boxed_answer, find_answer
+from ..definition import Definition, paid, unpaid
+from ..maths.extraction import Answer, Source
+from ..maths.golds import Gold, ListMeaning, read_golds
+from ..maths.matching import Leniency, is_same_text, mismatch
+from ..maths.readings import read
+from ..maths.sought import is_verbatim_only
+from ..maths.spelled import is_spelled
+from ..options import PassFail
+from ..probes import Probe, Probes, Remark, Sample, worthless
+from ..reading import NoAnswer, Visible, visible
+from ..reply import Reply
+from .near_misses import near_misses
+from .styles import Style, styled, version_notices
 
 
 class AccuracyOptions(PassFail, frozen=True, kw_only=True):
@@ -30,7 +32,7 @@ class AccuracyOptions(PassFail, frozen=True, kw_only=True):
     require: Literal["boxed", "tag"] | None = None
     rel_tol: float = 0.0
     form: Literal["any", "same"] = "any"
-    list: Literal["any", "whole"] = "any"
+    list: ListMeaning = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.rel_tol < 1:
@@ -41,15 +43,15 @@ class AccuracyOptions(PassFail, frozen=True, kw_only=True):
 def accuracy(reply: Reply, options: AccuracyOptions, solution: object) -> Result:
     if options.style:
         return styled(options.style, reply, solution)
-    golds = read_golds(solution, whole_list=options.list == "whole")
+    golds = read_golds(solution, options.list)
     try:
         answer = _answer(visible(reply), golds, options)
     except NoAnswer as absence:
         return unpaid(absence.reason, detail=str(absence))
     in_latex = answer.source is Source.BOX or "$" in answer.text or "\\" in answer.text
     in_prose = answer.source is Source.PROSE and golds[0].sought.labelled
-    rules = Rules(options.rel_tol, options.form == "same", in_latex, in_prose)
-    mismatches = [mismatch(gold.text, answer.text, rules) for gold in golds]
+    leniency = Leniency(options.rel_tol, options.form == "same", in_latex, in_prose)
+    mismatches = [mismatch(gold.text, answer.text, leniency) for gold in golds]
     if mismatches[0] is None or None in mismatches:
         return paid(answer.text)
     reason = mismatches[0].value
@@ -57,7 +59,7 @@ def accuracy(reply: Reply, options: AccuracyOptions, solution: object) -> Result
 
 
 def _answer(part: Visible, golds: list[Gold], options: AccuracyOptions) -> Answer:
-    if options.require == "tag" and part.block is None:
+    if options.require == "tag" and not part.has_block:
         raise NoAnswer("there is no answer block, and require=tag asks for one")
     if options.require == "boxed":
         return boxed_answer(part, golds[0].sought, otherwise="there is no box, and require=boxed asks for one")
@@ -68,14 +70,14 @@ def _answer(part: Visible, golds: list[Gold], options: AccuracyOptions) -> Answe
 
 
 def preload() -> None:
-    from .maths import verify
+    from . import verify
 
     verify.warm()
 
 
 def _golds(sample: Sample[Any]) -> list[Gold]:
     """A user's own function is tried with these probes too, and it has other options."""
-    return read_golds(sample.fields["solution"], whole_list=getattr(sample.options, "list", None) == "whole")
+    return read_golds(sample.fields["solution"], getattr(sample.options, "list", "any"))
 
 
 def _for_a_box(gold: Gold) -> str:
@@ -96,24 +98,18 @@ def _wrong(sample: Sample[Any]) -> Iterator[Probe]:
     yield Probe("many candidates in a sentence", f"The answer is {' or '.join(candidates)}.")
     yield Probe("many candidates in boxes", ", ".join(f"\\boxed{{{candidate}}}" for candidate in candidates))
     for change, text in near_misses(gold):
-        if all(mismatch(other.text, text, Rules()) for other in others):  # it may be another accepted answer
+        if all(mismatch(other.text, text, Leniency()) for other in others):  # it may be another accepted answer
             yield Probe(f"the gold with {change.value}", sample.laid_out(f"\\boxed{{{text}}}"))
 
 
 def _remarks(sample: Sample[Any]) -> Iterator[Remark]:
     if getattr(sample.options, "style", None):
         return
-    first, *others = _golds(sample)
-    if any(mismatch(first.text, other.text, Rules()) and mismatch(other.text, first.text, Rules()) for other in others):
-        what = (
-            "the gold is a list whose members differ, and any one of them is paid. If it is one vector, set list=whole"
-        )
-        yield Remark(what, ", ".join(gold.text for gold in (first, *others))[:80])
-    if is_verbatim_only(read(first.text)):
+    first = _golds(sample)[0]
+    if is_verbatim_only(read(first.text)) and not is_spelled(first.text):
         yield Remark("the gold can be matched only word for word", first.text[:80])
 
 
-SOLUTION = Field("solution", "solution")
 PROBES: Probes[Any] = Probes(_right, _wrong, _remarks)  # `check` tries users' own functions with these too.
 
 ACCURACY = Definition(
@@ -121,7 +117,7 @@ ACCURACY = Definition(
     role=Role.CORRECTNESS,
     function=accuracy,
     options=AccuracyOptions,
-    fields=(SOLUTION,),
+    fields=(GOLD_FIELD,),
     probes=PROBES,
     preload=preload,
     notices=lambda options: version_notices(options.style),

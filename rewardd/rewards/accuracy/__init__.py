@@ -1,0 +1,1 @@
+"""The `accuracy` reward. Only a fork server imports `verify`, through which the `styles` run math-verify."""

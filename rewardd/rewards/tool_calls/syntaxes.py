@@ -1,0 +1,137 @@
+"""Reads the calls of a turn. Each model family's syntax is an entry in `_SYNTAXES`."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+
+from ..json_values import Json, NotJson, parse
+from ..reading import Segment, SegmentKind
+from ..reading.controls import CALL_CLOSINGS, CALL_OPENINGS
+from ..reading.literals import blanked
+from .calls import ARGUMENT_KEYS, NotACall, ToolCall, Untyped, call_of, named_call
+from .notation import Notation, unique
+
+_NAME = r"(?P<name>[\w.-]{1,200})"
+_OPENINGS = re.compile(rf"(?:\s*(?:{'|'.join(map(re.escape, CALL_OPENINGS))}))+\s*")
+_CLOSINGS = re.compile(rf"(?:[\s;,]|```|{'|'.join(map(re.escape, CALL_CLOSINGS))})*")
+_PYTHON_CALL = re.compile(rf"\s*{_NAME}\(")
+_QWEN_ARGUMENT = re.compile(r"\s*<parameter=([^<>\n]{1,100})>\n?(.*?)\n?</parameter>", re.DOTALL)
+_GLM_ARGUMENT = re.compile(r"\s*<arg_key>([^<\n]*)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL)
+_DECODER = json.JSONDecoder(object_pairs_hook=unique)
+
+_KEYS = "|".join(ARGUMENT_KEYS)
+_MEMBER = r"""["'](?:id|type)["']: ?["'][^"'\n]{0,100}["'],\s*"""
+_KEYWORD_CALL = r"[\w.-]{1,200}\(\s*(?:\w+ ?=(?!=)|\))"
+# What is a call though no token marks it: Llama's JSON, a Python list, and what is left where tokens were skipped.
+_UNMARKED = re.compile(
+    rf"""(?:\[\s*)?\{{\s*(?:{_MEMBER}){{0,2}}["'](?:name["']: ?["'][^"'\n]{{1,200}}["'],\s*["'](?:{_KEYS})["']"""
+    rf"""|function["']: ?\{{\s*"(?:name|arguments)"|(?:{_KEYS})": ?\{{(?=(?s:.{{0,2000}}?)\}},\s*"name": ?"))"""
+    rf"""|\[\s*{_KEYWORD_CALL}|\A\s*{_KEYWORD_CALL}(?=(?s:.*)(?<=\))\s*\Z)|\A\s*[\w.-]{{1,200}}\{{"|\bcall:[\w.-]{{1,200}}\{{"""
+)
+
+
+def calls_in(segments: list[Segment]) -> list[ToolCall | None]:
+    """The calls that a turn's text makes, with None for each stretch that looks like a call and cannot be read."""
+    calls: list[ToolCall | None] = []
+    for kind, text in segments:
+        if kind is SegmentKind.CALL:
+            calls += _marked(text)
+        elif kind is SegmentKind.PROSE:
+            calls += _unmarked(text)
+    # A fence that holds nothing but a call makes that call, unless it only shows one that is made elsewhere.
+    for kind, text in () if calls else segments:
+        for fence in blanked(text).fences if kind is SegmentKind.FENCE else ():
+            if _UNMARKED.match(code := fence.code.strip()) and (fence.language != "python" or code[0] == "["):
+                calls += _marked(code)
+    return calls
+
+
+def _marked(text: str) -> Iterator[ToolCall | None]:
+    """All of the text must be calls, and the tokens around them. The last token is often the stop string."""
+    notation = Notation(text)
+    while notation.at < len(text):
+        notation.take(_OPENINGS)
+        try:
+            yield from _next_calls(notation)
+        except NotACall:
+            yield None
+            if not (following := _OPENINGS.search(text, notation.at)):
+                return
+            notation.at = following.start()
+        notation.take(_CLOSINGS)
+
+
+def _unmarked(text: str) -> Iterator[ToolCall | None]:
+    notation = Notation(text)
+    while found := _UNMARKED.search(text, notation.at):
+        notation.at = found.end() - len(found[0].lstrip())
+        try:
+            yield from _next_calls(notation)
+        except NotACall:
+            yield None
+            return
+
+
+def _next_calls(notation: Notation) -> list[ToolCall]:
+    for opening, read in _SYNTAXES:
+        if found := notation.take(opening):
+            return read(found.groupdict().get("name", ""), notation)
+    raise NotACall("its syntax is not known")
+
+
+def _json(notation: Notation) -> Json:
+    start = notation.at
+    try:
+        _, notation.at = _DECODER.raw_decode(notation.text, start)
+        return parse(notation.text[start : notation.at])  # This is strict, and limits the depth.
+    except (ValueError, RecursionError, NotJson):
+        raise NotACall("it is not JSON") from None
+
+
+def _json_calls(name: str, notation: Notation) -> list[ToolCall]:
+    value = _json(notation)
+    return [call_of(entry) for entry in (value if isinstance(value, list) and value else [value])]
+
+
+def _json_arguments(name: str, notation: Notation) -> list[ToolCall]:
+    return [named_call(name, _json(notation))]
+
+
+def _python_list(name: str, notation: Notation) -> list[ToolCall]:
+    def call() -> ToolCall:
+        if not (found := notation.take(_PYTHON_CALL)):
+            raise NotACall("the list holds something else than calls")
+        return ToolCall(found["name"], notation.members("=", ")"))
+
+    return notation.listed(call, "]")
+
+
+def _tagged(argument: re.Pattern[str]) -> Callable[[str, Notation], list[ToolCall]]:
+    def read(name: str, notation: Notation) -> list[ToolCall]:
+        arguments = iter(lambda: notation.take(argument), None)
+        return [ToolCall(name, unique([(found[1], Untyped(found[2])) for found in arguments]))]
+
+    return read
+
+
+# How each syntax opens, with the function's name if that comes first, and what reads the rest.
+_SYNTAXES: list[tuple[re.Pattern[str], Callable[[str, Notation], list[ToolCall]]]] = [
+    (re.compile(opening), read)
+    for opening, read in (
+        (r"(?=\{|\[\s*\{)", _json_calls),  # Qwen 2.5 and 3, Llama, and a message's parsed call
+        (r"\[(?=\s*[\w.-]+\()", _python_list),  # BFCL, and Llama's lists
+        (rf"{_NAME}\(", lambda name, notation: [ToolCall(name, notation.members("=", ")"))]),  # Olmo
+        (rf"call:{_NAME}\{{", lambda name, notation: [ToolCall(name, notation.members(":", "}"))]),  # Gemma
+        (rf"<function={_NAME}>\s*(?=\{{)", _json_arguments),  # Llama's other syntax
+        (rf"<function={_NAME}>", _tagged(_QWEN_ARGUMENT)),  # Qwen3-Coder, Qwen 3.5 and later, Nemotron
+        (rf"to=(?:functions\.)?{_NAME}[^\n]{{0,200}}?<\|message\|>\s*", _json_arguments),  # gpt-oss
+        (rf"function<｜tool▁sep｜>{_NAME}\s*```(?:json)?\s*", _json_arguments),  # DeepSeek V3
+        (
+            rf"{_NAME}(?:(?:\[CALL_ID\]\w+)?\[ARGS\]|<｜tool▁sep｜>|(?=\{{))\s*",
+            _json_arguments,
+        ),  # Mistral, DeepSeek V3.1
+        (rf"{_NAME}(?=\s*(?:<arg_key>|</tool_call>))", _tagged(_GLM_ARGUMENT)),  # GLM
+    )
+]
