@@ -133,11 +133,14 @@ class _Scoring:
         return framing if framing or set(self._specs) <= set(own) else None
 
     def score(self, orders: list[_Order]) -> list[dict[str, Result]]:
+        """A function that takes lists may compare its items, so it gets each logged call as it first did."""
+        rewards = [each for whole in list(self.described.values()) for each in (whole, *whole.descendants())]
+        by_call = any(reward.takes_lists for reward in rewards)
         alike = defaultdict(list)
         for index, order in enumerate(orders):
-            alike[order.specs, order.framing].append(index)
+            alike[order.specs, order.framing, by_call and records.call_of(order.row)].append(index)
         scored: list[dict[str, Result]] = [{} for _ in orders]
-        for (specs, framing), indexes in alike.items():
+        for (specs, framing, _), indexes in alike.items():
             items = [orders[index].item for index in indexes]
             for index, results in zip(indexes, score_all(self._client, items, specs, framing), strict=True):
                 row = orders[index].row

@@ -13,10 +13,12 @@ from pathlib import Path
 from .companions import Companion
 from .log_files import Losses, log_stem, read_losses
 from .reading import SUFFIXES, FileError, Row, Sized, Table, first_record, format_of
+from .records import call_of
 from .replay import ReplaySettings
 
 _BATCH_ROWS = 512
 _BATCH_SIZE = 8 * 2**20
+_CALL_BATCHES = 32  # A batch may grow this many times as large, so that it ends where a logged call does.
 
 
 class Tables:
@@ -50,11 +52,14 @@ class Tables:
         for rows in (*(table.rows(columns) for table in self._tables), logs):
             self._starts.append(count)
             for row, size in rows:
-                batch.append(row)
-                count, batch_size = count + 1, batch_size + size
-                if len(batch) == most_rows or batch_size > _BATCH_SIZE:
+                fullness = max(len(batch) / most_rows, batch_size / _BATCH_SIZE)
+                if fullness >= 1 and (
+                    fullness >= _CALL_BATCHES or not call_of(row) or call_of(row) != call_of(batch[-1])
+                ):
                     yield batch
                     batch, batch_size = [], 0
+                batch.append(row)
+                count, batch_size = count + 1, batch_size + size
         if batch:
             yield batch
         if not count:

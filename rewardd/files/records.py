@@ -50,6 +50,11 @@ def is_from_service(row: Mapping[str, Any]) -> bool:
     return is_record(row) and all(key in row for key in _HEAD)
 
 
+def call_of(row: Mapping[str, Any]) -> str | None:
+    """What the records of one call have in common. It is None for a row that no service has stored."""
+    return f"{row['step']} {row['time']}" if is_from_service(row) else None
+
+
 def failed_spec(row: Mapping[str, Any]) -> str | None:
     """The spec that a failure record failed under, or None for any other row."""
     failure = row.get("failure")

@@ -34,6 +34,10 @@ TURNS = [
 def service(tmp_path_factory):
     runs = tmp_path_factory.mktemp("runs")
     flags = [f"--log={runs}/log", f"--failures={runs}/failures.jsonl", "--failures-mb=1", "--timeout=2", plugin("act")]
+    (source := tmp_path_factory.mktemp("plugins") / "places.py").write_text(
+        "def places(completions, **columns):\n    return list(range(len(completions)))\n"
+    )
+    flags.append(f"--plugin=places={source}:places")
     with Server(*flags, f"--config={DATA}/stored-0.2/rewards.yaml") as server:
         server.runs = runs
         yield server
@@ -116,6 +120,14 @@ def test_random_mixed_calls_replay_to_the_same_results(service, log, tmp_path):
     for again, results in zip(replayed(service, log, tmp_path), live, strict=True):
         assert timeless(again["rewards"]) == results, again
     assert len({(each["status"], each["reward"]) for results in live for each in results.values()}) >= 5
+
+
+def test_a_function_that_compares_its_batch_gets_each_call_again(service, log, tmp_path):
+    for step in range(2):
+        service.client().score(items(*map(str, range(300))), ["places:batch=true"], step=step)
+    records_in(log, 600)
+    again = replayed(service, log, tmp_path)
+    assert [record["rewards"]["places:batch=true"]["reward"] for record in again] == [*range(300)] * 2
 
 
 def test_a_programs_long_tests_are_replayed_and_a_row_that_lacks_them_is_bad_input(service, log, tmp_path):
