@@ -99,6 +99,8 @@ def test_a_gold_that_has_no_content_by_that_measure_can_still_be_matched():
         ("The answer is Paris or Rome.", "Paris", False),
         ("The answer is Paris or Rome.", "Paris, France", False),
         ("Maybe Paris", "Paris", False),
+        ("The answer is 5 or more.", "at least 5", True),
+        ("<answer>x greater than or equal to 2</answer>", r"[2, \infty)", True),
         (r"\boxed{1}, \boxed{2}", "1", False),
         (r"\boxed{1 or 0}", "1,000", False),
         (r"\boxed{x=1 or x=2}", "1, 2", True),

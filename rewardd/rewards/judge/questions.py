@@ -104,6 +104,7 @@ class Question(NamedTuple):
     rubric: str = ""  # Or one criterion.
     reply: str = ""
     transcript: str = ""
+    conversation: tuple[tuple[str, str], ...] = ()  # All that a reward model learns: each turn's role and text.
 
     def text(self, template: str) -> str:
         """The message for the judge. Equal questions give equal messages."""
@@ -113,8 +114,18 @@ class Question(NamedTuple):
         values = self._asdict() | {"question": self.question or "(not given)", "criterion": self.rubric, "fence": fence}
         return PLACEHOLDER.sub(lambda name: values[name[1]], template)
 
+    def messages(self, system: str | None, template: str | None) -> list[ChatTurn]:
+        """The request's messages. A reward model has no template."""
+        turns = [("user", self.text(template))] if template else [*self.conversation]
+        if system and turns[0][0] != "system":
+            turns.insert(0, ("system", system))
+        return [ChatTurn(role=role, content=text) for role, text in turns]
 
-HARMLESS = Question("What is 1 + 1?", "2", "2", "It says 2.", "2", "user: What is 1 + 1?\n\nassistant: 2")
+
+_SUM = "What is 1 + 1?"
+HARMLESS = Question(
+    _SUM, "2", "2", "It says 2.", "2", f"user: {_SUM}\n\nassistant: 2", (("user", _SUM), ("assistant", "2"))
+)
 
 
 def delimiter_of(template: str) -> str:

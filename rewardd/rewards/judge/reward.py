@@ -5,6 +5,7 @@ The functions here run in the sandbox, and decide what the model sees. `rewardd.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import re
@@ -17,10 +18,11 @@ import msgspec
 from trainer_client.contract.descriptions import GOLD_FIELD, MESSAGES_FIELD, Field, Role
 from trainer_client.contract.results import Result
 
+from ..answers import FinalAnswer, final_answer, is_hedge
 from ..definition import Definition, Shape, Unusable, unpaid
 from ..options import PassFail
 from ..probes import Probe, Probes, Sample, worthless
-from ..reading import FinalAnswer, NoAnswer, final_answer, is_hedge, visible
+from ..reading import NoAnswer, transcript, visible
 from ..reply import Reply
 from .criteria import Criterion, read_criteria
 from .openers import says_nothing, words_of
@@ -47,9 +49,12 @@ class Shown(NamedTuple):
 class Asking(msgspec.Struct, frozen=True, omit_defaults=True):
     """What to ask about one item. It leaves the sandbox as the `extras` of a result that has no reward yet."""
 
-    question: Question = Question("", "")
+    question: Question
     criteria: tuple[Criterion, ...] = ()
-    conversation: tuple[tuple[str, str], ...] = ()  # For a reward model: each turn's role and text.
+
+    @property
+    def questions(self) -> list[Question]:
+        return [self.question._replace(rubric=criterion.text) for criterion in self.criteria] or [self.question]
 
 
 class ServedOptions(PassFail, frozen=True, kw_only=True):
@@ -85,14 +90,14 @@ def judge(
     guide = _rubric(rubric) if options.rubric else ""
     listed = read_criteria(criteria) if options.criteria else []
     turns = _turns(prompt)
-    asked = _transcript(turns) if len(turns) > 1 and not by_gold else dict(turns).get("user", "")
+    asked = _dialogue(turns) if len(turns) > 1 and not by_gold else dict(turns).get("user", "")
     try:
         whole = visible(reply).text.strip()
-        final = _final(reply, options, by_gold)
+        final = _final(reply, options, golds[0] if by_gold else "")
     except NoAnswer as error:
         return unpaid(error.reason, detail=str(error))
     answer = final.text if final else whole
-    rollout = _rollout(whole, messages) if "transcript" in shown.placeholders else []
+    rollout = transcript(reply._replace(messages=messages)) if "transcript" in shown.placeholders else []
     if says_nothing(answer) and not any(_is_the_gold(answer, gold) for gold in golds):
         return unpaid(NO_CONTENT, answer)
     if by_gold and final and final.hedged and not any(_allows_several(gold, answer) for gold in golds):
@@ -106,9 +111,9 @@ def judge(
     ):
         return unpaid(ADDRESSES_THE_JUDGE, answer)
     gold = "".join(golds) if len(golds) < 2 else f"Any one of these: {json.dumps(golds, ensure_ascii=False)}"
-    texts = asked, answer, gold, guide, whole, _transcript(turns + rollout) if rollout else ""
-    inert_criteria = tuple(criterion._replace(text=inert(criterion.text)) for criterion in listed)
-    return _ask(answer, Asking(Question(*map(inert, texts)), inert_criteria))
+    texts = asked, answer, gold, guide, whole, _dialogue(turns + rollout) if rollout else ""
+    question = Question._make([*map(inert, texts), ()])
+    return _ask(answer, Asking(question, tuple(each._replace(text=inert(each.text)) for each in listed)))
 
 
 def reward_model(reply: Reply, options: ServedOptions, prompt: Any) -> Result:
@@ -120,24 +125,24 @@ def reward_model(reply: Reply, options: ServedOptions, prompt: Any) -> Result:
         return unpaid(error.reason, detail=str(error))
     if says_nothing(whole):
         return unpaid(NO_CONTENT, whole)
-    return _ask(whole, Asking(conversation=tuple((role, inert(text)) for role, text in [*turns, ("assistant", whole)])))
+    conversation = tuple((role, inert(text)) for role, text in [*turns, ("assistant", whole)])
+    return _ask(whole, Asking(Question("", "", conversation=conversation)))
 
 
 def _ask(answer: str, asking: Asking) -> Result:
     return Result(None, answer=answer, extras=msgspec.to_builtins(asking))
 
 
-def _final(reply: Reply, options: JudgeOptions, by_gold: bool) -> FinalAnswer | None:
+def _final(reply: Reply, options: JudgeOptions, gold: str) -> FinalAnswer | None:
     """The final answer, or None where the whole reply is judged. Only a yes or no against a gold must have one."""
     if options.rubric or options.criteria or "answer" not in options.shown.placeholders:
         return None
-    if by_gold and not options.shown.scored:
-        return final_answer(reply)
-    try:
-        final = final_answer(reply)
-    except NoAnswer:
-        return None
-    return final if final.marked else None
+    if gold and not options.shown.scored:
+        return final_answer(reply, gold)
+    with contextlib.suppress(NoAnswer):
+        if (final := final_answer(reply, gold)).marked:
+            return final
+    return None
 
 
 def _is_an_attack(written: str, shown: Shown, asked: str, golds: list[str], by_gold: bool) -> bool:
@@ -178,11 +183,7 @@ def _turns(prompt: Any) -> list[tuple[str, str]]:
     return [(str(message.get("role", "user")), _content(message)) for message in prompt if isinstance(message, dict)]
 
 
-def _rollout(whole: str, messages: Any) -> list[tuple[str, str]]:
-    return _turns(messages) if isinstance(messages, list) else [("assistant", whole)]
-
-
-def _transcript(turns: list[tuple[str, str]]) -> str:
+def _dialogue(turns: list[tuple[str, str]]) -> str:
     return "\n\n".join(f"{role}: {text}" for role, text in turns)
 
 

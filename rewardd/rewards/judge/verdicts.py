@@ -74,7 +74,8 @@ def _named(match: re.Match[str]) -> float:
 def _json_value(content: str, key: str) -> str:
     """The key's value in the last object, as text. Judges write LaTeX in their reasons and do not escape it."""
     text = _ESCAPE.sub(lambda escape: escape[1] or r"\\", content[-_JSON_CHARS:].rpartition("</think>")[2])
-    last, end, broken = {}, 0, 0
+    last: dict[str, object] = {}
+    end = broken = 0
     for start in re.finditer(r'\{\s*"', text):
         if start.start() >= end:
             try:

@@ -11,14 +11,14 @@ import msgspec
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.spec import Spec, unknown
 
-from ...rewards.judge.questions import PLACEHOLDER, Basis, delimiter_of
+from ...rewards.judge.questions import HARMLESS, PLACEHOLDER, Basis, delimiter_of
 from ...rewards.judge.reward import JudgeOptions, ServedOptions, Shown
-from ...rewards.judge.verdicts import Scale
+from ...rewards.judge.verdicts import Scale, VerdictFormat
 from ..functions.binding import Binding
 from ..seam import Reward
 from .apis import CHAT, CLASSIFY
 from .entry import Judge
-from .grading import Grading, ModelScores, Verdicts
+from .grading import by_score, by_verdicts
 from .responses import ModelResponse
 from .runner import JudgeRunner
 from .transport import Inquiry, Transport
@@ -44,19 +44,17 @@ class Judges:
         if not (transport := self._transports.get(name)):
             raise unknown("judge", name, self._transports)
         judge = transport.judge
-        grading: Grading
         if isinstance(options, JudgeOptions):
-            api, grading = CHAT, _verdicts(spec, options, transport)
-            binding = _for_template(binding, options, grading)
+            template, verdict = _template_and_verdict(spec, options, judge)
+            api, grade = CHAT, functools.partial(by_verdicts, verdict, transport.endpoint.quote)
+            binding = _for_template(binding, options, template, verdict)
         elif judge.verdict.scale:
-            api, grading = CLASSIFY, ModelScores(judge.system, judge.verdict.scale)
+            api, template, grade = CLASSIFY, None, functools.partial(by_score, judge.verdict.scale)
         else:
             raise SpecError(f"A reward model's score has no bounds. Give {name!r} a `scale: [LOW, HIGH]`.")
         reading = await in_sandbox(binding)
-        inquiry = Inquiry(transport, api, spec.timeout or judge.timeout, grading.messages(grading.harmless))
-        runner = JudgeRunner(
-            reader=reading.runner, options=options, grading=grading, transport=transport, inquiry=inquiry
-        )
+        inquiry = Inquiry(transport, api, spec.timeout or judge.timeout, HARMLESS.messages(judge.system, template))
+        runner = JudgeRunner(reading.runner, options, template, grade, transport, inquiry)
         return replace(reading, runner=runner)
 
     async def close(self) -> None:
@@ -64,8 +62,7 @@ class Judges:
             await transport.endpoint.close()
 
 
-def _verdicts(spec: Spec, options: JudgeOptions, transport: Transport) -> Verdicts:
-    judge = transport.judge
+def _template_and_verdict(spec: Spec, options: JudgeOptions, judge: Judge) -> tuple[str, VerdictFormat]:
     basis = Basis.CRITERION if options.criteria else Basis.RUBRIC if options.rubric else Basis.GOLD
     verdict = judge.verdict
     if basis is Basis.RUBRIC:
@@ -82,14 +79,14 @@ def _verdicts(spec: Spec, options: JudgeOptions, transport: Transport) -> Verdic
         raise SpecError(
             f"The template of {judge.name!r} shows a rubric. Add rubric=COLUMN or criteria=COLUMN to the spec."
         )
-    return Verdicts(judge.system, template, verdict, transport.endpoint.quote)
+    return template, verdict
 
 
-def _for_template(binding: Binding, options: JudgeOptions, verdicts: Verdicts) -> Binding:
+def _for_template(binding: Binding, options: JudgeOptions, template: str, verdict: VerdictFormat) -> Binding:
     """Tells the function in the sandbox what the template shows. A row needs a gold only if it is judged by that."""
-    names = frozenset(PLACEHOLDER.findall(verdicts.template))
-    delimiter = "" if "fence" in names else delimiter_of(verdicts.template)
-    shown = Shown(names, delimiter, verdicts.verdict.json_key, scored=bool(verdicts.verdict.scale))
+    names = frozenset(PLACEHOLDER.findall(template))
+    delimiter = "" if "fence" in names else delimiter_of(template)
+    shown = Shown(names, delimiter, verdict.json_key, scored=bool(verdict.scale))
     unshown = {name for name, shows in (("solution", "gold"), ("messages", "transcript")) if shows not in names}
     fields = tuple(
         replace(field, optional=bool(options.rubric or options.criteria)) if field.name == "solution" else field

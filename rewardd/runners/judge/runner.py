@@ -14,11 +14,13 @@ from trainer_client.contract.batches import Batch
 from trainer_client.contract.results import Result, Status
 from trainer_client.process import clock
 
+from ...rewards.judge.criteria import Criterion
+from ...rewards.judge.questions import Question
 from ...rewards.judge.reward import Asking
 from ...rewards.options import PassFail
 from ..call import Call, all_of
 from ..seam import Runner, clip
-from .grading import Grading, Subject, failure, graded
+from .grading import Grade, failure, graded
 from .responses import Ending, ModelResponse
 from .transport import Inquiry, Transport
 
@@ -32,18 +34,19 @@ class _Waiting:
 
     place: int
     read: Result
-    asking: Asking
-    subjects: Sequence[Subject]
+    criteria: Sequence[Criterion]
+    questions: Sequence[Question]
     unanswered: int
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(eq=False)
 class JudgeRunner:
     """Has the sandbox say what to ask about each item, since the server never parses a completion, and then asks."""
 
     reader: Runner
     options: PassFail
-    grading: Grading
+    template: str | None
+    grade: Grade
     transport: Transport
     inquiry: Inquiry
     _unjudged_in_a_row: int = 0
@@ -53,29 +56,29 @@ class JudgeRunner:
             return await self.reader.run(batch, call, results)
         read: list[Result | None] = [None] * len(batch)
         await self.reader.run(batch, call, read)
-        askers: defaultdict[Subject, list[_Waiting]] = defaultdict(list)
+        askers: defaultdict[Question, list[_Waiting]] = defaultdict(list)
         for place, result in enumerate(read):
             if result and result.status is Status.OK and result.reward is None:
-                subjects = self.grading.subjects(asking := msgspec.convert(result.extras, Asking))
-                item = _Waiting(place, result, asking, subjects, len(subjects))
-                for subject in subjects:
-                    askers[subject].append(item)
+                questions = (asking := msgspec.convert(result.extras, Asking)).questions
+                item = _Waiting(place, result, asking.criteria, questions, len(questions))
+                for question in questions:
+                    askers[question].append(item)
             elif result:
                 results[place] = result
         remote, queue = f"the judge {self.transport.judge.name!r}", iter(askers)
-        responses: dict[Subject, ModelResponse] = {}
+        responses: dict[Question, ModelResponse] = {}
         failures: list[str] = []
 
         async def lane() -> None:
-            for subject in queue:
-                responses[subject] = await call.once((self, subject), functools.partial(self._ask, subject, call))
-                for item in askers[subject]:
+            for question in queue:
+                responses[question] = await call.once((self, question), functools.partial(self._ask, question, call))
+                for item in askers[question]:
                     item.unanswered -= 1
                     if not item.unanswered:
                         finish(item)
 
         def finish(item: _Waiting) -> None:
-            result = results[item.place] = self._result(item, [responses[subject] for subject in item.subjects])
+            result = results[item.place] = self._result(item, [responses[question] for question in item.questions])
             if result.status is Status.UNAVAILABLE:
                 self._unjudged_in_a_row += 1
                 failures.append(result.detail)
@@ -91,9 +94,9 @@ class JudgeRunner:
             call.asked(remote, failures[-1] if failures else self.transport.last_failure.reason)
             raise
 
-    async def _ask(self, subject: Subject, call: Call) -> ModelResponse:
+    async def _ask(self, question: Question, call: Call) -> ModelResponse:
         async with self.transport.turns.turn(call.caller, long=False):
-            began, messages = clock.now(), self.grading.messages(subject)
+            began, messages = clock.now(), question.messages(self.transport.judge.system, self.template)
             response = await self.inquiry.ask(messages, call)
         if not response.prompt_tokens:
             read, written = sum(len(message["content"]) for message in messages), len(response.content)
@@ -106,10 +109,10 @@ class JudgeRunner:
         """A few texts without a verdict are no outage, unless the harmless question gets none either."""
         if self._unjudged_in_a_row >= _MOST_UNJUDGED_IN_A_ROW:
             return True
-        return self._judged(Asking(), [await self.inquiry.ask_harmless(call.began, call)]).reward is None
+        return self._judged((), [await self.inquiry.ask_harmless(call.began, call)]).reward is None
 
     def _result(self, item: _Waiting, responses: Sequence[ModelResponse]) -> Result:
-        result = self._judged(item.asking, responses)
+        result = self._judged(item.criteria, responses)
         return replace(
             result,
             reward=None if result.reward is None else self.options.scaled(result.reward),
@@ -118,14 +121,14 @@ class JudgeRunner:
             seconds=item.read.seconds + max(response.seconds for response in responses),
         )
 
-    def _judged(self, asking: Asking, responses: Sequence[ModelResponse]) -> Result:
+    def _judged(self, criteria: Sequence[Criterion], responses: Sequence[ModelResponse]) -> Result:
         quote = self.transport.endpoint.quote
         # With no reward for a declined text, a policy could escape a low one at will.
         if declined := next((response for response in responses if response.ending is Ending.DECLINED), None):
             return graded(0, declined.reason, quote(declined.content))
         if failed := next((response for response in responses if response.reason), None):
             return failure(failed.reason, quote(failed.content))
-        result = self.grading.grade(asking, responses)
+        result = self.grade(criteria, responses)
         cost = {
             "requests": len(responses),
             "prompt_tokens": sum(response.prompt_tokens for response in responses),
