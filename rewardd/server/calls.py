@@ -37,12 +37,12 @@ class CallGuard:
 
     def __init__(self, access: Access) -> None:
         self.access = access
-        self._listeners: set[TcpEnd] = set()
+        self._listeners: list[TcpEnd] = []
 
     def listen_on(self, where: Endpoint) -> None:
         """gRPC tells a call its peer's address, but not the one that the peer connected to."""
         found = socket.getaddrinfo(where.host, where.port, type=socket.SOCK_STREAM)
-        self._listeners = {TcpEnd.of(str(entry[4][0]), where.port) for entry in found}
+        self._listeners = [TcpEnd.of(str(entry[4][0]), where.port) for entry in found]
 
     @contextlib.asynccontextmanager
     async def __call__(
@@ -76,4 +76,10 @@ class CallGuard:
         if self.access.socket:
             return True
         host, _, port = unquote(peer).partition(":")[2].rpartition(":")
-        return port.isdigit() and is_owner(TcpEnd.of(host.strip("[]"), int(port)), self._listeners)
+        if not port.isdigit():
+            return False
+        end = TcpEnd.of(host.strip("[]"), int(port))
+        # gRPC also listens on ::1 for `localhost`, and on every address for a wildcard. A local caller of such an
+        # address comes from that same address.
+        named = [ours for ours in self._listeners if not ours.ip.is_unspecified]
+        return is_owner(end, [*named, TcpEnd(end.ip, self._listeners[0].port)])

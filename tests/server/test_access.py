@@ -77,6 +77,13 @@ def test_another_user_gets_only_metrics_and_health_unless_strangers_are_allowed(
         assert column(client, RIGHT, "accuracy")[0].reward == 1
 
 
+def test_the_owner_is_served_on_every_address_of_a_name(serve):
+    server = serve("--listen=localhost:0", "--http=localhost:0")
+    with server.client() as client:  # Its calls take turns at the addresses.
+        assert {column(client, RIGHT, "match")[0].reward for _ in range(4)} == {1}
+    assert fetch(server.http)[0] == 200
+
+
 def test_what_a_page_of_another_site_can_send_is_refused(server, anonymous):
     for service in (server, anonymous):
         ours = service.http.removeprefix("http://")
