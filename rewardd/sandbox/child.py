@@ -24,7 +24,7 @@ from ..kernel.libc import adopt_orphans, die_with_parent
 from .confine import Confinement
 from .connections import Connections
 from .descriptors import shed_descriptors
-from .messages import SCRATCH_LOST, Entry, Program, Rules, Slice, receive
+from .messages import SCRATCH_LOST, Entry, Program, SandboxRules, Slice, receive
 from .modules import KeptModules
 from .refusals import Refusals
 from .scratch import Scratch
@@ -39,7 +39,7 @@ class Inheritance:
     """What a fork server has made ready for all its children."""
 
     program: Program
-    rules: Rules
+    rules: SandboxRules
     confinement: Confinement
     output: int  # The pipe for stdout and stderr.
     refusals: Refusals | None  # This and the rest are only for a user's code.

@@ -21,7 +21,7 @@ from ..kernel.seccomp import number_of
 from .arbiter import Arbiter, Ward
 from .files import LandlockRules, make_granted, mount_read_only
 from .filters import call_filter, filter_signals
-from .messages import Rules
+from .messages import SandboxRules
 
 _FILE_BYTES = 2**30
 _STACKS = 256  # Without the arbiter, the memory cap leaves room for this many threads' stacks.
@@ -35,7 +35,7 @@ Layer = Callable[[str], object]  # It confines this process, given its scratch f
 class Confinement:
     """The layers that work on this machine. They are tried and prepared once, since every child pays for the rest."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: SandboxRules) -> None:
         self._rules = rules
         self._layers: list[Layer] = []
         self.arbiter: Arbiter | None = None

@@ -10,14 +10,14 @@ import re
 from pathlib import Path
 
 from ..kernel import landlock, mounts
-from .messages import Rules
+from .messages import SandboxRules
 
 # A user namespace may not lift a flag that a mount came with.
 _KEPT_FLAGS = {b"nosuid": mounts.NO_SETUID, b"nodev": mounts.NO_DEVICES, b"noexec": mounts.NO_EXEC}
 _LOG_SUFFIXES = (".txt", ".log", ".jsonl", ".csv")
 
 
-def make_granted(rules: Rules) -> None:
+def make_granted(rules: SandboxRules) -> None:
     """Only what exists can be granted. A path that is missing becomes a folder, unless it is named like a log."""
     for path in map(Path, rules.grants.writable):
         if not path.exists():
@@ -30,7 +30,7 @@ def make_granted(rules: Rules) -> None:
 class LandlockRules:
     """They also hide the service's secrets."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: SandboxRules) -> None:
         from landlock import FSAccess
 
         ctypes.set_errno(0)  # The package takes a stale errno for a failure.
@@ -54,7 +54,7 @@ class LandlockRules:
         landlock.restrict_self(ruleset)
 
 
-def mount_read_only(rules: Rules, scratch: str) -> None:
+def mount_read_only(rules: SandboxRules, scratch: str) -> None:
     """Gives this process the same files as before, in a mount namespace where only its own folders can be written."""
     mounts.unshare_mounts()
     writable = [os.path.realpath(path) for path in (scratch, *rules.grants.writable) if path]

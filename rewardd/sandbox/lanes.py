@@ -13,7 +13,7 @@ import asyncio
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
-from .handles import Child
+from .handles import ChildHandle
 from .job import Job
 from .slices import SLEEPERS_PER_WORKER, SliceRun
 
@@ -75,7 +75,7 @@ class Lanes:
     async def _use(self, turn: Claim, long: bool) -> None:
         job, fork_server = self._job, self._job.fork_server
         queue = job.put_off if long else job.pending
-        child: Child | None = None
+        child: ChildHandle | None = None
         try:
             while queue:
                 if not child:

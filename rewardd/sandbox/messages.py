@@ -46,7 +46,7 @@ class Grants:
 
 
 @dataclass(frozen=True)
-class Rules:
+class SandboxRules:
     """How one fork server's children are confined."""
 
     memory_mb: int
@@ -71,7 +71,7 @@ class Assignment:
     """The first message to a fork server."""
 
     load: Callable[[], Program]
-    rules: Rules
+    rules: SandboxRules
     baseline: Baseline
 
 

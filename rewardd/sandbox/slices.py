@@ -13,7 +13,7 @@ from trainer_client.contract.results import REFUSED, Status
 from trainer_client.process import clock
 
 from ..kernel.processes import KILLED_FROM_OUTSIDE, describe_exit, is_asleep
-from .handles import Child
+from .handles import ChildHandle
 from .job import Job
 from .messages import SCRATCH_LOST, Edited, Entry, Restart, Slice
 
@@ -37,7 +37,7 @@ _encode = msgspec.msgpack.Encoder().encode
 class SliceRun:
     """One slice's way through a child. Times are the child's own stamps, so time in the queue never counts."""
 
-    def __init__(self, child: Child, job: Job[Any], indexes: list[int], set_aside: Callable[[], bool]) -> None:
+    def __init__(self, child: ChildHandle, job: Job[Any], indexes: list[int], set_aside: Callable[[], bool]) -> None:
         self._child, self._job, self._indexes, self._set_aside = child, job, indexes, set_aside
         self._waits = job.waits  # Whether the task in hand runs without a worker.
         self._looks_asleep = 0

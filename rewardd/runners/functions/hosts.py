@@ -28,7 +28,7 @@ from ...sandbox.messages import (
     Program,
     Ready,
     Restart,
-    Rules,
+    SandboxRules,
     Unconfined,
 )
 from ...sandbox.scratch import why_no_scratch
@@ -82,7 +82,7 @@ class FunctionHosts:
     def __init__(
         self,
         *,
-        rules: Rules,
+        rules: SandboxRules,
         plugins: Sequence[Plugin],
         workers: int,
         child_per_task: bool,

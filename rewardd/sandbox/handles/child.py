@@ -26,7 +26,7 @@ class CpuTimes(NamedTuple):
     starved: float  # It was ready to run, and had no CPU.
 
 
-class Child:
+class ChildHandle:
     """Slices go to it over its link, on which it rings after each. Its results are read from its journal."""
 
     def __init__(

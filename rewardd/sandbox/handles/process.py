@@ -26,7 +26,7 @@ from ...kernel.processes import kill_orphans
 from .. import fork_server
 from ..messages import COMMAND, FORK, KILL, LENGTH, Assignment, Exited, Forked, LoadError, NotForked, Ready, framed
 from ..scratch import make_scratch, remove_scratch
-from .child import Child, resident_bytes
+from .child import ChildHandle, resident_bytes
 
 LOAD_SECONDS = 120.0
 _FORKS_UNDER_WAY = 8
@@ -47,7 +47,7 @@ class ForkServerProcess:
         self._process: BaseProcess | None = None
         self._control: socket.socket | None = None  # It is set while the process takes commands.
         self._outbox: deque[tuple[bytes, list[int]]] = deque()  # Commands, each with descriptors that it owns.
-        self._children: dict[int, Child] = {}
+        self._children: dict[int, ChildHandle] = {}
         self._unforked: set[int] = set()
         self._forked = asyncio.Event()
         self._line = asyncio.Lock()
@@ -94,7 +94,7 @@ class ForkServerProcess:
                 self._forked.clear()
                 await self._forked.wait()
 
-    def fork(self) -> Child:
+    def fork(self) -> ChildHandle:
         """Asks for a child. It can be sent work at once."""
         number = next(_numbers)
         kill = functools.partial(self._command, KILL, number, "", [])
@@ -107,7 +107,7 @@ class ForkServerProcess:
             undo.pop_all()
         self._command(FORK, number, scratch, [theirs.detach(), their_journal])
         self._unforked.add(number)
-        self._children[number] = Child(ours, journal, scratch, self._loaded_bytes, kill)
+        self._children[number] = ChildHandle(ours, journal, scratch, self._loaded_bytes, kill)
         return self._children[number]
 
     async def _wait_for_end(self, endings: list[asyncio.Future[Any]]) -> None:

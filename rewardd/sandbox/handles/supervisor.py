@@ -15,7 +15,7 @@ from trainer_client.process import clock
 from ...kernel.processes import KILLED_FROM_OUTSIDE, describe_exit
 from ..messages import Assignment, LoadError, Ready, Restart
 from ..modules import new_store
-from .child import Child
+from .child import ChildHandle
 from .process import ForkServerProcess
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class ForkServer:
         self.failure: LoadError | None = None  # Why the latest load failed. It stays until one succeeds.
         self._assignment, self._wanted_spares = assignment, spares
         self._store = new_store()
-        self._spares: deque[Child] = deque()
+        self._spares: deque[ChildHandle] = deque()
         self._process: ForkServerProcess | None = None
         self._loaded: Ready | None = None
         self._changed = asyncio.Event()
@@ -64,7 +64,7 @@ class ForkServer:
             await process.wait_for_room()
         return bool(process and process.takes_commands)
 
-    def take(self) -> Child:
+    def take(self) -> ChildHandle:
         """A fresh child, for the caller to `give_back`. Call it straight after `has_room`."""
         assert self._process
         asyncio.get_running_loop().call_later(_QUICK_CALL_SECONDS, self._refill)
@@ -74,7 +74,7 @@ class ForkServer:
             child.discard()
         return self._process.fork()
 
-    def give_back(self, child: Child) -> None:
+    def give_back(self, child: ChildHandle) -> None:
         """Ends a child, and has a spare forked in its place. One that may still be at work is killed at once."""
         loop = asyncio.get_running_loop()
         if child.rang:
