@@ -36,7 +36,7 @@ from ..runners.functions.plugin import parse_plugin
 from ..runners.judge.judges import Judges
 from ..runners.workers import Workers
 from ..sandbox.environment import scrub_environment
-from ..sandbox.messages import Rules
+from ..sandbox.messages import SandboxRules
 from ..sandbox.scratch import remove_stale_scratch
 from ..settings import NO_HTTP, Endpoint, Isolation, Settings, SettingsError, usable_cpus
 from .access import Access
@@ -114,7 +114,7 @@ async def _run(
         hidden = (settings.token_file, settings.tls_key, settings.config if configuration.judges else None)
         secrets = tuple(str(path.resolve()) for path in hidden if path)
         functions = FunctionHosts(
-            rules=Rules(settings.memory_mb, secrets, allow_unconfined=settings.allow_unconfined),
+            rules=SandboxRules(settings.memory_mb, secrets, allow_unconfined=settings.allow_unconfined),
             plugins=configuration.plugins,
             workers=workers.count,
             child_per_task=settings.isolation is Isolation.ITEM,
