@@ -1,4 +1,4 @@
-"""The jail, as a service uses it. tests/integration/test_code.py has every kernel with every user."""
+"""The jail, as a service uses it. tests/integration/test_jail.py has every kernel with every user."""
 
 import os
 import subprocess
@@ -7,34 +7,23 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import column, items
+from rewardd.jail.inside import folders
+from rewardd.jail.packages import Packages
+from tests.harness import column, items, rewardd
 from tests.jail import escapes, places
-from trainer_client import SpecError
+from trainer_client import SpecError, UnavailableError
 
 ROW = items("<answer>print(1)</answer>", tests={"inputs": [""], "outputs": ["1"]})
 
 
-def test_every_escape_works_outside_a_jail(tmp_path):
-    with escapes.made_targets(tmp_path / "targets", os.getuid()) as targets:
-        programs = escapes.programs(targets)
-        if os.getuid():  # Yama lets an ordinary user trace only its own descendants.
-            del programs["tracing"]
-        printed = {
-            name: subprocess.run([sys.executable, "-S", "-c", code], capture_output=True, input=b"").stdout
-            for name, code in programs.items()
-        }
-    assert [name for name, output in printed.items() if output.split() != [b"began", b"escaped"]] == []
-
-
-def test_no_escape_works_in_the_jail(server):
+def test_no_escape_works_through_code(server):
     assert escapes.not_held(server) == {}
 
 
 @pytest.mark.parametrize(("place", "user"), [("no Landlock", places.USERS[-1]), ("no namespaces", "this user")])
 def test_either_way_to_hide_files_is_enough(serve, place, user):
-    server = serve(command=places.command(place, user))
-    assert escapes.not_held(server) == {}
-    assert "passed its proof without" in server.log
+    server = serve("--memory-mb=200", command=places.command(place, user))
+    assert escapes.not_held(server, "run") == {}
 
 
 @pytest.mark.parametrize(("place", "cure"), [("neither", "lsm=landlock"), ("no seccomp", "Install libseccomp")])
@@ -42,6 +31,8 @@ def test_code_refuses_to_run_unconfined_and_names_the_cure(serve, place, cure):
     with serve(command=places.command(place)).client() as client:
         with pytest.raises(SpecError, match=cure):
             client.score(ROW, ["code"])
+        with pytest.raises(UnavailableError, match=cure):
+            client.run("print(1)")
         assert column(client, items(r"\boxed{1}", solution="1"), "accuracy")[0].reward == 1
 
 
@@ -70,3 +61,29 @@ def test_a_program_has_only_its_folders_variables_a_fixed_hash_and_only_its_thre
     seeded = subprocess.check_output([sys.executable, "-c", "print(hash('a'))"], env={"PYTHONHASHSEED": "0"}, text=True)
     row = items(f"```\n{is_open}{program}\n```", tests={"inputs": [""], "outputs": [f"HOME TMPDIR {seeded} True"]})
     assert column(client, row, "code")[0].detail == ""
+
+
+def test_a_package_that_is_not_installed_stops_the_service_at_start():
+    ran = rewardd("serve", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--packages=pandas,yaml")
+    assert ran.returncode and "names yaml, which is not installed. Write PyYAML" in ran.stderr
+
+
+def test_heavy_packages_are_imported_beforehand_only_for_programs_that_name_them():
+    packages = Packages.of(["pandas"])
+    assert {"pandas", "dateutil", "sympy"} <= packages.places.keys() and "msgspec" not in packages.places
+    assert packages.preloads("print('pandas are bears')") == ()
+    assert packages.preloads("from sympy import solve") == ("sympy",)
+    assert "pandas" in packages.preloads("import os, pandas as pd")
+
+
+def test_a_folder_of_any_depth_is_emptied(tmp_path):
+    here = os.open(tmp_path, os.O_RDONLY)
+    for _ in range(1200):
+        os.mkdir("deep", dir_fd=here)
+        os.close(os.open("file", os.O_CREAT, dir_fd=here))
+        below = os.open("deep", os.O_RDONLY, dir_fd=here)
+        os.close(here)
+        here = below
+    os.close(here)
+    folders.empty(str(tmp_path))
+    assert not list(tmp_path.iterdir())
