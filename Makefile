@@ -133,7 +133,7 @@ $(BIN)/uv:
 
 # The trainers need different versions of trl and transformers. torch comes through pip, whose settings choose its build.
 PACKAGES_trl := -c constraints.txt -e '.[trl,deepspeed,ray]' reasoning-gym==0.1.25 'transformers[serving]'
-PACKAGES_verl := -e '.[ray]' verl==0.9.1 ray==2.61.0
+PACKAGES_verl := -e '.[ray]' verl==0.9.1 ray==2.61.0 fastapi uvicorn sandbox-fusion==0.3.7
 PACKAGES_swift := -e . ms-swift==4.6.0
 OLDER_trl := trl==1.13.0
 OLDER_verl := verl==0.6.1

@@ -29,6 +29,7 @@ def train(
     tiny_rows: Callable[[], list[Row]],
     tiny_model: Callable[[], tuple[Any, Any]],
     more_rewards: Sequence[Any] = (),
+    **trainer_options: Any,
 ) -> Any:
     """`prompted` adds the prompt, and what the rewards need, to a row of either dataset."""
     if os.environ.get("DS_ACCELERATOR") == "cpu" and "WORLD_SIZE" in os.environ:
@@ -47,6 +48,7 @@ def train(
         reward_funcs=[*map(reward, recipe.rewards), *more_rewards],
         train_dataset=data.map(prompted),
         args=config,
+        **trainer_options,
     )
     trainer.train()
     trainer.save_model()

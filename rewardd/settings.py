@@ -47,7 +47,7 @@ class Settings:
         None, "NAME=module:function or NAME=file.py:function. May be repeated. [env var: REWARDD_PLUGIN]"
     )
     packages: list[str] | None = _setting(None, "Installed packages that programs may import too, as in pandas,scipy.")
-    sessions_mb: int = _setting(4096, "The memory that the Python tool's idle sessions may hold together.", min=1)
+    sessions_mb: int = _setting(10_240, "The memory that the Python tool's idle sessions may hold together.", min=1)
     run_code: bool = _setting(False, "Serve SandboxFusion's /run_code, under the path in REWARDD_RUN_CODE_KEY.")
     max_queue: int = _setting(65_536, "Items times rewards in the queue, past which callers must wait.", min=1)
     token_file: Path | None = _setting(None, "A file with the token that callers must send. Or set REWARDD_TOKEN.")

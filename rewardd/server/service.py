@@ -20,6 +20,7 @@ from trainer_client.process.credentials import find_token
 from trainer_client.sidecar.places import runtime_folder
 
 from ..configuration.reading import Configuration, read_configuration
+from ..execution.executor import Executor
 from ..files.failures import FailureLog
 from ..files.log import VerdictLog
 from ..files.replay import ReplaySettings
@@ -42,6 +43,7 @@ from ..settings import NO_HTTP, Endpoint, Isolation, Settings, SettingsError, us
 from .access import Access
 from .catalog import Catalog
 from .rpc import RpcServer
+from .run_code import RunCodeKey, RunCodeRoutes
 from .scoring import Scorer
 from .sockets import bind, check_free
 from .web import Routes
@@ -77,6 +79,7 @@ def serve(settings: Settings, starter: Starter) -> None:
     configuration.packages.extend(settings.packages or ())
     _require_installed(configuration.packages)
     check_free(where)
+    key = RunCodeKey(os.environ) if settings.run_code else None
     scrub_environment()
     # An HTTP trainer opens a connection for each sample, thousands at once.
     with contextlib.suppress(ValueError, OSError):
@@ -85,7 +88,7 @@ def serve(settings: Settings, starter: Starter) -> None:
     # A large call makes thousands of small objects, and each would bring the collector round to all that is loaded.
     gc.freeze()
     gc.set_threshold(50_000)
-    asyncio.run(_run(settings, starter, where, http, access, configuration))
+    asyncio.run(_run(settings, starter, where, http, access, configuration, key))
 
 
 async def _run(
@@ -95,6 +98,7 @@ async def _run(
     http: Endpoint | None,
     access: Access,
     configuration: Configuration,
+    key: RunCodeKey | None,
 ) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -131,12 +135,16 @@ async def _run(
             log.info("The log of scored items goes to %s", verdicts.folder)
         observer = Observer(metrics, failures, verdicts, deciding)
         scorer = Scorer(catalog, workers, observer, settings.max_queue)
+        executor = Executor(workers, metrics.registry, configuration.packages, settings.memory_mb, settings.sessions_mb)
+        stack.push_async_callback(executor.close)
 
         url = ""
         if http and http_socket:
-            routes = Routes(scorer, observer, access)
+            application = Routes(scorer, observer, access).application(key.text if key else "")
+            if key:
+                RunCodeRoutes(executor, scorer, key).add_to(application)
             # There is no access log, because a URL may hold the token.
-            runner = web.AppRunner(routes.application(), access_log=None, handler_cancellation=True, shutdown_timeout=1)
+            runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=1)
             await runner.setup()
             stack.push_async_callback(runner.cleanup)
             await web.SockSite(runner, http_socket, ssl_context=tls, backlog=4096).start()
@@ -149,7 +157,7 @@ async def _run(
         loading.result()
         functions.log_layers()  # Not sooner, so that a mistake in the configuration is the only line.
         scorer.serving = True
-        rpc = RpcServer(scorer, access)
+        rpc = RpcServer(scorer, access, executor)
         pem = (
             (settings.tls_key.read_bytes(), settings.tls_cert.read_bytes())
             if settings.tls_key and settings.tls_cert
@@ -159,6 +167,8 @@ async def _run(
         address = await rpc.start(where, pem)
         stack.push_async_callback(rpc.stop, 1)
         log.info("Serving on %s with %d workers. Status page and metrics: %s", address, workers.count, url or NO_HTTP)
+        if key and url:
+            key.announce(url)
         if settings.failures_mb:
             log.info("Failure records go to %s", failures.path)
         starter.tell(address, url)
