@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .analytics.monitor import Monitor
 from .batch_check import BatchChecks
 from .contract import limits
+from .contract.columns import Row
 from .contract.descriptions import Description
 from .contract.errors import ColumnError, RewarddError, SpecError, UnavailableError
 from .contract.execution import TIMEOUT_SECONDS, Execution
 from .contract.framing import AskTrainer, Framing, FramingFinder
-from .contract.requests import Row, groups_of, plan, require_columns
+from .contract.requests import groups_of, plan, require_columns
 from .contract.results import OUT_OF_TIME, Result, Status
 from .contract.shipment import Shipment
 from .contract.spec import parse_spec

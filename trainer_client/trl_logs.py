@@ -13,8 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .client import Scored
-from .contract.columns import ABSENT, lookup
-from .contract.requests import Row
+from .contract.columns import ABSENT, Row, lookup
 from .contract.results import FAULTS, Status
 
 Hook = Callable[[str, Any], object]

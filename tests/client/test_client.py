@@ -16,6 +16,7 @@ from tests.ranks import FORKS, ask, forks_that_failed
 from trainer_client import Client, ColumnError, RewarddError, SpecError, UnavailableError
 
 RIGHT = items(r"\boxed{42}", solution="42")
+TAGGED = items("<think>a</think><answer>b</answer>")  # A new server scores `format` without loading sympy.
 
 
 def test_the_public_surface():
@@ -127,28 +128,28 @@ def test_a_service_that_was_never_reachable_raises():
 def test_outages_give_unavailable_and_the_third_in_a_row_raises(serve, caplog):
     server = serve()
     client = server.client(patience=1)
-    assert column(client, RIGHT, "accuracy")[0].reward == 1
+    assert column(client, TAGGED, "format")[0].reward == 1
     server.kill()
     with ThreadPoolExecutor() as threads:  # these overlap, and so count once
-        overlapping = list(threads.map(lambda _: column(client, RIGHT, "accuracy")[0], range(4)))
+        overlapping = list(threads.map(lambda _: column(client, TAGGED, "format")[0], range(4)))
     assert {(result.reward, result.status) for result in overlapping} == {(None, "unavailable")}
     assert "could not be reached" in caplog.text
-    assert column(client, RIGHT, "format:ungraded=0")[0].reward == 0
+    assert column(client, TAGGED, "format:ungraded=0")[0].reward == 0
     server.start()
-    assert column(client, RIGHT, "accuracy")[0].reward == 1
+    assert column(client, TAGGED, "format")[0].reward == 1
     server.kill()
-    assert [column(client, RIGHT, "accuracy")[0].status for _ in range(2)] == ["unavailable"] * 2
+    assert [column(client, TAGGED, "format")[0].status for _ in range(2)] == ["unavailable"] * 2
     with pytest.raises(UnavailableError, match="3 calls in a row"):
-        column(client, RIGHT, "accuracy")
+        column(client, TAGGED, "format")
 
 
 def test_a_restart_within_patience_loses_nothing(serve):
     server = serve()
     client = server.client()
-    column(client, RIGHT, "accuracy")
+    column(client, TAGGED, "format")
     server.kill()
     with ThreadPoolExecutor() as threads:
-        call = threads.submit(column, client, RIGHT, "accuracy")
+        call = threads.submit(column, client, TAGGED, "format")
         server.start()
         assert call.result()[0].reward == 1
 
@@ -156,7 +157,7 @@ def test_a_restart_within_patience_loses_nothing(serve):
 def test_a_slow_server_is_waited_for_and_a_frozen_one_is_an_outage(serve):
     server = serve(plugin("act"))
     client = server.client(patience=0.5)
-    assert column(client, items("sleep 3"), "act")[0].reward == 1
+    assert column(client, items("sleep 2.5"), "act")[0].reward == 1
     server.process.suspend()
     assert column(client, items("1"), "act")[0].status == "unavailable"
 
@@ -166,12 +167,12 @@ def test_a_list_of_addresses_spreads_the_calls_and_survives_losing_one(serve):
     client = Client(f"{servers[0].address},{servers[1].address.replace('127.0.0.1', 'localhost')}")
 
     def both_have_scored():
-        assert column(client, RIGHT, "accuracy")[0].reward == 1
+        assert column(client, TAGGED, "format")[0].reward == 1
         return all(server.metric("rewardd_scores_total", status="ok") for server in servers)
 
     wait_until(both_have_scored)
     servers[0].kill()
-    assert {column(client, RIGHT, "accuracy")[0].reward for _ in range(10)} == {1}
+    assert {column(client, TAGGED, "format")[0].reward for _ in range(10)} == {1}
 
 
 def test_threads_share_a_client_and_it_pickles(client):
