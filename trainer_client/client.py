@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import logging
 import os
 import threading
@@ -119,7 +120,7 @@ class Client:
         if len(specs) > limits.REQUEST_REWARDS:
             raise SpecError(f"A call takes at most {limits.REQUEST_REWARDS} rewards. Make several calls.")
         parsed = {spec: parse_spec(spec) for spec in specs}
-        if not all(isinstance(row, Mapping) for row in rows[:1]):
+        if rows and not isinstance(rows[0], Mapping):
             raise ColumnError("Each item must be a mapping, such as {'completion': text, 'solution': gold}.")
         if rows:
             self._executions.require_working(self._max_outages)
@@ -228,10 +229,8 @@ class Client:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Client, (), (self._address, self._token, self._patience, self._max_outages, self._call_seconds)
-
-    def __setstate__(self, state: tuple[str | None, str | None, float, int, float | None]) -> None:
-        self._address, self._token, self._patience, self._max_outages, self._call_seconds = state
+        options: dict[str, Any] = {"token": self._token, "patience": self._patience, "max_outages": self._max_outages}
+        return functools.partial(Client, self._address, call_seconds=self._call_seconds, **options), ()
 
     def _seconds_per_call(self) -> float:
         given = os.environ.get("REWARDD_CALL_SECONDS") if self._call_seconds is None else self._call_seconds

@@ -21,8 +21,8 @@ def run_with_service(settings: Settings, command: list[str], cluster: tuple[str,
     if cluster:
         from ..hosting.cluster import on_ray
 
-        with on_ray(settings, *cluster, own_token=True) as servers:
-            return _run(command, servers.address, servers.token)
+        with on_ray(settings, *cluster, own_token=True) as (addresses, token):
+            return _run(command, addresses, token)
     with running(settings, quiet=False) as service:
         return _run(command, service.address, find_token(file=settings.token_file))
 

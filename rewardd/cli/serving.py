@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 from pathlib import Path
 
-from ..hosting.embedding import Embedding
+from ..hosting.embedding import Embedding, use_the_jobs_cores
 from ..hosting.starter import Starter
 from ..settings import Settings
 
@@ -17,6 +17,7 @@ def serve_here(settings: Settings, report: Path | None, parent_pipe: int | None,
 
 
 def serve_embedded(settings: Settings, stem: Path, in_use_since: float) -> None:
+    use_the_jobs_cores()
     embedding = Embedding(stem)
     if not embedding.claim():
         return
@@ -29,9 +30,9 @@ def serve_embedded(settings: Settings, stem: Path, in_use_since: float) -> None:
 def serve_on_ray(settings: Settings, address: str, nodes: int) -> None:
     from ..hosting.cluster import on_ray
 
-    with on_ray(settings, address, nodes, own_token=False) as cluster:
+    with on_ray(settings, address, nodes, own_token=False) as (addresses, _):
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put its own handler there.
-        print(f"REWARDD_ADDRESS={cluster.address}", flush=True)
+        print(f"REWARDD_ADDRESS={addresses}", flush=True)
         try:
             while True:
                 signal.pause()

@@ -28,14 +28,6 @@ _NODES_SECONDS = 25  # Nodes that are still joining get this long.
 _START_SECONDS = 300
 
 
-@dataclasses.dataclass(frozen=True)
-class Cluster:
-    """What a client needs to reach the servers."""
-
-    address: str  # All of theirs, with commas between.
-    token: str
-
-
 class _Node:
     """An actor. The server is its subprocess, since Ray's workers run gRPC and threads of their own."""
 
@@ -51,8 +43,8 @@ class _Node:
 
 
 @contextlib.contextmanager
-def on_ray(settings: Settings, address: str, count: int, *, own_token: bool) -> Iterator[Cluster]:
-    """With `own_token`, a token is made up if there is none: the caller will hand it to the clients."""
+def on_ray(settings: Settings, address: str, count: int, *, own_token: bool) -> Iterator[tuple[str, str]]:
+    """Yields the servers' addresses, with commas between, and their token. `own_token` makes one up if need be."""
     try:
         import ray
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -83,7 +75,7 @@ def on_ray(settings: Settings, address: str, count: int, *, own_token: bool) -> 
         found = ray.get([actor.addresses.remote() for actor in actors], timeout=_START_SECONDS)
         for node, (listen, page) in zip(nodes, found, strict=True):
             log.info("Serving on %s. Status page, on %s: %s", listen, node["NodeManagerHostname"], page)
-        yield Cluster(",".join(listen for listen, _ in found), token)
+        yield ",".join(listen for listen, _ in found), token
     except ray.exceptions.RayError as error:
         cause = str(error).strip().splitlines()[-1]
         raise RewarddError(

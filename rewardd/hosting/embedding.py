@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import fcntl
 import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import IO
 
 from trainer_client.contract.errors import RewarddError
 from trainer_client.process import clock
+from trainer_client.sidecar.launching import LAUNCHER_VARIABLE
 from trainer_client.sidecar.places import is_in_place, restore_folder
 
 from ..settings import Settings, usable_cpus
@@ -97,6 +99,20 @@ class Embedding:
             with log.open("ab") as file:
                 os.dup2(file.fileno(), sys.stderr.fileno())
         return True
+
+
+def use_the_jobs_cores() -> None:
+    """A launcher may bind each rank to a few cores, but the sidecar scores for all ranks. Call it before any thread."""
+    with contextlib.suppress(KeyError, OSError, AttributeError):  # The launcher has ended, or this is not Linux.
+        cores = cores_of_slurm_tasks() or os.sched_getaffinity(int(os.environ[LAUNCHER_VARIABLE]))
+        os.sched_setaffinity(0, os.sched_getaffinity(0) | cores)  # The kernel leaves out those beyond its cgroup.
+
+
+def cores_of_slurm_tasks() -> set[int]:
+    """Those of the job's tasks on this node, if Slurm has bound them."""
+    listed = os.environ.get("SLURM_CPU_BIND_LIST", "")
+    masks = [int(mask, 16) for mask in re.findall("0x[0-9A-Fa-f]+", listed)]
+    return {core for mask in masks for core in range(mask.bit_length()) if mask >> core & 1}
 
 
 def _try_lock(file: IO[str]) -> bool:

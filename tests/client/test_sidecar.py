@@ -5,9 +5,9 @@ import os
 import psutil
 import pytest
 
+from rewardd.hosting.embedding import cores_of_slurm_tasks
 from tests.harness import PLUGINS, REWARDD, TOWER, alive, fetch, kill, own, wait_until
 from tests.ranks import SCORES, ask
-from trainer_client.sidecar.cores import cores_of_job
 
 
 def test_eight_ranks_that_start_at_once_share_one_sidecar(job):
@@ -114,6 +114,5 @@ def test_it_uses_the_jobs_cores_and_not_those_of_the_rank_that_starts_it(job):
 
 
 def test_under_slurm_the_jobs_cores_are_those_of_all_its_tasks(monkeypatch):
-    monkeypatch.setenv("SLURM_CPU_BIND_TYPE", "mask_cpu:")
     monkeypatch.setenv("SLURM_CPU_BIND_LIST", "0x03,0x30")
-    assert cores_of_job(os.getppid()) == {0, 1, 4, 5}
+    assert cores_of_slurm_tasks() == {0, 1, 4, 5}

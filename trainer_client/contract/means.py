@@ -25,7 +25,7 @@ _ADDED = (Form.SUM, Form.ROUTE)
 
 
 @dataclass
-class _Scores:
+class _RecentScores:
     """What one reward has given lately. Threads share it without a lock, since a race loses one value at most."""
 
     recent: deque[float] = field(default_factory=lambda: deque(maxlen=_RECENT_ITEMS))
@@ -49,7 +49,7 @@ class Means:
     """Remembers recent scores. `groups` are those of `requests.groups_of`."""
 
     def __init__(self) -> None:
-        self._scores: dict[tuple[str, ...], _Scores] = {}  # By the specs that lead to a reward.
+        self._scores: dict[tuple[str, ...], _RecentScores] = {}  # By the specs that lead to a reward.
 
     def filled_batch(self, description: Description, results: Sequence[Result], groups: Sequence[str]) -> list[Result]:
         """For a trainer that passes whole groups and takes None. A batch with no score at all is left as it is."""
@@ -73,7 +73,7 @@ class Means:
     def _note(self, within: tuple[str, ...], description: Description, result: Result, group: str, now: float) -> None:
         path = (*within, description.spec.text)
         if result.reward is not None and (result.status is Status.OK or result.status in FAULTS):
-            (self._scores.get(path) or self._scores.setdefault(path, _Scores())).add(group, result.reward, now)
+            (self._scores.get(path) or self._scores.setdefault(path, _RecentScores())).add(group, result.reward, now)
         for part, inner in parts_of(description, result) if description.form in _ADDED else ():
             self._note(path, part, inner, group, now)
 
@@ -88,8 +88,8 @@ class Means:
             terms = [(part, self._filled(path, part, inner, group, groups)) for part, inner in pairs]
             parts = dict(zip(result.parts, (inner for _, inner in terms), strict=True))
             return replace(result, reward=weighted_sum(terms), parts=parts)
-        total, count = groups._scores.get(path, _Scores()).of_group(group, time.monotonic())
-        recent = list(self._scores.get(path, _Scores()).recent)
+        total, count = groups._scores.get(path, _RecentScores()).of_group(group, time.monotonic())
+        recent = list(self._scores.get(path, _RecentScores()).recent)
         if not recent or any(inner.status in FAULTS for _, inner in description.walk(result)):
             return replace(result, reward=description.top if description.spec.weight < 0 else description.floor)
         return replace(result, reward=total / count if count else statistics.fmean(recent))

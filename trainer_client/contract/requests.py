@@ -90,13 +90,10 @@ def plan(
 
 def item_ids(batch: Batch, step: int | None, split: str) -> list[str]:
     """An identity of each item. TRL makes a call for each reward, and an item has the same one in all of them."""
-    call = f"{_PROCESS}/{os.getpid()}/{step}/{split}"
-    return [
-        hashlib.blake2b(f"{call}/{place}/{group}/{reasoning}/{text}".encode(), digest_size=8).hexdigest()
-        for place, (group, reasoning, text) in enumerate(
-            zip(batch.groups, batch.reasonings, batch.completions, strict=True)
-        )
-    ]
+    call = _PROCESS, os.getpid(), step, split
+    # It need hold only within this process, so Python's own hash will do, which a text remembers.
+    items = enumerate(zip(batch.groups, batch.reasonings, batch.completions, strict=True))
+    return [f"{hash((call, item)) % 2**64:016x}" for item in items]
 
 
 def groups_of(rows: Sequence[Row]) -> list[str]:

@@ -152,26 +152,15 @@ def encode_description(description: Description) -> pb.Description:
 
 
 def decode_description(spec: str, message: pb.Description) -> Description:
-    return Description(
-        spec=parse_spec(spec),
-        name=message.name,
-        completion_column=message.completion_column,
-        fields=tuple(Field(f.name, f.column, f.optional, Extent(f.part), f.large) for f in message.fields),
-        open_ended=message.open_ended,
-        floor=message.floor,
-        builtin=message.builtin,
-        takes_lists=message.takes_lists,
-        role=_ROLES[message.role],
-        optional=message.optional,
-        parts=tuple(decode_description(part.spec, part) for part in message.parts),
-        cases=tuple(message.cases),
-        route=message.route,
-        notices=tuple(message.notices),
-        form=Form(message.form) if message.form else None,
-        top=message.top,
-        tags=tuple(message.tags),
-        logged=message.logged,
-    )
+    converted = {
+        "spec": parse_spec(spec),
+        "fields": tuple(Field(f.name, f.column, f.optional, Extent(f.part), f.large) for f in message.fields),
+        "role": _ROLES[message.role],
+        "form": Form(message.form) if message.form else None,
+        "parts": tuple(decode_description(part.spec, part) for part in message.parts),
+        **{name: tuple(getattr(message, name)) for name in ("cases", "notices", "tags")},
+    }
+    return Description(**{name: getattr(message, name) for name in message.DESCRIPTOR.fields_by_name} | converted)
 
 
 def _encode_result(score: pb.Score, result: Result) -> None:

@@ -30,8 +30,7 @@ from typing import IO
 
 from ..contract.errors import RewarddError, UnavailableError
 from ..process import clock
-from .cores import cores_of_job, widened_to
-from .launching import START_SECONDS, Launcher, NotStarted
+from .launching import LAUNCHER_VARIABLE, START_SECONDS, Launcher, NotStarted
 from .places import is_in_place, is_listening, restore_folder, runtime_folder
 
 # It is read now, so that a rank's forks, and a rank whose launcher has died, find the same sidecar.
@@ -46,7 +45,7 @@ class Sidecar:
     def __init__(self, key: str) -> None:
         self.users = 0
         self._key, self._folder = key, runtime_folder()
-        self._launcher = Launcher(os.environ)
+        self._launcher = Launcher({**os.environ, LAUNCHER_VARIABLE: str(_PARENT)})
         self._starting, self._holding = threading.Lock(), threading.Lock()
         self._hold = self._new_hold()
         self._announced = False
@@ -86,8 +85,7 @@ class Sidecar:
                     fcntl.lockf(turn, fcntl.LOCK_EX)
                     if not self._is_up():
                         flags = [f"--embedded={self._folder / self._key}"]
-                        with widened_to(cores_of_job(_PARENT)):
-                            self._launcher.start(flags, output, self._is_up, min(deadline, clock.now() + START_SECONDS))
+                        self._launcher.start(flags, output, self._is_up, min(deadline, clock.now() + START_SECONDS))
             except (NotStarted, OSError) as error:
                 if clock.now() >= deadline and self._announced:
                     return False  # The call's time has run out, and the sidecar may yet come up for the next.

@@ -19,6 +19,7 @@ from ..process import clock
 from .configuration import COPY_VARIABLE, LoadedConfiguration
 
 START_SECONDS = 200.0
+LAUNCHER_VARIABLE = "REWARDD_LAUNCHER_PID"  # It tells a sidecar which process started the ranks.
 _LAST_BYTES = 4000
 
 
