@@ -12,6 +12,7 @@ from trainer_client.analytics.tallies import Tally
 SLOT_SECONDS = 5
 KEPT_SECONDS = 3600
 _RATE_SLOTS = 60
+_IDLE_SECONDS = 60  # After so long without an item, the rate is 0.
 
 
 @dataclass(slots=True)
@@ -19,6 +20,7 @@ class Slot:
     """The calls that ended within a few seconds of the first of them."""
 
     began: float
+    ended: float
     items: int = 0
     seconds: float = 0.0
     rewarded: int = 0
@@ -37,24 +39,26 @@ class History:
 
     def add(self, now: float, tally: Tally, seconds: float) -> None:
         if not self._slots or now - self._slots[-1].began >= SLOT_SECONDS:
-            self._slots.append(Slot(now))
+            self._slots.append(Slot(now, now))
         slot = self._slots[-1]
+        slot.ended = now
         slot.items += tally.items
         slot.seconds += seconds
         slot.rewarded += tally.rewarded
         slot.total += tally.total
 
     def merged(self, since: float, seconds: float) -> Iterator[Slot]:
-        """The slots since then, merged into stretches of that length."""
+        """The slots since then, merged into slots of that length."""
         recent = (slot for slot in self._slots if slot.began >= since)
-        for _, stretch in itertools.groupby(recent, key=lambda slot: slot.began // seconds):
-            columns = zip(*((s.began, s.items, s.seconds, s.rewarded, s.total) for s in stretch), strict=True)
-            yield Slot(next(columns)[0], *map(sum, columns))
+        for _, merged in itertools.groupby(recent, key=lambda slot: slot.began // seconds):
+            slots = list(merged)
+            columns = zip(*((slot.items, slot.seconds, slot.rewarded, slot.total) for slot in slots), strict=True)
+            yield Slot(slots[0].began, slots[-1].ended, *map(sum, columns))
 
     def rate(self, moment: float) -> float | None:
         """Items a second, as the caller would count them at that moment."""
         slots = [slot for slot in self._slots if moment - KEPT_SECONDS <= slot.began <= moment]
-        return _rate(slots[-_RATE_SLOTS:], moment) if slots else None
+        return _rate(slots[-_RATE_SLOTS:], moment) if slots and moment - slots[-1].ended < _IDLE_SECONDS else 0.0
 
 
 def _rate(slots: Sequence[Slot], moment: float) -> float | None:

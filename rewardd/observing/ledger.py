@@ -13,6 +13,7 @@ from trainer_client.contract.results import Result, Status
 from .examples import Example
 
 MOST_SUBJECTS = 512
+OTHERS = Reason(Status.OK, "others")
 _EXAMPLES_PER_REASON = 3
 _MOST_EXAMPLES = 1000
 _MOST_CHARS = 16 * 2**20  # This holds a few completions of the greatest size.
@@ -32,10 +33,9 @@ class RankedReason(NamedTuple):
 class Ledger:
     """Each status and reason keeps its own examples, so that a flood of one kind cannot push out a rare one."""
 
-    def __init__(self) -> None:
-        self.tallies: dict[Subject, Tally] = {}
-        self.descriptions: dict[Subject, Description] = {}
-        self._examples: defaultdict[tuple[Subject, Reason], list[Example]] = defaultdict(list)
+    def __init__(self, tallies: dict[Subject, Tally] | None = None) -> None:
+        self.tallies = tallies or {}
+        self.examples: dict[tuple[Subject, Reason], list[Example]] = {}  # The latest comes last.
         self._kept: dict[Example, tuple[Subject, Reason]] = {}  # The oldest comes first.
         self._chars = 0
 
@@ -45,33 +45,44 @@ class Ledger:
         unpaid = tally.add(share.description, share.results)
         if subject not in self.tallies and len(self.tallies) >= MOST_SUBJECTS:
             return tally
-        self.descriptions[subject] = share.description
         self.tallies.setdefault(subject, Tally()).merge(tally)
-        for reason, positions in () if subject.case else unpaid.items():
+        for reason, positions in unpaid.items():
             # A combination's reason is that of one of its parts, which keeps the example.
             own = [at for at in positions[-_EXAMPLES_PER_REASON:] if not share.results[at].parts]
-            for at in own[-1:] if reason.status is Status.OK and (subject, reason) in self._examples else own:
+            for at in own[-1:] if reason.status is Status.OK and (subject, reason) in self.examples else own:
                 self._keep((subject, reason), example(share.places[at], share.description, share.results[at]))
         return tally
 
     def reasons(self) -> dict[Subject, list[RankedReason]]:
-        """The commonest reasons for paying nothing, and every one that is not a plain wrong answer."""
-        ranked: defaultdict[Subject, list[RankedReason]] = defaultdict(list)
-        for subject, _, _ in in_outline(self.tallies):
-            tally = self.tallies[subject]
-            for rank, (reason, count) in enumerate(() if subject.case else tally.reasons.most_common()):
-                examples = self._examples.get((subject, reason), [])
-                own = examples or not self.descriptions[subject].parts
-                if own and (rank < _REASONS_SHOWN or reason.status is not Status.OK):
-                    ranked[subject].append(RankedReason(reason, count, count / tally.items, examples[::-1]))
-        return dict(ranked)
+        """Why each reward paid nothing. One that serves several cases has a list for each."""
+        cases: defaultdict[tuple[str, ...], list[Subject]] = defaultdict(list)
+        for subject in sorted(subject for subject in self.tallies if subject.case):
+            cases[subject.path].append(subject)
+        shown = []
+        for whole in (subject for subject, _, _ in in_outline(self.tallies) if not subject.case):
+            covered = sum(self.tallies[case].items for case in cases[whole.path]) == self.tallies[whole].items
+            shown += cases[whole.path] if covered and len(cases[whole.path]) > 1 else [whole]
+        return {subject: ranked for subject in shown if (ranked := self._ranked(subject))}
+
+    def _ranked(self, subject: Subject) -> list[RankedReason]:
+        """The commonest reasons, every one that is not a plain wrong answer, and then the rest as one."""
+        tally, ranked = self.tallies[subject], []
+        # A combination's reason is that of one of its parts, which lists it.
+        own = [(reason, count) for reason, count in tally.reasons.most_common() if not tally.examples[reason].parts]
+        for rank, (reason, count) in enumerate(own):
+            if reason != OTHERS and (rank < _REASONS_SHOWN or reason.status is not Status.OK):
+                examples = self.examples.get((subject, reason), [])
+                ranked.append(RankedReason(reason, count, count / tally.items, examples[::-1]))
+        if len(own) == len(tally.reasons) and (rest := tally.unpaid - sum(each.items for each in ranked)):
+            ranked.append(RankedReason(OTHERS, rest, rest / tally.items, []))
+        return ranked
 
     def _keep(self, key: tuple[Subject, Reason], example: Example) -> None:
-        self._examples[key].append(example)
+        self.examples.setdefault(key, []).append(example)
         self._kept[example] = key
         self._chars += example.size
-        if len(self._examples[key]) > _EXAMPLES_PER_REASON:
-            self._drop(self._examples[key][0])
+        if len(self.examples[key]) > _EXAMPLES_PER_REASON:
+            self._drop(self.examples[key][0])
         if len(self._kept) > _MOST_EXAMPLES:
             self._drop(next(iter(self._kept)))
         while self._chars > _MOST_CHARS:
@@ -80,9 +91,9 @@ class Ledger:
     def _drop(self, example: Example) -> None:
         key = self._kept.pop(example)
         self._chars -= example.size
-        self._examples[key].remove(example)
-        if not self._examples[key]:
-            del self._examples[key]
+        self.examples[key].remove(example)
+        if not self.examples[key]:
+            del self.examples[key]
 
 
 def in_outline(subjects: Collection[Subject]) -> Iterator[tuple[Subject, int, str]]:

@@ -12,7 +12,7 @@ from trainer_client.analytics.tallies import Subject
 from . import views
 from .history import KEPT_SECONDS, SLOT_SECONDS, History, Slot
 from .observer import Observer
-from .plots import MOST_POINTS, Axis, Plot, Points
+from .plots import MOST_POINTS, Axis, Curve, Plot, Point
 
 _LEAST_SPAN = 30
 
@@ -48,21 +48,26 @@ def _plots(histories: Mapping[Subject, History], now: float) -> Iterator[Plot]:
     since = now - KEPT_SECONDS
     starts = [slot.began for history in histories.values() for slot in history.merged(since, 2 * KEPT_SECONDS)]
     span = now - min([now - _LEAST_SPAN, *starts])
-    axis = Axis(now - span, now, lambda x: views.brief_moment(x, span))
+    axis = Axis(now - span, now, lambda first, last: views.brief_moments(first, last, span))
     seconds = max(SLOT_SECONDS, span / MOST_POINTS)
     slots = {subject: list(history.merged(since, seconds)) for subject, history in histories.items()}
     wholes = [subject for subject in histories if not subject.case]
 
-    def series(subjects: list[Subject], value: Callable[[Slot], float | None]) -> dict[str, Points]:
-        return {s.case or str(s): [(slot.began, value(slot)) for slot in slots[s]] for s in subjects}
+    def curves(subjects: list[Subject], value: Callable[[Slot], float | None]) -> dict[str, Curve]:
+        return {
+            subject.case or str(subject): Curve(
+                [Point(slot.began, value(slot), slot.began, slot.ended) for slot in slots[subject]]
+            )
+            for subject in subjects
+        }
 
-    rates: dict[str, Points] = {
-        str(subject): [(x, histories[subject].rate(x)) for x in (*(slot.began for slot in slots[subject]), now)]
-        for subject in wholes
-    }
-    yield from axis.plots("Mean reward", series(wholes, lambda slot: slot.mean))
+    def rates(subject: Subject) -> Curve:
+        moments = [*(slot.began for slot in slots[subject]), now]
+        return Curve([Point(x, histories[subject].rate(x), x, x) for x in moments])
+
+    yield from axis.plots("Mean reward", curves(wholes, lambda slot: slot.mean))
     for whole in wholes:
         cases = sorted(subject for subject in histories if subject.case and subject.path == whole.path)
-        yield from axis.plots(f"Mean of {whole}, by case", series(cases, lambda slot: slot.mean))
-    yield from axis.plots("Rate, items a second", rates)
-    yield from axis.plots("Time to score an item, ms", series(wholes, lambda slot: 1000 * slot.seconds / slot.items))
+        yield from axis.plots(f"Mean of {whole}, by case", curves(cases, lambda slot: slot.mean))
+    yield from axis.plots("Rate, items a second", {str(subject): rates(subject) for subject in wholes})
+    yield from axis.plots("Time to score an item, ms", curves(wholes, lambda slot: 1000 * slot.seconds / slot.items))

@@ -5,14 +5,30 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 MOST_POINTS = 120
 _COLOURS = 8
 _MOST_LINES = 32
 
-Points = Sequence[tuple[float, float | None]]
+_DASHES = 4
+
+
+class Point(NamedTuple):
+    """A value that stands at `x`, and averages all from `first` to `last`."""
+
+    x: float
+    y: float | None
+    first: float
+    last: float
+
+
+class Curve(NamedTuple):
+    """What one line shows. `filter` is the viewer's query for its rollouts."""
+
+    points: Sequence[Point]
+    filter: Mapping[str, object] = {}
 
 
 class Tick(NamedTuple):
@@ -21,9 +37,13 @@ class Tick(NamedTuple):
 
 
 class Line(NamedTuple):
+    """A curve as it is drawn. Each of its dots has a position, and the query for its rollouts."""
+
     name: str
-    points: list[tuple[float, float]]
+    style: str
+    dots: list[tuple[float, float, Mapping[str, object]]]
     latest: float
+    filter: Mapping[str, object]
 
 
 class Hover(NamedTuple):
@@ -32,6 +52,7 @@ class Hover(NamedTuple):
     left: float
     width: float
     text: str
+    filter: Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -47,45 +68,60 @@ class Plot:
 
 @dataclass(frozen=True)
 class Axis:
-    """The horizontal axis that a page's plots share."""
+    """The horizontal axis that a page's plots share. `label` names a range of it, which may be one value."""
 
     first: float
     last: float
-    label: Callable[[float], str]
+    label: Callable[[float, float], str]
+    styles: dict[str, int] = field(default_factory=dict)  # A name keeps its style in all the plots.
 
     def position(self, x: float) -> float:
         return round(100 * (x - self.first) / (self.last - self.first), 2) if self.last > self.first else 50
 
-    def plots(self, title: str, series: Mapping[str, Points]) -> Iterator[Plot]:
+    def plots(self, title: str, curves: Mapping[str, Curve]) -> Iterator[Plot]:
         """One plot, or several where there are more lines than colours. There is none if no line has a value."""
-        known = [(name, [(x, y) for x, y in points if y is not None]) for name, points in series.items()]
-        known = [(name, points) for name, points in known if points][:_MOST_LINES]
-        for start in range(0, len(known), _COLOURS):
+        known = [(name, curve) for name, curve in curves.items() if any(point.y is not None for point in curve.points)]
+        for start in range(0, min(len(known), _MOST_LINES), _COLOURS):
             yield self._plot(f"{title}, continued" if start else title, dict(known[start : start + _COLOURS]))
 
-    def _plot(self, title: str, series: Mapping[str, list[tuple[float, float]]]) -> Plot:
-        levels = _round_levels([y for points in series.values() for _, y in points])
+    def _plot(self, title: str, curves: Mapping[str, Curve]) -> Plot:
+        levels = _round_levels([point.y for curve in curves.values() for point in curve.points if point.y is not None])
 
         def height(y: float) -> float:
             return round(100 * (levels[-1] - y) / (levels[-1] - levels[0]), 2)
 
-        lines = [
-            Line(name, [(self.position(x), height(y)) for x, y in points], points[-1][1])
-            for name, points in series.items()
-        ]
+        lines = []
+        for name, (points, filter) in curves.items():
+            known = [(x, y, first, last) for x, y, first, last in points if y is not None]
+            dots = [(self.position(x), height(y), _within(filter, first, last)) for x, y, first, last in known]
+            style = self.styles.setdefault(name, len(self.styles))
+            lines.append(Line(name, f"c{style % _COLOURS} d{style // _COLOURS % _DASHES}", dots, known[-1][1], filter))
         xs = sorted({self.first, (self.first + self.last) // 2, self.last})
-        x_ticks = [Tick(self.position(x), self.label(x)) for x in xs if x >= self.first]
-        return Plot(title, lines, x_ticks, [Tick(height(y), short(y)) for y in levels], list(self._hovers(series)))
+        x_ticks = [Tick(self.position(x), self.label(x, x)) for x in xs if x >= self.first]
+        return Plot(title, lines, x_ticks, [Tick(height(y), short(y)) for y in levels], list(self._hovers(curves)))
 
-    def _hovers(self, series: Mapping[str, list[tuple[float, float]]]) -> Iterator[Hover]:
-        texts: dict[float, list[str]] = {}
-        for name, points in series.items():
-            for x, y in points:
-                texts.setdefault(x, [self.label(x)]).append(f"{name}: {short(y)}")
-        xs = sorted(texts)
+    def _hovers(self, curves: Mapping[str, Curve]) -> Iterator[Hover]:
+        columns: dict[float, dict[str, Point]] = {}
+        for name, curve in curves.items():
+            for point in (point for point in curve.points if point.y is not None):
+                columns.setdefault(point.x, {})[name] = point
+        filters = [curve.filter for curve in curves.values()]
+        shared = {key: value for key, value in filters[0].items() if all(each.get(key) == value for each in filters)}
+        xs = sorted(columns)
         edges = [0, *(self.position((a + b) / 2) for a, b in itertools.pairwise(xs)), 100]
         for x, left, right in zip(xs, edges, edges[1:], strict=False):
-            yield Hover(left, round(right - left, 2), "\n".join(texts[x]))
+            first, last = (
+                min(point.first for point in columns[x].values()),
+                max(point.last for point in columns[x].values()),
+            )
+            text = "\n".join(
+                [self.label(first, last), *(f"{name}: {short(point.y)}" for name, point in columns[x].items())]
+            )
+            yield Hover(left, round(right - left, 2), text, _within(shared, first, last))
+
+
+def _within(filter: Mapping[str, object], first: float, last: float) -> Mapping[str, object]:
+    return {**filter, "from": int(first), "to": int(last)}
 
 
 def _round_levels(values: Sequence[float]) -> list[float]:

@@ -1,29 +1,37 @@
-"""The templates that the status page and the report share. Neither has a script, so their policy can forbid all."""
+"""Renders the status page, the report and the viewer. None has a script, so their policy can forbid all."""
 
 from __future__ import annotations
 
+import shlex
 import time
-from typing import Any
 
 import jinja2
 
 from .ledger import in_outline, statuses_seen
 from .plots import short
 
-POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'"
+HEADERS = {
+    "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
 
 
-def render(template: str, **values: Any) -> str:
-    return _environment.get_template(template).render(**values)
+def render(template: str, **values: object) -> str:
+    """Only the viewer passes `href`, which makes the attribute that links to some rollouts. Elsewhere it is empty."""
+    return _environment.get_template(template).render({"href": lambda *_, **__: "", "in_viewer": False} | values)
 
 
 def moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(seconds))
 
 
-def brief_moment(seconds: float, span: float) -> str:
-    """A time on an axis that spans so many seconds."""
-    return time.strftime("%b %d %H:%M:%S" if span < 600 else "%b %d %H:%M", time.localtime(seconds))
+def brief_moments(first: float, last: float, span: float) -> str:
+    """A time, or a range of times, on an axis that spans so many seconds."""
+    clock = "%H:%M:%S" if span < 600 or first < last else "%H:%M"
+    start, end = (time.strftime(clock, time.localtime(seconds)) for seconds in (first, last))
+    return time.strftime("%b %d ", time.localtime(first)) + (start if start == end else f"{start} to {end}")
 
 
 def _percent(share: float) -> str:
@@ -39,5 +47,5 @@ _environment = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     auto_reload=False,
 )
-_environment.filters.update(moment=moment, short=short, percent=_percent, count="{:,}".format)
+_environment.filters.update(moment=moment, quoted=shlex.quote, short=short, percent=_percent, count="{:,.0f}".format)
 _environment.globals.update(in_outline=in_outline, statuses_seen=statuses_seen, policy=POLICY)

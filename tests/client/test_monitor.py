@@ -110,3 +110,14 @@ def test_each_package_that_programs_lack_is_named_once_with_the_flag_and_invente
     assert len(warnings) == 5
     assert "3 of 4 programs" in warnings[0]
     assert ("--packages pandas " in warnings[0], "--packages scipy " in warnings[1]) == (True, True)
+
+
+@pytest.mark.parametrize(("high", "expected"), [(7.5, ["reward_model clipped 8 of 32 scores"]), (0.9, [])])
+def test_a_reward_model_whose_scores_leave_its_scale_is_named_with_their_range(high, expected):
+    warnings = []
+    monitor, model = Monitor(warnings.append), Description.assumed(parse_spec("reward_model"))
+    results = [Result(min(raw, 1), extras={"raw": raw, "clipped": raw > 1}) for raw in (0.1, 0.5, 0.7, high)]
+    for _ in range(30):
+        monitor.observe(model, results)
+    assert [warning.partition(",")[0] for warning in warnings] == expected
+    assert all("from 0.1 to 7.5" in warning for warning in warnings)

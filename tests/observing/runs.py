@@ -53,8 +53,9 @@ class MadeUpRun:
                 answer = chance.choice([option for option in self.options if option != truth])
             else:
                 answer = str(int(truth) + chance.randint(1, self.mistakes))
-            opening = "" if self.dead_format or chance.random() < 0.1 else "<think>"
-            completion = f"{opening}Let me see{'.' * chance.randrange(40)}</think><answer>{answer}</answer>"
+            thinking = f"Let me see{'.' * chance.randrange(40)}"
+            laid_out = not self.dead_format and chance.random() > 0.1
+            completion = f"{f'<think>{thinking}</think>' if laid_out else thinking}<answer>{answer}</answer>"
             yield {"prompt": f"Problem {number}?", "completion": completion, "solution": gold}
 
 
@@ -79,10 +80,10 @@ def save(path, rows):
     return path
 
 
-def report_on(*paths, by=None, html=None):
+def report_on(*paths, by=None, html=None, prompts=None):
     """What `rewardd report --json` prints, without the cost of starting it."""
     with contextlib.redirect_stdout(io.StringIO()) as printed:
-        report_files(list(paths), by, html, as_json=True)
+        report_files(list(paths), by, html, True, prompts)
     return json.loads(printed.getvalue())
 
 

@@ -1,5 +1,6 @@
 """Each planted fault is named, and a healthy run gets no finding, whatever its size and however its rows come."""
 
+import itertools
 import random
 
 import pytest
@@ -50,21 +51,33 @@ def report(tmp_path):
     return lambda rows, **options: report_on(save(tmp_path / "scored.jsonl", rows), **options)
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.fixture
+def findings_of(tmp_path):
+    """The findings of several runs, by name. One report on them all is quicker than one on each."""
+
+    def findings(runs):
+        report = report_on(*(save(tmp_path / f"{name}.jsonl", rows) for name, rows in runs.items()))
+        return {name: [f for f in report["findings"] if f["run"] == f"{tmp_path}/{name}.jsonl"] for name in runs}
+
+    return findings
+
+
 @pytest.mark.parametrize("size", SIZES)
-def test_three_faults_are_each_named_and_the_same_run_without_them_is_quiet(report, size, layout):
-    faulty = report(layout(MadeUpRun(**SIZES[size], **FAULTS)))
-    assert found(faulty) == ALL_THREE
-    collapse, _, gold = (finding["detail"] for finding in faulty["findings"])
-    assert ONE_ANSWER in collapse
-    assert f"agree on '{TRUE_ANSWER}', and not on the gold '{WRONG_GOLD}'" in gold
-    assert found(report(layout(MadeUpRun(**SIZES[size])))) == []
+def test_three_faults_are_each_named_and_the_same_run_without_them_is_quiet(findings_of, size):
+    runs = {layout.__name__: layout(MadeUpRun(**SIZES[size], **FAULTS)) for layout in LAYOUTS}
+    for layout, findings in findings_of(runs).items():
+        assert found({"findings": findings}) == ALL_THREE, layout
+        collapse, _, gold = (finding["detail"] for finding in findings)
+        assert ONE_ANSWER in collapse
+        assert f"agree on '{TRUE_ANSWER}', and not on the gold '{WRONG_GOLD}'" in gold
+    healthy = {layout.__name__: layout(MadeUpRun(**SIZES[size])) for layout in LAYOUTS}
+    assert findings_of(healthy) == {layout: [] for layout in healthy}
 
 
-@pytest.mark.parametrize("shape", HEALTHY)
-def test_a_healthy_run_of_another_shape_is_quiet(report, shape):
-    for seed, size in enumerate(SIZES.values()):
-        assert found(report(by_step(MadeUpRun(**size, **HEALTHY[shape], seed=seed)))) == []
+@pytest.mark.parametrize(("seed", "size"), list(enumerate(SIZES)))
+def test_healthy_runs_of_other_shapes_are_quiet(findings_of, seed, size):
+    runs = {shape: by_step(MadeUpRun(**SIZES[size], **HEALTHY[shape], seed=seed)) for shape in HEALTHY}
+    assert findings_of(runs) == {shape: [] for shape in HEALTHY}
 
 
 def test_a_run_of_more_steps_than_are_kept_apart_says_when_it_collapsed(report):
@@ -81,7 +94,7 @@ def test_a_collapse_onto_one_option(report, options):
 
 
 def test_a_collapse_that_the_policy_came_out_of_is_no_finding(report):
-    rows = by_step(MadeUpRun(**SIZES["epochs"], collapse=0.3))
+    rows = by_step(MadeUpRun(**SIZES["epochs"], skill=(0.5, 0.5), collapse=0.3))
     assert found(report(row | {"step": 29 - row["step"]} for row in reversed(rows))) == []
 
 
@@ -116,8 +129,66 @@ def test_a_reward_that_never_varies_is_a_finding_unless_it_may_rest(report, spec
 
 def test_a_reward_that_dies_during_the_run_is_named_with_the_step(report):
     rows = by_step(MadeUpRun(**SIZES["epochs"]))
-    [finding] = report(with_reward(rows, "format", lambda row: {"reward": float(row["step"] < 20)}))["findings"]
-    assert finding["detail"].startswith("format is stuck at its floor of 0 from step 20 on")
+    stuck, drop = report(with_reward(rows, "format", lambda row: {"reward": float(row["step"] < 20)}))["findings"]
+    assert stuck["detail"].startswith("format is stuck at its floor of 0 from step 20 on")
+    assert drop["detail"].startswith("format fell from 1 to 0, and stayed down from step 20 on")
+
+
+def with_fall(steps, *, routed, sources="b"):
+    """Three datasets that are solved four times in five, but for some `sources` in some steps."""
+    chance, rows = random.Random(0), []
+    for step, source, _ in itertools.product(range(60), "abc", range(8)):
+        result = {"reward": float(chance.random() < (0.06 if source in sources and step in steps else 0.8))}
+        task = result | {"case": source, "parts": {"accuracy": result}} if routed else result
+        rows.append({"step": step, "prompt": f"{step}{source}", "data_source": source, "rewards": {"task": task}})
+    return rows
+
+
+def test_a_drop_names_its_case_and_step_unless_it_is_general_or_over(findings_of):
+    runs = {
+        "case": with_fall(range(35, 60), routed=True),
+        "dataset": with_fall(range(35, 60), routed=False),
+        "general": with_fall(range(35, 60), routed=False, sources="abc"),
+        "over": with_fall(range(25, 45), routed=True),
+    }
+    drops = {
+        name: [(f["reward"], f.get("case"), f["step"]) for f in findings if f["kind"] == "drop"]
+        for name, findings in findings_of(runs).items()
+    }
+    assert drops == {
+        "case": [("task", "b", 35)],
+        "dataset": [("task", "b", 35)],
+        "general": [("task", None, 35)],
+        "over": [],
+    }
+
+
+def test_a_fall_after_a_rise_is_a_drop(report):
+    chance = random.Random(0)
+    skills = [step / 70 if step < 60 else 0.4 for step in range(90) for _ in range(32)]
+    rows = [
+        {"step": n // 32, "group": n // 4, "rewards": {"mine": float(chance.random() < skill)}}
+        for n, skill in enumerate(skills)
+    ]
+    assert [(finding["kind"], finding["step"]) for finding in report(rows)["findings"]] == [("drop", 60)]
+
+
+def test_many_rollouts_that_are_cut_off_are_named_by_any_sign_of_it(findings_of):
+    rows = by_step(MadeUpRun(**SIZES["epochs"]))
+    unclosed = {"accuracy": {"reward": 0.0, "reason": "the think block is never closed"}}
+
+    def with_sign(sign, every=3, start=0):
+        return [row | sign if n % every == 0 and row["step"] >= start else row for n, row in enumerate(rows)]
+
+    runs = {
+        "reason": with_sign({"rewards": unclosed}),
+        "column": with_sign({"finish_reason": "length"}, start=20),
+        "text": with_sign({"completion": "<think>But wait"}),
+        "few": with_sign({"finish_reason": "length"}, every=25),
+    }
+    kinds = {name: [(f["kind"], f.get("step")) for f in findings] for name, findings in findings_of(runs).items()}
+    always = [("truncated", None)]
+    assert kinds == {"reason": always, "column": [("truncated", 20)], "text": always, "few": []}
 
 
 def test_one_dead_dataset_among_healthy_ones_is_named(report):

@@ -35,6 +35,13 @@ def reasons_of(server, spec):
     return page(server).partition(f"<h3>{spec}</h3>")[2].partition("<h3>")[0]
 
 
+def run_shown(markup):
+    """Runs the first command that is shown, as it would be pasted."""
+    command = html.unescape(re.search(r'<pre class="command">(.*?)</pre>', markup, re.DOTALL)[1])
+    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    return subprocess.run(command, shell=True, capture_output=True, env=os.environ | {"PATH": path}, timeout=60)
+
+
 @pytest.mark.parametrize("later", [0, 1, 10, 24])
 def test_the_rate_of_bursts_is_the_clients_figure_at_any_moment(later):
     history, burst = History(), Tally()
@@ -42,7 +49,7 @@ def test_the_rate_of_bursts_is_the_clients_figure_at_any_moment(later):
     for step in range(4):
         history.add(1000 + 25 * step, burst, 0.1)
     assert history.rate(1075 + later) == pytest.approx(2.6)
-    assert history.rate(1675) < 0.5
+    assert history.rate(1075 + 120) == 0
 
 
 def test_an_item_that_hung_is_shown_whole_with_a_command_that_replays_it(watched):
@@ -52,10 +59,7 @@ def test_an_item_that_hung_is_shown_whole_with_a_command_that_replays_it(watched
     card = reasons_of(watched, spec)
     assert completion in text_of(card)
     assert "Gold 12345" in text_of(card)
-    command = html.unescape(re.search(r'<pre class="command">(.*?)</pre>', card, re.DOTALL)[1])
-    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-    command = command.replace("--output", f"--address {watched.address} --output", 1)
-    done = subprocess.run(command, shell=True, capture_output=True, env=os.environ | {"PATH": path}, timeout=60)
+    done = run_shown(card)
     row = json.loads(done.stdout)
     assert (row["completion"], row["rewards"][spec]["status"]) == (completion, "timeout")
 
@@ -85,17 +89,34 @@ def test_a_cured_warning_says_when_it_last_held(watched):
     def warning_after(completion, steps):
         for step in steps:
             client.score(items(*[completion] * 8), ["format"], step=step)
-        return re.search(r"format is stuck.*?last held at [^.]*", text_of(page(watched)), re.DOTALL)[0]
+        return re.search(
+            r"(No longer holds: )?format is stuck.*?last held at [^.]*", text_of(page(watched)), re.DOTALL
+        )[0]
 
     dead = warning_after("no tags", range(45))
     cured = warning_after("<think>a</think><answer>1</answer>", range(45, 50))
     assert "No longer holds" not in dead
-    assert re.search(r"No longer holds. Raised at \d{4}-\d\d-\d\d ", cured)
+    assert re.match(r"No longer holds: format is stuck.*Raised at \d{4}-\d\d-\d\d ", cured, re.DOTALL)
     assert cured.rpartition("last held")[2] == dead.rpartition("last held")[2]
 
 
-def test_groups_without_spread_through_openrlhf_get_the_warning(serve):
+def test_a_dead_reward_is_cured_by_another_spec_of_it_unless_both_are_in_use(watched):
+    client, dead, cure = watched.client(), "tag_count:name=tags", "tag_count:think_tags=hm"
+    rows = items(*["<hm>\nSo.\n</hm>\n"] * 8)
+    for step in range(45):
+        client.score(rows, [dead], step=step)
+    assert "stuck tags is stuck" in text_of(page(watched))
+    client.score(rows, [cure], step=45)
+    assert "No longer holds: tags is stuck" in text_of(page(watched))
+    client.score(rows, [dead], step=46)
+    assert "No longer holds: tags" not in text_of(page(watched))
+
+
+def test_a_fresh_page_has_a_line_that_scores_and_groups_without_spread_through_openrlhf_get_the_warning(serve):
     server = serve()
+    assert f"listens at {server.address}" in text_of(page(server))
+    assert run_shown(page(server)).returncode == 0
+    assert "accuracy 1 1" in text_of(page(server))
 
     def post(prompt):
         body = {"query": [rf"Q{prompt}? \boxed{{{prompt % 2}}}"], "prompts": [f"Q{prompt}?"], "labels": ["1"]}

@@ -29,8 +29,8 @@ class Kind(str, Enum):
     SKIPPED = "skipped"
     SUSPECT_GOLD = "suspect_gold"
     MISSING_PACKAGE = "missing_package"
+    CLIPPED = "clipped"
     REFUSAL = "refusal"
-    FAULT_PAYS = "fault_pays"
 
 
 @dataclass(frozen=True)
@@ -117,6 +117,17 @@ def missing_packages(subject: Subject, description: Description, lacked: Counter
         f"{name_of(subject, description)}: {lacked.total():,} of {programs:,} programs failed on importing a package "
         f"that the jail lacks: {listed}.",
         remedy=f"If they may use it, install it and start rewardd with --packages {flag} (or REWARDD_PACKAGES).",
+    )
+
+
+def clipped(subject: Subject, description: Description, count: int, items: int, raw: tuple[float, float]) -> Finding:
+    """`raw` has the lowest and the highest score that a reward model gave."""
+    return Finding(
+        Kind.CLIPPED,
+        subject,
+        f"{name_of(subject, description)} clipped {count:,} of {items:,} scores, which then cannot be told apart.",
+        f"The model's scores ran from {raw[0]:.3g} to {raw[1]:.3g}.",
+        "Widen `scale` in its entry of the configuration.",
     )
 
 

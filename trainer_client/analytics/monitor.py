@@ -79,6 +79,9 @@ class _Track:
     lowest: float = math.inf
     progress: float = 0.0  # In calls. Only the track of a whole reward counts it.
     items: int = 0
+    raw_scores: list[tuple[float, bool]] = field(
+        default_factory=list
+    )  # A reward model's, and whether each was clipped.
 
     @property
     def latest(self) -> _Window:
@@ -140,6 +143,7 @@ class Monitor:
                     track.lowest = min(track.lowest, now.lowest)
                     self._check_function(share, track, now)
                     self._check_packages(share, now)
+                    self._check_clipping(share, track)
                     self._check_window(share.subject, track, root, now, part_of_step)
 
     def standing(self, alarm: Alarm) -> bool:
@@ -169,9 +173,6 @@ class Monitor:
         if refusal := next((result.detail for result in share.results if result.reason == REFUSED), None):
             claim = f"{name} may give other numbers than it did outside the sandbox: {refusal!r}"
             self._raise(Finding(Kind.REFUSAL, subject, claim))
-        if now.lowest < 0 and description.failure_value == 0 and description.spec.on_failure is None:
-            claim = f"{name} returned {now.lowest:g}, but a timeout or crash in it is worth 0, so a fault would pay."
-            self._raise(Finding(Kind.FAULT_PAYS, subject, claim, remedy="Set on_failure to its lowest value."))
         tally = track.window.tally
         if not track.closed and tally.statuses[Status.ERROR] == tally.items and (commonest := tally.commonest()):
             claim = f"{name} failed on every item so far ({tally.items:,}), and they got the failure value."
@@ -189,6 +190,17 @@ class Monitor:
                 self._warned_packages.add(package)
                 self.alarms.pop((share.subject, Kind.MISSING_PACKAGE), None)
                 self._raise(findings.missing_packages(share.subject, share.description, lacked, now.items))
+
+    def _check_clipping(self, share: Share, track: _Track) -> None:
+        if share.description.name != "reward_model" or share.subject.case:
+            return
+        extras = (result.extras for result in share.results if "raw" in result.extras)
+        track.raw_scores += [(each["raw"], bool(each.get("clipped"))) for each in extras]
+        if len(track.raw_scores) >= signals.FEWEST_ITEMS:
+            (raw, clipped), track.raw_scores = zip(*track.raw_scores, strict=True), []
+            if sum(clipped) > signals.CLIPPED_SHARE * len(raw):
+                extremes = min(raw), max(raw)
+                self._raise(findings.clipped(share.subject, share.description, sum(clipped), len(raw), extremes))
 
     def _check_window(self, subject: Subject, track: _Track, root: _Track, now: Tally, part_of_step: bool) -> None:
         window, tally = track.window, track.window.tally
@@ -227,7 +239,7 @@ class Monitor:
     def _raise(self, finding: Finding) -> None:
         moment = time.time()
         if alarm := self.alarms.get((finding.subject, finding.kind)):
-            if alarm.refuted or finding.kind in (Kind.REFUSAL, Kind.FAULT_PAYS):
+            if alarm.refuted or finding.kind in (Kind.REFUSAL, Kind.CLIPPED):
                 alarm.last_held = moment
             alarm.finding, alarm.refuted = finding, False
             return

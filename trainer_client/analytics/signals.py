@@ -21,6 +21,7 @@ FEWEST_ITEMS, FEWEST_GROUPS = 32, 6
 FLAT_SHARE = 0.05  # A reward has no spread if its values differ within at most this share of the groups.
 FEWEST_FLAT_GROUPS = 12
 MANY_SHARE, FEWEST_TROUBLES = 0.05, 5  # So many items with one status other than ok are a finding.
+CLIPPED_SHARE = 0.2  # So many of a reward model's scores may lie outside its scale.
 # These results say nothing of the policy. A timeout or a crash does: it is a try that failed.
 UNGRADED = frozenset({Status.BAD_INPUT, Status.UNAVAILABLE, Status.SKIPPED})
 

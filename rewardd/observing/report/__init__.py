@@ -1,7 +1,7 @@
-"""What a run is learning, worked out from its log or from scored files in one pass and in bounded memory.
+"""What runs are learning, worked out by DuckDB from their logs or from scored files.
 
-    rows ──> run ──┬──> ledger, timeline                tallies of single results, in all and by step
-                   └──> groups ──> timeline, prompts    what only a whole group shows: spread, and agreed answers
+    files ──> spool ──> database ──> run ──┬──> prompts, diagnosis ──> tables (JSON), page (HTML), export (--prompts)
+              (lines)   (sql/)             └──> the viewer, which also queries the database itself
 
-`diagnosis` then draws the findings from these, and `tables` and `page` present them.
+sql/tables.sql explains the tables. Python gets only sums from them, and the few records that are shown.
 """

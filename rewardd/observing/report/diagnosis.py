@@ -1,249 +1,281 @@
-"""Draws the findings from a run that has been read. docs/report.md states these rules."""
+"""Draws the findings from a run's sums. docs/report.md states these rules."""
 
 from __future__ import annotations
 
+import math
+import textwrap
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy
 
 from trainer_client.analytics import findings, signals
 from trainer_client.analytics.findings import Finding, Kind
 from trainer_client.analytics.tallies import Subject, Tally
-from trainer_client.contract.descriptions import Description, Role
+from trainer_client.contract.descriptions import Role
 
-from .evidence import chance, effective_trials, last_spell
-from .prompts import Agreement
-from .run import Run
-from .timeline import ALL_REWARDS, Answers, Stretch, merged
+from .collapse import collapses
+from .evidence import chance, effective_trials, last_trouble, likeliest_fall
+from .prompts import Agreement, Prompts
+from .rollouts import fetch
+from .run import Breakdown, Course, Filter, Run, Series, Timeline
 
-_STUCK = 0.01  # The share of items that earn more than the floor.
-_FLAT = 0.05  # The share of groups with spread.
-_MOST = 0.55  # The share of prompts that get one answer.
-_FEWEST_ITEMS, _FEWEST_GROUPS = 48, 6
-_FEWEST_FLAT_GROUPS = 16
-_FEWEST_COLLAPSED_GROUPS, _FEWEST_PROMPTS = 4, 5
-# The chances that are small enough. The start of a spell is chosen from many, so that one must be the smallest.
-_UNLIKELY, _UNLIKELY_COLLAPSE, _UNLIKELY_SPELL = 0.1, 1e-4, 1e-6
-_MOST_SUSPECTS = 1000
+_TRUNCATED, _FEWEST_TRUNCATED = 0.1, 8
+# The chances that are small enough. Many change points are tried, so their thresholds are the strictest.
+_UNLIKELY, _UNLIKELY_CHANGE, _UNLIKELY_FALL = 0.1, 1e-6, 2e-4
 
 
-@dataclass(frozen=True)
+class Lead(NamedTuple):
+    """A finding, with where its rollouts are. `since` is the step or row at which it began, if that was in the run."""
+
+    finding: Finding
+    filter: Filter
+    since: int | None = None
+
+    @property
+    def whole_filter(self) -> Filter:
+        return self.filter | {"from": self.since}
+
+
 class Diagnosis:
-    findings: list[Finding]  # The gravest come first.
-    suspects: list[Agreement]
-    agreements: list[Agreement]  # These are not beyond chance, but are worth a look.
+    """A run's findings, the gravest first. Of evaluation, only the statuses are checked.
 
-
-def diagnose(run: Run) -> Diagnosis:
-    examination = _Examination(run)
-    collapses = _distinct(list(examination.collapses()))
-    stuck = _distinct([*examination.stuck_subjects(), *examination.stuck_values()])
-    suspects, agreements = run.prompts.agreements(examination.collapsed_answers)
-    # Where the rows name no prompt, each visit to one counts as another prompt.
-    distinct = {(each.prompt.text, each.prompt.gold, each.answer): each for each in suspects}.values()
-    suspects = [each for each in distinct if _has_a_gold(run.descriptions[each.prompt.reward])][:_MOST_SUSPECTS]
-    found = [
-        *collapses,
-        *stuck,
-        *examination.flat(),
-        *_distinct(list(examination.troubles())),
-        *map(_suspect_gold, suspects),
-    ]
-    return Diagnosis(found, suspects, agreements)
-
-
-class _Examination:
-    """A collapse takes away a reward's pay and its spread. So each check notes what it has explained, for the next."""
+    A collapse takes away a reward's pay and its spread. So each check notes what it has explained, for the next.
+    """
 
     def __init__(self, run: Run) -> None:
-        self.collapsed_answers: dict[str, float] = {}
-        self._run, self._stretches = run, run.timeline.stretches()
-        self._subjects = sorted(run.ledger.tallies, key=findings.telling_order)
+        self.run = run
+        self._breakdowns = [each for each in (run.subjects, run.values) if each]
         self._collapsed: set[str] = set()
         self._stuck: set[str] = set()
+        self._collapsed_answers: dict[int, float] = {}
+        self.leads: list[Lead] = []
+        if not run.is_evaluation:
+            for check in (self._collapses, self._stuck_subjects, self._drops, self._flat, self._truncated):
+                self.leads += _distinct(check())
+        self.leads += _distinct(self._troubles())
+        self.prompts = Prompts(run, self._collapsed_answers)
+        if not run.is_evaluation:
+            self.leads += [_suspect_gold(run, agreement) for agreement in self.prompts.suspects]
 
-    def collapses(self) -> Iterator[Finding]:
-        for subject in sorted(self._subjects, key=lambda subject: bool(subject.case)):
-            series = [stretch for stretch in self._stretches if subject in stretch.answers]
-            if not series or subject.path[0] in self._collapsed or 0 < self._run.prompts.count < _FEWEST_PROMPTS:
-                continue
-            lately = _answers(series[-len(series) // 20 :], subject).wrong
-            for answer in sorted(lately, key=lately.__getitem__, reverse=True)[:2]:
-                if finding := self._collapse(subject, series, answer):
-                    yield finding
-                    break
-
-    def _collapse(self, subject: Subject, series: list[Stretch], answer: str) -> Finding | None:
-        """Only prompts with another gold count, or a dataset of yes and no would look collapsed."""
-        counts = [_given(stretch.answers[subject], answer) for stretch in series]
-        if (start := last_spell([given - _MOST * groups for given, groups in counts])) is None:
-            return None
-        given, groups = map(sum, zip(*counts[start:], strict=True))
-        given_before, groups_before = map(sum, zip((0, 0), *counts[:start], strict=True))
-        before = given_before / groups_before if groups_before >= _FEWEST_COLLAPSED_GROUPS else None
-        during = _answers(series[start:], subject)
-        rivals = [_given(during, other) for other in during.wrong if other != answer]
-        usual = max(0.05, 0.5 if before is None else before, *(weight / max(of, 1) for weight, of in rivals))
-        share = given / max(groups, 1)
-        if groups < _FEWEST_COLLAPSED_GROUPS or share <= usual or chance(share, usual, groups) > _UNLIKELY_COLLAPSE:
-            return None
-        self.collapsed_answers[answer] = (series[0].first + series[start].first) / 2
-        if not subject.case:
-            self._collapsed.add(subject.path[0])
-        since = "" if before is None else self._since(series[start])
-        name = findings.name_of(subject, self._run.ledger.descriptions[subject])
-        return Finding(
-            Kind.COLLAPSE,
-            subject,
-            f"{name} reads one answer, {answer!r}, for most prompts{since}.",
-            f"It is given by {share:.0%} of the completions in {groups:,.0f} groups whose gold is something else"
-            + ("." if before is None else f", against {before:.1%} before."),
-            "The policy has stopped reading the question. Go back to a checkpoint from before, and look for a reward "
-            "that pays this answer anyway. A lower learning rate or a KL penalty makes a collapse less likely.",
-            answer,
+    @property
+    def is_too_small(self) -> bool:
+        """Whether the run lacks the evidence that a stuck reward, or one without spread, needs to be named."""
+        return (
+            self.run.completions < signals.FEWEST_ITEMS or self.run.timeline.groups.sum() < signals.FEWEST_FLAT_GROUPS
         )
 
-    def stuck_subjects(self) -> Iterator[Finding]:
-        tallies, descriptions = self._run.ledger.tallies, self._run.ledger.descriptions
-        for subject in self._subjects:
-            description, tally = descriptions[subject], tallies[subject]
-            level = signals.resting_level(description, tally.lowest)
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know of the run before trusting its findings, or their absence."""
+        run = self.run
+        notes = [] if run.is_evaluation else run.database.losses(run.source).sentences()
+        if unplaced := run.timeline.completions[0]:
+            notes.append(f"Rollouts that have no step, and so count in the totals but in no plot: {unplaced:,.0f}.")
+        if self.is_too_small and not run.is_evaluation:
+            notes.append(
+                f"This run is too small to judge. It has {run.completions:,} rollouts in "
+                f"{run.timeline.groups.sum():,.0f} groups, "
+                f"and the findings need {signals.FEWEST_ITEMS} in {signals.FEWEST_FLAT_GROUPS}."
+            )
+        return notes
+
+    def _each_subject(self) -> Iterator[tuple[Breakdown, Subject]]:
+        pairs = ((breakdown, subject) for breakdown in self._breakdowns for subject in breakdown.tallies)
+        return iter(sorted(pairs, key=lambda pair: findings.telling_order(pair[1])))
+
+    def _since(self, start: int | None) -> tuple[str, int | None]:
+        """How a finding says that it began in this stretch, and the stretch's first step."""
+        if not start:
+            return "", None
+        first = int(self.run.timeline.first[start])
+        return f" from {self.run.unit} {first:,} on", first
+
+    def _collapses(self) -> Iterator[Lead]:
+        for subject, key, rollout, start, share, groups, before in list(collapses(self.run)):
+            self._collapsed_answers[key] = (self.run.timeline.first[1] + self.run.timeline.first[start]) / 2
+            self._collapsed |= set() if subject.case else {subject.path[0]}
+            answer = fetch(self.run.database, [rollout])[rollout].answer
+            since, first = self._since(None if before is None else start)
+            name = findings.name_of(subject, self.run.description(subject))
+            finding = Finding(
+                Kind.COLLAPSE,
+                subject,
+                f"{name} reads one answer, {answer!r}, for most prompts{since}.",
+                f"It is given by {share:.0%} of the completions in {groups:,.0f} groups whose gold is something else"
+                + ("." if before is None else f", against {before:.1%} before."),
+                "The policy has stopped reading the question. Go back to a checkpoint from before, and look for a "
+                "reward that pays this answer anyway. A lower learning rate or a KL penalty makes this less likely.",
+                answer,
+            )
+            yield Lead(finding, self.run.subjects.filter(subject) | {"answer": answer}, first)
+
+    def _stuck_subjects(self) -> Iterator[Lead]:
+        run = self.run
+        rewards = [(run.description(whole), run.subjects.tallies[whole]) for whole in run.wholes]
+        for breakdown, subject in self._each_subject():
+            description, course, level = run.description(subject), breakdown.courses[subject], breakdown.level(subject)
             if level is None or self._is_second_opinion(subject):
                 continue
-            series = [stretch for stretch in self._stretches if subject in stretch.tallies]
-            margins = [_STUCK * s.tallies[subject].rewarded - _earned(s.tallies[subject], level) for s in series]
-            if (start := last_spell(margins)) is None:
+            paying = signals.paying_layout(description, rewards) if subject in run.wholes else ""
+            share = signals.NEARLY_STUCK_SHARE if paying else signals.STUCK_SHARE
+            if (start := _trouble_start(share * course.rewarded - course.earned, course.rewarded)) is None:
                 continue
-            since = ""
-            if _is_stuck(tally, level):
-                if subject.case and not self._stands_out(subject, tally, level, self._subjects):
+            if signals.is_stuck(breakdown.tallies[subject], level, layout_pays=bool(paying)):
+                if subject.case and not self._stands_out(breakdown, subject, level):
                     continue
+                start = 0
             else:
-                before, tally = (merged(part).tallies[subject] for part in (series[:start], series[start:]))
-                since = self._since(series[start])
+                before, during, paying = _summed(course, slice(start)), _summed(course, slice(start, None)), ""
                 if subject.path[0] in self._collapsed and description.role is not Role.LAYOUT:
                     continue
-                if not _is_stuck(tally, level) or _chance_of_earning(tally, before, level) > _UNLIKELY_SPELL:
+                if not signals.is_stuck(during, level) or _chance_of_earning(during, before) > _UNLIKELY_CHANGE:
                     continue
-            if not subject.case:
-                self._stuck.add(subject.path[-1])
-            yield findings.stuck(subject, description, tally, level, since=since)
+            self._stuck |= set() if subject.case else {subject.path[-1]}
+            (since, first), tally = self._since(start), breakdown.evidence(subject, start)
+            finding = findings.stuck(subject, description, tally, level, since=since, paying=paying)
+            yield Lead(finding, breakdown.filter(subject), first)
 
     def _is_second_opinion(self, subject: Subject) -> bool:
-        ledger, path = self._run.ledger, subject.path
-        if not signals.is_second_opinion(ledger.descriptions[Subject(path[:1])], subject):
+        tallies, path = self.run.subjects.tallies, subject.path
+        if not signals.is_second_opinion(self.run.description(Subject(path[:1])), subject):
             return False
-        return ledger.tallies[Subject(path)].items < ledger.tallies[Subject(path[:-1])].items
+        return tallies[Subject(path)].items < tallies[Subject(path[:-1])].items
 
-    def stuck_values(self) -> Iterator[Finding]:
-        for subject, tally in self._run.by_value.items():
-            description = self._run.descriptions[subject.path[0]]
-            level = signals.resting_level(description, self._run.ledger.tallies[Subject(subject.path)].lowest)
-            if level is not None and self._stands_out(subject, tally, level, self._run.by_value):
-                yield findings.stuck(subject, description, tally, level)
-
-    def _stands_out(self, case: Subject, tally: Tally, level: float, among: Iterable[Subject]) -> bool:
+    def _stands_out(self, breakdown: Breakdown, case: Subject, level: float) -> bool:
         """One of many small cases may earn nothing by chance."""
-        whole = self._run.ledger.tallies[Subject(case.path)]
-        if _is_stuck(whole, level) or not _is_stuck(tally, level):
-            return False
-        compared = sum(other.path == case.path and bool(other.case) for other in among)
-        others = Tally(rewarded=whole.rewarded - tally.rewarded, correct=_earned(whole, level) - _earned(tally, level))
-        return _chance_of_earning(tally, others, level) * compared <= _UNLIKELY
+        whole, own = _summed(self.run.subjects.courses[Subject(case.path)]), _summed(breakdown.courses[case])
+        compared = sum(other.path == case.path and bool(other.case) for other in breakdown.tallies)
+        others = Tally(rewarded=whole.rewarded - own.rewarded, correct=whole.correct - own.correct)
+        if len(case.path) > 1 and not others.rewarded:
+            return False  # The part serves only this case, and is checked as a whole.
+        return not signals.is_stuck(whole, level) and _chance_of_earning(own, others) * compared <= _UNLIKELY
 
-    def flat(self) -> Iterator[Finding]:
+    def _drops(self) -> Iterator[Lead]:
+        subjects = list(self._each_subject())
+        least = math.log(len(subjects) / _UNLIKELY_FALL)
+        falls = {pair: likeliest_fall(pair[0].courses[pair[1]]) for pair in subjects}
+        falls = {pair: fall for pair, fall in falls.items() if fall and fall.evidence >= least}
+        for (breakdown, subject), fall in falls.items():
+            cases = [
+                pair in falls
+                for pair in subjects
+                if pair[0] is breakdown and pair[1].path == subject.path and pair[1].case
+            ]
+            # A fall in most of a reward's cases is a fall of the reward.
+            is_general = (self.run.subjects, Subject(subject.path)) in falls and sum(cases) > len(cases) / 2
+            is_explained = subject.path[0] in self._collapsed and self.run.description(subject).role is not Role.LAYOUT
+            if not fall or (is_general if subject.case else is_explained):
+                continue
+            since, first = self._since(fall.start)
+            finding = Finding(
+                Kind.DROP,
+                subject,
+                f"{findings.name_of(subject, self.run.description(subject))} fell from {fall.before:.2g} to "
+                f"{fall.after:.2g}, and stayed down{since}.",
+                f"Those are the means of {fall.groups_before:,} groups before, and of {fall.groups_after:,} since.",
+                "Read the rollouts on both sides. Look for a change in the data, the prompt or the reward at that "
+                "time. If there is none, the policy got worse: go back to a checkpoint from before.",
+            )
+            yield Lead(finding, breakdown.filter(subject), first)
+
+    def _flat(self) -> Iterator[Lead]:
         """A format reward that is always paid is healthy. So only a correctness reward, or the sum, can be too flat."""
-        run = self._run
-        for spec in [spec for spec in run.checkers if run.descriptions[spec].role is Role.CORRECTNESS]:
-            if spec not in self._stuck and (finding := self._flat(spec, spec)):
-                yield finding
+        run = self.run
+        checkers = [Subject((spec,)) for spec in run.outcomes.checkers if Subject((spec,)) in run.wholes]
+        candidates: list[tuple[Subject, str, Course | Timeline]] = [
+            (subject, run.description(subject).spec.label, run.subjects.courses[subject])
+            for subject in checkers
+            if run.description(subject).role is Role.CORRECTNESS and subject.path[0] not in self._stuck
+        ]
+        for subject, name, sums in [*candidates, ([*checkers, *run.wholes][0], "", run.timeline)]:
+            groups, spread = sums.compared, sums.spread
+            if (start := _trouble_start(signals.FLAT_SHARE * groups - spread, groups)) is None:
+                continue
+            if signals.has_no_spread(groups.sum(), spread.sum()):
+                start = 0
+            elif subject.path[0] in self._collapsed | self._stuck or not _changed(spread, groups, start):
+                continue
+            if signals.has_no_spread(count := int(groups[start:].sum()), with_spread := int(spread[start:].sum())):
+                since, first = self._since(start)
+                yield Lead(findings.no_spread(subject, count, with_spread, name=name, since=since), run.filter(), first)
                 return
-        if finding := self._flat(ALL_REWARDS, next(iter([*run.checkers, *run.descriptions]))):
-            yield finding
 
-    def _flat(self, key: str, spec: str) -> Finding | None:
-        series = [stretch for stretch in self._stretches if stretch.groups[key]]
-        if (start := last_spell([_FLAT * s.groups[key] - s.spread[key] for s in series])) is None:
-            return None
-        groups, spread, since = sum(s.groups[key] for s in series), sum(s.spread[key] for s in series), ""
-        if spread > _FLAT * groups:
-            late_groups, late = sum(s.groups[key] for s in series[start:]), sum(s.spread[key] for s in series[start:])
-            usual = (spread - late) / (groups - late_groups)
-            if (
-                spec in self._collapsed | self._stuck
-                or chance(late / late_groups, usual, late_groups) > _UNLIKELY_SPELL
-            ):
-                return None
-            groups, spread, since = late_groups, late, self._since(series[start])
-        if groups < _FEWEST_FLAT_GROUPS:
-            return None
-        label = self._run.descriptions[spec].spec.label
-        return findings.no_spread(Subject((spec,)), groups, spread, name=key and label, since=since)
+    def _truncated(self) -> Iterator[Lead]:
+        cut, completions = self.run.timeline.cut, self.run.timeline.completions
+        start = _trouble_start(cut - _TRUNCATED * completions, completions)
+        if not (start and _changed(cut, completions, start, self.run.timeline.groups)):
+            start = 0
+        count, among = int(cut[start:].sum()), int(completions[start:].sum())
+        if count >= max(_FEWEST_TRUNCATED, _TRUNCATED * among):
+            since, first = self._since(start)
+            finding = Finding(
+                Kind.TRUNCATED,
+                self.run.wholes[0],
+                f"{count / among:.0%} of the rollouts are cut off{since}.",
+                f"{count:,} of {among:,} end before their answer does, so the reward measures their length.",
+                "Raise the limit on a completion's tokens, or mask such rollouts. If they loop, add a penalty.",
+            )
+            yield Lead(finding, self.run.filter(only="cut"), first)
 
-    def troubles(self) -> Iterator[Finding]:
-        ledger = self._run.ledger
-        for subject, tally in self._run.by_value.items():
-            whole = ledger.tallies[Subject(subject.path)]
-            if tally.items < whole.items:
-                yield from findings.troubles(subject, self._run.descriptions[subject.path[0]], tally)
-        for subject in self._subjects:
-            description, tally = ledger.descriptions[subject], ledger.tallies[subject]
-            yield from findings.troubles(subject, description, tally)
-            if tally.items >= _FEWEST_ITEMS and (skipping := findings.skips_all(subject, description, tally)):
-                yield skipping
-
-    def _since(self, stretch: Stretch) -> str:
-        return f" from {'step' if self._run.has_steps else 'row'} {stretch.first:,} on"
+    def _troubles(self) -> Iterator[Lead]:
+        for breakdown, subject in self._each_subject():
+            description, tally = self.run.description(subject), breakdown.tallies[subject]
+            if breakdown.column and tally.items == self.run.subjects.tallies[Subject(subject.path)].items:
+                continue
+            if any(findings.troubles(subject, description, tally)):
+                for finding in findings.troubles(subject, description, breakdown.evidence(subject)):
+                    yield Lead(finding, breakdown.filter(subject) | {"status": finding.kind.value})
+            if tally.items >= signals.FEWEST_ITEMS and (skipping := findings.skips_all(subject, description, tally)):
+                yield Lead(skipping, breakdown.filter(subject))
 
 
-def _earned(tally: Tally, level: float) -> int:
-    return tally.earned(level)
+def _trouble_start(margins: Series, counts: Series) -> int | None:
+    """The stretch in which the run's last trouble begins. Stretches without any count are passed over."""
+    [stretches] = numpy.nonzero(counts)
+    place = last_trouble(margins[stretches])
+    return None if place is None else int(stretches[place])
 
 
-def _is_stuck(tally: Tally, level: float) -> bool:
-    enough = tally.rewarded >= _FEWEST_ITEMS and tally.groups >= _FEWEST_GROUPS
-    return enough and _earned(tally, level) <= _STUCK * tally.rewarded
+def _changed(hits: Series, trials: Series, start: int, groups: Series | None = None) -> bool:
+    """Whether the rate from a stretch on is beyond chance, given the rate before. Trials may come in `groups`."""
+    before, after = trials[:start].sum(), trials[start:].sum()
+    weight = after if groups is None else effective_trials(groups[start:].sum(), after)
+    usual = (hits[:start].sum() + 1) / (before + 2)
+    return before > 0 and chance(hits[start:].sum() / after, usual, min(weight, 4 * before)) <= _UNLIKELY_CHANGE
 
 
-def _chance_of_earning(tally: Tally, usual: Tally, level: float) -> float:
+def _summed(course: Course, stretches: slice = slice(None)) -> Tally:
+    """A tally with just what says whether it is stuck. What earned anything counts as correct."""
+    rewarded, earned, groups = (int(each[stretches].sum()) for each in (course.rewarded, course.earned, course.groups))
+    return Tally(rewarded=rewarded, correct=earned, groups=groups)
+
+
+def _chance_of_earning(tally: Tally, usual: Tally) -> float:
     """How likely it is to earn as little as the one tally shows, at the rate of the other."""
-    rate, usual_rate = (_earned(each, level) / max(each.rewarded, 1) for each in (tally, usual))
-    return chance(rate, usual_rate, effective_trials(tally.groups, tally.rewarded)) if rate < usual_rate else 1.0
+    rate, usual_rate = (each.correct / max(each.rewarded, 1) for each in (tally, usual))
+    trials = min(effective_trials(tally.groups, tally.rewarded), 4 * usual.rewarded)
+    return chance(rate, usual_rate, trials) if rate < usual_rate else 1.0
 
 
-def _answers(stretches: list[Stretch], subject: Subject) -> Answers:
-    total = Answers()
-    for answers in (stretch.answers[subject] for stretch in stretches):
-        total.add(answers.groups, answers.wrong, answers.right)
-    return total
-
-
-def _given(answers: Answers, answer: str) -> tuple[float, float]:
-    """To how many groups the answer was wrongly given, and of how many it is not known to be the gold."""
-    groups = answers.groups - answers.right.get(answer, 0)
-    return min(answers.wrong.get(answer, 0), groups), groups
-
-
-def _distinct(found: list[Finding]) -> list[Finding]:
-    kept: list[Finding] = []
-    for finding in found:
-        if not any(map(finding.repeats, kept)):
-            kept.append(finding)
+def _distinct(leads: Iterable[Lead]) -> list[Lead]:
+    kept: list[Lead] = []
+    for lead in leads:
+        if not any(lead.finding.repeats(other.finding) for other in kept):
+            kept.append(lead)
     return kept
 
 
-def _has_a_gold(description: Description) -> bool:
-    """A puzzle or a program is checked against rules, so agreeing on a wrong answer says nothing of a gold."""
-    return not description.fields or any(field.name == "solution" for field in description.fields)
-
-
-def _suspect_gold(agreement: Agreement) -> Finding:
-    prompt = agreement.prompt
-    gold = f"the gold {prompt.gold!r}" if prompt.gold else "the gold"
-    return Finding(
+def _suspect_gold(run: Run, agreement: Agreement) -> Lead:
+    first, example = agreement.first, agreement.first.main
+    gold = f"the gold {textwrap.shorten(example.gold, 200)!r}" if example.gold else "the gold"
+    question = f": {textwrap.shorten(example.question, 400)!r}." if example.question else "."
+    finding = Finding(
         Kind.SUSPECT_GOLD,
-        Subject((prompt.reward,), prompt.case),
-        f"{agreement.agreeing:,} of {agreement.answered:,} answers to one prompt agree on {agreement.answer!r}, "
+        Subject((example.description.spec.text,), example.result.case),
+        f"{agreement.agreeing:,} of {agreement.answered:,} answers to one prompt agree on {first.answer!r}, "
         f"and not on {gold}.",
-        f"The prompt is first at row {prompt.row}" + (f": {prompt.text!r}." if prompt.text else "."),
+        f"The first is at row {first.position}{question}",
         "Check the gold. If it is wrong, mend or drop the row, since it punishes the right answer.",
     )
+    return Lead(finding, run.filter(prompt=first.item))

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import heapq
 import itertools
 import math
-import re
 import statistics
-from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from .groups import Group
+from trainer_client.analytics.signals import PassRates
+
+from ..examples import uses_a_gold
+from .rollouts import Rollout, fetch
+from .run import Run
 
 LISTED = 50
-_MOST_PROMPTS = 100_000
-_MOST_CANDIDATES = 5000
-_MOST_ANSWERS = 8
+_MOST_CANDIDATES, _MOST_SUSPECTS = 5000, 1000
+_SHOWN_ROLLOUTS = 3
 _SELDOM = 0.25  # A prompt is seldom solved if at most this share of its completions is right.
 _LUCK = 0.1  # So many completions may hit a wrong gold by accident.
 _AGREEMENT, _AGREEMENT_IF_SOLVED = 0.5, 0.75  # A gold that some completion reached is likelier to be right.
@@ -25,122 +26,128 @@ _FALSE_DISCOVERIES = 0.02
 _FEWEST_UNANIMOUS, _NEARLY_ALL = 4, 0.85
 _RARE_SHARE, _RARE_COUNT = 0.05, 3  # Where more prompts are unanimous, the policy is merely sure of its mistakes.
 _LABEL_SHARE, _LABEL_COUNT = 0.15, 5  # An answer that is the gold of so many prompts is one of a few labels.
-_MOST_GOLDS = 1000
-_TYPESETTING = re.compile(r"\s+|\\(?:left|right|[,!])|(?<=\\)[dt](?=frac)|(?<=[\^_])\{(\w)\}")
-_CHOICE = re.compile(r"\W*(\\text\w*\W*)?([A-J]|(?i:yes|no|true|false))\W*")
+
+# For each prompt that is hardly ever solved, the commonest wrong answer in the groups that seldom solved it.
+_CANDIDATES = f"""
+WITH unsolved AS (SELECT * FROM prompts WHERE run = $run AND tries > 1 AND solved <= {_LUCK} * tries),
+given AS (
+    SELECT prompt, answer_key, sum(given)::BIGINT AS given,
+        coalesce(min(x) FILTER (2 * given >= wrong), 1e18) >= any_value(since) AS is_collapse
+    FROM mistakes JOIN groups USING (grp) SEMI JOIN unsolved USING (run, prompt) LEFT JOIN collapsed USING (answer_key)
+    WHERE solved <= {_SELDOM} * tries GROUP BY prompt, answer_key
+), agreed AS (
+    SELECT prompt, arg_max(answer_key, given) FILTER (is_collapse IS NOT true) AS answer_key,
+        max(given) FILTER (is_collapse IS NOT true) AS agreeing,
+        coalesce(sum(given) FILTER (is_collapse), 0) AS collapsed
+    FROM given GROUP BY prompt
+), golds AS (SELECT gold AS answer_key, count(*) AS uses FROM prompts WHERE run = $run GROUP BY gold)
+SELECT prompt, answer_key, agreeing, (answered - collapsed)::BIGINT AS counted, tries, solved, is_choice,
+    coalesce(uses, 0)
+FROM unsolved JOIN agreed USING (prompt) LEFT JOIN golds USING (answer_key)
+WHERE agreeing >= greatest({_FEWEST_AGREEING}, counted * if(solved > 0, {_AGREEMENT_IF_SOLVED}, {_AGREEMENT}))
+ORDER BY agreeing DESC, position LIMIT {_MOST_CANDIDATES}
+"""
+# The pairs of wrong answers in groups with a correct completion, and how many of those pairs are equal.
+_PAIRS = """
+SELECT is_choice, sum(wrong * (wrong - 1) // 2), sum(equal)
+FROM groups JOIN (SELECT grp, sum(given * (given - 1) // 2) AS equal FROM mistakes GROUP BY grp) USING (grp)
+WHERE run = $run AND prompt IS NOT NULL AND solved > 0 GROUP BY is_choice
+"""
 
 
-def is_choice(gold: str) -> bool:
-    """Whether it is one of a few options. Wrong answers then agree for lack of others."""
-    return len(gold) < 20 and bool(_CHOICE.fullmatch(gold))
+class _Candidate(NamedTuple):
+    prompt: int
+    answer_key: int
+    agreeing: int
+    answered: int
+    tries: int
+    solved: int
+    is_choice: bool
+    uses_as_gold: int  # The number of prompts whose gold is the agreed answer.
 
 
-def without_respellings(answers: dict[str, int]) -> dict[str, int]:
-    """Counts the answers that differ only in spacing, case or typesetting under the first of them."""
-    firsts: dict[str, str] = {}
-    counts: dict[str, int] = {}
-    for answer, count in answers.items():
-        first = firsts.setdefault(answer if answer.isdigit() else _TYPESETTING.sub(r"\1", answer).casefold(), answer)
-        counts[first] = counts.get(first, 0) + count
-    return counts
-
-
-@dataclass(slots=True)
-class Prompt:
-    """`reward` is the spec that says whether it was solved, and `first_x` is the step of its first group."""
-
-    reward: str
-    case: str
-    text: str
-    gold: str
-    row: int
-    first_x: int
-    first_answer: str
-    tries: int = 0
-    solved: int = 0
-    answered: int = 0
-    wrong: dict[str, int] | None = None  # The commonest wrong answers, in the groups that seldom solved it.
+class ListedPrompt(NamedTuple):
+    first: Rollout
+    tries: int
 
 
 @dataclass(frozen=True)
 class Agreement:
     """A prompt that is hardly ever solved, while most of its completions give one other answer."""
 
-    prompt: Prompt
-    answer: str
+    rollouts: list[Rollout]  # The first few that give it.
+    tries: int
     agreeing: int
     answered: int
 
+    @property
+    def first(self) -> Rollout:
+        return self.rollouts[0]
+
 
 class Prompts:
-    """When there are too many to keep, the oldest are summed up and forgotten. One that returns then counts as new."""
+    """A run's prompts. `collapsed` has the key of each answer that came to be given to all, with an earlier step."""
 
-    def __init__(self) -> None:
-        self.count = self.repeated = self.always_count = self.never_count = 0
-        self.always: list[Prompt] = []
-        self.never: list[Prompt] = []
-        self._open: dict[Hashable, Prompt] = {}
-        self._candidates: list[Prompt] = []
-        self._tries = self._solved = self._seldom = 0
-        # Pairs of wrong answers, in groups whose gold some completion bore out. They go by whether it is a choice.
-        self._pairs: Counter[bool] = Counter()
-        self._equal_pairs: Counter[bool] = Counter()
-        self._golds: Counter[str] = Counter()
+    def __init__(self, run: Run, collapsed: Mapping[int, float]) -> None:
+        self._run = run
+        counts = run.query("SELECT tries, solved, count(*) FROM prompts WHERE run = $run AND tries > 0 GROUP BY ALL")
+        self.rates = PassRates({(tries, solved): count for tries, solved, count in counts})
+        self.always, self.never = self._listed("solved = tries"), self._listed("solved = 0")
+        self._pairs = {choice: (pairs, equal) for choice, pairs, equal in run.query(_PAIRS)}
+        all_tries = sum(tries * count for tries, _, count in counts)
+        self._pass_rate = sum(solved * count for _, solved, count in counts) / max(all_tries, 1)
+        run.database.define("collapsed", "answer_key UBIGINT, since DOUBLE", collapsed.items())
+        suspects, others = self._sort([_Candidate(*row) for row in run.query(_CANDIDATES)])
+        # Where the rows name no prompt, each visit to one counts as another prompt.
+        distinct = {
+            (each.first.main.prompt, each.first.main.gold, each.first.answer): each
+            for each in self._agreements(suspects[:_MOST_SUSPECTS])
+        }
+        self.suspects = [each for each in distinct.values() if self._has_a_gold(each.first)]
+        self.agreements = self._agreements(others[:LISTED])  # These are not beyond chance, but are worth a look.
 
-    def add(self, group: Group, spec: str, case: str, tries: int, solved: int, wrong: Mapping[str, int]) -> None:
-        if not (prompt := self._open.get(key := (group.prompt, group.gold))):
-            if len(self._open) >= _MOST_PROMPTS:
-                self.settle(_MOST_PROMPTS // 2)
-            leader = max(wrong, key=wrong.__getitem__, default="")
-            prompt = self._open[key] = Prompt(spec, case, group.preview, group.gold, group.rows[0], group.xs[0], leader)
-            if len(self._golds) < _MOST_GOLDS or group.gold in self._golds:
-                self._golds[group.gold] += 1
-        answered = sum(wrong.values())
-        prompt.tries += tries
-        prompt.solved += solved
-        prompt.answered += solved + answered
-        if solved and answered > 1:
-            choice = is_choice(group.gold)
-            self._pairs[choice] += math.comb(answered, 2)
-            self._equal_pairs[choice] += sum([count * (count - 1) // 2 for count in wrong.values()])
-        if wrong and solved <= _SELDOM * tries:
-            counts = prompt.wrong = prompt.wrong or {}
-            for answer, count in wrong.items():
-                counts[answer] = counts.get(answer, 0) + count
-            while len(counts) > _MOST_ANSWERS:
-                del counts[min(counts, key=counts.__getitem__)]
+    def _listed(self, condition: str) -> list[ListedPrompt]:
+        tries = dict(
+            self._run.query(
+                f"SELECT rollout, tries FROM prompts WHERE run = $run AND tries > 1 AND {condition} "
+                f"ORDER BY tries DESC, position LIMIT {LISTED}"
+            )
+        )
+        return [ListedPrompt(first, tries[key]) for key, first in fetch(self._run.database, tries).items()]
 
-    def settle(self, most: int | None = None) -> None:
-        """Sums up the oldest prompts, or all of them."""
-        prompts = [self._open.pop(key) for key in list(itertools.islice(self._open, most))]
-        self.count += len(prompts)
-        self._tries += sum(prompt.tries for prompt in prompts)
-        self._solved += sum(prompt.solved for prompt in prompts)
-        self._seldom += sum(0 < prompt.solved <= max(1, _SELDOM * prompt.tries) < prompt.tries for prompt in prompts)
-        repeated = [prompt for prompt in prompts if prompt.tries > 1]
-        always = [prompt for prompt in repeated if prompt.solved == prompt.tries]
-        never = [prompt for prompt in repeated if not prompt.solved]
-        self.repeated += len(repeated)
-        self.always_count += len(always)
-        self.never_count += len(never)
-        self.always = heapq.nlargest(LISTED, self.always + always, key=lambda prompt: prompt.tries)
-        self.never = heapq.nlargest(LISTED, self.never + never, key=lambda prompt: prompt.tries)
-        unsolved = [prompt for prompt in repeated if prompt.solved <= _LUCK * prompt.tries]
-        candidates = self._candidates + [prompt for prompt in unsolved if _most_agreeing(prompt) >= _FEWEST_AGREEING]
-        self._candidates = heapq.nlargest(_MOST_CANDIDATES, candidates, key=_most_agreeing)
+    def _agreements(self, candidates: list[_Candidate]) -> list[Agreement]:
+        if not candidates:
+            return []
+        self._run.database.define("agreed", "prompt UBIGINT, answer_key UBIGINT", [each[:2] for each in candidates])
+        keys = dict(
+            self._run.query(
+                f"SELECT prompt, arg_min(rollout, position, {_SHOWN_ROLLOUTS}) FROM rollouts "
+                "SEMI JOIN agreed USING (prompt, answer_key) WHERE run = $run GROUP BY prompt"
+            )
+        )
+        rollouts = fetch(self._run.database, itertools.chain(*keys.values()))
+        return [
+            Agreement([rollouts[key] for key in keys[each.prompt]], each.tries, each.agreeing, each.answered)
+            for each in candidates
+        ]
 
-    def agreements(self, collapsed: Mapping[str, float]) -> tuple[list[Agreement], list[Agreement]]:
+    def _has_a_gold(self, rollout: Rollout) -> bool:
+        """A puzzle or a program is checked against rules, so agreeing on a wrong answer says nothing of a gold."""
+        description, result = rollout.main.description, rollout.main.result
+        read = [part for part, inner in description.walk(result) if inner.answer == result.answer]
+        return all(map(uses_a_gold, [description, *read]))
+
+    def _sort(self, found: list[_Candidate]) -> tuple[list[_Candidate], list[_Candidate]]:
         """Those that make a gold suspect, and the rest. The strongest come first.
 
         A model repeats its mistakes, so some sound prompts show agreement too. How many would is estimated from the
         run itself, and the procedure of Benjamini and Hochberg then keeps the false discoveries few. One group is too
         small to pass that test in every run, so unanimity on a free answer counts too, for as long as it is rare.
-
-        `collapsed` has each answer that the policy came to give to everything, with a step at which it did not yet.
         """
-        found = [found for prompt in self._candidates if (found := _agreement(prompt, collapsed))]
+        counts = self.rates.counts.items()
+        seldom = sum(count for (tries, solved), count in counts if 0 < solved <= max(1, _SELDOM * tries) < tries)
         # About as many sound prompts are too hard as are seldom solved, or are never solved and show no agreement.
-        hard = self._seldom + max(0, self.never_count - len(found))
+        hard = seldom + max(0, self.rates.never - len(found))
         ranked = sorted(((self._expected(each, hard), each) for each in found), key=lambda pair: pair[0])
         passing = [rank for rank, (expected, _) in enumerate(ranked, 1) if expected <= _FALSE_DISCOVERIES * rank]
         ordered, count = [each for _, each in ranked], max(passing, default=0)
@@ -148,41 +155,24 @@ class Prompts:
         unanimous = list(filter(self._is_unanimous, others))
         if len(unanimous) > _RARE_COUNT:
             by_luck_alone = statistics.median(self._expected(each, 0) for each in unanimous)
-            if len(unanimous) > _RARE_SHARE * self.count or len(unanimous) < 3 * by_luck_alone:
+            if len(unanimous) > _RARE_SHARE * self.rates.prompts or len(unanimous) < 3 * by_luck_alone:
                 return suspects, others
         return suspects + unanimous, list(itertools.filterfalse(self._is_unanimous, others))
 
-    def _is_unanimous(self, agreement: Agreement) -> bool:
-        enough = agreement.agreeing >= max(_FEWEST_UNANIMOUS, _NEARLY_ALL * agreement.answered)
-        return enough and not agreement.prompt.solved and not self._is_on_a_label(agreement)
+    def _is_unanimous(self, candidate: _Candidate) -> bool:
+        enough = candidate.agreeing >= max(_FEWEST_UNANIMOUS, _NEARLY_ALL * candidate.answered)
+        return enough and not candidate.solved and not self._is_on_a_label(candidate)
 
-    def _is_on_a_label(self, agreement: Agreement) -> bool:
-        usual = self._golds[agreement.answer] >= max(_LABEL_COUNT, _LABEL_SHARE * self.count)
-        return usual or is_choice(agreement.prompt.gold)
+    def _is_on_a_label(self, candidate: _Candidate) -> bool:
+        return candidate.is_choice or candidate.uses_as_gold >= max(_LABEL_COUNT, _LABEL_SHARE * self.rates.prompts)
 
-    def _expected(self, agreement: Agreement, hard: int) -> float:
+    def _expected(self, candidate: _Candidate, hard: int) -> float:
         """How many of the run's prompts would agree so strongly if every gold were right, and so many were too hard."""
-        n, k = agreement.answered, agreement.agreeing
-        unsolved = hard + self.count * (1 - self._solved / self._tries) ** n
-        choice = is_choice(agreement.prompt.gold)
-        alike = (self._equal_pairs[choice] + (2 if choice else 0.5)) / (self._pairs[choice] + 2)
-        if alike > _NEARLY_ALL and self._is_on_a_label(agreement):
+        n, k = candidate.answered, candidate.agreeing
+        unsolved = hard + self.rates.prompts * (1 - self._pass_rate) ** n
+        pairs, equal = self._pairs.get(candidate.is_choice, (0, 0))
+        alike = (equal + (2 if candidate.is_choice else 0.5)) / (pairs + 2)
+        if alike > _NEARLY_ALL and self._is_on_a_label(candidate):
             return math.inf  # Of two options, all wrong answers are the same one.
         log_ways = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-        return unsolved * math.exp(min(0, log_ways + (k - 1) * math.log(alike)))
-
-
-def _most_agreeing(prompt: Prompt) -> int:
-    return max(prompt.wrong.values()) if prompt.wrong else 0
-
-
-def _agreement(prompt: Prompt, collapsed: Mapping[str, float]) -> Agreement | None:
-    counts, answered = dict(prompt.wrong or {}), prompt.answered
-    for answer, before in collapsed.items():
-        if not (answer == prompt.first_answer and prompt.first_x < before):
-            answered -= counts.pop(answer, 0)
-    answer = max(counts, key=counts.__getitem__, default="")
-    share = _AGREEMENT_IF_SOLVED if prompt.solved else _AGREEMENT
-    if answer and counts[answer] >= max(_FEWEST_AGREEING, share * answered):
-        return Agreement(prompt, answer, counts[answer], answered)
-    return None
+        return float(unsolved * math.exp(min(0, log_ways + (k - 1) * math.log(alike))))

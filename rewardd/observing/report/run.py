@@ -1,247 +1,322 @@
-"""Takes a run's rows as they stream by, and keeps what a report shows."""
+"""One run's sums: by reward, case and part, over the whole run and along it."""
 
 from __future__ import annotations
 
-import itertools
-import math
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from trainer_client.analytics.tallies import Subject, Tally, shares_of
-from trainer_client.contract.columns import ABSENT, lookup
-from trainer_client.contract.descriptions import Description, Role
+import numpy
+from numpy.typing import NDArray
+
+from trainer_client.analytics.signals import PassRates, resting_level
+from trainer_client.analytics.tallies import Reason, Subject, Tally
+from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
-from trainer_client.contract.totals import is_correct
 
-from ...files.log import VALUE_CHARS
-from ...files.reading import Row
-from ...files.scored import results_in
-from ..examples import Example, as_text, gold_of
-from ..ledger import Ledger
-from .best import BestPaid, Paid
-from .groups import USUAL_SIZE, Group, Member, OpenGroups
-from .prompts import Prompts, is_choice, without_respellings
-from .rows import Layout, described, layout_of, step_of, time_of, with_answer
-from .spread import count_spread
-from .timeline import Stretch, Timeline
+from ..ledger import MOST_SUBJECTS, Ledger
+from .database import USUAL_BY, Database
+from .outcomes import Outcome, SpecPath
+from .rollouts import Rollout, fetch
 
-_MOST_SPECS = 64
+Series = NDArray[numpy.float64]  # One number for each stretch of a run.
+Filter = dict[str, object]  # The query of the viewer's address for some rollouts.
+
 _MOST_VALUES = 200
-_PREVIEW_CHARS = 400
-_FEWEST_NEIGHBOURS = 4  # So many rows in a row with one gold are a group, though they name no prompt.
-_ROWS_PER_POINT = 8  # Where there are no steps, this many rows are the finest grain.
-
-# What neighbouring rows of a group share: the layout, the point where there are no steps, step, group, prompt and gold.
-_Origin = tuple[Layout, int, Any, Any, Any, Any]
+_BEST_PAID, _CRITERIA = 10, 20
+_CLOSE_SHARES = 0.01  # A combination is a sum of its parts if their shares of the spread come this near to its own.
 
 
-@dataclass(slots=True)
-class _Read:
-    """A row of the batch in hand."""
+class Timeline(NamedTuple):
+    """A run's stretches, each of which is some neighbouring steps. The first holds the rollouts that lack a step."""
 
-    row: Row
-    number: int
-    results: Member
-    leads: bool = False  # It stands for its group, where groups are counted.
+    first: Series
+    last: Series
+    completions: Series
+    chars: Series
+    cut: Series
+    groups: Series
+    compared: Series  # The groups with two rewards or more.
+    spread: Series  # The groups whose summed rewards differ.
+
+
+class Course(NamedTuple):
+    """One subject's sums in each stretch."""
+
+    rewarded: Series
+    total: Series
+    earned: Series
+    groups: Series  # A group counts once for each 16 results.
+    compared: Series
+    spread: Series
+    covariance: Series  # With the summed rewards, over their variance, and summed over the groups.
+    averaged: Series  # The groups that have a mean, then those means' sum, sum of squares, lowest and highest.
+    means: Series
+    squares: Series
+    lowest: Series
+    highest: Series
+
+
+class MissedCriterion(NamedTuple):
+    reward: str
+    criterion: str
+    points: float | None
+    items: int
+    missed: int
+
+
+_TIMELINE = """
+SELECT stretch, min(x), max(x), sum(size), sum(chars), sum(cut), count(*),
+    count(*) FILTER (rewarded > 1 AND prompt IS NOT NULL), count(squares)
+FROM groups WHERE run = $run GROUP BY stretch
+"""
+_TALLIES = """
+WITH own AS (SELECT * FROM {scores} WHERE run = $run)
+SELECT outcome, value, count(*), count(reward), coalesce(sum(reward), 0), any_value(lowest),
+    count(*) FILTER (reward = lowest), max((row, rollout), 3)
+FROM own JOIN (SELECT outcome, min(reward) AS lowest FROM own GROUP BY outcome) USING (outcome)
+{condition} GROUP BY outcome, value
+"""
+_COURSES = """
+SELECT subject, own.value, stretch, sum(own.rewarded), sum(total), sum(earned), sum((items + 15) // 16),
+    count(*) FILTER (own.rewarded > 1 AND prompt IS NOT NULL), count(*) FILTER (differ AND prompt IS NOT NULL),
+    sum((products - groups.mean * total) / squares),
+    count(own.mean), sum(own.mean), sum(own.mean * own.mean), min(own.mean), max(own.mean)
+FROM (
+    SELECT subject, value, grp, count(*) AS items, count(reward) AS rewarded, sum(reward) AS total, avg(reward) AS mean,
+        count(*) FILTER (correct OR (is_ok AND reward > level)) AS earned, max(reward) > min(reward) AS differ,
+        sum(reward * total) AS products
+    FROM {scores} JOIN members USING (outcome) WHERE run = $run GROUP BY subject, value, grp
+) AS own JOIN groups USING (grp) GROUP BY ALL
+"""
+_PLAIN = "(SELECT *, NULL::VARCHAR AS value FROM scores)"
+# A rollout's value in the --by column, of which only the commonest are kept apart.
+VALUE_OF = f"""CASE WHEN value IS NULL THEN '(none)' WHEN value IN (
+    SELECT value FROM rollouts WHERE run = $run GROUP BY value ORDER BY count(*) DESC, value LIMIT {_MOST_VALUES}
+) THEN value ELSE '(others)' END"""
+_BY_VALUE = f"(SELECT scores.*, {VALUE_OF} AS value FROM scores JOIN rollouts USING (rollout))"
+
+
+class Breakdown:
+    """The tallies and courses of a run's subjects. With a `column`, a subject's case is a value of that column."""
+
+    def __init__(self, run: Run, column: str | None) -> None:
+        self.column, self._run, self._scores = column, run, _BY_VALUE if column else _PLAIN
+        self.latest: defaultdict[tuple[Subject, Reason], list[tuple[int, int]]] = defaultdict(
+            list
+        )  # Rows and rollouts.
+        tallies = self._tallies(0)
+        kept = sorted(tallies, key=lambda subject: (bool(subject.case), -tallies[subject].items))[:MOST_SUBJECTS]
+        order = {path: place for place, path in enumerate(_in_order(run.outcomes.wholes))}
+        self.tallies = {subject: tallies[subject] for subject in sorted(kept, key=lambda s: (order[s.path], s.case))}
+        self.courses = self._courses()
+
+    def filter(self, subject: Subject, **more: object) -> Filter:
+        case = {"column": self.column, "value": subject.case} if self.column else {"case": subject.case}
+        return self._run.filter(reward=str(Subject(subject.path)), **case, **more)
+
+    def outline(self) -> list[tuple[Subject, int, str]]:
+        return [(subject, 0, f"{subject.case}: {subject.path[0]}") for subject in self.tallies]
+
+    def level(self, subject: Subject) -> float | None:
+        """The value that stands for "earned nothing". A column's values all have that of their reward."""
+        tally = self._run.subjects.tallies[Subject(subject.path)] if self.column else self.tallies[subject]
+        return resting_level(self._run.outcomes.descriptions[subject.path], tally.lowest)
+
+    def evidence(self, subject: Subject, start: int = 0) -> Tally:
+        """A subject's tally from some stretch on, with a real result as the example of its commonest reasons."""
+        tally = self._tallies(start)[subject] if start else self.tallies[subject]
+        commonest = {reason.status: reason for reason, _ in reversed(tally.reasons.most_common())}.values()
+        keys = {reason: max(self.latest[subject, reason])[1] for reason in commonest}
+        rollouts = fetch(self._run.database, keys.values())
+        examples = {reason: rollouts[key].example(subject.path).result for reason, key in keys.items()}
+        return replace(tally, examples=tally.examples | examples)
+
+    def _subjects_of(self, outcome: Outcome, value: str | None) -> list[Subject]:
+        if not self.column:
+            return self._run.outcomes.subjects_of(outcome)
+        return [Subject(outcome.path, value or "")] if len(outcome.path) == 1 else []
+
+    def _tallies(self, start: int) -> dict[Subject, Tally]:
+        tallies: defaultdict[Subject, Tally] = defaultdict(Tally)
+        condition = f"WHERE grp IN (SELECT grp FROM groups WHERE stretch >= {start:d})" if start else ""
+        sums = self._run.query(_TALLIES.format(scores=self._scores, condition=condition))
+        for number, value, items, rewarded, total, lowest, at_lowest, latest in sums:
+            outcome = self._run.outcomes.by_id[number]
+            if not (subjects := self._subjects_of(outcome, value)):
+                continue
+            tally = Tally(Counter({outcome.status: items}), rewarded=rewarded, total=total)
+            tally.correct = items * bool(outcome.correct)
+            if outcome.status is Status.OK and rewarded:
+                tally.passed, tally.lowest, tally.at_lowest = rewarded, lowest, at_lowest
+            if reason := self._run.outcomes.reason_of(outcome):
+                tally.unpaid = tally.reasons[reason] = items
+                parts = {"": Result(None)} if outcome.has_parts else {}
+                tally.examples[reason] = Result(lowest, outcome.status, reason=outcome.phrase, parts=parts)
+            for subject in subjects:
+                tallies[subject].merge(tally)
+                if reason and not start:
+                    self.latest[subject, reason] += latest
+        return tallies
+
+    def _courses(self) -> dict[Subject, Course]:
+        subjects = list(dict.fromkeys(Subject(each.path) for each in self.tallies) if self.column else self.tallies)
+        places = {subject: place for place, subject in enumerate(subjects)}
+        members = [
+            (outcome.id, places[subject], outcome.correct, outcome.status is Status.OK, self.level(subject))
+            for outcome in self._run.outcomes.by_id.values()
+            for subject in self._subjects_of(outcome, None)
+            if subject in places
+        ]
+        columns = "outcome UBIGINT, subject INTEGER, correct BOOLEAN, is_ok BOOLEAN, level DOUBLE"
+        self._run.database.define("members", columns, members)
+        sums: dict[Subject, list[Sequence[Any]]] = {subject: [] for subject in self.tallies}
+        for place, value, *numbers in self._run.query(_COURSES.format(scores=self._scores)):
+            sums.get(Subject(subjects[place].path, value) if self.column else subjects[place], []).append(numbers)
+        courses = {subject: Course(*self._run.along(rows)) for subject, rows in sums.items()}
+        for subject, course in courses.items():
+            self.tallies[subject].groups = int(course.groups.sum())
+        return courses
 
 
 class Run:
-    """`by` is a column to break the rewards down by, and `place` says where a row is, given its number."""
+    """The training rows of one path, or its evaluation rows."""
 
-    def __init__(self, by: str | None, has_steps: bool, place: Callable[[int], str]) -> None:
-        self.by, self.has_steps = by, has_steps
-        self.rows = self.scored_rows = self.completions = 0
-        self.first_time: float | None = None
-        self.last_time: float | None = None
-        self.descriptions: dict[str, Description] = {}
-        self.ledger, self.timeline, self.prompts, self.best = Ledger(), Timeline(), Prompts(), BestPaid()
-        self.by_value: defaultdict[Subject, Tally] = defaultdict(Tally)  # A subject's case is the column's value.
-        self.checkers: list[str] = []  # The specs that can say whether a prompt was solved. The likeliest is first.
-        self._place = place
-        self._groups = OpenGroups(self._close)
-        self._weights: dict[str, float] = {}
-        self._values: set[str] = set()
-        self._step = 0
+    def __init__(self, database: Database, number: int) -> None:
+        self.database, self.number, self.outcomes = database, number, database.outcomes
+        self.source, self.is_evaluation = database.sources[number // 2], bool(number % 2)
+        self.name = f"{self.source}, evaluation" if self.is_evaluation else str(self.source)
+        [(self.stretches, self.has_steps, self.first_time, self.last_time, has_values)] = self.query(
+            "SELECT max(stretch) + 1, count(step) > 0, min(time), max(time), count(value) > 0 "
+            "FROM groups WHERE run = $run"
+        )
+        self.unit = "step" if self.has_steps else "row"
+        self.timeline = Timeline(*self.along(self.query(_TIMELINE)))
+        self.completions = int(self.timeline.completions.sum())
+        self.subjects = Breakdown(self, None)
+        self.wholes = [subject for subject in self.subjects.tallies if len(subject.path) == 1 and not subject.case]
+        # A route's cases tell datasets apart already.
+        is_routed = any(subject.case for subject in self.subjects.tallies)
+        self.values = (
+            Breakdown(self, database.by or USUAL_BY) if has_values and (database.by or not is_routed) else None
+        )
 
-    def add(self, rows: Sequence[Row]) -> None:
-        batch = [
-            _Read(row, number, results) for number, row in enumerate(rows, self.rows) if (results := self._results(row))
-        ]
-        self.rows += len(rows)
-        self.scored_rows += len(batch)
-        by_stretch: defaultdict[Stretch, list[_Read]] = defaultdict(list)
-        for origin, neighbours in itertools.groupby(batch, self._origin):
-            reads = list(neighbours)
-            by_stretch[self._join(origin, reads)] += reads
-        for stretch, reads in by_stretch.items():
-            for spec, description in self.descriptions.items():
-                if having := [read for read in reads if spec in read.results]:
-                    self._count(description, having, [read.results[spec] for read in having], stretch)
-        self.best.settle(self._best_example)
-        self._groups.close_before(self.rows, min((stretch.first for stretch in by_stretch), default=0))
-        self.timeline.bound()
+    def query(self, sql: str, **parameters: object) -> list[Any]:
+        return self.database.query(sql, run=self.number, **parameters)
 
-    def finish(self) -> None:
-        self._groups.close_before(math.inf, math.inf)
-        self.prompts.settle()
+    def filter(self, **conditions: object) -> Filter:
+        return {"run": self.name, **conditions}
 
-    def _results(self, row: Row) -> Member:
-        results = results_in(row)
-        for spec, result in list(results.items()):
-            if (result.parts or result.case or spec not in self.descriptions) and not self._learn(row, spec, result):
-                del results[spec]
-        return results
+    def along(self, rows: Sequence[Sequence[Any]]) -> Series:
+        """Rows that start with a stretch's number become one series for each of their other columns."""
+        table = numpy.nan_to_num(numpy.array(rows, dtype=float))
+        series = numpy.zeros((table.shape[1] - 1, self.stretches))
+        series[:, table[:, 0].astype(int)] = table[:, 1:].T
+        return series
 
-    def _origin(self, read: _Read) -> _Origin:
-        get, layout = read.row.get, layout_of(tuple(read.row))
-        point = 0 if self.has_steps else read.number - read.number % _ROWS_PER_POINT
-        return layout, point, get(layout.step), get(layout.group), get(layout.prompt), get(layout.gold)
+    def case_filter(self, case: str) -> Filter:
+        """The query for one of the cases of `pass_rates`."""
+        return self.filter(column=self.values.column, value=case) if self.values and case else self.filter(case=case)
 
-    def _join(self, origin: _Origin, reads: Sequence[_Read]) -> Stretch:
-        """Adds neighbouring rows to their group, and returns their stretch."""
-        layout, point, given_step, label, prompt, gold = origin
-        first, step = reads[0], step_of(given_step)
-        if time := time_of(first.row.get(layout.time)):
-            self.first_time, self.last_time = self.first_time or time, time
-        if step is not None:
-            self._step = step
-        x = self._step if self.has_steps else point
-        stretch = self.timeline.at(x, time)
+    @cached_property
+    def listed(self) -> list[Subject]:
+        """The subjects, without the cases of a route's own parts, which repeat the route's."""
+        routes = {path for path, description in self.outcomes.descriptions.items() if description.route}
+        return [subject for subject in self.subjects.tallies if not (subject.case and subject.path[:-1] in routes)]
 
-        asked, named = _hashable(prompt), _hashable(label)
-        # Prompts that differ only in their images have one text. Their golds tell them apart.
-        key = step, asked if named is None else named, _hashable(gold)
-        if not (group := self._groups.find(key, first.number)):
-            preview = _preview(prompt) or ("" if named is None else _shortened(f"{layout.group} {label}"))
-            self._groups.open(key, group := Group(step, named if asked is None else asked, preview))
-        checker = next((self.descriptions[spec] for spec in self.checkers if spec in first.results), None)
-        if checker and not group.gold:
-            group.gold = _shortened(gold_of(first.row, checker))
-        silent = checker.spec.text if checker and group.gold and not (checker.builtin or checker.parts) else None
+    def description(self, subject: Subject) -> Description:
+        return self.outcomes.descriptions[subject.path]
 
-        column = self.descriptions[next(iter(first.results))].completion_column
-        column = column if column in first.row else layout.completion
-        before, weights = len(group.members), self._weights
-        for read in reads:
-            completion = as_text(read.row.get(column))
-            results = read.results
-            if silent and silent in results:
-                results = results | {silent: with_answer(results[silent], completion, group.gold)}
-            position = group.join(hash(completion), results, read.number, x)
-            read.leads = position % USUAL_SIZE == 0
-            if group.rows[position] == read.number:
-                stretch.chars += len(completion)
-            member, total = group.members[position], 0.0
-            for spec, result in member.items():
-                total += weights[spec] * (result.reward or 0)
-            self.best.offer(total, read.number, group, member, read.row)
-        self.completions += len(group.members) - before
-        stretch.completions += len(group.members) - before
-        return stretch
+    @cached_property
+    def ledger(self) -> Ledger:
+        """The tallies as the status page has them, with examples of the reasons that are shown."""
+        ledger = Ledger(self.subjects.tallies)
+        shown = [(subject, ranked.reason) for subject, all in ledger.reasons().items() for ranked in all]
+        keys = {each: [key for _, key in sorted(self.subjects.latest[each])[-3:]] for each in shown}
+        # An item that failed comes with the command that replays it, which needs all its values.
+        for failed in (False, True):
+            own = {each: found for each, found in keys.items() if (each[1].status is not Status.OK) == failed}
+            rollouts = fetch(self.database, (key for found in own.values() for key in found), whole=failed)
+            ledger.examples |= {each: [rollouts[key].example(each[0].path) for key in own[each]] for each in own}
+        return ledger
 
-    def _learn(self, row: Row, spec: str, result: Result) -> bool:
-        """Brings a reward's description up to date. Returns whether there is room for it."""
-        known = self.descriptions.get(spec)
-        if not known and len(self.descriptions) >= _MOST_SPECS:
-            return False
-        description = self.descriptions[spec] = described(spec, (row.get("rewards") or {}).get(spec), result, known)
-        if not known:
-            self._weights[spec] = description.spec.weight
-            if description.role in (Role.CORRECTNESS, Role.UNSTATED):
-                self.checkers.append(spec)
-                self.checkers.sort(key=lambda spec: (self.descriptions[spec].role is Role.UNSTATED, spec))
-        return True
+    def shares(self) -> dict[str, float]:
+        """Each reward's share of the spread within groups, the greatest first. A sum is broken down into its terms.
 
-    def _count(self, description: Description, reads: Sequence[_Read], results: list[Result], stretch: Stretch) -> None:
-        def example(place: int, own: Description, result: Result) -> Example:
-            return self._example(reads[place].row, reads[place].number, own, result)
+        A share is the covariance with the summed rewards, over their variance. Each group with spread counts alike, as
+        it does in GRPO, which divides by the group's standard deviation.
+        """
 
-        for share in shares_of(description, results):
-            tally = self.ledger.add(share, example, sum([reads[place].leads for place in share.places]))
-            if share.subject in self.ledger.tallies:
-                stretch.tallies[share.subject].merge(tally)
-        by_value = defaultdict(list)
-        for place, read in enumerate(reads if self.by else ()):
-            by_value[self._value(read.row)].append(place)
-        for value, places in by_value.items():
-            tally = self.by_value[Subject((description.spec.portable,), value)]
-            tally.groups += sum([reads[place].leads for place in places])
-            tally.add(description, [results[place] for place in places])
+        def terms(path: SpecPath, weight: float) -> list[tuple[str, float]]:
+            if not (course := self.subjects.courses.get(Subject(path))) or not course.compared.any():
+                return []
+            description = self.outcomes.descriptions[path]
+            weight *= description.spec.weight
+            own = weight * course.covariance.sum() / (self.timeline.spread.sum() or 1)
+            inner = [term for part in description.parts for term in terms((*path, part.spec.text), weight)]
+            return inner if inner and abs(sum(share for _, share in inner) - own) < _CLOSE_SHARES else [(path[-1], own)]
 
-    def _value(self, row: Row) -> str:
-        value = lookup(row, self.by or "")
-        text = "(none)" if value is ABSENT or value is None or value == "" else str(value)[:100]
-        if len(self._values) < _MOST_VALUES:
-            self._values.add(text)
-        return text if text in self._values else "(others)"
+        shares: defaultdict[str, float] = defaultdict(float)
+        for spec, share in (term for whole in self.wholes for term in terms(whole.path, 1.0)):
+            shares[spec] += round(float(share), 12)
+        return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
 
-    def _example(self, row: Row, number: int, description: Description, result: Result) -> Example:
-        layout = layout_of(tuple(row))
-        long = [name for name, value in row.items() if name != layout.completion and _size(value) > VALUE_CHARS]
-        kept = {name: value for name, value in row.items() if name not in ("rewards", *long)}
-        kept |= {"left_out": long} if long else {}
-        step, time = step_of(row.get(layout.step)), time_of(row.get(layout.time))
-        return Example(kept, description, result, step, time, self._place(number))
+    @cached_property
+    def best_paid(self) -> list[Rollout]:
+        """One rollout for each prompt. Of equals the latest wins, since it shows what the policy does now."""
+        best = self.query(
+            f"""SELECT arg_max(rollout, (total, position)) FROM (
+                SELECT * FROM rollouts WHERE run = $run AND total IS NOT NULL
+                ORDER BY total DESC, position DESC LIMIT 5000
+            ) GROUP BY coalesce(prompt, grp) ORDER BY max((total, position)) DESC LIMIT {_BEST_PAID}"""
+        )
+        return list(fetch(self.database, (key for (key,) in best)).values())
 
-    def _best_example(self, paid: Paid) -> Example:
-        spec = next(spec for spec in (*self.checkers, *paid.results) if spec in paid.results)
-        return self._example(paid.row, paid.number, self.descriptions[spec], paid.results[spec])
+    @cached_property
+    def criteria(self) -> list[MissedCriterion]:
+        """The criteria of judges' rubrics that are missed most often."""
+        self.database.define("specs", "outcome UBIGINT, spec VARCHAR", [
+            (outcome.id, outcome.path[-1]) for outcome in self.outcomes.by_id.values()
+        ])  # fmt: skip
+        ranked = self.query(
+            f"""SELECT spec, criterion, any_value(points), count(missed), count(*) FILTER (missed) AS misses
+            FROM criteria JOIN specs USING (outcome) JOIN links USING (row) WHERE run = $run GROUP BY spec, criterion
+            HAVING misses > 0 ORDER BY misses DESC, count(missed), criterion LIMIT {_CRITERIA}"""
+        )
+        return [MissedCriterion(*row) for row in ranked]
 
-    def _close(self, group: Group) -> None:
-        stretch = self.timeline.at(group.xs[0])
-        free_answer = group.gold and not is_choice(group.gold)
-        if group.prompt is None and len(group.members) >= _FEWEST_NEIGHBOURS and free_answer:
-            group.prompt = group.rows[0]
-        if group.prompt is not None and len(group.members) > 1:
-            count_spread(group.members, self.descriptions, stretch)
-        for spec in self.checkers:
-            results = [member[spec] for member in group.members if spec in member]
-            if graded := [result for result in results if result.status is Status.OK and result.reward is not None]:
-                self._count_answers(group, spec, graded, stretch)
-                break
+    @cached_property
+    def pass_rates(self) -> dict[str, dict[int, PassRates]]:
+        """How the groups of each stretch fared: all of them under "", and then those of each case."""
+        counts: defaultdict[str, defaultdict[int, Counter[tuple[int, int]]]] = defaultdict(lambda: defaultdict(Counter))
+        for checker, value, stretch, tries, solved, groups in self.query(
+            "SELECT checker, value, stretch, tries, solved, count(*) FROM groups "
+            "WHERE run = $run AND tries > 0 GROUP BY ALL"
+        ):
+            for case in {"", value or "(none)" if self.values else self.outcomes.by_id[checker].case}:
+                counts[case][stretch][tries, solved] += groups
+        return {case: {at: PassRates(counts[case][at]) for at in sorted(counts[case])} for case in sorted(counts)}
 
-    def _count_answers(self, group: Group, spec: str, results: Sequence[Result], stretch: Stretch) -> None:
-        wrong: dict[str, int] = {}
-        right, solved = {}, 0
-        for result in results:
-            answer = result.answer.strip(" \n$.")
-            if is_correct(result):
-                solved += 1
-                right[answer] = 1
-            elif answer:
-                wrong[answer] = wrong.get(answer, 0) + 1
-        case, wrong = results[0].case, without_respellings(wrong)
-        if wrong or any(right):
-            weights = {answer: count / len(results) for answer, count in wrong.items()}
-            for subject in [Subject((spec,), each) for each in {"", case}]:
-                if subject in self.ledger.tallies:
-                    stretch.answers[subject].add(1, weights, right)
-        if group.prompt is not None:
-            self.prompts.add(group, spec, case, len(results), solved, wrong)
+    @cached_property
+    def ks(self) -> list[int]:
+        """The values of k for which pass@k is shown."""
+        return sorted({k for rates in self.pass_rates.get("", {}).values() for k in rates.usual_ks})
+
+    def pass_at(self, k: int, case: str) -> tuple[Series, Series]:
+        """In each stretch, the summed chances that k tries solve a prompt, and the number of such prompts."""
+        rates = self.pass_rates[case].items()
+        sums, counts = self.along([(at, each.tried(k) * (each.pass_at(k) or 0), each.tried(k)) for at, each in rates])
+        return sums, counts
 
 
-def _hashable(value: Any) -> Hashable | None:
-    """A small stand-in for a value, which is equal for equal values."""
-    if value is None or value == "":
-        return None
-    return hash(value if isinstance(value, str) else repr(value))
+def runs_in(database: Database) -> list[Run]:
+    """Each path's training, and then its evaluation."""
+    return [Run(database, number) for (number,) in database.query("SELECT DISTINCT run FROM groups ORDER BY run")]
 
 
-def _preview(prompt: Any) -> str:
-    """A conversation's question is in its last message from the user."""
-    if isinstance(prompt, list):
-        asked = (message for message in reversed(prompt) if isinstance(message, dict) and message.get("role") == "user")
-        prompt = list(itertools.islice(asked, 1)) or prompt
-    return _shortened(as_text(prompt))
-
-
-def _shortened(text: str) -> str:
-    """A text from a chat template begins with a system prompt, so more of its end is kept than of its start."""
-    quarter = _PREVIEW_CHARS // 4
-    return text if len(text) <= _PREVIEW_CHARS else f"{text[:quarter]} … {text[-3 * quarter :]}"
-
-
-def _size(value: Any) -> int:
-    return len(value) if isinstance(value, str | bytes) else len(repr(value))
+def _in_order(descriptions: Sequence[Description], outer: SpecPath = ()) -> Iterator[SpecPath]:
+    for description in descriptions:
+        yield (path := (*outer, description.spec.text))
+        yield from _in_order(description.parts, path)

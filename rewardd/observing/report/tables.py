@@ -2,32 +2,73 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+
 from trainer_client.analytics.tallies import Subject, Tally
 
 from ..examples import Example
 from .diagnosis import Diagnosis
-from .prompts import Agreement, Prompt
+from .prompts import Agreement
+from .rollouts import Rollout
 from .run import Run
-from .timeline import ALL_REWARDS, Stretch, merged
 
 Entry = dict[str, object]
+Lists = dict[str, list[Entry]]
 
 
-def as_data(run: Run, diagnosis: Diagnosis) -> Entry:
-    prompts = run.prompts
+def as_data(diagnoses: Sequence[Diagnosis]) -> Entry:
+    """The entries of several runs share each list, and then name their `run`."""
+    runs = [diagnosis.run for diagnosis in diagnoses]
+    trainings = [diagnosis for diagnosis in diagnoses if not diagnosis.run.is_evaluation]
+
+    def joined(tables: Sequence[tuple[Run, Lists]]) -> Lists:
+        whole: Lists = {}
+        for run, lists in tables:
+            for key, entries in lists.items():
+                whole.setdefault(key, []).extend({"run": str(run.source)} | e if trainings[1:] else e for e in entries)
+        return whole
+
+    rates = [diagnosis.prompts.rates for diagnosis in trainings]
     return {
-        "rows": run.rows,
-        "completions": run.completions,
-        "findings": [
-            {"kind": finding.kind.value, **_subject(finding.subject), "detail": str(finding)}
-            for finding in diagnosis.findings
-        ],
-        "rewards": [_subject(subject) | _tally(tally) for subject, tally in run.ledger.tallies.items()],
+        "rows": runs[0].database.rows,
+        "completions": sum(run.completions for run in runs),
+        "runs": [_run(diagnosis) for diagnosis in trainings],
+        **joined([(diagnosis.run, {"findings": list(_findings(diagnosis))}) for diagnosis in diagnoses]),
+        **joined([(diagnosis.run, _training(diagnosis.run)) for diagnosis in trainings]),
+        **joined([(run, {"evaluation": list(_evaluation(run)) if run.is_evaluation else []}) for run in runs]),
+        "prompts": {
+            "count": sum(each.prompts for each in rates),
+            "tried_more_than_once": sum(each.repeated for each in rates),
+            "always_solved": sum(each.always for each in rates),
+            "never_solved": sum(each.never for each in rates),
+            **joined([(diagnosis.run, _prompts(diagnosis)) for diagnosis in trainings]),
+        },
+    }
+
+
+def _run(diagnosis: Diagnosis) -> Entry:
+    run = diagnosis.run
+    lost = vars(run.database.losses(run.source))
+    return {"run": str(run.source), "completions": run.completions, **lost, "notes": diagnosis.notes}
+
+
+def _findings(diagnosis: Diagnosis) -> Iterator[Entry]:
+    for finding, _, since in diagnosis.leads:
+        when = {} if since is None else {diagnosis.run.unit: since}
+        split = {"split": "eval"} if diagnosis.run.is_evaluation else {}
+        yield {"kind": finding.kind.value, **_subject(finding.subject), **when, **split, "detail": str(finding)}
+
+
+def _training(run: Run) -> Lists:
+    values = run.values.tallies.items() if run.values else ()
+    return {
+        "rewards": [_subject(subject) | _tally(run.subjects.tallies[subject]) for subject in run.listed],
         "by": [
-            {"reward": subject.path[0], "column": run.by, "value": subject.case} | _tally(tally)
-            for subject, tally in sorted(run.by_value.items())
+            {"reward": subject.path[0], "column": run.values and run.values.column, "value": subject.case}
+            | _tally(tally)
+            for subject, tally in values
         ],
-        "steps": [_stretch(run, stretch) for stretch in run.timeline.stretches()],
+        "steps": [_stretch(run, at) for at in range(1, run.stretches)],
         "reasons": [
             _subject(subject)
             | {"status": ranked.reason.status.value, "reason": ranked.reason.phrase, "items": ranked.items}
@@ -35,35 +76,31 @@ def as_data(run: Run, diagnosis: Diagnosis) -> Entry:
             for subject, reasons in run.ledger.reasons().items()
             for ranked in reasons
         ],
-        "spread": spread_table(run),
-        "prompts": {
-            "count": prompts.count,
-            "tried_more_than_once": prompts.repeated,
-            "always_solved": prompts.always_count,
-            "never_solved": prompts.never_count,
-            "always": list(map(_prompt, prompts.always)),
-            "never": list(map(_prompt, prompts.never)),
-            "suspect": list(map(_agreement, diagnosis.suspects)),
-            "agreed": list(map(_agreement, diagnosis.agreements[: len(prompts.never)])),
-        },
+        "criteria": [criterion._asdict() for criterion in run.criteria],
+        "spread": [{"reward": spec, "share": share} for spec, share in run.shares().items()],
         "best_paid": [
             {"total": paid.total, "rewards": {spec: result.reward for spec, result in paid.results.items()}}
-            | _example(paid.example)
-            for paid in run.best.kept
-            if paid.example
+            | _example(paid.main)
+            for paid in run.best_paid
         ],
     }
 
 
-def spread_table(run: Run) -> list[Entry]:
-    """Each group with spread counts alike, as it does in GRPO, which divides by the group's standard deviation."""
-    whole = merged(run.timeline.stretches())
-    leaves = [spec for spec, description in run.descriptions.items() if not description.parts and whole.groups[spec]]
-    shares = dict.fromkeys(leaves, 0.0) | whole.shares
-    return [
-        {"reward": spec, "share": share / (whole.spread[ALL_REWARDS] or 1)}
-        for spec, share in sorted(shares.items(), key=lambda pair: -pair[1])
-    ]
+def _evaluation(run: Run) -> Iterator[Entry]:
+    for at in range(1, run.stretches):
+        rates = {case: by_stretch[at] for case, by_stretch in run.pass_rates.items() if at in by_stretch}
+        chances = {case: {f"pass@{k}": each.pass_at(k) for k in each.usual_ks} for case, each in rates.items()}
+        yield _stretch(run, at) | chances.pop("", {}) | {"cases": chances}
+
+
+def _prompts(diagnosis: Diagnosis) -> Lists:
+    prompts = diagnosis.prompts
+    return {
+        "always": [_prompt(*listed) for listed in prompts.always],
+        "never": [_prompt(*listed) for listed in prompts.never],
+        "suspect": list(map(_agreement, prompts.suspects)),
+        "agreed": list(map(_agreement, prompts.agreements)),
+    }
 
 
 def _subject(subject: Subject) -> Entry:
@@ -76,15 +113,20 @@ def _tally(tally: Tally) -> Entry:
     return {"items": tally.items, "mean": tally.mean, "statuses": statuses}
 
 
-def _stretch(run: Run, stretch: Stretch) -> Entry:
-    place = {"step": stretch.first, "last_step": stretch.last} if run.has_steps else {"row": stretch.first}
+def _stretch(run: Run, at: int) -> Entry:
+    first, last, completions, chars, _, _, compared, spread = (int(series[at]) for series in run.timeline)
+    courses = {str(subject): run.subjects.courses[subject] for subject in run.listed}
     return {
-        **place,
-        "completions": stretch.completions,
-        "mean_length": stretch.mean_length,
-        "groups": stretch.groups[ALL_REWARDS],
-        "groups_with_spread": stretch.spread[ALL_REWARDS],
-        "means": {str(subject): tally.mean for subject, tally in stretch.tallies.items()},
+        **({"step": first, "last_step": last} if run.has_steps else {"row": first}),
+        "completions": completions,
+        "mean_length": chars / completions,
+        "groups": compared,
+        "groups_with_spread": spread,
+        "means": {
+            name: course.total[at] / course.rewarded[at] if course.rewarded[at] else None
+            for name, course in courses.items()
+            if course.groups[at]
+        },
     }
 
 
@@ -93,9 +135,12 @@ def _example(example: Example) -> Entry:
     return {"step": example.step, **texts, "answer": example.result.answer, "detail": example.result.detail}
 
 
-def _prompt(prompt: Prompt) -> Entry:
-    return {"prompt": prompt.text, "gold": prompt.gold, "row": prompt.row, "tries": prompt.tries}
+def _prompt(first: Rollout, tries: int) -> Entry:
+    return {"prompt": first.main.question, "gold": first.main.gold, "row": first.position, "tries": tries}
 
 
 def _agreement(agreement: Agreement) -> Entry:
-    return _prompt(agreement.prompt) | {"answer": agreement.answer, "agreeing": agreement.agreeing}
+    return _prompt(agreement.first, agreement.tries) | {
+        "answer": agreement.first.answer,
+        "agreeing": agreement.agreeing,
+    }

@@ -1,0 +1,256 @@
+"""Loads logs and scored files into the DuckDB tables that the report and the viewer query."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import msgspec
+import pyarrow
+
+from trainer_client.analytics.signals import UNGRADED
+from trainer_client.contract.errors import ColumnError
+from trainer_client.contract.results import Status
+
+from ...files.companions import Companion
+from ...files.log_files import Losses, read_losses
+from ...files.reading import FileError, Row, Table
+from ...files.records import KEYS, upgraded
+from ...rewards.answers import final_answer
+from ...rewards.reading import NoAnswer
+from ...rewards.reply import Reply
+from ...settings import usable_cpus
+from ..examples import COMPLETION_COLUMNS, GROUP_COLUMNS, PROMPT_COLUMNS, USUAL_GOLDS
+from .outcomes import Outcome, Outcomes
+from .spool import Spool
+
+USUAL_BY = "data_source"
+STEP_COLUMNS = ("step", "global_step")
+# The columns of the view `fields`, each with the names that records and trainers' dumps have for it.
+_FIELDS = {
+    "item": ("item",),
+    "split": ("split", "extra_info.split"),
+    "given_step": STEP_COLUMNS,
+    "time": ("time",),
+    "label": GROUP_COLUMNS,
+    "prompt": ("stored.prompt", *PROMPT_COLUMNS),
+    "ending": ("finish_reason", "stop_reason"),
+    "truncated": ("truncated",),
+}
+_MEANINGS = "outcome UBIGINT, weight DOUBLE, rank BIGINT, gold_place INTEGER, solved BOOLEAN, is_graded BOOLEAN, " \
+    "is_silent BOOLEAN, is_cut BOOLEAN"  # fmt: skip
+_MOST_THREADS = 4  # Each takes its share of the memory.
+
+
+@contextlib.contextmanager
+def open_database(
+    paths: Sequence[Path], by: str | None = None, outputs: Iterable[Path] = (), megabytes: int = 500
+) -> Iterator[Database]:
+    """An empty database for these paths. Its copy of the lines, and what DuckDB spills, lie in a private folder."""
+    with tempfile.TemporaryDirectory(prefix="rewardd-report-") as folder:
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": f"{folder}/spill",
+            "memory_limit": f"{megabytes}MB",
+            "threads": min(usable_cpus(), _MOST_THREADS),
+            "preserve_insertion_order": False,
+            # Each join is written with its smaller side on the right. DuckDB cannot tell which side has the long texts.
+            "disabled_optimizers": "join_order,build_side_probe_side",
+        }
+        with duckdb.connect(config=config) as connection:
+            try:
+                yield Database(connection, Spool(Path(folder), paths, outputs), by)
+            except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+                raise _no_room(Path(folder), error) from None
+
+
+class Database:
+    """The tables of some paths. `by` is the column that fills `value`, and `refresh` reads what is new in the files."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, spool: Spool, by: str | None) -> None:
+        self.spool, self.by = spool, by
+        self.outcomes = Outcomes()
+        self.sources: list[Path] = []  # A run's number is twice its source's place here, plus 1 for evaluation.
+        self._connection = connection
+        self._damaged: Counter[int] = Counter()  # By the file's number.
+        self._companion = functools.lru_cache(4)(Companion)
+        self.query("SET enable_progress_bar = false")
+        connection.create_function("marked_answer", _marked_answer, ["VARCHAR"], "VARCHAR", side_effects=True)  # type: ignore[list-item,arg-type,unused-ignore]
+        self.query(_script("tables"))
+
+    def query(self, sql: str, **parameters: object) -> list[Any]:
+        return self._connection.execute(sql, parameters).fetchall()
+
+    def define(self, name: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
+        """Makes a small table from Python's values."""
+        self.query(f"CREATE OR REPLACE TABLE {name} ({columns})")
+        schema = self._connection.table(name).to_arrow_table().schema
+        table = pyarrow.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
+        self._connection.from_arrow(table).insert_into(name)
+
+    def refresh(self, on_progress: Callable[[int], object] = lambda rows: None) -> None:
+        """`on_progress` gets the number of rows that have been read so far."""
+        loader = ThreadPoolExecutor(1)
+        try:
+            loads = []
+            for part in self.spool.copy(self.spool.changed()):
+                loads.append(loader.submit(self._load, part))
+                loads[-1].add_done_callback(lambda _, rows=self.spool.rows: on_progress(rows))  # type: ignore[misc]
+            for load in loads:
+                load.result()
+        except OSError as error:
+            raise _no_room(self.spool.folder, error) from None
+        finally:
+            loader.shutdown(cancel_futures=True)
+        files = self.spool.files.values()
+        for file in files:
+            if not file.is_log and (file.is_cut or file.number in self._damaged):
+                sum(1 for _ in Table(file.path).rows())  # The general reader says where the damage is.
+        self.sources = list(dict.fromkeys(file.source for file in files))
+        listed = [(file.number, self.sources.index(file.source), file.is_log) for file in files]
+        self.define("files", "file INTEGER, source INTEGER, is_log BOOLEAN", listed)
+        self._define_meanings()
+        self.query("DROP TABLE IF EXISTS found")
+        self.query(_script("rollouts"))
+        if self.spool.rows:
+            self._connection.read_parquet(str(self.spool.folder / "lines-*.parquet")).create_view("lines")
+
+    @property
+    def rows(self) -> int:
+        return self.spool.rows - self._damaged.total()
+
+    def losses(self, source: Path) -> Losses:
+        files = [file for file in self.spool.files.values() if file.source == source]
+        damaged = sum(self._damaged[file.number] for file in files)
+        return read_losses(source) + Losses(damaged=damaged, cut_files=sum(file.is_cut for file in files))
+
+    def records(self, rows: Iterable[int], *, whole: bool) -> Iterator[tuple[int, Row]]:
+        """The lines with these numbers. A log's long values, other than the prompt, are put back only if `whole`."""
+        files = list(self.spool.files.values())
+        for row, number, line in self.spool.lines(rows):
+            record = upgraded(json.loads(line))
+            if files[number].is_log and (whole or "prompt" in (record.get("stored") or ())):
+                companion = self._companion(files[number].path)
+                record = companion.restore(record) | {"settings": msgspec.to_builtins(companion.settings)}
+            yield row, record
+
+    def extraction(self, columns: Mapping[str, Sequence[str]], lines: str) -> tuple[str, list[str]]:
+        """A query for some columns of some lines, and its parameter `$paths`. Each is the first of several names."""
+        spellings = {key for file in list(self.spool.files.values()) for key in file.keys}
+        paths: dict[str, int] = {}
+        selected = []
+        for column, names in columns.items():
+            spelled = [
+                key for name in names for key in (name, *sorted(spellings)) if key.strip().lower() == name.lower()
+            ]
+            places = [paths.setdefault(path, len(paths) + 1) for key in spelled for path in _pointers(key)]
+            selected.append(f"coalesce({', '.join(f'texts[{place}]' for place in dict.fromkeys(places))}) AS {column}")
+        inner = f"SELECT row, file, json_extract_string(line, $paths) AS texts FROM {lines}"
+        return f"SELECT row, file, {', '.join(selected)} FROM ({inner})", list(paths)
+
+    @property
+    def columns(self) -> list[str]:
+        """The rows' own columns, as far as each file's first row shows them."""
+        keys = dict.fromkeys(key for file in self.spool.files.values() for key in file.keys)
+        return [key for key in keys if key not in KEYS - {"split", "group"}]
+
+    @property
+    def completion_columns(self) -> list[str]:
+        named = [whole.completion_column for whole in self.outcomes.wholes if whole.completion_column != "completion"]
+        return [*named, *COMPLETION_COLUMNS]
+
+    def require_rows(self) -> None:
+        named = ", ".join(map(str, self.sources))
+        if not self.spool.rows:
+            raise FileError(f"{named} has no rows. Check that it is the file that you meant.")
+        if not self.outcomes.wholes:
+            raise ColumnError(
+                f"No row of {named} has results under 'rewards'. Give the folder of a --log, or score the rows first: "
+                "rewardd score FILE --reward accuracy --output scored.jsonl"
+            )
+        if self.by and not self.query("SELECT count(value) FROM rows")[0][0]:
+            raise ColumnError(f"--by names {self.by!r}, which no row has. Choose one of: {', '.join(self.columns)}.")
+
+    def _load(self, part: Path) -> None:
+        self._connection.read_parquet(str(part)).create_view("part")
+        try:
+            found = self.query(_script("results"))
+        except duckdb.InvalidInputException:  # Checking each line first would cost every sound file a second parse.
+            self._connection.read_parquet(str(part)).create_view("unchecked")
+            self._damaged.update(
+                dict(self.query("SELECT file, count(*) FROM unchecked WHERE NOT json_valid(line) GROUP BY 1"))
+            )
+            self.query("CREATE OR REPLACE VIEW part AS SELECT * FROM unchecked WHERE json_valid(line)")
+            found = self.query(_script("results"))
+        known = dict(self.outcomes.by_id)
+        for number, path, *rest in found:
+            outcome = Outcome(number, tuple(path), *rest)
+            status = Status(outcome.status) if outcome.status in list(Status) else Status.ERROR
+            known.setdefault(number, replace(outcome, status=status))
+        self.outcomes = Outcomes(known.values())
+        golds = {f"gold_{place}": names for place, names in enumerate(self._define_meanings())}
+        columns = {**_FIELDS, "completion": self.completion_columns, "value": [self.by or USUAL_BY], **golds}
+        fields, paths = self.extraction(columns, "part")
+        fields = f"WITH fields AS (SELECT *, [{', '.join(golds)}] AS golds FROM ({fields})), "
+        self.query(_script("rows").replace("WITH ", fields, 1), paths=paths)
+
+    def _define_meanings(self) -> list[tuple[str, ...]]:
+        """Tells SQL what the outcomes mean. Returns the columns that a `gold_place` stands for, counted from 1."""
+        golds: dict[tuple[str, ...], int] = {USUAL_GOLDS: 1}
+        ranks = {(spec,): rank for rank, spec in enumerate(self.outcomes.checkers)}
+        meanings = []
+        for outcome in self.outcomes.by_id.values():
+            description = self.outcomes.descriptions.get(outcome.path)
+            spec = description.spec if description and len(outcome.path) == 1 else None
+            column = spec and (outcome.gold_column or spec.options.get("solution"))
+            is_for_row = outcome.status not in (Status.SKIPPED, Status.BAD_INPUT)
+            meanings.append(
+                (
+                    outcome.id,
+                    spec.weight if spec else None,
+                    ranks.get(outcome.path) if is_for_row else None,
+                    golds.setdefault((column,), len(golds) + 1) if column else 1,
+                    outcome.solved,
+                    outcome.status not in UNGRADED,
+                    outcome.status is Status.OK and not (outcome.has_parts or (description and description.builtin)),
+                    outcome.is_cut_off,
+                )
+            )
+        self.define("meanings", _MEANINGS, meanings)
+        return list(golds)
+
+
+def _script(name: str) -> str:
+    return Path(__file__).with_name("sql").joinpath(f"{name}.sql").read_text()
+
+
+def _pointers(column: str) -> list[str]:
+    """A dot may be part of a column's name, or lead into a nested object."""
+    pointer = "/" + column.replace("~", "~0").replace("/", "~1")
+    return [pointer, pointer.replace(".", "/")]
+
+
+@functools.lru_cache(4096)
+def _marked_answer(ending: str) -> str:
+    with contextlib.suppress(NoAnswer):
+        if (found := final_answer(Reply(ending))).marked:
+            return found.text
+    return ""
+
+
+def _no_room(folder: Path, error: Exception) -> FileError:
+    return FileError(
+        f"Cannot keep a working copy of the rows in {folder.parent}: {str(error).splitlines()[0]}. "
+        "Set TMPDIR to a folder with room for them, uncompressed."
+    )

@@ -1,0 +1,91 @@
+"""`report --prompts`: a row for each training prompt, by which a team can filter its dataset."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import duckdb
+
+from ...files.reading import FileError, Row
+from ...files.records import KEYS
+from .database import STEP_COLUMNS, Database
+
+_FORMATS = {
+    ".csv": "FORMAT csv, HEADER",
+    ".tsv": "FORMAT csv, HEADER, DELIMITER '\t'",
+    ".json": "FORMAT json, ARRAY",
+    ".jsonl": "FORMAT json",
+    ".ndjson": "FORMAT json",
+    ".parquet": "FORMAT parquet",
+}
+_ADDED = ("run", "rollouts", "pass_rate")
+# A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first. A number is safe.
+_INERT = r"""CREATE OR REPLACE MACRO inert(cell) AS CASE WHEN regexp_matches(cell, '^(\s*[-=+@]|[\t\r])')
+    AND NOT regexp_full_match(cell, '-\d+(\.\d+)?([eE][-+]?\d+)?') THEN '''' || cell ELSE cell END"""
+
+
+def format_of_prompts(path: Path) -> str:
+    """The options with which DuckDB writes a file of this name."""
+    name = path.name.lower()
+    if not (options := _FORMATS.get(Path(name.removesuffix(".gz")).suffix)) or name.endswith(".parquet.gz"):
+        raise FileError(f"Cannot tell the format of {path}. Give --prompts a name that ends in {', '.join(_FORMATS)}.")
+    return options + ", COMPRESSION gzip" * name.endswith(".gz")
+
+
+def write_prompts(database: Database, draft: Path, options: str) -> None:
+    staged, written = database.spool.folder / "prompts.jsonl", database.spool.folder / "prompts.out"
+    with staged.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in _rows(database))
+    if not (longest := staged.stat().st_size):
+        raise FileError("No row names its prompt, so --prompts has nothing to write. Add a column 'prompt' or 'group'.")
+    # DuckDB's own detection would take a gold such as 2021-11-04 for a date. JSON's types leave every text as it is.
+    objects = f"read_ndjson_objects({_literal(staged)}, maximum_object_size = {min(longest + 2**20, 2**26)})"
+    try:
+        database.query(f"SET preserve_insertion_order = true; {_INERT}")
+        [(structure,)] = database.query(f"SELECT json_group_structure(json) FROM {objects}")
+        types = json.loads(structure.replace('"HUGEINT"', '"VARCHAR"'))
+        names = sorted(types, key=lambda name: name in _ADDED[1:])
+        is_csv = "csv" in options
+        texts = {name: "VARCHAR" for name in names if is_csv and types[name] not in ("UBIGINT", "BIGINT", "DOUBLE")}
+        cells = [f"inert(row.{_quoted(name)})" if name in texts else f"row.{_quoted(name)}" for name in names]
+        headings = [database.query("SELECT inert($name)", name=name)[0][0] if is_csv else name for name in names]
+        columns = ", ".join(f"{cell} AS {_quoted(heading)}" for cell, heading in zip(cells, headings, strict=True))
+        rows = f"SELECT json_transform(json, {_literal(json.dumps(types | texts))}) AS row FROM {objects}"
+        database.query(f"COPY (SELECT {columns} FROM ({rows})) TO {_literal(written)} ({options})")
+    except (duckdb.BinderException, duckdb.InvalidInputException) as error:
+        raise FileError(f"The prompts' columns do not fit in one table: {str(error).splitlines()[0]}") from None
+    with written.open("rb") as source, draft.open("wb") as target:
+        shutil.copyfileobj(source, target)
+
+
+def _rows(database: Database) -> Iterator[Row]:
+    """Each prompt's own columns are those of its first rollout."""
+    counts = {
+        row: rest
+        for row, *rest in database.query(
+            """SELECT row, prompts.run, size, prompts.solved / nullif(tries, 0)
+            FROM prompts JOIN rollouts USING (rollout) WHERE prompts.run % 2 = 0"""
+        )
+    }
+    not_own = KEYS - {"group"} | set(STEP_COLUMNS)
+    for row, record in database.records(counts, whole=True):
+        run, size, pass_rate = counts[row]
+        completion = next((column for column in database.completion_columns if column in record), "")
+        own = {
+            f"input_{name}" if name.lower() in _ADDED else name: value
+            for name, value in record.items()
+            if name and name not in not_own and name != completion
+        }
+        named = {"run": str(database.sources[run // 2])} if database.sources[1:] else {}
+        yield named | own | {"rollouts": size, "pass_rate": pass_rate}
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"

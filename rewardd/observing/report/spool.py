@@ -1,0 +1,166 @@
+"""Copies the lines of logs and scored files into a private folder, where DuckDB can scan them and find one again."""
+
+from __future__ import annotations
+
+import bisect
+import contextlib
+import gzip
+import itertools
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+import pyarrow
+import pyarrow.parquet
+
+from ...files.folders import files_at
+from ...files.log_files import log_stem, opened
+from ...files.reading import FileError, Table
+from ...files.records import upgraded
+
+_BLOCK_BYTES = 2**20  # Showing one line means reading its block.
+_PART_BYTES = 96 * 2**20  # DuckDB parses one part while the next is copied.
+_SCHEMA = pyarrow.schema({"row": pyarrow.int64(), "file": pyarrow.int32(), "line": pyarrow.string()})
+# DuckDB refuses half of a surrogate pair. The group is what must stay as it is.
+_LONE_SURROGATE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+
+
+@dataclass
+class InputFile:
+    """A file, and how much of it has been copied. `source` is the path that its run is named after."""
+
+    number: int
+    path: Path
+    source: Path
+    is_log: bool
+    version: tuple[int, int] | None = None  # Its size and time when it was last read.
+    offset: int = 0
+    keys: tuple[str, ...] = ()  # Those of its first row, which show how it spells its columns.
+    is_cut: bool = False  # Its compressed data is damaged, so its end is lost.
+
+
+class Spool:
+    """Numbers the lines of all the files, and writes them as Parquet. A log's files may grow between copies."""
+
+    def __init__(self, folder: Path, paths: Sequence[Path], outputs: Iterable[Path] = ()) -> None:
+        self.files: dict[Path, InputFile] = {}
+        self.rows = 0
+        self.folder, self._paths = folder, paths
+        self._outputs = {path.resolve() for path in outputs}
+        self._parts = itertools.count()
+        self._blocks: list[tuple[int, Path, int]] = []  # Each block's first row, its part, and its place in that.
+
+    def changed(self) -> list[InputFile]:
+        """The files that are new, or differ from what was copied."""
+        found = {}
+        for given in self._paths:
+            for path in files_at(given):
+                if path != given and path.resolve() in self._outputs and not _has_results(path):
+                    continue  # An earlier report left it in the folder.
+                stem = log_stem(path)
+                new = InputFile(len(self.files), path, path.parent if stem else given, bool(stem))
+                file = self.files.setdefault((stem or path).resolve(), new)
+                file.path = path
+                if file.version != _version(path):
+                    found[file.number] = file
+        return list(found.values())
+
+    def copy(self, files: Iterable[InputFile]) -> Iterator[Path]:
+        """Copies what the files have gained, and yields each part once it is whole."""
+        blocks = (block for file in files for block in self._blocks_of(file))
+        for first in blocks:
+            part, size = self.folder / f"lines-{next(self._parts)}.parquet", 0
+            options = {"compression": "none", "use_dictionary": False, "write_statistics": ["row"]}
+            with pyarrow.parquet.ParquetWriter(part.with_suffix(".partial"), _SCHEMA, **options) as writer:
+                for place, block in enumerate(itertools.chain([first], blocks)):
+                    self._blocks.append((self.rows - len(block), part, place))
+                    writer.write_table(block)
+                    if (size := size + block.nbytes) > _PART_BYTES:
+                        break
+            yield part.with_suffix(".partial").rename(part)
+
+    def lines(self, rows: Iterable[int]) -> Iterator[tuple[int, int, str]]:
+        """The lines with these numbers in order, each after its number and its file's."""
+
+        def block_of(row: int) -> tuple[int, Path, int]:
+            return self._blocks[bisect.bisect_right(self._blocks, row, key=lambda block: block[0]) - 1]
+
+        for (first, part, place), wanted in itertools.groupby(sorted(set(rows)), block_of):
+            block = pyarrow.parquet.ParquetFile(part).read_row_group(place, use_threads=False)
+            for row in wanted:
+                yield row, block["file"][row - first].as_py(), block["line"][row - first].as_py()
+
+    def _blocks_of(self, file: InputFile) -> Iterator[pyarrow.Table]:
+        file.version, lines, size = _version(file.path), [], 0
+        for line in _new_lines(file):
+            lines.append(line)
+            if (size := size + len(line)) > _BLOCK_BYTES:
+                yield self._block(file, lines)
+                lines, size = [], 0
+        if lines:
+            yield self._block(file, lines)
+
+    def _block(self, file: InputFile, lines: list[bytes]) -> pyarrow.Table:
+        if b"\\ud" in b"".join(lines):
+            lines = [_LONE_SURROGATE.sub(lambda match: match[1] or rb"\ufffd", line) for line in lines]
+        with contextlib.suppress(ValueError, RecursionError):
+            if not file.keys and isinstance(first := json.loads(lines[0]), dict):
+                file.keys = tuple(upgraded(first))  # It refuses a later version's record.
+        try:
+            texts = pyarrow.array(lines, pyarrow.binary()).cast(pyarrow.string())
+        except pyarrow.ArrowInvalid:
+            texts = pyarrow.array([line.decode(errors="replace") for line in lines])
+        self.rows += len(lines)
+        numbers = pyarrow.array(range(self.rows - len(lines), self.rows), pyarrow.int64())
+        return pyarrow.table([numbers, [file.number] * len(lines), texts], schema=_SCHEMA)
+
+
+def _new_lines(file: InputFile) -> Iterator[bytes]:
+    """Decoding in Python would take most of a report's time, so scored lines are passed on as they are."""
+    if not (file.is_log or _is_scored_lines(file.path)):
+        yield from (json.dumps(row, default=str).encode() for row, _ in Table(file.path).rows())
+        return
+    try:
+        with opened(file.path) if file.is_log else _open(file.path) as stream:
+            stream.seek(file.offset)
+            for line in stream:
+                if file.is_log and not line.endswith(b"\n"):
+                    return  # The service is still writing it.
+                file.offset += len(line)
+                if not line.isspace():
+                    yield line
+    except FileNotFoundError:
+        pass  # The service has deleted it, and has counted its rows.
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        file.is_cut = True
+    except OSError as error:
+        raise FileError(f"Cannot read {file.path}: {error.strerror}. Check the file.") from None
+
+
+def _open(path: Path) -> IO[bytes]:
+    return cast("IO[bytes]", gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _is_scored_lines(path: Path) -> bool:
+    with contextlib.suppress(OSError, EOFError, zlib.error, ValueError, RecursionError):
+        if path.is_file():
+            with _open(path) as stream:
+                line = stream.readline() if stream.read(1) == b"{" else b""
+            return "rewards" in json.loads(b"{" + line)
+    return False
+
+
+def _has_results(path: Path) -> bool:
+    return any("rewards" in row for row, _ in itertools.islice(Table(path).rows(), 1))
+
+
+def _version(path: Path) -> tuple[int, int]:
+    try:
+        info = path.stat()
+    except OSError:  # It is standard input, or reading it will say what is wrong.
+        return 0, 0
+    return info.st_size, info.st_mtime_ns

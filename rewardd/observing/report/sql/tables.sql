@@ -1,0 +1,39 @@
+-- These tables gain rows as lines are read. rollouts.sql derives the others from them.
+
+-- One for each line that has results. Long texts are kept as hashes, and the line itself is found again by `row`.
+CREATE TABLE rows (
+    row BIGINT, file INTEGER, item UBIGINT, specs UBIGINT, remoteness TINYINT, step BIGINT, time DOUBLE,
+    label UBIGINT, asked UBIGINT, gold UBIGINT, is_choice BOOLEAN, value VARCHAR, chars INTEGER, is_cut BOOLEAN,
+    total DOUBLE, checker UBIGINT, answer VARCHAR, answer_key UBIGINT
+);
+-- One for each result at any depth. Its outcome stands for all that it shares with others: spec, case, status, reason.
+CREATE TABLE results (row BIGINT, outcome UBIGINT, reward DOUBLE);
+CREATE TABLE criteria (row BIGINT, outcome UBIGINT, criterion VARCHAR, points DOUBLE, missed BOOLEAN);
+
+CREATE TYPE stored_result AS STRUCT(
+    reward DOUBLE, status VARCHAR, answer VARCHAR, detail VARCHAR, reason VARCHAR, correct BOOLEAN, role VARCHAR,
+    floor DOUBLE, "case" VARCHAR, gold_column VARCHAR, parts JSON,
+    extras STRUCT(acc DOUBLE, criteria STRUCT(criterion VARCHAR, points DOUBLE, met BOOLEAN)[])
+);
+
+CREATE MACRO finite(number) AS CASE WHEN abs(number) < 1e100 THEN number END;
+CREATE MACRO key_of(text) AS CASE WHEN text <> '' THEN hash(text) END;
+CREATE MACRO bare(answer) AS trim(answer, E' \n$.');
+-- Answers that differ only in spacing, case or typesetting have one key.
+CREATE MACRO answer_key(answer) AS key_of(lower(regexp_replace(
+    bare(answer), '\s+|\\(?:left|right|[,!])|(\\)[dt](frac)|([\^_])\{(\w)\}', '\1\2\3\4', 'g'
+)));
+-- Where the gold is one of a few options, wrong answers agree for lack of others.
+CREATE MACRO is_choice(gold) AS
+    strlen(gold) < 20 AND regexp_full_match(gold, '\W*(\\text\w*\W*)?([A-J]|(?i:yes|no|true|false))\W*');
+
+-- The text of a completion, which may be a list of messages. Tools' results count only `with_tools`.
+CREATE MACRO text_of(completion, with_tools) AS coalesce(
+    CASE WHEN starts_with(completion, '[{') THEN array_to_string([
+        concat(turn.reasoning_content, turn.thinking, turn.content, turn.tool_calls)
+        FOR turn IN TRY(json_transform(completion, '[{"role": "VARCHAR", "content": "VARCHAR",
+            "reasoning_content": "VARCHAR", "thinking": "VARCHAR", "tool_calls": "VARCHAR"}]'))
+        IF turn.role = 'assistant' OR (with_tools AND turn.role IS NOT NULL)
+    ], E'\n') END,
+    completion
+);
