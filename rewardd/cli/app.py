@@ -32,6 +32,8 @@ Paths = Annotated[
     list[str],
     typer.Argument(metavar="PATH...", help="Files or folders: JSON Lines, JSON, CSV, TSV or Parquet, gzipped or not."),
 ]
+RunPaths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Logs' folders and scored files, one a run.")]
+By = Annotated[str | None, typer.Option(help="A column to break the rewards down by. By default data_source.")]
 Rewards = Annotated[list[str] | None, typer.Option("--reward", "-r", help="A reward's spec. May be repeated.")]
 Address = Annotated[str | None, typer.Option(help="Use the service at this address, and do not start one.")]
 Ray = Annotated[str | None, typer.Option(envvar="REWARDD_RAY", help="Start a server on each node of this Ray cluster.")]
@@ -147,17 +149,31 @@ def check(
 
 @app.command()
 def report(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Logs' folders, and scored files.")],
-    by: Annotated[
-        str | None, typer.Option(help="A column to break the rewards down by. By default data_source.")
-    ] = None,
+    paths: RunPaths,
+    by: By = None,
     html: Annotated[Path | None, typer.Option(help="Write a page with plots and examples to this file.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings and the tables as JSON.")] = False,
+    prompts: Annotated[
+        Path | None, typer.Option(help="Write each prompt's columns and pass rate to this CSV, JSON or Parquet file.")
+    ] = None,
 ) -> None:
     """Show what a run is learning, and what is wrong with its rewards."""
     from .report import report_files
 
-    report_files(paths, by, html, as_json)
+    report_files(paths, by, html, as_json, prompts)
+
+
+@app.command()
+def view(
+    paths: RunPaths,
+    http: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="By default 127.0.0.1:7435.")] = None,
+    by: By = None,
+    token_file: Annotated[Path | None, typer.Option(help="Serve whoever sends the token in this file.")] = None,
+) -> None:
+    """Read a run's rollouts in a browser."""
+    from .view import view_files
+
+    view_files(paths, http, by, token_file)
 
 
 @app.command("run", context_settings={"allow_interspersed_args": False})

@@ -164,7 +164,7 @@ async def _run(
             else None
         )
         starter.tell(None, url)  # A rank reads this as soon as the socket answers.
-        address = await rpc.start(where, pem)
+        address = observer.address = await rpc.start(where, pem)
         stack.push_async_callback(rpc.stop, 1)
         log.info("Serving on %s with %d workers. Status page and metrics: %s", address, workers.count, url or NO_HTTP)
         if key and url:
