@@ -40,6 +40,7 @@ class Observer:
     ) -> None:
         self.metrics, self.verdicts, self.settings = metrics, verdicts, settings
         self.started = time.time()
+        self.address = ""  # Where gRPC listens, for the status page. It is known only once that has started.
         self.ledger = Ledger()
         self.histories: defaultdict[Subject, History] = defaultdict(History)
         self._failures = failures
