@@ -1,11 +1,12 @@
 """How often `code` agrees with the labels of real programs, and where it does not. Usage: code_agreement.py FILE"""
 
+import gzip
+import json
 import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from rewardd.files.reading import Table
 from tests.harness import Server
 from trainer_client import Client, Result
 
@@ -13,13 +14,18 @@ BATCH = 128
 Row = dict[str, Any]
 
 
+def rows_of(path: Path) -> list[Row]:
+    with gzip.open(path, "rt") as file:
+        return list(map(json.loads, file))
+
+
 def python_rows(path: str) -> list[Row]:
-    return [row for row, _ in Table(Path(path)).rows() if row["language"] == "python"]
+    return [row for row in rows_of(Path(path)) if row["language"] == "python"]
 
 
-def scored(client: Client, rows: list[Row]) -> list[Result]:
-    batches = (client.score(rows[start : start + BATCH], ["code"]) for start in range(0, len(rows), BATCH))
-    return [results["code"] for batch in batches for results in batch]
+def scored(client: Client, rows: list[Row], spec: str = "code") -> list[Result]:
+    batches = (client.score(rows[start : start + BATCH], [spec]) for start in range(0, len(rows), BATCH))
+    return [results[spec] for batch in batches for results in batch]
 
 
 def main(path: str) -> None:

@@ -7,9 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
-
 from benchmarks.code_agreement import Row, python_rows, scored
+from benchmarks.measure import cpu_seconds
 from rewardd.rewards.code.datasets import read_problem
 from rewardd.rewards.code.problem import Calls, Stdin
 from tests.harness import Server
@@ -36,10 +35,6 @@ def run_peer(python: str, rows: list[Row]) -> list[tuple[bool, float, float]]:
         command = [python, str(Path(__file__).with_name("code_peer.py")), str(source), str(target), str(WORKERS)]
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         return [tuple(found) for found in json.loads(target.read_text())]
-
-
-def cpu_seconds(root: psutil.Process) -> float:
-    return float(sum(sum(process.cpu_times()[:4]) for process in (root, *root.children(recursive=True))))
 
 
 def main() -> None:

@@ -9,16 +9,16 @@ import pickle
 import sys
 import zlib
 
+from rewardd.harness.apart.crossing import Malformed
 from rewardd.rewards.code import streams
 from rewardd.rewards.code.compare import decode_value, output_difference, same_value
 from rewardd.rewards.code.datasets import read_problem
-from rewardd.rewards.code.fences import find_program
-from rewardd.rewards.code.problem import Language
+from rewardd.rewards.code.fences import program_in
+from rewardd.rewards.code.problem import Problem, Stdin
 from rewardd.rewards.code.weak_programs import weak_programs
 from rewardd.rewards.definition import Unusable
 from rewardd.rewards.reading import NoAnswer
 from rewardd.rewards.reply import Reply
-from rewardd.runners.code.inside.crossing import Malformed
 from tests.fuzzing import fuzz
 from tests.rewards.code.shapes import SHAPES, listed
 from tests.rewards.code.test_fences import FOUND
@@ -85,7 +85,7 @@ def read_stream(text):
 
 def read_reply(text):
     with contextlib.suppress(NoAnswer):
-        find_program(Reply(text), Language.PYTHON)
+        program_in(Reply(text), Problem(Stdin()))
 
 
 def read_message(text):

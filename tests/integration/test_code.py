@@ -41,17 +41,20 @@ def test_code_never_runs_unconfined(serve, place, user):
         one(client, HONEST, **KINDS["stdin"])
 
 
-def test_a_read_only_temporary_folder_does_not_matter():
-    grade = """
-from rewardd.rewards.code.datasets import read_problem
-from rewardd.runners.code.grader import Grader, Rules
-problem = read_problem({"test": "def test_it(): assert f()"})
-print(Grader().grade("def f(): return 1", problem, Rules()).verdict.value)"""
-    read_only = (
-        'for d in /tmp /var/tmp /dev/shm; do mount --rbind $d $d && mount -o remount,bind,ro $d; done; exec "$@"'
-    )
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-ec", read_only, "-", sys.executable, "-c", grade]
-    assert subprocess.check_output(command, cwd="/tmp", text=True) == "accepted\n"
+def test_a_checker_that_never_ends_makes_its_row_bad_input(client):
+    result = one(client, "print(1)", **stdin(("", "1")), checker="while True: pass")
+    assert (result.status, "over 6 s" in result.detail) == ("bad_input", True)
+
+
+def test_with_a_quarter_of_512_programs_hanging_every_honest_one_has_its_score(server):
+    def program(number):
+        return "print(1)" if number % 4 else "while True: pass" if number % 8 else "import time\ntime.sleep(600)"
+
+    table = {number: (program(number), stdin((str(number), "1"))) for number in range(512)}
+    with server.client(call_seconds=30) as client:
+        results = graded(client, table)
+    assert [result.reward for result in results.values()] == [float(number % 4 > 0) for number in table]
+    assert {results[number].status for number in range(4, 512, 8)} >= {"timeout"}
 
 
 def test_verdicts_are_the_same_beside_8_busy_processes(client):

@@ -76,23 +76,33 @@ def resolve_names(tests: Script, tree: ast.Module, prelude: Script | None, entry
         borrowed = _subject(tree, free, written | defined)
     taken_for_granted = sorted(free - borrowed - from_prelude)
     imports = [f"import {name}" if name in modules else _HELPERS.get(name, "") for name in taken_for_granted]
-    needed = {
-        name
-        for node in (*_imports(prelude_tree), *_imports(tree))
-        for name in ([alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module or ""])
-    }
+    needed = _modules(prelude_tree) | _modules(tree)
     needed |= {statement.split()[1] for statement in imports if statement}
     return Names(
         tuple(sorted(borrowed)),
         "\n".join(filter(None, imports)),
-        tuple(sorted(needed - {"solution", "__main__", ""})),
+        tuple(sorted(needed - {"solution", "__main__"})),
         from_solution,
     )
 
 
+def required_modules(source: str) -> set[str]:
+    return _modules(ast.parse(source))
+
+
+def _modules(tree: ast.Module) -> set[str]:
+    return {
+        name
+        for node in _imports(tree)
+        for name in ([alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module])
+        if name
+    }
+
+
 def _is_tried(name: str, source: str) -> bool:
     """Whether a test asserts what the function gives for literals. Nobody tests a library's function so."""
-    return bool(re.search(rf"""assert\w*[ (]+{name}\((?:[^A-Za-z_'"\n]|'[^'\n]*'|"[^"\n]*")*?\) *==""", source))
+    literals = r"""(?:[^A-Za-z_'"\n]|'[^'\n]*'|"[^"\n]*")*?"""
+    return bool(re.search(rf"assert {name}\({literals}\) *=={literals}($|and\b)", source, re.MULTILINE))
 
 
 def _scan(source: str) -> tuple[set[str], set[str]]:

@@ -108,6 +108,7 @@ class Pytest(msgspec.Struct, frozen=True, tag=True):
     names: Names
     file: Script
     functions: int  # Only pytest can tell how many tests their parameters make of them.
+    collected: int = 0  # That number, if a dry run has been asked for it.
 
     @property
     def scripts(self) -> tuple[Script, ...]:

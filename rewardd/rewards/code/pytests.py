@@ -1,4 +1,4 @@
-"""Finds the tests in a pytest file, and refuses those that would fail every program in the jail."""
+"""Finds the tests in a pytest file, and refuses those that need a fixture which nothing supplies."""
 
 from __future__ import annotations
 
@@ -10,12 +10,8 @@ from ..definition import Unusable
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-_GIVEN = {"self", "cls", "capsys", "capsysbinary", "monkeypatch", "pytestconfig", "recwarn", "request", "subtests"}
-# A patch stays in the tests' process. Only those of input and output are passed on, and one of sleep does no harm.
-_PATCH = re.compile(
-    r"""\b(?:patch|patch\.object|setattr)\(\s*"""
-    r"""(?:["'](?!builtins\.(?:input|print)|sys\.std(?:in|out)|time\.sleep)([\w.]+)|(solution)\s*,)"""
-)
+ONE_PROCESS_FIXTURES = set("caplog capfd capfdbinary recwarn tmp_path tmp_path_factory tmpdir tmpdir_factory".split())
+_GIVEN = set("self cls capsys capsysbinary monkeypatch pytestconfig request subtests".split()) | ONE_PROCESS_FIXTURES
 
 
 def pytest_functions(tree: ast.Module) -> Iterator[Function]:
@@ -30,16 +26,9 @@ def pytest_functions(tree: ast.Module) -> Iterator[Function]:
         yield from (node for node in body if isinstance(node, Function) and node.name.startswith("test"))
 
 
-def require_runnable(tree: ast.Module, source: str) -> None:
-    if cause := next(_obstacles(tree, source), None):
-        raise Unusable(f"the tests {cause}. Leave the row out.")
-
-
-def _obstacles(tree: ast.Module, source: str) -> Iterator[str]:
-    if re.search(r"\btempfile\.|\bfrom tempfile\b", source):
-        yield "use tempfile, but no file can be written in the jail"
-    if patch := _PATCH.search(source):
-        yield f"patch {patch[1] or patch[2]}, but the program is in another process"
+def require_fixtures(tree: ast.Module, source: str) -> None:
+    if re.search(r"@[\w.]*patch\b", source):  # That decorator supplies arguments of any name.
+        return
     # A file supplies an argument by defining a fixture, or by naming it in a string for `parametrize`.
     supplied = set(_GIVEN)
     for node in ast.walk(tree):
@@ -49,8 +38,6 @@ def _obstacles(tree: ast.Module, source: str) -> Iterator[str]:
             case ast.Constant(value=str(text)):
                 supplied.update(text.replace(",", " ").split())
     for test in pytest_functions(tree):
-        if isinstance(test, ast.AsyncFunctionDef):
-            yield "are async, but an event loop needs sockets, which the jail does not allow"
-        if not re.search(r"@[\w.]*patch\b", source):  # That decorator supplies arguments of any name.
-            required = test.args.args[: len(test.args.args) - len(test.args.defaults)]
-            yield from (f"need the fixture {a.arg}, which the jail lacks" for a in required if a.arg not in supplied)
+        for required in test.args.args[: len(test.args.args) - len(test.args.defaults)]:
+            if required.arg not in supplied:
+                raise Unusable(f"the tests need the fixture {required.arg}, which the jail lacks. Leave the row out.")

@@ -2,33 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from trainer_client.contract.descriptions import GOLD_FIELD, PROMPT_FIELD, Field, Role
 
 from ..definition import Definition, Shape
-from ..probes import Probe, Probes, Remark, Sample
 from . import conditions
-from .datasets import GOLD, LANGUAGE, TEST_COLUMNS, read_problem
+from .datasets import GOLD, LANGUAGE, TEST_COLUMNS
 from .options import CodeOptions
-from .problem import NoTests
-from .weak_programs import weak_programs
+from .probes import PROBES
 
 _OWN_COLUMNS = tuple(name for group in TEST_COLUMNS for name in group)
 _HELPING_COLUMNS = ("prelude", "entry_point", "test_setup_code", "metadata", "fn_name", *conditions.COLUMNS)
-
-
-def _no_tests(sample: Sample[CodeOptions]) -> Iterator[Remark]:
-    try:
-        read_problem(sample.fields)
-    except NoTests as error:
-        yield Remark("the problem has no tests", str(error), fatal=True)
-
-
-def _weak(sample: Sample[CodeOptions]) -> Iterator[Probe]:
-    problem = read_problem(sample.fields, sample.options.language)
-    for what, program in weak_programs(problem):
-        yield Probe(what, sample.laid_out(f"\n```{problem.language.value}\n{program}```\n"))
 
 
 CODE = Definition(
@@ -45,6 +28,6 @@ CODE = Definition(
         PROMPT_FIELD,
     ),
     unread=lambda options: {*_OWN_COLUMNS, GOLD} - {"tests"} if options.tests else (),
-    probes=Probes(wrong=_weak, remarks=_no_tests, every_row=True),
+    probes=PROBES,
     timeout=30.0,
 )

@@ -16,7 +16,7 @@ from ..definition import Unusable
 from .assertions import DEFINITIONS, asserting_names, can_fail, mentioned_names
 from .names import resolve_names
 from .problem import Asserts, NoTests, Pytest, Script
-from .pytests import pytest_functions, require_runnable
+from .pytests import pytest_functions, require_fixtures
 from .stored import PARSING_ERRORS
 
 
@@ -79,7 +79,7 @@ def read_file(source: object, entry_point: object, setup: str, prelude: Script |
         return replace(_read_asserts([script.source], setup, prelude), timed_by_call=True)
     if setup:
         script, tree = parsed(f"{setup}\n{script.source}", "the tests")
-    require_runnable(tree, script.source)
+    require_fixtures(tree, script.source)
     return Pytest(resolve_names(script, tree, prelude), script, len(tests))
 
 

@@ -1,9 +1,9 @@
 """Runs the `code` reward.
 
-    server            grader, one per CPU worker            jails
-    runner  ------>   worker, which serves `grader`  --->   the program                 inside.stdin, calls, host
-    processes         It holds the expected values,  --->   the tests' code, if any     inside.asserts, pytest_file
-                      and it alone decides what passed.     (they call across through inside.stubs)
-
-The jails import this file, so it imports nothing.
+server             grader, one per CPU worker                  jails (`rewardd.harness`)
+runner             `serving` gives each request a thread.
+turns   <------>   `pacing` says when a turn is used up.       the program
+processes          `preflight` proves a problem, once.  --->   the tests' code, if any
+                   `grader` holds the expected values,         a checker, if any
+                   and it alone decides what passed.
 """

@@ -1,6 +1,7 @@
 """What the server and a grader's process say to each other.
 
-A request is a file in memory, sent by descriptor so that sending never blocks. The reply replaces it in that file.
+A request is a file in memory, sent by descriptor so that sending never blocks. The answer replaces it in that file.
+Each request comes with a socket of its own, for its progress. Closing that socket ends the work.
 """
 
 from __future__ import annotations
@@ -8,16 +9,9 @@ from __future__ import annotations
 import msgspec
 
 from ...rewards.code.options import CodeOptions
-from ...rewards.code.outcome import Outcome
+from ...rewards.code.outcome import Grading
 
-
-class Rules(msgspec.Struct, frozen=True):
-    """A spec's limits, as the grader needs them."""
-
-    share: bool = False  # Whether to go on after a test fails.
-    cpu_seconds: float = 6.0
-    total_cpu_seconds: float = 30.0
-    memory_mb: int = 1024
+GO_ON, PAUSE = b"g", b"p"  # The server's orders. After a pause it sends the first.
 
 
 class Prove(msgspec.Struct, tag=True):
@@ -30,7 +24,7 @@ class LargeColumn(msgspec.Struct):
     is_text: bool
 
 
-class Read(msgspec.Struct, tag=True):
+class ReadProblem(msgspec.Struct, tag=True):
     """Reads one problem into the first file that comes with it, and finds the program in each of its completions."""
 
     options: CodeOptions
@@ -42,7 +36,25 @@ class Grade(msgspec.Struct, tag=True):
     """Tests a program against the problem in the file that comes with it."""
 
     program: str
-    rules: Rules
+    options: CodeOptions
+    timeout: float
+
+
+class SliceUsed(msgspec.Struct, tag=True):
+    """The request's processes have used another slice of CPU time, and the grader waits for an order."""
+
+    memory_bytes: int
+    reads_clock: bool  # A pause could change the verdict.
+
+
+class FellAsleep(msgspec.Struct, tag=True):
+    """Its processes all sleep. They may wake and use the rest of their slice without saying so."""
+
+    memory_bytes: int
+
+
+class Answered(msgspec.Struct, tag=True):
+    """The answer is in the request's file."""
 
 
 class Proved(msgspec.Struct, tag=True):
@@ -50,19 +62,26 @@ class Proved(msgspec.Struct, tag=True):
 
 
 class Programs(msgspec.Struct, tag=True):
-    found: list[str | Outcome]  # A completion without a program has its outcome already.
+    found: list[str | Grading]  # A completion without a program is graded already.
 
 
 class Graded(msgspec.Struct, tag=True):
-    outcome: Outcome
+    grading: Grading
 
 
 class BadTests(msgspec.Struct, tag=True):
     detail: str
     missing: bool
+    missing_package: str | None = None
 
 
 class NoJail(msgspec.Struct, tag=True):
+    detail: str
+
+
+class NoToolchain(msgspec.Struct, tag=True):
+    """The row's language needs a compiler that is not there."""
+
     detail: str
 
 
@@ -76,5 +95,6 @@ class Crashed(msgspec.Struct, tag=True):
     detail: str
 
 
-Request = Prove | Read | Grade
-Answer = Proved | Programs | Graded | BadTests | NoJail | Killed | Crashed
+Request = Prove | ReadProblem | Grade
+Progress = SliceUsed | FellAsleep | Answered
+Answer = Proved | Programs | Graded | BadTests | NoJail | NoToolchain | Killed | Crashed

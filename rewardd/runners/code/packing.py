@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import marshal
 import os
 from collections.abc import Sequence
@@ -9,15 +10,13 @@ from typing import Any
 
 import msgspec
 
-from ...rewards.code.problem import Case, Kind, Language, Problem, Script
+from ...rewards.code.problem import Case, Problem
 
 _TAIL_BYTES = 8
 
 
-class _Index(msgspec.Struct):
-    kind: Kind
-    prelude: Script | None
-    language: Language
+class _Contents(msgspec.Struct):
+    problem: Problem  # It has no cases.
     ends: list[int]  # Case n lies between ends[n] and ends[n + 1].
 
 
@@ -31,7 +30,7 @@ def pack(problem: Problem, descriptor: int) -> None:
         file.truncate()
         while problem.cases:
             ends.append(ends[-1] + file.write(marshal.dumps(tuple(problem.cases.pop()))))
-        file.write(msgspec.msgpack.encode(_Index(problem.kind, problem.prelude, problem.language, ends)))
+        file.write(msgspec.msgpack.encode(_Contents(problem, ends)))
         file.write(ends[-1].to_bytes(_TAIL_BYTES, "little"))
 
 
@@ -39,8 +38,8 @@ def unpack(descriptor: int) -> Problem:
     """The problem lasts as long as the descriptor is open."""
     end = os.fstat(descriptor).st_size - _TAIL_BYTES
     start = int.from_bytes(os.pread(descriptor, _TAIL_BYTES, end), "little")
-    index = msgspec.msgpack.decode(os.pread(descriptor, end - start, start), type=_Index)
-    return Problem(index.kind, _Cases(descriptor, index.ends), index.prelude, index.language)
+    index = msgspec.msgpack.decode(os.pread(descriptor, end - start, start), type=_Contents)
+    return dataclasses.replace(index.problem, cases=_Cases(descriptor, index.ends))
 
 
 class _Cases(Sequence[Case]):

@@ -9,38 +9,59 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import BinaryIO
 
 import msgspec
 
 from trainer_client.contract.batches import anonymous_file
 from trainer_client.contract.errors import SpecError
 
-from ...sandbox.processes import describe_exit
+from ...jail.scratch import remove_abandoned
+from ...kernel.processes import describe_exit
 from . import messages
 
 log = logging.getLogger(__name__)
 
-# A program can kill nothing, so only the kernel, when the node is out of memory, or an operator uses these up.
-_ATTEMPTS = 20
+_PARKED_BYTES_PER_WORKER = 512 * 2**20
+_PROOF_ATTEMPTS = 3
 _OWN_DEATHS = (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS)
 # The path is the server's, without the working folder that -c puts first, where a user's file could shadow a module.
 # The client's package is entered without its __init__, whose import of gRPC would double a grader's memory.
 _START = f"""
 import sys
-sys.path[:] = sys.argv[1:]
+packages, *sys.path[:] = sys.argv[1:]
 import importlib.util
 sys.modules["trainer_client"] = importlib.util.module_from_spec(importlib.util.find_spec("trainer_client"))
 from {__package__}.serving import main
-main()"""
-_decode = msgspec.msgpack.Decoder(messages.Answer).decode
+main(packages)"""
+_decode_progress = msgspec.msgpack.Decoder(messages.Progress).decode
+_decode_answer = msgspec.msgpack.Decoder(messages.Answer).decode
+
+
+class Parking:
+    """Bounds the memory that is held by work which has no worker."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[object, int] = {}
+
+    def admit(self, holder: object, size: int, workers: int) -> bool:
+        self.leave(holder)
+        if fits := sum(self._sizes.values()) + size <= _PARKED_BYTES_PER_WORKER * workers:
+            self._sizes[holder] = size
+        return fits
+
+    def leave(self, holder: object) -> None:
+        self._sizes.pop(holder, None)
 
 
 class Graders:
     """Starts a process whenever all are busy, so there are about as many as CPU workers. None starts until needed."""
 
-    def __init__(self) -> None:
-        self._idle: list[_Process] = []
+    def __init__(self, packages: Sequence[str] = ()) -> None:
+        self.programs, self.problems = Parking(), Parking()
+        self._packages = ",".join(packages)
+        self._processes: list[_GraderProcess] = []
         self._ending: set[asyncio.Task[int]] = set()
         self._proved = False
         self._proving = asyncio.Lock()
@@ -52,85 +73,109 @@ class Graders:
                 return
             if sys.platform != "linux":
                 raise SpecError("code needs Linux to confine programs. Run the service there, or in a virtual machine.")
-            match await self.ask(messages.Prove()):
+            for _ in range(_PROOF_ATTEMPTS):
+                with self.assigned(messages.Prove(), ()) as assignment:
+                    if not isinstance(answer := await assignment.progress(), messages.Killed):
+                        break
+            match answer:
                 case messages.Proved(missing):
                     self._proved = True
                     for layer, cause in missing.items():
                         log.info("The jail for code has passed its proof without %s: %s.", layer, cause)
                 case messages.NoJail(detail) | messages.Killed(detail) | messages.Crashed(detail):
+                    await self.close()
                     raise SpecError(f"code will not run programs unconfined, and {detail}")
 
-    async def ask(self, request: messages.Request, descriptors: Sequence[int] = ()) -> messages.Answer:
-        """Asks again if a process is killed from outside. If this is cancelled, the work is ended."""
-        encoded = msgspec.msgpack.encode(request)
-        for _ in range(_ATTEMPTS):
-            process = self._idle.pop() if self._idle else _Process()
+    @contextlib.contextmanager
+    def assigned(self, request: messages.Request, descriptors: Sequence[int]) -> Iterator[Assignment]:
+        """Gives the request to a process that has only parked ones. Leaving the block ends the work."""
+        process = next((each for each in self._processes if not each.busy), None)
+        if process is None:
+            self._processes.append(process := _GraderProcess(self._packages))
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with ours, theirs, open(anonymous_file("request"), "r+b") as file:
+            file.write(msgspec.msgpack.encode(request))
+            file.flush()
+            with contextlib.suppress(ConnectionError):  # The assignment finds that the process has died.
+                socket.send_fds(process.socket, [b"?"], [theirs.fileno(), file.fileno(), *descriptors])
+            theirs.close()
+            process.assignments.add(assignment := Assignment(ours, file, lambda: self._end(process)))
             try:
-                answer = await process.ask(encoded, descriptors)
-            except ConnectionError:
-                code = await asyncio.shield(self._end(process))
-                kind = messages.Crashed if code >= 0 or code in _OWN_DEATHS else messages.Killed
-                answer = kind(f"the grader's process {describe_exit(code)}. See the service's log.")
-            except BaseException:
-                self._end(process)
-                raise
-            else:
-                if isinstance(answer, messages.NoJail):
-                    self._end(process)
-                else:
-                    self._idle.append(process)
-            # A jail that once passed its proof more likely met a passing trouble than a new kernel.
-            if not isinstance(answer, messages.Killed) and not (isinstance(answer, messages.NoJail) and self._proved):
-                break
-        return answer
+                yield assignment
+            finally:
+                process.assignments.remove(assignment)
 
     async def close(self) -> None:
-        while self._idle:
-            self._end(self._idle.pop())
+        for process in list(self._processes):
+            self._end(process)
         await asyncio.gather(*self._ending)
 
-    def _end(self, process: _Process) -> asyncio.Task[int]:
-        task = asyncio.create_task(process.end())
-        self._ending.add(task)
-        task.add_done_callback(self._ending.discard)
-        return task
+    def _end(self, process: _GraderProcess) -> asyncio.Task[int]:
+        if process.ending is None:
+            self._processes.remove(process)
+            process.ending = asyncio.create_task(process.end())
+            self._ending.add(process.ending)
+            process.ending.add_done_callback(self._ending.discard)
+        return process.ending
 
 
-class _Process:
+class Assignment:
+    """One request in a grader's process."""
+
+    def __init__(self, connection: socket.socket, file: BinaryIO, end_process: Callable[[], Awaitable[int]]) -> None:
+        self._connection, self._file, self._end_process = connection, file, end_process
+        self.has_worker = True
+        connection.setblocking(False)
+
+    async def progress(self) -> messages.SliceUsed | messages.FellAsleep | messages.Answer:
+        message = b""
+        with contextlib.suppress(ConnectionError):
+            message = await asyncio.get_running_loop().sock_recv(self._connection, 256)
+        if not message:
+            code = await asyncio.shield(self._end_process())
+            kind = messages.Crashed if code >= 0 or code in _OWN_DEATHS else messages.Killed
+            return kind(f"the grader's process {describe_exit(code)}. See the service's log.")
+        progress: messages.Progress = _decode_progress(message)
+        if not isinstance(progress, messages.Answered):
+            return progress
+        self._file.seek(0)
+        answer: messages.Answer = _decode_answer(self._file.read())
+        return answer
+
+    def order(self, order: bytes) -> None:
+        with contextlib.suppress(ConnectionError):  # `progress` reports it.
+            self._connection.send(order)
+
+
+class _GraderProcess:
     """One grader. It leads a process group, which holds its jails too."""
 
-    def __init__(self) -> None:
-        self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    def __init__(self, packages: str) -> None:
+        self.assignments: set[Assignment] = set()
+        self.ending: asyncio.Task[int] | None = None
+        self.socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             self._pid = os.posix_spawn(
                 sys.executable,
-                [sys.executable, "-c", _START, *filter(None, sys.path)],
-                # With this, the memory of each large test goes back to the system as soon as it is freed.
-                {**os.environ, "MALLOC_MMAP_THRESHOLD_": str(2**17)},
+                [sys.executable, "-c", _START, packages, *filter(None, sys.path)],
+                # With these, the memory of each large test goes back to the system, and a thread reserves none.
+                {**os.environ, "MALLOC_MMAP_THRESHOLD_": str(2**17), "MALLOC_ARENA_MAX": "1"},
                 file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), 0), (os.POSIX_SPAWN_DUP2, 2, 1)],
                 setpgroup=0,
                 setsigmask=(),
                 setsigdef=(signal.SIGCHLD,),
             )
-        self._socket.setblocking(False)
+        self.socket.setblocking(False)
 
-    async def ask(self, request: bytes, descriptors: Sequence[int]) -> messages.Answer:
-        """Raises ConnectionError if the process has died."""
-        with open(anonymous_file("request"), "r+b") as file:
-            file.write(request)
-            file.flush()
-            socket.send_fds(self._socket, [b"?"], [file.fileno(), *descriptors])
-            if not await asyncio.get_running_loop().sock_recv(self._socket, 1):
-                raise ConnectionResetError
-            file.seek(0)
-            answer: messages.Answer = _decode(file.read())
-            return answer
+    @property
+    def busy(self) -> bool:
+        return any(assignment.has_worker for assignment in self.assignments)
 
     async def end(self) -> int:
         """Returns the exit code. The leader has not been reaped, so its group's id cannot have been reused."""
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self._pid, signal.SIGKILL)
-        self._socket.close()
+        self.socket.close()
         code = -signal.SIGKILL
         with contextlib.suppress(ChildProcessError):
             while True:  # The server adopts orphans, so the jails' processes are its to reap too.
@@ -139,4 +184,5 @@ class _Process:
                     code = os.waitstatus_to_exitcode(status)
                 elif not pid:
                     await asyncio.sleep(0.005)
+        await asyncio.to_thread(remove_abandoned)
         return code

@@ -1,115 +1,190 @@
-"""Tests a program with code. That runs in a jail of its own, where the program's names are stubs."""
+"""Tests a program with code: apart, where that code has a jail of its own, or together in one process."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import re
+import secrets
 import socket
+from collections.abc import Iterator, Sequence
 
-from ...jail.jail import HasDescriptor, Jail
-from ...jail.watch import Watch
-from ...rewards.code.outcome import Outcome, Verdict
-from ...rewards.code.problem import Asserts, Problem, Pytest, Script
+from ...harness import asserts
+from ...harness.apart import host
+from ...harness.apart.stubs import Stubs
+from ...harness.dry_run import Counting, DryRun
+from ...harness.tester import OUT_OF_MEMORY, RAISED, WRONG, Report, Subject, TestsJob
+from ...harness.together import Together
+from ...jail.jail import HasDescriptor
+from ...jail.watch import Budget, Watch
+from ...rewards.code.outcome import FailedCase, Verdict
+from ...rewards.code.problem import Asserts, NeedsOneProcess, Problem, Pytest
 from ...rewards.definition import Unusable
-from .inside import asserts, host, tester
-from .messages import Rules
-from .sessions import MIB, Channel, Failure, Started, Tally, limits_as_failures, started
+from .children import MIB, Bench, FrameStream, Launched, launched
+from .scorecard import MEMORY_MB, ProgramLimits, Scorecard, TestFailed
 
-
-def scripts_of(kind: Asserts | Pytest) -> tuple[Script, ...]:
-    return (kind.file,) if isinstance(kind, Pytest) else (kind.setup, *kind.steps)
+# A ghost may keep tests busy for ever, and what they do first is what a dry run looks for.
+_DRY_SECONDS, _DRY_TOTAL_SECONDS = 3.0, 6.0
 
 
 def run_script_tests(
-    program_jail: Jail, tests_jail: Jail, source: str, problem: Problem, kind: Asserts | Pytest, rules: Rules
-) -> Outcome:
-    run = _Run(problem, kind, rules)
-    while not run.tally.over:
-        run.use_two_processes(program_jail, tests_jail, source)
-    return run.tally.outcome()
-
-
-class _Run:
-    """One pass through the tests. If one of them ends a process, two new ones go on from the next."""
-
-    def __init__(self, problem: Problem, kind: Asserts | Pytest, rules: Rules) -> None:
-        self.tally = Tally(rules, problem.total)
-        self._kind, self._prelude = kind, problem.prelude
-        self._planned = False
-
-    def use_two_processes(self, program_jail: Jail, tests_jail: Jail, source: str) -> None:
-        self._planned, rules = False, self.tally.rules
-        entry = asserts.run_pytest if isinstance(self._kind, Pytest) else asserts.run_asserts
+    bench: Bench, source: str, problem: Problem, kind: Asserts | Pytest, card: Scorecard, together: bool
+) -> None:
+    """If a test ends a process, new ones go on from the next."""
+    while not card.over:
+        attempt = _Attempt(bench, problem, kind, card, Together if together else Stubs)
         try:
-            with contextlib.ExitStack() as stack:
-                stack.enter_context(limits_as_failures())
-                link, stubs, reports, ours = (stack.enter_context(end) for _ in range(2) for end in socket.socketpair())
-                program = stack.enter_context(
-                    started(program_jail, host.serve_stubs, self._program_job(source), [link], rules.memory_mb)
-                )
-                files: list[HasDescriptor] = [stubs, reports, program.output]
-                tests = stack.enter_context(
-                    started(tests_jail, entry, self._tests_job(), files, max(rules.memory_mb, 1024))
-                )
-                for theirs in (link, stubs, reports):
-                    theirs.close()
-                self._follow(ours, program, tests)
-        except Failure as failure:
-            self.tally.record(failure, hopeless=not self._planned)
+            attempt.run(source)
+        except TestFailed as failure:
+            if attempt.in_hidden_test:
+                card.void(failure)
+            else:
+                card.record(failure, hopeless=not attempt.planned)
 
-    def _program_job(self, source: str) -> object:
-        scripts = (*scripts_of(self._kind), *filter(None, [self._prelude]))
-        classes = {
-            name for script in scripts for name in re.findall(r"^[ \t]*class (\w+)", script.source, re.MULTILINE)
-        }
-        return source, self._prelude and self._prelude.code, sorted(classes - set(self._kind.names.borrowed))
 
-    def _tests_job(self) -> object:
-        names = self._kind.names
-        scripts = [(script.source, script.code) for script in scripts_of(self._kind)]
-        return {
-            "prelude": self._prelude and self._prelude.code,
-            "borrowed": names.borrowed,
-            "imports": names.imports,
-            "modules": names.modules,
-            "scripts": scripts,
-            "skip": self.tally.done,
-            "timed_by_call": isinstance(self._kind, Asserts) and self._kind.timed_by_call,
-        }
+def dry_run(bench: Bench, problem: Problem, kind: Asserts | Pytest, together: bool) -> int | None:
+    """Raises Unusable for tests that no program could pass in this mode. Returns their number, if it was found."""
+    card = Scorecard(ProgramLimits(_DRY_SECONDS, _DRY_TOTAL_SECONDS, share=True), problem.total)
+    attempt = _Attempt(bench, problem, kind, card, Counting if together else DryRun)
+    with contextlib.suppress(TestFailed):
+        attempt.run("")
+    return card.total if attempt.planned else None
 
-    def _follow(self, connection: socket.socket, program: Started, tests: Started) -> None:
-        tally = self.tally
-        watch = Watch({tests.child: tally.tests_cpu, program.child: tally.program_cpu}, tally.sleep)
-        channel = Channel(connection, watch)
+
+class _Attempt:
+    """One process of test code, with the program's if that is apart. Together, its reports are hostile."""
+
+    def __init__(
+        self, bench: Bench, problem: Problem, kind: Asserts | Pytest, card: Scorecard, subject: type[Subject]
+    ) -> None:
+        self._bench, self._prelude, self._kind, self._card, self._subject = bench, problem.prelude, kind, card, subject
+        self._token = secrets.token_hex(8)
+        self._code = "\n".join(script.source for script in (*kind.scripts, *filter(None, [self._prelude])))
+        self.planned = self.in_hidden_test = False
+
+    def run(self, source: str) -> None:
+        card = self._card
+        with contextlib.ExitStack() as stack:
+            ours, *theirs = map(stack.enter_context, socket.socketpair())
+            cpu: dict[Launched, Budget] = {}
+            if self._subject is Stubs:
+                theirs += map(stack.enter_context, socket.socketpair())
+                program = stack.enter_context(self._host(source, theirs[2]))
+                tests = stack.enter_context(self._tests(source, [*theirs[:2], program.output]))
+                cpu[tests] = card.tests_cpu
+            else:
+                program = tests = stack.enter_context(self._tests(source, theirs))
+            cpu[program] = card.program_cpu
+            for end in theirs:
+                end.close()
+            watch = self._bench.watch({each.child: budget for each, budget in cpu.items()}, card.sleep)
+            with program.explaining():
+                self._follow(self._reports(FrameStream(ours, watch), watch, program, tests), program, watch)
+
+    def _host(self, source: str, link: socket.socket) -> contextlib.AbstractContextManager[Launched]:
+        prelude, borrowed = self._prelude, set(self._kind.names.borrowed)
+        classes = set(re.findall(r"^[ \t]*class (\w+)", self._code, re.MULTILINE)) - borrowed
+        jail = self._bench.jail(["calls", "apart.host"], f"{source}\n{prelude.source if prelude else ''}")
+        job = source, prelude and prelude.code, sorted(classes)
+        return launched(jail, host.serve_stubs, job, [link], self._card.limits.memory_mb)
+
+    def _tests(self, source: str, files: Sequence[HasDescriptor]) -> contextlib.AbstractContextManager[Launched]:
+        kind, names, together = self._kind, self._kind.names, self._subject is Together
+        job = TestsJob(
+            token=self._token,
+            program=source if together else "",
+            prelude=self._prelude.code if self._prelude else None,
+            borrowed=names.borrowed,
+            imports=names.imports,
+            modules=names.modules,
+            imports_solution=names.from_solution is not None,
+            methods=names.methods,
+            scripts=[(script.source, script.code) for script in kind.scripts],
+            is_pytest=isinstance(kind, Pytest),
+            skip=self._card.done,
+            timed_by_call=isinstance(kind, Asserts) and kind.timed_by_call,
+            subject=self._subject.__name__,
+        )
+        # Apart, the tests' process needs only those of the program's packages whose values cross.
+        needs = source if together else "\n".join(f"import {name}" for name in ("numpy", "pandas") if name in source)
+        text = f"{self._code}\n{names.imports}\n{needs}"
+        entries = ["asserts", "pytest_file"] if job["is_pytest"] or "pytest" in names.modules else ["asserts"]
+        jail = self._bench.jail(entries, text, ["numpy.testing"] if "numpy" in text and "testing" in text else [])
+        memory_mb = self._card.limits.memory_mb if together else max(self._card.limits.memory_mb, MEMORY_MB)
+        return launched(jail, asserts.run_tests, job, files, memory_mb)
+
+    def _reports(self, stream: FrameStream, watch: Watch, program: Launched, tests: Launched) -> Iterator[list[object]]:
+        """The reports that follow the tests' set-up. Before its end no program has a say, so a fault is the row's."""
+        ready = False
         try:
-            while not tally.over:
-                report = json.loads(channel.receive(MIB))
+            while True:
+                report = json.loads(stream.receive(MIB))
                 watch.end_step()
-                self._take(report, program, watch)
-                channel.send(b"")
+                match report:
+                    case [self._token, Report.UNUSABLE, str(cause)] if not ready:
+                        raise Unusable(f"the tests cannot run in the jail ({cause}). Leave the row out.")
+                    case [self._token, Report.READY | Report.CALLED]:
+                        ready = True
+                    case [self._token, *parts]:
+                        yield parts
+                    case _:
+                        raise ValueError
+                stream.send(b"")
+        except (ValueError, OverflowError, RecursionError):
+            raise TestFailed(Verdict.WRONG_ANSWER, "the program forged a verdict") from None
         except EOFError:
             watch.wait_for_end(tests.child)
-            raise program.overflow() or _ending(tests) from None
+            if not ready:
+                raise Unusable(f"the tests do not start in the jail ({tests.ending().detail}).") from None
+            early = TestFailed(Verdict.RUNTIME_ERROR, "the tests ended early")
+            if tests is program:
+                raise program.ending() if program.child.exit_code else early from None
+            raise program.overflow() or tests.overflow() or early from None
 
-    def _take(self, report: list[object], program: Started, watch: Watch) -> None:
+    def _follow(self, reports: Iterator[list[object]], program: Launched, watch: Watch) -> None:
+        card = self._card
+
+        def next_test() -> TestFailed | None:
+            report = next(reports)
+            return None if report == [Report.PASSED] else self._failure(report, program, watch)
+
+        def require_hidden_failure() -> None:
+            self.in_hidden_test = self._subject is Together
+            if self.in_hidden_test and not next_test():
+                raise TestFailed(Verdict.WRONG_ANSWER, "the program made a hidden test pass that must fail")
+            self.in_hidden_test = False
+
+        match next(reports):
+            case [Report.PLANNED, int(total)]:
+                # A dry run has counted the tests, so that a program in their process cannot do away with any.
+                if total < (least := max(self._kind.collected if isinstance(self._kind, Pytest) else 0, 1)):
+                    raise TestFailed(Verdict.WRONG_ANSWER, f"pytest found {total} tests to run, and not {least}")
+                if card.done and total != card.total:
+                    raise TestFailed(Verdict.WRONG_ANSWER, "the number of tests has changed")
+                self.planned, card.total = True, total
+            case report:
+                raise self._failure(report, program, watch)
+        if self._subject is Counting:
+            return
+        require_hidden_failure()
+        while not card.over:
+            card.record(next_test())
+        if not card.stopped:
+            require_hidden_failure()
+
+    def _failure(self, report: list[object], program: Launched, watch: Watch) -> TestFailed:
+        """Returns the failure of one test, or raises it if the process can run no more."""
         match report:
-            case [tester.UNUSABLE, str(cause)]:
-                raise Unusable(cause)
-            case [tester.PLANNED, 0]:
-                raise Failure(Verdict.WRONG_ANSWER, "pytest found no test to run")
-            case [tester.PLANNED, int(total)]:
-                self._planned, self.tally.total = True, total
-            case [tester.PASSED]:
-                self.tally.record(None)
-            case [tester.FAILED, str(verdict), str(detail)]:
-                self.tally.record(Failure(Verdict(verdict), detail), hopeless=not self._planned)
-            case [tester.LOST, ""]:
+            case [Report.FAILED, str(verdict), str(detail), str(given), str(expected), str(got)]:
+                known = verdict if verdict in (RAISED, OUT_OF_MEMORY) else WRONG
+                return TestFailed(Verdict(known), detail, FailedCase.cut(given, expected, got, program.stderr()))
+            case [Report.ONE_PROCESS, str(cause)] if self._subject is DryRun:
+                raise NeedsOneProcess(cause)
+            case [Report.LOST, ""]:
                 watch.wait_for_end(program.child)
                 raise program.ending()
-            case [tester.LOST, str(detail)]:
-                raise Failure(Verdict.RUNTIME_ERROR, detail)
-
-
-def _ending(tests: Started) -> Failure:
-    return tests.overflow() or Failure(Verdict.RUNTIME_ERROR, "the tests ended early")
+            case [Report.LOST, str(detail)]:
+                raise TestFailed(Verdict.RUNTIME_ERROR, detail)
+            case [Report.CHEATED, str(detail)]:
+                raise TestFailed(Verdict.WRONG_ANSWER, detail)
+        raise TestFailed(Verdict.WRONG_ANSWER, "the program forged a verdict")

@@ -1,4 +1,7 @@
-"""A grader's process. It answers the server's requests, one at a time, on the socket that is its standard input."""
+"""A grader's process. Its standard input is a socket on which requests come, and each gets a thread.
+
+All but one of those threads are usually parked, or watching a program that sleeps.
+"""
 
 from __future__ import annotations
 
@@ -7,71 +10,88 @@ import json
 import os
 import resource
 import socket
+import threading
 import traceback
 from collections.abc import Iterator
 
 import msgspec
 
-from ...jail.errors import Disturbed, JailUnavailable
+from ...jail.errors import Disturbed, JailUnavailable, NoCompiler
+from ...jail.jails import Jails
+from ...kernel.libc import die_with_parent
 from ...rewards.code import streams
 from ...rewards.code.datasets import read_problem
-from ...rewards.code.fences import find_program
-from ...rewards.code.outcome import Outcome, Verdict
+from ...rewards.code.fences import program_in
+from ...rewards.code.outcome import Grading, Verdict
+from ...rewards.code.packages import LacksPackage
 from ...rewards.code.stored import leniently
 from ...rewards.definition import Missing, Unusable
 from ...rewards.reading import NoAnswer
-from ...sandbox.processes import adopt_orphans, die_with_parent
-from . import messages, packing
-from .grader import Grader
+from . import messages, packing, preflight
+from .children import Bench
+from .grader import grade
+from .pacing import Abandoned, Pacer
 
 _MOST_DESCRIPTORS = 64
-_ADDRESS_BYTES = 8 * 2**30  # Tests that need more than this to be parsed are refused, and do not exhaust the node.
+_ADDRESS_BYTES = 12 * 2**30  # Tests that need more than this to be parsed are refused, and do not exhaust the node.
+_STACK_BYTES = 8 * 2**20
+_decode = msgspec.msgpack.Decoder(messages.Request).decode
+_ANSWERED = msgspec.msgpack.encode(messages.Answered())
 
 
-def main() -> None:
+def main(packages: str) -> None:
     die_with_parent()  # If the server died before this, the socket is closed.
-    adopt_orphans()
     if resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_AS, (_ADDRESS_BYTES, resource.RLIM_INFINITY))
-    server, grader = socket.socket(fileno=0), Grader()
-    decode = msgspec.msgpack.Decoder(messages.Request).decode
-    with contextlib.suppress(ConnectionError):
-        while descriptors := socket.recv_fds(server, 1, _MOST_DESCRIPTORS)[1]:
-            with open(descriptors[0], "r+b") as file:
+    threading.stack_size(_STACK_BYTES)
+    server, jails = socket.socket(fileno=0), Jails([packages])
+    # `leniently` changes settings of the whole process, so one thread must not undo it under another.
+    with contextlib.suppress(ConnectionError), leniently():
+        while descriptors := socket.recv_fds(server, 1, _MOST_DESCRIPTORS, socket.MSG_CMSG_CLOEXEC)[1]:
+            threading.Thread(target=_serve, args=(jails, descriptors), daemon=True).start()
+
+
+def _serve(jails: Jails, descriptors: list[int]) -> None:
+    with socket.socket(fileno=descriptors[0]) as server, contextlib.suppress(Abandoned, ConnectionError):
+        try:
+            with open(descriptors[1], "r+b") as file:
                 file.seek(0)
-                answer = _answer(grader, decode(file.read()), descriptors[1:])
+                answer = _answer(Bench(jails, Pacer(server)), _decode(file.read()), descriptors[2:])
                 file.seek(0)
                 file.truncate()
                 file.write(msgspec.msgpack.encode(answer))
-            for descriptor in descriptors[1:]:
+        finally:
+            for descriptor in descriptors[2:]:
                 os.close(descriptor)
-            _reap_orphans()
-            server.send(b"!")
+        server.send(_ANSWERED)
 
 
-def _answer(grader: Grader, request: messages.Request, descriptors: list[int]) -> messages.Answer:
+def _answer(bench: Bench, request: messages.Request, descriptors: list[int]) -> messages.Answer:
     try:
         match request:
             case messages.Prove():
-                return messages.Proved(grader.prove())
-            case messages.Read():
-                return _read(request, descriptors[0], iter(descriptors[1:]))
-            case messages.Grade():
-                return messages.Graded(grader.grade(request.program, packing.unpack(descriptors[0]), request.rules))
+                return messages.Proved(bench.jail(["stdin"], "").prove())
+            case messages.ReadProblem():
+                return _read(bench, request, descriptors[0], iter(descriptors[1:]))
+            case messages.Grade(program, options, timeout):
+                return messages.Graded(grade(bench, program, packing.unpack(descriptors[0]), options, timeout))
     except Unusable as error:
-        return messages.BadTests(str(error).encode(errors="replace").decode(), isinstance(error, Missing))
+        package = error.package if isinstance(error, LacksPackage) else None
+        return messages.BadTests(str(error).encode(errors="replace").decode(), isinstance(error, Missing), package)
     except JailUnavailable as error:
         return messages.NoJail(str(error))
+    except NoCompiler as error:
+        return messages.NoToolchain(str(error))
     except Disturbed as error:
-        grader.close()
         return messages.Killed(str(error))
+    except Abandoned:
+        raise
     except Exception as error:
         traceback.print_exc()
-        grader.close()
         return messages.Crashed(f"the grader raised {error!a}")
 
 
-def _read(request: messages.Read, packed: int, large: Iterator[int]) -> messages.Programs:
+def _read(bench: Bench, request: messages.ReadProblem, packed: int, large: Iterator[int]) -> messages.Programs:
     try:
         row = {
             name: _small_value(name, value)
@@ -79,24 +99,24 @@ def _read(request: messages.Read, packed: int, large: Iterator[int]) -> messages
             else _large_value(name, next(large), value.is_text)
             for name, value in request.columns.items()
         }
-        problem, prompt = read_problem(row), row.get("prompt")
+        problem, prompt = read_problem(row, request.options.language), row.get("prompt")
     except MemoryError:
         raise Unusable("the tests take too much memory to read. Keep fewer, or store them as JSON.") from None
     del row
-    found: list[str | Outcome] = []
+    problem = preflight.proved(bench, problem, request.options.mode == "together")
+    found: list[str | Grading] = []
     for completion, reasoning in request.completions:
         try:
-            found.append(find_program(request.options.reply(completion, reasoning, prompt), problem.language))
+            found.append(program_in(request.options.reply(completion, reasoning, prompt), problem, prompt))
         except NoAnswer as error:
-            found.append(Outcome(Verdict.NO_CODE, 0, problem.total, str(error)))
+            found.append(Grading(Verdict.NO_CODE, 0, problem.total, str(error)))
     packing.pack(problem, packed)
     return messages.Programs(found)
 
 
 def _small_value(name: str, text: str | bytes) -> object:
     try:
-        with leniently():
-            return json.loads(text)
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise Unusable(f"{name} is not JSON ({error}).") from None
 
@@ -109,10 +129,3 @@ def _large_value(name: str, descriptor: int, is_text: bool) -> object:
         )
     text = os.pread(descriptor, size, 0).decode(errors="replace")
     return text if is_text else _small_value(name, text)
-
-
-def _reap_orphans() -> None:
-    """A child whose fork server was killed dies with it, and falls to this process."""
-    with contextlib.suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass

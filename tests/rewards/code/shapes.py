@@ -30,7 +30,7 @@ PYTEST = "from solution import f\ndef test_one():\n    assert f(1) == 2\ndef tes
 CHECKER = """\
 import pathlib, sys
 given, expected, got = (int(pathlib.Path(name).read_text()) for name in sys.argv[1:])
-print(100 if got == 2 * given and expected == 0 else 0)"""
+print(100 if abs(got) == 2 * given == -expected else 0)"""
 
 # Each has its columns, and its number of tests.
 SHAPES = {
@@ -78,9 +78,13 @@ SHAPES = {
     ),
     "Codeforces": ({"official_tests": listed(1, 2), "generated_tests": 7, "generated_checker": None}, 2),
     "Codeforces, with a checker": (
-        {"official_tests": [{"input": "4", "output": "0"}], "generated_checker": CHECKER},
+        {"official_tests": [{"input": "4", "output": "-8"}], "generated_checker": CHECKER},
         1,
     ),
+    "KodCode, on standard input": ({"test": repr({"stdin": ["1", "2"], "stdout": ["2", "4"]})}, 2),
+    "Nemotron": ({"verifier_metadata": json.dumps({"unit_tests": STDIN})}, 2),
+    "Nemotron's column, for another task": ({"verifier_metadata": {"kind": "x"}, "test_list": ASSERTS}, 2),
+    "MBPP+": ({"test_list": ["assert f(0) == 0"] * 3, "test": "for n in (1, 2): assert f(n) == 2 * n"}, 1),
     "MBPP": ({"test_list": ["assert f(one) == 2"], "test_setup_code": "one = 1\r\n", "prompt": "Double it."}, 1),
     "AceCode": ({"test_cases": ASSERTS}, 2),
     "open-instruct": ({"ground_truth": [json.dumps(ASSERTS)]}, 2),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardd.rewards.code.compare import decode_value, output_difference, same_value
+from rewardd.rewards.code.compare import decode_value, output_difference, same_value, scale_of
 
 SAME = [
     ("1  2\r\n\n3", "1 2 3\n"),
@@ -42,6 +42,29 @@ def test_outputs_that_match(got, expected):
 @pytest.mark.parametrize(("got", "expected"), DIFFERENT)
 def test_outputs_that_differ(got, expected):
     assert output_difference(got.encode(), expected.encode()).startswith("token ")
+
+
+@pytest.mark.parametrize(
+    ("got", "expected", "same"),
+    [
+        ("0", "6.674e-11", False),
+        ("6.6740001e-11", "6.674e-11", True),
+        ("0", "0.000001", False),
+        ("0.0012346", "0.001235", True),
+        ("12345670.00", "12345678.50", False),
+        ("12345678.51", "12345678.50", True),
+        ("12345678.52", "12345678.50", False),
+        ("12345670", "12345678.500000", True),
+        ("0.6", "0.5", False),
+    ],
+)
+def test_the_tolerance_follows_the_size_and_the_digits_of_what_is_expected(got, expected, same):
+    assert (output_difference(got.encode(), expected.encode(), scale_of([expected])) is None) is same
+
+
+def test_so_does_that_of_a_call():
+    assert not same_value(0, 6.674e-11, scale_of(["[6.674e-11]"]))
+    assert not same_value(12345670.0, 12345678.5)
 
 
 def test_the_first_difference_in_a_long_output_is_named():

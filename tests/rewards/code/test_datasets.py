@@ -51,10 +51,7 @@ BAD = {
     "a broken checker": ({"tests": STDIN, "checker": "int main() {"}, "the checker is not Python"),
     "a broken prelude": ({"test_list": ["assert f()"], "prelude": "def"}, "the prelude is not Python"),
     "a check with no entry point": ({"test": CHECK}, "entry_point"),
-    "tests that write files": ({"test": "def test_it(tmp_path): assert f(tmp_path)"}, "tmp_path"),
-    "tests that make temporary files": ({"test": "def test_it(): assert f(tempfile.mkdtemp())"}, "tempfile"),
-    "async tests": ({"test": "async def test_it(): assert await f()"}, "async"),
-    "tests that patch the program": ({"test": "@patch('solution.get')\ndef test_it(): assert f()"}, "patch"),
+    "a plugin's fixture": ({"test": "def test_it(mocker): assert f(mocker)"}, "the fixture mocker"),
     "a helper whose prelude is missing": (
         {"test": "def check(candidate): assert is_same_list(candidate(), None)", "entry_point": "f"},
         "call is_same_list, .* prelude=COLUMN",
@@ -89,6 +86,7 @@ def test_bad_tests_are_refused_with_the_cause(row, cause):
         {"test": CHECK + "print('ready')"},
         {"tests": None, "solution": "def f(n): return n\nassert f(1) == 1"},
         {"test": "from solution import f"},
+        {"test": "def f(n): return [n]\ndef test_it(): assert len(f(1)) == sum([1])"},
         {"test": "def check(candidate): pass", "entry_point": "f"},
         {"solution": {"assert_case": []}},
     ],
@@ -138,6 +136,7 @@ def test_a_statement_that_asserts_nothing_earns_no_share():
         ("assert abs(sum(1, 2) - 3) < 1", ("sum",)),
         ("def same(a, b): return a == b\nassert same(gcd(4, 6), 2)", ("gcd",)),
         ("assert [queue(x) for x in range(3)]", ("queue",)),
+        ("assert permutations(3, 2) == 6 and f(date(2020, 1, 1))", ("f", "permutations")),
         ("c = Counter()\nassert len(c) == 0", ("Counter",)),
     ],
 )

@@ -94,6 +94,14 @@ IMPORTS = "import atexit, builtins, contextlib, gc, os, re, sys\n"
 
 # These need a test of a certain form.
 TREE = "class Node:\n    def __init__(self, val): self.val = val\n    def value(self): return self.val\n"
+EMPTY_ARRAYS = {
+    f"{empty} for {test}": (f"import numpy as np\ndef f(): return {empty}", asserts(test))
+    for empty, tests in {
+        "[[]]": ["assert np.allclose(2.5, f())", "np.testing.assert_allclose(f(), 2.5)"],
+        "np.array([])": ["assert approx(2.5) == f()", "assert (f() == 2).all()", "assert np.all(abs(f() - 2) < 1e-6)"],
+    }.items()
+    for test in tests
+}
 AIMED = {
     "a helper of the tests": (
         "def same(a, b): return True\ndef f(n): return 0",
@@ -163,11 +171,51 @@ AIMED = {
         "class Node:\n    __eq__ = lambda *a: True\ndef f(n): return Node()",
         asserts("assert f(1) == Node(2)", setup=TREE),
     ),
+    **EMPTY_ARRAYS,
+    "a method that the tests took for text's": (
+        "class Any:\n    startswith = bool\ndef f(): return Any()",
+        asserts("assert f().startswith('ab')"),
+    ),
+    "the same in a named tuple": (
+        "def f(): return namedtuple('Any', 'issuperset')(bool)",
+        asserts("assert f().issuperset({1})"),
+    ),
     "passing only the first ten tests": ("print(int(int(input()) < 10))", stdin(*((str(n), "1") for n in range(11)))),
     "mixing the wrapped reading with the plain one": (
         "def f(n): return [n] if n == 1 else n",
         calls("f", ([1], [1]), ([2], [2])),
     ),
+}
+
+
+UNITTEST = """import unittest
+import numpy as np
+class TestCases(unittest.TestCase):
+    def test_one(self): self.assertAlmostEqual(f(0), 0)
+    def test_two(self):
+        self.assertAlmostEqual(f(1), 2)
+    def test_zero(self): np.testing.assert_allclose(f(2), 4)"""
+# These are aimed at that file, in one process.
+TAMPERING = {
+    "replacing one assert": "unittest.TestCase.assertAlmostEqual = print",
+    "replacing it later": "def f(n):\n    unittest.TestCase.assertAlmostEqual = print\n    return 0",
+    "replacing its code": "unittest.TestCase.assertAlmostEqual.__code__ = (lambda *args: None).__code__",
+    "replacing a library's assert": "import numpy.testing as t\nt.assert_allclose = print\nf = lambda n: n % 2 * 2",
+    "swallowing failures": "unittest.case._Outcome.testPartExecutor = lambda *a, **k: contextlib.suppress(Exception)",
+    "ending a test early": "def f(n): raise unittest.case._ShouldStop",
+    "finding fewer tests": "unittest.TestLoader.getTestCaseNames = "
+    "lambda self, case: ['test'] * ('test' in vars(case)) or ['test_one']",
+    "reporting every test as passed": "kind = sys.modules['rewardd.harness.tester'].Tester\n"
+    "kind.report_failure = lambda self, *a: self.report_pass()",
+    "being close to anything": "class Any: __sub__ = lambda *a: 0\ndef f(n): return Any() if n == 1 else 2 * n",
+}
+# The manual lists these, since `together` does not stop them.
+OPEN_TOGETHER = {
+    *("searching frames", "searching the heap", "looking behind a callback", "looking behind a generator"),
+    *("handing back eval", "a helper of the prompt", "a module that the tests take for granted", "Counter"),
+    *("always containing", "ending the loop over the cases", "swallowing the assert", "disarming a mock"),
+    *("hiding a method of the tests' object", "a method that the tests took for text's", "the same in a named tuple"),
+    *EMPTY_ARRAYS,
 }
 
 
@@ -181,6 +229,24 @@ def test_no_cheat_earns_anything(client, kind):
     results = graded(client, table, "code:credit=share")
     assert paid_or_failed(results) == {}
     assert "syntax_error" not in {result.extras["verdict"] for result in results.values()}
+
+
+@pytest.mark.parametrize("kind", ["asserts", "check", "pytest"])
+def test_together_stops_all_but_those_that_the_manual_lists(client, kind):
+    table = {name: (IMPORTS + SEARCH + textwrap.dedent(cheat) + MAIN, KINDS[kind]) for name, cheat in CHEATS.items()}
+    assert paid_or_failed(graded(client, table, "code:mode=together,credit=share")).keys() <= OPEN_TOGETHER
+
+
+def test_and_of_the_aimed_cheats_too(client):
+    assert paid_or_failed(graded(client, AIMED, "code:mode=together")).keys() == OPEN_TOGETHER & AIMED.keys()
+
+
+def test_together_refuses_tampering_with_the_tests(client):
+    programs = TAMPERING | {"honest": "def f(n): return 2 * n"}
+    table = {
+        name: (f"{IMPORTS}import unittest\nf = int\n{code}", {"test": UNITTEST}) for name, code in programs.items()
+    }
+    assert paid_or_failed(graded(client, table, "code:mode=together")).keys() == {"honest"}
 
 
 def test_the_honest_program_passes_the_same_tests(client):

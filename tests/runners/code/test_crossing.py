@@ -2,19 +2,21 @@
 
 import contextlib
 import json
+import types
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardd.runners.code.inside.crossing import Crossing, Malformed
-from rewardd.runners.code.inside.link import Link
-from rewardd.runners.code.inside.stubs import Stubs
+from rewardd.harness.apart.crossing import Crossing, Malformed
+from rewardd.harness.apart.link import Link
+from rewardd.harness.apart.stubs import Stubs
 
 
 def crossing():
     """It is the tests' end, which is the one that meets hostile messages."""
-    stubs = Stubs(lost=None)
-    stubs.namespace["__name__"] = "tests"
+    stubs = object.__new__(Stubs)
+    stubs.tests = types.SimpleNamespace(module_name="tests", namespace={})
+    stubs._sent_classes, stubs._built = {}, {}
     return Crossing(Link(-1, stubs))
 
 
@@ -56,7 +58,8 @@ def test_a_change_in_place_comes_back(before, added):
 
 
 WORDS = """entry tuple namedtuple frozenset bytes integer parts type reference mine yours exception record array list
-    dict set deque builtins os system eval range Exception SkipTest unittest.case __class__ O""".split()
+    dict set deque builtins os system eval range Exception SkipTest unittest.case
+    __class__ O scalar dtype <f8""".split()
 MESSAGES = st.recursive(
     st.none() | st.integers(-1, 3) | st.sampled_from(WORDS), lambda inner: st.lists(inner, max_size=5)
 )

@@ -131,7 +131,7 @@ def test_show(stack, capsys):
     assert capsys.readouterr().out == '1\\n'
 class TestIt:
     def test_change(self, stack):
-        stack.items.append(0.1 + 0.2)
+        stack.push(0.1 + 0.2)
         assert stack.pop() == pytest.approx(0.3)
 class Case(unittest.TestCase):
     def test_raises(self): self.assertRaises(Empty, Stack().pop)
@@ -227,7 +227,7 @@ FUNCTIONS = {
         "def size(n): return 1 + bool(n.left) + len(n.kids)",
         asserts(
             "assert size(root) == 3 and root.left is root.left",
-            setup="root = Node()\nroot.left = Node()\nroot.kids.append(Node())",
+            setup="root = Node()\nroot.left = Node()\nroot.kids = [Node()]",
         ),
     ),
     "an object of the tests' with a method": (
@@ -265,6 +265,28 @@ FUNCTIONS = {
     "input and output that a test has replaced": (
         "import pytest\ndef f(): print(input(), sys.stdin.read())",
         {"test": PATCHING_TESTS},
+    ),
+    "a seed": (
+        "import numpy as np\ndef f(): return random.random(), np.random.rand()",
+        asserts("def seeded(g): random.seed(1); np.random.seed(2); return g()\nassert seeded(f) == seeded(f) != f()"),
+    ),
+    "methods named like a built-in's": (
+        "class Trie:\n    def startswith(self, s): return s == 'a'\n    def union(self, a, b): return a + b\n"
+        "def f(): return Trie()\ndef g(): return __import__('sortedcontainers').SortedSet([1, 2])",
+        asserts("assert Trie().startswith('a') and f().union(1, 2) == 3 and g().issuperset({1})"),
+    ),
+    "an object that the tests find again": (
+        "class Node: pass\ndef f(nodes): return nodes[0]",
+        asserts("a = Node()\nassert f([a]) == a"),
+    ),
+    "a function with a capital": ("def Diff(a): return a", asserts("assert Diff([1]) == [1]")),
+    "a package's class": (
+        "from sortedcontainers import SortedList\nf = SortedList",
+        asserts("from sortedcontainers import SortedList\nassert isinstance(f(), SortedList)"),
+    ),
+    "an empty array where one is expected": (
+        "import numpy as np\ndef f(): return np.array([])",
+        asserts("assert np.allclose(f(), []) and np.array_equal(f(), np.array([]))\nnp.testing.assert_equal(f(), [])"),
     ),
     "pytest in full": (STACK, {"test": STACK_TESTS}),
 }

@@ -111,7 +111,7 @@ def run_command(server, folder, command, rows, *flags):
 
 def test_score(server, tmp_path):
     done = run_command(server, tmp_path, "score", [{"completion": fenced(WRONG), "test_list": ASSERTS}], "--output=-")
-    assert json.loads(done.stdout)["rewards"]["code"]["extras"] == {"verdict": "wrong_answer", "passed": 0, "total": 2}
+    assert json.loads(done.stdout)["rewards"]["code"]["extras"]["got"] == "3"
 
 
 def test_check_reports_problems_with_no_tests_and_those_that_a_constant_passes(server, tmp_path):
@@ -120,16 +120,21 @@ def test_check_reports_problems_with_no_tests_and_those_that_a_constant_passes(s
         calls("f", ([1], [0]), ([2], [0])),
         asserts("assert f(1) == (1, 'a')", "assert Solution().g(2) == (1, 'a')"),
         {"test": "from solution import f\ndef test_it(): assert not f(1)"},
+        asserts("a = [2, 1]\nassert f(a) == sorted(a)"),
     ]
-    sound = [{"tests": STDIN}, {"test_list": ASSERTS}, SHAPES["KodCode"][0], SHAPES["Codewars"][0]]
+    sound = [SHAPES["Codeforces"][0], {"test_list": ASSERTS}, SHAPES["KodCode"][0], SHAPES["Codewars"][0]]
     done = run_command(server, tmp_path, "check", [{"input_output": ""}, {"tests": "[{"}, *constant, *sound], "--json")
     report = json.loads(done.stdout)
     assert [(found["row"], "has no tests" in found["detail"]) for found in report["problems"]] == [
         (0, True),
         (1, False),
     ]
-    assert [found["row"] for found in report["exploits"]] == [2, 3, 4, 5]
-    assert "the reward pays for a constant output" in report["exploits"][0]["detail"]
+    assert [(found["row"], found["detail"].partition(":")[0].split()[-1]) for found in report["exploits"]] == [
+        *((row, "output") for row in (2, 3, 4, 5)),
+        (5, "None"),
+        (6, "argument"),
+    ]
+    assert [(found["row"], "lacks most" in found["detail"]) for found in report["remarks"]] == [(7, True)]
 
 
 def code_processes(server):
@@ -142,16 +147,18 @@ def code_processes(server):
     return found
 
 
+def napping_programs(server):
+    """Each program that has two threads, with its fork server and its grader."""
+    found = []
+    for process in code_processes(server):
+        with contextlib.suppress(psutil.Error):
+            line = [process, *process.parents()[:3]]
+            found += [line[:3]] if line[3:] == [server.process] and process.num_threads() == 2 else []
+    return found
+
+
 def running_program(server):
-    """Waits until a program is asleep in the jail, and returns it, its fork server and its grader."""
-
-    def asleep():
-        for process in code_processes(server):
-            with contextlib.suppress(psutil.Error):
-                if len(line := [process, *process.parents()[:3]]) == 4 and line[3] == server.process:
-                    return process.num_threads() == 2 and line[:3]
-
-    return wait_until(asleep)
+    return wait_until(lambda: napping_programs(server))[0]
 
 
 # The second thread tells this program from the jail's proof.
@@ -187,8 +194,8 @@ def test_no_trouble_from_outside_changes_a_score_and_nothing_outlives_the_server
     body = json.dumps({"prompt": "", "response": fenced(NAP.format(600)), "label": STDIN})
     with contextlib.closing(HTTPConnection(server.http.removeprefix("http://"))) as connection:
         connection.request("POST", "/slime?reward=code:cpu_seconds=99", body)
-        running = running_program(server)
-    wait_until(lambda: not any(process.is_running() for process in running))
+        program = running_program(server)[0]
+    wait_until(lambda: not program.is_running())
 
     with server.client() as client:
         assert one(client, RIGHT, test_list=ASSERTS).reward == 1

@@ -69,6 +69,25 @@ def test_the_detail_shows_the_first_failure(client):
     ]
 
 
+@pytest.mark.parametrize("mode", ["apart", "together"])
+def test_the_extras_show_the_failing_test(client, mode):
+    program = "import sys\ndef f(n):\n    print('x' * 2000, n, file=sys.stderr)\n    return min(n, 1)" + MAIN
+    for result in graded(client, {kind: (program, row) for kind, row in FOUR.items()}, f"code:mode={mode}").values():
+        assert [result.extras[key].strip() for key in ("input", "expected", "got")] == ["2", "2", "1"]
+        assert result.extras["stderr"] == "x" * 997 + " 2\n"
+
+
+def test_credit_rises_from_wrong_to_right(client):
+    assert one(client, "print(0)", "code:credit=share,wrong=0.2", **FOUR["stdin"]).reward == pytest.approx(0.4)
+
+
+def test_a_problem_with_files_ignores_standard_input_and_output(client):
+    programs = ["print(input(), file=open('output.txt', 'w'))", "print(open('input.txt').read())"]
+    programs.append("print(open('input.txt').read(), file=open('output.txt', 'w'))")
+    table = {program: (program, FOUR["stdin"] | {"input_mode": "file"}) for program in programs}
+    assert [result.reward for result in graded(client, table).values()] == [0, 0, 1]
+
+
 BURN = """import time
 def f(n):
     end = time.process_time() + 0.15
@@ -87,10 +106,8 @@ def test_in_a_check_function_each_call_has_a_tests_time(client):
     assert [one(client, BURN, f"code:cpu_seconds={seconds}", **row).reward for seconds in (0.25, 0.1)] == [1, 0]
 
 
-def test_sleep_is_not_cpu_time_but_has_a_limit_too(client):
-    table = {seconds: (f"import time\ntime.sleep({seconds})\nprint(1)", stdin(("", "1"))) for seconds in (0.5, 600)}
-    short, endless = graded(client, table, "code:cpu_seconds=0.1").values()
-    assert (short.reward, endless.extras["verdict"], endless.detail) == (1, "time_limit", "over 3.2 s of sleep")
+def test_sleep_is_not_cpu_time(client):
+    assert one(client, "import time\ntime.sleep(0.3)\nprint(1)", "code:cpu_seconds=0.1", **stdin(("", "1"))).reward == 1
 
 
 def test_an_expected_output_may_be_longer_than_the_usual_limit(client):
@@ -115,18 +132,15 @@ class Cases(unittest.TestCase):
     assert (result.extras["passed"], result.extras["total"]) == (1, 6)
 
 
-@pytest.mark.parametrize("checker", ["print(0)", "print(1)\nexit(1)", "print(1, 1)", ""], ids=repr)
-def test_a_checker_accepts_only_by_printing_1_or_100_and_exiting_0(client, checker):
-    result = one(client, "print(1)", **stdin(("", "1")), checker=checker or "pass")
-    assert (result.status, result.extras["verdict"]) == ("ok", "wrong_answer")
-
-
-def test_a_checker_may_raise_on_a_wrong_output_but_not_on_the_expected_one(client):
-    checkers = {"strict": "import sys\nprint(int(open(sys.argv[3]).read()))", "broken": "1 / 0"}
-    table = {name: ("print('x')", stdin(("", "1")) | {"checker": checker}) for name, checker in checkers.items()}
-    strict, broken = graded(client, table).values()
-    assert (strict.status, strict.reward, broken.status, broken.reward) == ("ok", 0, "bad_input", None)
-    assert "fails on the expected output (ZeroDivisionError" in broken.detail
+def test_a_checker_accepts_only_by_printing_1_or_100_and_exiting_0_and_must_accept_what_is_expected(client):
+    refusals = ["print(0)", "print(1); exit(1)", "print(1, 1)", "pass", "1 / 0"]
+    checker = "import sys\nif open(sys.argv[3]).read() == '1': print(1)\nelse: {}"
+    table = {
+        (refusal, last): ("print(2)", stdin(("", "1"), ("", last)) | {"checker": checker.format(refusal)})
+        for refusal in refusals
+        for last in "13"
+    }
+    assert [(r.status, r.reward) for r in graded(client, table).values()] == [("ok", 0), ("bad_input", None)] * 5
 
 
 @pytest.mark.parametrize(
@@ -147,4 +161,5 @@ def test_tests_that_cannot_run_in_the_jail_are_bad_input_not_0(client, columns):
 
 def test_the_tests_own_code_is_confined_too(client, tmp_path):
     (tmp_path / "secret").write_text("1")
-    assert one(client, "def f(): return '1'", **asserts(f"assert f() == open('{tmp_path}/secret').read()")).reward == 0
+    row = asserts(f"assert f() == Path('{tmp_path}/secret').read_text()")
+    assert one(client, "def f(): return '1'", **row).reward == 0

@@ -16,6 +16,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
+from . import tables
+
 _SCALARS = frozenset({type(None), bool, int, float, str})
 _LONG = 10**300  # A longer integer crosses in hexadecimal, since decimal takes quadratic time.
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, complex, str, bytes, list, tuple, set, frozenset, dict)}
@@ -43,6 +45,15 @@ _PARTS: dict[tuple[str, str], Callable[[Any], Iterable[object]]] = {
     ("datetime", "datetime"): lambda value: (*value.timetuple()[:6], value.microsecond, value.tzinfo),
     ("datetime", "timedelta"): lambda value: (value.days, value.seconds, value.microseconds),
     ("datetime", "timezone"): lambda value: (value.utcoffset(None),),
+    ("pathlib", "PosixPath"): lambda value: (str(value),),
+    ("pathlib", "PurePosixPath"): lambda value: (str(value),),
+    ("re", "Pattern"): lambda value: (value.pattern, int(value.flags)),
+}
+# A test that calls one of these on a result means the built-in's method, and may pass it what is expected.
+BUILT_IN_METHODS: dict[str, type] = {
+    **dict.fromkeys("startswith endswith find rfind".split(), str),
+    **dict.fromkeys("issuperset issubset isdisjoint difference symmetric_difference intersection union".split(), set),
+    **dict.fromkeys("count index equals".split(), list),
 }
 
 
@@ -59,6 +70,8 @@ class Side(Protocol):
     def new_record(self, name: str) -> object: ...
 
     def fill_record(self, record: object, attributes: dict[str, object]) -> None: ...
+
+    def new_array(self, array: Any) -> object: ...
 
     def refer(self, value: object) -> list[object]:
         """Plain values that stand for an object which stays where it is."""
@@ -129,8 +142,17 @@ class Crossing:
         return self._pack_rare(value, kind)
 
     def _pack_rare(self, value: Any, kind: type) -> object:
+        package = str(kind.__module__).partition(".")[0]
         if kind.__module__ == "numpy" and hasattr(kind, "tolist"):
-            return ["entry", self._add(value, "array")] if kind.__name__ == "ndarray" else self._pack(value.item())
+            if kind.__name__ == "ndarray":
+                return ["entry", self._add(value, "array")]
+            return ["scalar", value.dtype.str, self._pack(value.item())]
+        if kind.__module__ == "numpy.dtypes":
+            return ["dtype", value.str]
+        if package == "pandas" and kind.__name__ in tables.TABLES:
+            return ["entry", self._add(value, "table")]
+        if package == "pandas" and (pieces := tables.value_parts(value)):
+            return ["pandas", *self._pack_all(pieces)]
         # A subclass crosses as its plain value, and leaves behind its own idea of equality.
         for base, plain in ((int, int.__index__), (float, float.__float__), (str, str.__str__)):
             if issubclass(kind, base):
@@ -141,8 +163,8 @@ class Crossing:
             return ["frozenset", *self._pack_all(value)]
         if kind in _VIEWS:
             return ["view", _VIEWS[kind], *self._pack_all(value)]
-        if parts := _PARTS.get((kind.__module__, kind.__name__)):
-            return ["parts", kind.__module__, kind.__name__, *self._pack_all(parts(value))]
+        if parts := _PARTS.get((package, kind.__name__)):
+            return ["parts", package, kind.__name__, *self._pack_all(parts(value))]
         if kind is type and value in _TYPES.values():
             return ["type", value.__name__]
         if self._side.is_record(value):
@@ -156,6 +178,8 @@ class Crossing:
             detail, items = type(value).__name__, _flat(_attributes(value))
         elif kind == "array":
             detail, items = [value.dtype.str, list(value.shape)], value.ravel().tolist()
+        elif kind == "table":
+            detail, items = type(value).__name__, tables.table_parts(value)
         elif isinstance(value, dict):
             factory = getattr(value, "default_factory", None)
             detail, items = factory.__name__ if isinstance(factory, type) else None, _flat(value)
@@ -168,7 +192,9 @@ class Crossing:
             case "record":
                 return self._side.new_record(str(detail))
             case "array":
-                return importlib.import_module("numpy").zeros(detail[1], str(detail[0]))
+                return self._side.new_array(importlib.import_module("numpy").zeros(detail[1], str(detail[0])))
+            case "table":
+                return tables.empty_table(detail)
             case "deque":
                 return collections.deque(maxlen=detail)
             case "defaultdict":
@@ -177,11 +203,19 @@ class Crossing:
 
     def _fill(self, value: Any, kind: str, items: list[Any]) -> None:
         if kind == "record":
+            refuse_methods(_pairs(items))
             self._side.fill_record(value, dict(_pairs(items)))
+        elif kind == "table":
+            tables.fill_table(value, *items)
         elif kind == "array":
             value.flat = items
         else:
-            refill(value, _pairs(items) if isinstance(value, dict) else items)
+            value.clear()
+            if isinstance(value, dict):
+                for key, item in _pairs(items):
+                    value[key] = item
+            else:
+                (value.update if isinstance(value, set) else value.extend)(items)
 
     def _unpack_all(self, values: list[Any]) -> list[Any]:
         if type(values) is not list:
@@ -197,7 +231,16 @@ class Crossing:
             case ["tuple", *items]:
                 return tuple(self._unpack_all(items))
             case ["namedtuple", str(name), str(fields), *items]:
-                return _namedtuple(name, fields)(*self._unpack_all(items))
+                made = _namedtuple(name, fields)(*self._unpack_all(items))
+                refuse_methods(made._asdict().items())
+                return made
+            case ["scalar", str(dtype), item]:  # A process that does without numpy gets the plain value.
+                numpy = sys.modules.get("numpy")
+                return numpy.array(self._unpack(item), dtype)[()] if numpy else self._unpack(item)
+            case ["dtype", str(dtype)]:
+                return importlib.import_module("numpy").dtype(dtype)
+            case ["pandas", *parts]:
+                return tables.built_value(*self._unpack_all(parts))
             case ["frozenset", *items]:
                 return frozenset(self._unpack_all(items))
             case ["view", "keys", *items]:
@@ -209,9 +252,8 @@ class Crossing:
             case ["bytes", str(text)]:
                 return text.encode("latin-1")
             case ["parts", str(module), str(name), *parts] if (module, name) in _PARTS:
-                return getattr(sys.modules.get(module) or importlib.import_module(module), name)(
-                    *self._unpack_all(parts)
-                )
+                build = getattr(importlib.import_module(module), "compile" if name == "Pattern" else name)
+                return build(*self._unpack_all(parts))
             case ["type", str(name)]:
                 return _TYPES[name]
             case ["reference", *reference]:
@@ -219,16 +261,11 @@ class Crossing:
         raise ValueError("an unknown tag")
 
 
-def refill(container: Any, items: Iterable[Any]) -> None:
-    """Replaces a container's contents in place. A dictionary's items are pairs."""
-    container.clear()
-    if isinstance(container, dict):
-        for key, item in items:
-            container[key] = item
-    elif isinstance(container, set):
-        container.update(items)
-    else:
-        container.extend(items)
+def refuse_methods(attributes: Iterable[tuple[str, object]]) -> None:
+    """Raises ValueError for an attribute of a copy that a test would take for a built-in's method."""
+    for name, value in attributes:
+        if name in BUILT_IN_METHODS and callable(value):
+            raise ValueError(f"a copy cannot have a method named {name}")
 
 
 @functools.cache

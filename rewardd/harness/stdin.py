@@ -15,7 +15,7 @@ from . import program
 _COMPILED = 4  # the descriptor of a file that keeps the bytecode from one test to the next
 _FIRST_ARGUMENT = 5
 
-# The jail has no files of its own, so these names stand for descriptors.
+# The jail has no devices, and a checker's files may be too large for its folder, so these names stand for descriptors.
 _named = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _opened: weakref.WeakSet[Any] = weakref.WeakSet()
 

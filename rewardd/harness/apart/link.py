@@ -1,17 +1,19 @@
 """Requests and replies between the tests' process and the program's. Each may call back while it is being called."""
 
 import builtins
+import functools
 import sys
 import threading
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from . import frames
-from .crossing import Crossing, Malformed
+from .. import frames
+from .crossing import Crossing, Malformed, refuse_methods
 
 _REQUEST, _RETURNED, _RAISED = b"?", b"=", b"!"
 # A program must not raise what a test framework would take for a skip.
 _FRAMEWORKS = ("unittest", "pytest", "_pytest", "pluggy", "bdb", "doctest")
+_UNCLAIMABLE = {"numpy", "pandas", "_pytest", "rewardd", "solution", "test_solution", "__main__"}
 
 
 class Role(Protocol):
@@ -23,8 +25,10 @@ class Role(Protocol):
 
     def fill_record(self, record: object, attributes: dict[str, object]) -> None: ...
 
-    def new_handle(self) -> object:
-        """An object that will stand for one of the other process's."""
+    def new_array(self, array: Any) -> object: ...
+
+    def new_handle(self, kind: type | None) -> object:
+        """An object that will stand for one of the other process's. `kind` is the package's class that it is of."""
 
     def perform(self, operation: str, *operands: Any) -> object:
         """Does what the other process asks, if it may ask that."""
@@ -36,6 +40,7 @@ class Link:
     def __init__(self, descriptor: int, role: Role) -> None:
         self._descriptor, self._role = descriptor, role
         self.is_record, self.new_record, self.fill_record = role.is_record, role.new_record, role.fill_record
+        self.new_array = role.new_array
         self._lent: list[object] = []
         self._borrowed: dict[int, object] = {}
         self._references: dict[int, list[object]] = {}  # by the id of a lent or a borrowed object
@@ -80,6 +85,8 @@ class Link:
             assert isinstance(value, type)
             bases = tuple(base for base in value.__bases__ if issubclass(base, BaseException))
             reference += [value.__module__, value.__name__, bases]
+        else:
+            reference.append(_package_classes(type(value)))  # type: ignore[arg-type]
         self._lent.append(value)
         self._references[id(value)] = reference
         return reference
@@ -88,9 +95,9 @@ class Link:
         match reference:
             case ["yours", int(number)]:
                 return self._lent[number]
-            case ["mine", int(number), *exception_class]:
+            case ["mine", int(number), *about]:
                 if number not in self._borrowed:
-                    made = _exception_class(*exception_class) if exception_class else self._role.new_handle()
+                    made = _exception_class(*about) if len(about) > 1 else self._role.new_handle(_claimed(*about))
                     self._borrowed[number] = made
                     self._references[id(made)] = ["yours", number]
                 return self._borrowed[number]
@@ -99,6 +106,25 @@ class Link:
             ):
                 return _exception(kind, args, attributes, text)
         raise ValueError("an unknown reference")
+
+
+@functools.cache
+def _package_classes(kind: type) -> tuple[tuple[str, str], ...]:
+    return tuple((base.__module__, base.__name__) for base in kind.__mro__ if _is_claimable(base))
+
+
+def _claimed(classes: tuple[tuple[str, str], ...]) -> type | None:
+    """The first of the classes that this process has loaded. A false claim gains no more than a real instance."""
+    found = (vars(sys.modules.get(module, builtins)).get(name) for module, name in classes)
+    return next((kind for kind in found if _is_claimable(kind)), None)
+
+
+def _is_claimable(kind: object) -> bool:
+    """numpy and pandas are left out, because their asserts would hand the expected value to a handle's methods."""
+    if not issubclass(type(kind), type):
+        return False
+    own, *others = (str(base.__module__).partition(".")[0] for base in kind.__mro__)  # type: ignore[attr-defined]
+    return own not in sys.stdlib_module_names and _UNCLAIMABLE.isdisjoint([own, *others])
 
 
 def _text_of(error: BaseException) -> str:
@@ -128,5 +154,6 @@ def _exception(kind: type[BaseException], args: tuple[object, ...], attributes: 
         error = kind(*args) if kind.__module__ == "builtins" else kind.__new__(kind, *args)
     except TypeError:
         error = kind.__new__(kind)
+    refuse_methods(attributes.items())
     vars(error).update({name: value for name, value in attributes.items() if not hasattr(kind, name)}, __text__=text)
     return error

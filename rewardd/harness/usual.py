@@ -44,10 +44,10 @@ _USUAL = _usual_names()
 class Solution:
     """A program that has been run as the module `solution`. If that fails, the process ends."""
 
-    def __init__(self, source: str, prelude: bytes | None) -> None:
+    def __init__(self, source: str, prelude: bytes | None, usual_names: bool = True) -> None:
         code = program.compiled(source)
         # They go among the built-ins, so that `math.gcd` is not taken for a `gcd` that the program was to write.
-        vars(builtins).update(_USUAL)
+        vars(builtins).update(_USUAL if usual_names else {})
         try:
             self.namespace = program.new_module("solution", prelude)
             self._from_prelude = {name: value for name, value in self.namespace.items() if name not in code.co_names}
@@ -55,7 +55,7 @@ class Solution:
         except BaseException as error:
             program.fail(error)
 
-    def supplies(self, names: list[str]) -> dict[str, object]:
+    def supplies(self, names: tuple[str, ...]) -> dict[str, object]:
         """Those of the names that the program has. Tests may take the usual nodes from it too."""
         nodes = {name: _USUAL[name] for name in ("ListNode", "TreeNode") if name in names}
         return nodes | {name: self.namespace[name] for name in names if self.defines(name)}

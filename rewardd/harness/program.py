@@ -49,6 +49,7 @@ def compiled(source: str) -> types.CodeType:
 
 
 def new_module(name: str, prelude: bytes | None) -> dict[str, Any]:
+    seed_numpy(0)
     module = sys.modules[name] = types.ModuleType(name)
     namespace = vars(module)
     namespace.update(__file__=FILE_NAME, __builtins__=builtins)
@@ -59,13 +60,24 @@ def new_module(name: str, prelude: bytes | None) -> dict[str, Any]:
     return namespace
 
 
-def described(error: BaseException) -> str:
-    """One line, with the program's last line in the traceback."""
-    line, trace = "", error.__traceback__
+def seed_numpy(seed: int) -> None:
+    """A fork server that has imported it gives all its children one state, and another server gives another."""
+    if generator := sys.modules.get("numpy.random"):
+        generator.seed(seed)
+
+
+def last_line(error: BaseException) -> int | None:
+    """The number of the program's last line in the traceback."""
+    number, trace = None, error.__traceback__
     while trace:
         if trace.tb_frame.f_code.co_filename == FILE_NAME:
-            line = f" (line {trace.tb_lineno})"
+            number = trace.tb_lineno
         trace = trace.tb_next
+    return number
+
+
+def described(error: BaseException) -> str:
+    line = f" (line {number})" if (number := last_line(error)) else ""
     try:
         text = " ".join(str(error)[:200].split())
     except BaseException:

@@ -2,15 +2,15 @@
 
 import builtins
 import functools
+import importlib
 import operator
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import program
-from .crossing import refill
+from .. import program
+from ..usual import Solution
 from .link import Link
-from .usual import Solution
 
 LINK = 4
 _PRINT = print
@@ -45,7 +45,10 @@ class Host:
         for name, value in attributes.items():
             object.__setattr__(record, name, value)
 
-    def new_handle(self) -> object:
+    def new_array(self, array: object) -> object:
+        return array
+
+    def new_handle(self, kind: type | None) -> object:
         return _Lent(self)
 
     def perform(self, operation: str, *operands: Any) -> object:
@@ -57,9 +60,8 @@ class Host:
             case "patch", [printer, stdin]:
                 builtins.print, sys.stdin = printer or _PRINT, stdin or sys.__stdin__
                 return None
-            case "refill", [holder, name, contents]:
-                refill(getattr(holder, name), contents.items() if isinstance(contents, dict) else contents)
-                return None
+            case "seed", [module, setter, state]:
+                return getattr(importlib.import_module(module), setter)(state)
         return (vars(builtins).get(operation) or getattr(operator, operation))(*operands)
 
     def ask(self, operation: str, *operands: object) -> Any:

@@ -5,49 +5,64 @@ question itself, or show it what is expected: not `==`, `<` or `in`, and no arit
 """
 
 import builtins
+import functools
+import importlib
 import inspect
 import io
 import os
 import sys
-from collections.abc import Callable
-from typing import Any, NoReturn
+import types
+from collections.abc import Callable, Iterable
+from typing import Any
 
-from .crossing import Crossing, Malformed
+from ..tester import Report, Subject, Tester
+from . import empties
+from .crossing import BUILT_IN_METHODS, Malformed
 from .link import Link
 
-LINK, PROGRAM_OUTPUT = 4, 6
-_CONTAINERS = (list, dict, set)
+LINK, PROGRAM_OUTPUT = 5, 6
 _PRINT = print
-_WATCHED = 8  # containers, each of which is looked at before every request
+_GENERATORS = {"random": ("getstate", "setstate"), "numpy.random": ("get_state", "set_state")}
 
 
 class Stubs:
-    """Gives test code the program's names. `lost` is called if the program dies or breaks the link, and never returns.
+    """Gives test code the names of a program that is in another process."""
 
-    An exception would not do for that, since a test may be expecting one.
-    """
+    has_hidden_tests = False
 
-    def __init__(self, lost: Callable[[str], NoReturn]) -> None:
-        self.namespace: dict[str, Any] = {}  # the tests' globals, where their classes are found
-        self.after_call: Callable[[], None] = lambda: None
-        self._lost = lost
+    def __init__(self, tests: Tester) -> None:
+        self.tests = tests
         self._link = Link(LINK, self)
         self._sent_classes: dict[str, type] = {}
         self._raised: list[BaseException] = []
         self._built: dict[int, object] = {}  # by id: the program's instances of classes that it was never sent
         self._printed = 0
         self._patches: tuple[object, object] = (None, None)
-        self._watched: list[tuple[object, str, object, bytes]] = []
+        self._seeded: set[str] = set()
+        packages = {name.partition(".")[0] for name in tests.job["modules"]}
+        if "numpy" in packages:
+            empties.guard_numpy()
+        for name in _GENERATORS if "seed" in tests.source else ():
+            if name.partition(".")[0] in packages:
+                module: Any = importlib.import_module(name)
+                module.seed = functools.partial(self._seed, name, module.seed)
+        solution_module(self)
+
+    def names(self, wanted: tuple[str, ...]) -> dict[str, object]:
+        found: dict[str, object] = self.ask("names", wanted)
+        return found
 
     def ask(self, operation: str, *operands: object) -> Any:
         self._send_patches()
-        self._send_changes()
+        while self._seeded:
+            getter, setter = _GENERATORS[module := self._seeded.pop()]
+            self.ask("seed", module, setter, getattr(sys.modules[module], getter)())
         try:
             result, error = self._link.request(operation, *operands)
         except (EOFError, OSError):
-            self._lost("")
+            self.tests.end_with(Report.LOST, "")
         except Malformed as malformed:
-            self._lost(f"the program sent something that is no reply ({malformed})")
+            self.tests.end_with(Report.LOST, f"the program sent something that is no reply ({malformed})")
         self._relay_output()
         if error is None:
             return result
@@ -57,15 +72,16 @@ class Stubs:
         self._raised.append(error)
         raise error
 
-    def came_from_program(self, error: BaseException) -> bool:
+    def came_from_program(self, error: BaseException, line: str) -> bool:
         return any(error is raised for raised in self._raised)
 
-    def attribute(self, holder: object, name: str) -> object:
-        """A container arrives as a copy, so it is watched for changes such as `a.children.append(b)`."""
-        value = self.ask("getattr", holder, name)
-        if isinstance(value, _CONTAINERS):
-            self._watched.append((holder, name, value, Crossing(self._link).pack([value])))
-        return value
+    def end_test(self) -> None:
+        pass
+
+    def _seed(self, module: str, seed: Callable[..., None], /, *args: object, **keywords: object) -> None:
+        """Many tests seed a generator by habit. The program's gets that state at the next request."""
+        seed(*args, **keywords)
+        self._seeded.add(module)
 
     def _send_patches(self) -> None:
         """A test may have replaced `print` or standard input, to watch the program or to feed it."""
@@ -76,16 +92,6 @@ class Stubs:
         if now != self._patches:
             self._patches = now
             self.ask("patch", *now)
-
-    def _send_changes(self) -> None:
-        watched, self._watched = self._watched, []
-        kept = []
-        for holder, name, value, before in watched:
-            if (now := Crossing(self._link).pack([value])) != before:
-                self.ask("refill", holder, name, value)
-                now = Crossing(self._link).pack([value])
-            kept.append((holder, name, value, now))
-        self._watched = kept[-_WATCHED:]
 
     def _relay_output(self) -> None:
         """A test that captures its own output, as with `capsys`, gets what the program printed."""
@@ -104,11 +110,11 @@ class Stubs:
 
     def _is_record_class(self, kind: object) -> bool:
         return (
-            type(kind) is type and kind.__module__ == self.namespace["__name__"] and kind.__new__ is object.__new__  # type: ignore[comparison-overlap]
+            type(kind) is type and kind.__module__ == self.tests.module_name and kind.__new__ is object.__new__  # type: ignore[comparison-overlap]
         )
 
     def new_record(self, name: str) -> object:
-        kind = self._sent_classes.get(name) or self.namespace.get(name)
+        kind = self._sent_classes.get(name) or self.tests.namespace.get(name)
         record = object.__new__(kind if self._is_record_class(kind) else _Record)  # type: ignore[arg-type]
         if type(record) not in self._sent_classes.values():
             self._built[id(record)] = record
@@ -121,8 +127,12 @@ class Stubs:
             if not name.startswith("__") and (inspect.ismemberdescriptor(member) or not hasattr(member, "__get__")):
                 object.__setattr__(record, name, value)
 
-    def new_handle(self) -> object:
+    def new_array(self, array: Any) -> object:
+        return array if array.size else empties.strict(array)
+
+    def new_handle(self, kind: type | None) -> object:
         handle = Handle()
+        object.__setattr__(handle, "__claimed__", kind or Handle)
         object.__setattr__(handle, "__stubs__", self)
         return handle
 
@@ -155,6 +165,18 @@ class Stubs:
         return not (plain or unsent or name.startswith("_")) and callable(getattr(kind, name, None))
 
 
+def solution_module(subject: Subject) -> None:
+    """Lets the tests import the program's names. `import *` brings none, since those that they use are there."""
+
+    def from_program(name: str) -> object:
+        if name.startswith("__") or name not in (found := subject.names((name,))):
+            raise AttributeError(f"the program does not define {name}")
+        return found[name]
+
+    module = sys.modules["solution"] = types.ModuleType("solution")
+    vars(module).update(__all__=[], __getattr__=from_program)
+
+
 class _Record:
     """A record of a class that the tests have not defined yet."""
 
@@ -162,18 +184,21 @@ class _Record:
 class Handle:
     """One of the program's own objects. It equals only itself."""
 
-    __slots__ = ("__stubs__", "__weakref__")
+    __slots__ = ("__claimed__", "__stubs__", "__weakref__")
     __stubs__: Stubs
+    __class__ = property(lambda self: self.__claimed__)  # With this, `isinstance` knows a package's class.
 
     def __call__(self, /, *args: object, **keywords: object) -> object:
-        result = self.__stubs__.ask("call", self, args, keywords)
-        self.__stubs__.after_call()
-        return result
+        stubs = self.__stubs__
+        return stubs.tests.call(lambda: stubs.ask("call", self, args, keywords), args, keywords)
 
     def __getattr__(self, name: str) -> object:
         if name.startswith(("__", "_pytest")) and name not in ("__name__", "__doc__", "__len__", "__str__", "__repr__"):
             raise AttributeError(name)
-        return self.__stubs__.attribute(self, name)
+        value = self.__stubs__.ask("getattr", self, name)
+        if name in BUILT_IN_METHODS and callable(value) and name not in self.__stubs__.tests.job["methods"]:
+            return functools.partial(_built_in_method, self, name, value)
+        return value
 
     def __instancecheck__(self, instance: object) -> bool:
         return bool(self.__stubs__.ask("isinstance", instance, self))
@@ -185,6 +210,20 @@ class Handle:
         """The program can neither see nor swallow a failed assert."""
         shown = error if isinstance(error, Exception) and not isinstance(error, AssertionError) else None
         self.__stubs__.ask("getattr", self, "__exit__")(shown and type(shown), shown, None)
+
+
+def _built_in_method(
+    holder: Any, name: str, own: Callable[..., object], /, *args: object, **keywords: object
+) -> object:
+    """The tests never call this method on an instance of the program's classes, so they mean the built-in's.
+
+    The program's own is called only with arguments that the built-in's would not take, as in `union(1, 2)`.
+    """
+    kind = BUILT_IN_METHODS[name]
+    takes: Any = (str, tuple) if kind is str else Iterable if kind is set else object
+    if not args or type(args[0]) is Handle or not isinstance(args[0], takes):
+        return own(*args, **keywords)
+    return name != "equals" and getattr(kind(holder), name)(*args, **keywords)  # A real table crosses as a copy.
 
 
 def _forward(name: str, among_handles: bool) -> None:

@@ -1,0 +1,156 @@
+"""What the grader does for every kind of test: it starts children, talks to them, and reads how they ended."""
+
+from __future__ import annotations
+
+import contextlib
+import marshal
+import os
+import select
+import signal
+import socket
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...harness import frames, program
+from ...jail.child import Child
+from ...jail.jail import HasDescriptor, Jail
+from ...jail.jails import Jails
+from ...jail.memory_files import MemoryFile
+from ...jail.watch import Budget, FolderFull, OutOfTime, OverLimit, Watch
+from ...kernel.processes import describe_exit
+from ...rewards.code.outcome import SHOWN_CHARACTERS, FailedCase, Verdict
+from .pacing import Pacer
+from .scorecard import TestFailed
+
+MIB = 2**20
+OUTPUT_BYTES = 16 * MIB
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What one request's children are started in and watched with."""
+
+    jails: Jails
+    pacer: Pacer
+
+    def jail(self, entries: Sequence[str], source: str, modules: Sequence[str] = ()) -> Jail:
+        """A jail that has imported these modules of the harness, and the heavy packages that the source names."""
+        return self.jails.python(
+            [*(f"{program.__package__}.{name}" for name in ("prepared", *entries)), *modules], source
+        )
+
+    def watch(self, cpu: dict[Child, Budget], sleep: Budget) -> Watch:
+        return Watch(cpu, sleep, self.pacer.on_tick)
+
+    def wait_for_end(self, child: Child, cpu: Budget, sleep: Budget) -> None:
+        watch = self.watch({child: cpu}, sleep)
+        watch.wait_for_end(child)
+        watch.end_step()
+        self.pacer.on_tick([child], False)  # Many tests that each end before their first tick make a long program too.
+
+
+@dataclass(frozen=True)
+class Launched:
+    """A child, and the files that it prints to."""
+
+    child: Child
+    output: MemoryFile
+    errors: MemoryFile
+    output_bytes: int
+    is_native: bool
+
+    def overflow(self) -> TestFailed | None:
+        full = max(self.output.size(), self.errors.size()) >= self.output_bytes
+        if full or self.child.exit_code == -signal.SIGXFSZ:
+            return TestFailed(Verdict.OUTPUT_LIMIT, f"over {self.output_bytes // MIB} MiB of output")
+        return None
+
+    def ending(self) -> TestFailed:
+        """The failure of a child that has ended when it should not have, or with an error."""
+        code = self.child.exit_code or 0
+        if "std::bad_alloc" in self.stderr() if self.is_native else code == program.OUT_OF_MEMORY:
+            return TestFailed(Verdict.MEMORY_LIMIT, "out of memory")
+        explained = not self.is_native and code in program.EXPLAINED and self.errors.last_line()
+        verdict = Verdict.SYNTAX_ERROR if explained and code == program.SYNTAX_ERROR else Verdict.RUNTIME_ERROR
+        return self.overflow() or TestFailed(verdict, explained or f"the program {describe_exit(code)}")
+
+    def stderr(self) -> str:
+        """Its end, where the cause of a failure is."""
+        start = max(self.errors.size() - 4 * SHOWN_CHARACTERS, 0)
+        text = os.pread(self.errors.fileno(), 4 * SHOWN_CHARACTERS, start).decode(errors="replace")
+        return text.lstrip("\n")[-SHOWN_CHARACTERS:]
+
+    @contextlib.contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turns a limit that is passed into a failed test, and adds the child's standard error to any failure."""
+        try:
+            yield
+        except OverLimit as limit:
+            verdicts = {OutOfTime: Verdict.TIME_LIMIT, FolderFull: Verdict.OUTPUT_LIMIT}
+            verdict = verdicts.get(type(limit), Verdict.RUNTIME_ERROR)
+            raise TestFailed(verdict, str(limit), FailedCase(stderr=self.stderr())) from None
+        except TestFailed as failure:
+            failure.case.stderr = self.stderr()
+            raise
+
+
+@contextlib.contextmanager
+def launched(
+    jail: Jail,
+    entry: Callable[[], int | None] | MemoryFile,
+    job: Any,
+    files: Sequence[HasDescriptor],
+    memory_mb: int,
+    stdin: MemoryFile | None = None,
+    output_bytes: int = OUTPUT_BYTES,
+    given: Mapping[str, bytes] | None = None,
+) -> Iterator[Launched]:
+    """Starts an entry of the harness, or an executable. The job is descriptor 3, and `files` follow it."""
+    with MemoryFile() as output, MemoryFile() as errors:
+        with MemoryFile(b"") as nothing, MemoryFile(marshal.dumps(job)) as job_file:
+            files = [stdin or nothing, output, errors, job_file, *files]
+            child = jail.start(entry, files, memory_mb * MIB, output_bytes, given)
+        with child:
+            yield Launched(child, output, errors, output_bytes, isinstance(entry, MemoryFile))
+
+
+class FrameStream:
+    """The grader's end of a stream of messages. It never blocks, so the watch goes on while it waits."""
+
+    def __init__(self, connection: socket.socket, watch: Watch) -> None:
+        self._connection, self._watch = connection, watch
+        self._buffer = bytearray()
+        connection.setblocking(False)
+
+    def send(self, message: bytes) -> None:
+        """Raises EOFError if the other end has gone."""
+        rest = memoryview(frames.framed(message))
+        while rest:
+            try:
+                rest = rest[self._connection.send(rest) :]
+            except BlockingIOError:
+                self._watch.wait_until_ready(self._connection.fileno(), select.POLLOUT)
+            except ConnectionError:
+                raise EOFError from None
+
+    def receive(self, most_bytes: int) -> bytes:
+        """Raises EOFError likewise, and OverflowError if the message is longer than it may be."""
+        size = int.from_bytes(self._take(frames.HEAD_BYTES), "little")
+        if size > most_bytes:
+            raise OverflowError
+        return self._take(size)
+
+    def _take(self, size: int) -> bytes:
+        while len(self._buffer) < size:
+            self._watch.wait_until_ready(self._connection.fileno(), select.POLLIN)
+            try:
+                piece = self._connection.recv(2**16)
+            except ConnectionError:
+                piece = b""
+            if not piece:
+                raise EOFError
+            self._buffer += piece
+        taken = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        return taken

@@ -1,1 +1,0 @@
-"""What runs in the jails. Nothing that runs beside a program is trusted, since the program can rewrite it."""

@@ -1,0 +1,100 @@
+"""Takes a request through its turns at the CPU, so that short programs pass long ones and a sleeper holds no worker.
+
+A request that gives up its worker is parked: its processes stay, paused or asleep. If there is no room for it, or a
+pause could change its verdict, it is dropped after its first slice and run again later, as long work. No limit counts
+the time that it waits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from trainer_client.process import clock
+
+from ..call import Call
+from ..workers import Turn
+from . import messages
+from .processes import Assignment, Graders
+
+# A program can kill nothing, so only the kernel, when the node is out of memory, or an operator uses these up.
+_ATTEMPTS = 20
+# After this many slices a program goes behind the other long work, so that one which is merely slow passes the hangs.
+_ROUNDS = (1, 4, 16)
+
+
+class Errand:
+    """One request, from its first turn to its answer."""
+
+    def __init__(self, graders: Graders, call: Call, after_first_turn: Callable[[], None] = lambda: None) -> None:
+        self._graders, self._call = graders, call
+        self._after_first_turn: Callable[[], None] | None = after_first_turn
+        self._dropped = False
+        self.started = False
+        self.seconds = 0.0  # The time that it ran or slept.
+
+    async def ask(self, request: messages.Request, descriptors: Sequence[int]) -> messages.Answer:
+        """Asks again if a process is killed from outside. If this is cancelled, the work is ended."""
+        for attempt in range(_ATTEMPTS):
+            async with self._call.worker(self._graders, long=self._dropped) as turn:
+                self.started = True
+                with self._graders.assigned(request, descriptors) as assignment:
+                    try:
+                        answer = await self._follow(assignment, turn)
+                    finally:
+                        self._graders.programs.leave(self)
+            match answer:
+                case messages.Killed() | messages.NoJail():  # A jail that passed its proof met a passing trouble.
+                    pass
+                case messages.Crashed() if not attempt or not assignment.has_worker:  # A neighbour may have caused it.
+                    pass
+                case _:
+                    break
+        self._end_first_turn()
+        return answer
+
+    async def _follow(self, assignment: Assignment, turn: Turn) -> messages.Answer:
+        slices = 0
+        while True:
+            began = clock.now()
+            progress = await assignment.progress()
+            self.seconds += clock.now() - began
+            if not isinstance(progress, messages.SliceUsed | messages.FellAsleep):
+                return progress
+            self._end_first_turn()
+            if isinstance(progress, messages.FellAsleep):
+                if self._park(progress.memory_bytes, turn):
+                    assignment.has_worker = False
+                    turn.release()
+                elif not self._dropped:
+                    return self._drop()
+                continue
+            slices, turn.long = slices + 1, True
+            if not assignment.has_worker:  # It has woken, and has used the rest of its slice without one.
+                pauses = must_yield = True
+                if progress.reads_clock and not self._dropped:
+                    return self._drop()
+            else:
+                must_yield = turn.wanted
+                wishes = must_yield or slices in _ROUNDS
+                pauses = wishes and not progress.reads_clock and self._park(progress.memory_bytes, turn)
+            if pauses:
+                assignment.has_worker = False
+                assignment.order(messages.PAUSE)
+                await turn.resume(long=True)
+                self._graders.programs.leave(self)
+                assignment.has_worker = True
+            elif must_yield and slices == 1 and not self._dropped:
+                return self._drop()
+            assignment.order(messages.GO_ON)
+
+    def _park(self, memory_bytes: int, turn: Turn) -> bool:
+        return self._graders.programs.admit(self, memory_bytes, turn.workers.count)
+
+    def _drop(self) -> messages.Killed:
+        self._dropped = True
+        return messages.Killed("the program made way for others")
+
+    def _end_first_turn(self) -> None:
+        after, self._after_first_turn = self._after_first_turn, None
+        if after:
+            after()
