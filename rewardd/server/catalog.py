@@ -35,7 +35,7 @@ class Catalog:
 
     def __init__(self, functions: FunctionHosts, judges: Judges, configuration: Configuration, timeout: float) -> None:
         self.functions, self._judges = functions, judges
-        self._graders = Graders()
+        self._graders = Graders(configuration.packages)
         self._combinations, self._timeout = configuration.rewards, timeout
         self._resolved: dict[tuple[str, Framing], Reward] = {}
 
