@@ -10,9 +10,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from .contract.columns import Row
 from .contract.descriptions import Description
 from .contract.errors import SpecError
-from .contract.requests import Row
 from .contract.results import OUT_OF_TIME, Result, Status
 from .contract.shipment import STATE, Shipment
 from .contract.spec import parse_options, parse_spec, with_options
