@@ -133,9 +133,10 @@ class _Check:
         if self._calls > 1 and not (harmless and (has_new_value or self._calls.bit_count() == 1)):
             return []
         # Neighbours share a prompt, the extremes give the most to compare, and a repeat shows a penalty for repeats.
-        count = max(2, int(_SAMPLE_SECONDS / max(self._seconds_each, 1e-3))) if harmless else 2
+        count = max(2, int(_SAMPLE_SECONDS / max(self._seconds_each, 1e-3))) if harmless else 3
         ranked = sorted(graded, key=lambda index: self.description.number(alone[index]))
-        sound = sorted({*graded[:count], *ranked[:2], *ranked[-2:]})
+        extremes = {*ranked[:1], *ranked[-1:]}
+        sound = sorted(extremes if self._seconds_each > 1 else {*extremes, *graded[:count]})
         # It may raise on one item because it needs several, or whole groups.
         with_errors = sorted({*sound, *raised[:count]}) if graded else raised
         return ([with_errors] if raised else []) + ([[*sound, sound[0]]] if sound else [])

@@ -8,7 +8,8 @@
 
 In the server, a `job` holds the tasks, `lanes` takes turns at them, `slices` keeps deadlines and explains deaths, and
 `handles` owns the processes. `fork_server` and `child` are what those processes run. `confine` has the layers, and
-`arbiter` answers the questions that they leave open. Only plain data comes back from a child, never a pickle.
+`arbiter` answers the questions that they leave open. Around a user's code, `watch` notes what the layers refused. The
+server reads only plain data from a child, never a pickle.
 
 The journal is a file and not a pipe, so it outlives a child that crashes, and a quick task does not wake the server.
 """

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import io
 import os
 import select
 import signal
@@ -22,12 +21,8 @@ from trainer_client.contract.results import Status
 
 from ..kernel.libc import adopt_orphans, die_with_parent
 from .confine import Confinement
-from .connections import Connections
 from .descriptors import shed_descriptors
-from .messages import SCRATCH_LOST, Entry, Program, SandboxRules, Slice, receive
-from .modules import KeptModules
-from .refusals import Refusals
-from .scratch import Scratch
+from .messages import SCRATCH_LOST, Entry, Program, Slice, receive
 from .watch import TaskWatch
 
 _encode = msgspec.json.Encoder().encode
@@ -39,12 +34,9 @@ class Inheritance:
     """What a fork server has made ready for all its children."""
 
     program: Program
-    rules: SandboxRules
     confinement: Confinement
     output: int  # The pipe for stdout and stderr.
-    refusals: Refusals | None  # This and the rest are only for a user's code.
-    modules: KeptModules | None
-    files: list[io.IOBase]  # Those that it opened for writing while it was loaded.
+    watch: TaskWatch | None  # Only a user's code has one.
 
 
 def main(given: Inheritance, scratch_path: str, link: int, journal: int) -> NoReturn:
@@ -54,18 +46,12 @@ def main(given: Inheritance, scratch_path: str, link: int, journal: int) -> NoRe
     try:
         _detach(given.output)
         keep = {0, 1, 2, link, journal}
-        watch = None
-        if given.refusals and given.modules:
-            scratch = Scratch(scratch_path)
-            given.confinement.apply(scratch_path)
-            given.refusals.watch(scratch_path, lambda refusal: note(Entry(monotonic(), refusal=refusal)))
-            stand_ins = shed_descriptors({*keep, scratch.descriptor, given.modules.store}, given.refusals.may_write)
-            connections = Connections() if given.rules.grants.network else None
-            watch = TaskWatch(scratch, given.refusals, given.modules, given.files, stand_ins, connections, note)
+        if given.watch:
+            given.watch.confine(scratch_path, keep, note)
         else:
             given.confinement.apply("")
             shed_descriptors(keep, None)
-        _work(given.program, socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, link), note, watch)
+        _work(given.program, socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, link), note, given.watch)
     except (BrokenPipeError, ConnectionResetError):
         pass  # The server is done with this child.
     except BaseException:
@@ -127,7 +113,7 @@ def rehearse(program: Program, until: Callable[[], bool] = bool) -> None:
             _encode(_attempt(function, payload))
 
 
-def _attempt(function: Callable[[Any], Any], payload: Any) -> Entry[Any]:
+def _attempt(function: Callable[[object], object], payload: object) -> Entry[Any]:
     started = monotonic()
     try:
         value = function(payload)

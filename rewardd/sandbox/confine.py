@@ -36,11 +36,11 @@ class Confinement:
     """The layers that work on this machine. They are tried and prepared once, since every child pays for the rest."""
 
     def __init__(self, rules: SandboxRules) -> None:
-        self._rules = rules
+        self.rules = rules
         self._layers: list[Layer] = []
         self.arbiter: Arbiter | None = None
         self._listeners, self._to_fork_server = socket.socketpair()
-        make_granted(self._rules)
+        make_granted(rules)
 
         rlimits = self._add(lambda: self._limit_resources)
         files = {"Landlock": self._add(lambda: LandlockRules(rules).apply)}
@@ -55,8 +55,8 @@ class Confinement:
             self.arbiter = None
             signals = signals and self._add(lambda: lambda _: filter_signals())
             calls = self._add(self._refusing_filter)
-        elif signals:
-            signals = None
+        else:
+            signals = None  # Where Landlock cannot rule on signals, the arbiter does.
         # For each layer: why it is missing, or None.
         self.layers = {
             "rlimits": rlimits,
@@ -68,7 +68,7 @@ class Confinement:
 
     def apply(self, scratch: str) -> None:
         """Runs in a child."""
-        make_granted(self._rules)  # A cleaner may have removed them since.
+        make_granted(self.rules)  # A cleaner may have removed them since.
         for layer in self._layers:
             layer(scratch)
 
@@ -124,7 +124,7 @@ class Confinement:
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), reason
 
     def _asking_filter(self, signals: bool) -> Layer:
-        compiled = call_filter(network=self._rules.grants.network, asks=True, signals=signals)
+        compiled = call_filter(network=self.rules.grants.network, asks=True, signals=signals)
         self.arbiter, seccomp_call = Arbiter(), number_of("seccomp")
 
         def load(scratch: str) -> None:
@@ -136,18 +136,18 @@ class Confinement:
         return load
 
     def _refusing_filter(self) -> Layer:
-        compiled = call_filter(network=self._rules.grants.network, asks=False, signals=False)
+        compiled = call_filter(network=self.rules.grants.network, asks=False, signals=False)
         return lambda _: compiled.load()
 
     def _limit_resources(self, scratch: str) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if not self._rules.grants.writable:
+        if not self.rules.grants.writable:
             _lower(resource.RLIMIT_FSIZE, _FILE_BYTES)
         if not LINUX:
             return
         # The cap is on data and not on address space, of which libraries reserve far more than they use.
-        limit = read_numbers("/proc/self/statm")[5] * resource.getpagesize() + self._rules.memory_mb * 2**20
-        if self._rules.users_code and not self.arbiter:
+        limit = read_numbers("/proc/self/statm")[5] * resource.getpagesize() + self.rules.memory_mb * 2**20
+        if self.rules.users_code and not self.arbiter:
             limit += _STACKS * max(resource.getrlimit(resource.RLIMIT_STACK)[0], _USUAL_STACK_BYTES)
         _lower(resource.RLIMIT_DATA, limit)
         die_first_if_memory_runs_out()

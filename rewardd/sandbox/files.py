@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 from ..kernel import landlock, mounts
-from .messages import SandboxRules
+from .messages import LoadError, SandboxRules
 
 # A user namespace may not lift a flag that a mount came with.
 _KEPT_FLAGS = {b"nosuid": mounts.NO_SETUID, b"nodev": mounts.NO_DEVICES, b"noexec": mounts.NO_EXEC}
@@ -20,11 +20,14 @@ _LOG_SUFFIXES = (".txt", ".log", ".jsonl", ".csv")
 def make_granted(rules: SandboxRules) -> None:
     """Only what exists can be granted. A path that is missing becomes a folder, unless it is named like a log."""
     for path in map(Path, rules.grants.writable):
-        if not path.exists():
-            is_log = path.suffix in _LOG_SUFFIXES
-            os.makedirs(path.parent if is_log else path, exist_ok=True)
-            if is_log:
-                path.touch()
+        try:
+            if not path.exists():
+                is_log = path.suffix in _LOG_SUFFIXES
+                os.makedirs(path.parent if is_log else path, exist_ok=True)
+                if is_log:
+                    path.touch()
+        except OSError as error:
+            raise LoadError(f"{path}, which is granted with writable, cannot be made: {error.strerror}") from None
 
 
 class LandlockRules:

@@ -24,7 +24,6 @@ from ..throttle import Throttle
 from . import child
 from .arbiter import Ward
 from .confine import Confinement
-from .descriptors import files_being_written
 from .leftovers import cancel_alarms
 from .messages import (
     COMMAND,
@@ -41,8 +40,8 @@ from .messages import (
     receive,
 )
 from .modules import KeptModules
-from .refusals import Refusals
 from .scratch import remove_scratch
+from .watch import TaskWatch
 
 _REHEARSALS = 10  # The interpreter specialises code that has run this often, and every child inherits that.
 
@@ -86,14 +85,14 @@ def _detach() -> None:
 def _load(assignment: Assignment, store: int, output: int) -> child.Inheritance:
     rules, modules = assignment.rules, None
     os.environ.update(rules.grants.env)
+    confinement = Confinement(rules)
+    if rules.users_code and confinement.why_files_are_open and not rules.allow_unconfined:
+        raise Unconfined(
+            f"nothing here can keep it from changing or deleting your files ({confinement.why_files_are_open}). "
+            "Use Linux 5.13 or later with Landlock, or allow user namespaces. To run it all the same, give "
+            "--allow-unconfined or set REWARDD_ALLOW_UNCONFINED=1"
+        )
     try:
-        confinement = Confinement(rules)
-        if rules.users_code and confinement.why_files_are_open and not rules.allow_unconfined:
-            raise Unconfined(
-                f"nothing here can keep it from changing or deleting your files ({confinement.why_files_are_open}). "
-                "Use Linux 5.13 or later with Landlock, or allow user namespaces. To run it all the same, give "
-                "--allow-unconfined or set REWARDD_ALLOW_UNCONFINED=1"
-            )
         if rules.users_code:
             from .forking import adapt_multiprocessing  # Its imports would slow the start of every service.
 
@@ -105,8 +104,6 @@ def _load(assignment: Assignment, store: int, output: int) -> child.Inheritance:
             child.rehearse(program)
         if modules and modules.refused:
             raise Edited(modules.refused)
-    except Unconfined:
-        raise
     except BaseException as error:
         if modules and modules.refused:
             raise Edited(modules.refused) from None
@@ -114,9 +111,7 @@ def _load(assignment: Assignment, store: int, output: int) -> child.Inheritance:
             traceback.print_exc()
         # It travels as plain text, because the server must not import a user's exception class to unpickle it.
         raise LoadError(str(error) if isinstance(error, LoadError) else f"{type(error).__name__}: {error}") from None
-    refusals = Refusals(rules, confinement) if rules.users_code else None
-    files = files_being_written() if rules.users_code else []
-    return child.Inheritance(program, rules, confinement, output, refusals, modules, files)
+    return child.Inheritance(program, confinement, output, TaskWatch(confinement, modules) if modules else None)
 
 
 def _unpacked(data: bytes) -> tuple[bytes, int, str]:
@@ -217,7 +212,9 @@ class _Loop:
         for listener in listeners:
             if asking := self._children.get(pid):
                 asking.listener = listener
-                folders = (asking.scratch, *self._inheritance.rules.grants.writable) if asking.scratch else ()
+                folders = (
+                    (asking.scratch, *self._inheritance.confinement.rules.grants.writable) if asking.scratch else ()
+                )
                 self._wards[listener] = Ward(pid, folders)
                 self._poller.register(listener, select.POLLIN)
             else:

@@ -6,7 +6,7 @@ import asyncio
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Generic
 
 import msgspec
 
@@ -26,8 +26,8 @@ class Job(Generic[T]):
     """Tasks are handed out in slices, each of which goes to one child in one message."""
 
     fork_server: ForkServer
-    setup: Any  # The program turns it into the function that takes each payload.
-    payloads: Sequence[Any]
+    setup: object  # The program turns it into the function that takes each payload.
+    payloads: Sequence[object]
     sizes: Sequence[int]  # Each payload's bytes, roughly.
     timeout: float
     decoder: msgspec.json.Decoder[Entry[T]]  # It checks that a child's values have the type that the owner expects.

@@ -25,14 +25,14 @@ class Program(Protocol):
     """Code that a fork server has loaded."""
 
     @property
-    def info(self) -> Any:
+    def info(self) -> object:
         """Plain data about it, for the server."""
 
     @property
     def rehearsals(self) -> Sequence[Slice]:
         """Work for a child that has none yet, so that its first real task does not pay for copying pages."""
 
-    def start(self, setup: Any) -> Callable[[Any], Any]:
+    def start(self, setup: object) -> Callable[[Any], object]:
         """Returns the function that turns each of a job's payloads into plain data."""
 
 
@@ -83,7 +83,7 @@ class Restart(Enum):
     CRASH = "crash"
     KILLED = "killed"
     FORK_SERVER = "keeper"
-    UNSETTLED = ""  # A precaution, which is not counted.
+    UNSETTLED = "unsettled"  # A precaution, which is not counted.
 
 
 class LoadError(Exception):
@@ -99,7 +99,7 @@ class Unconfined(LoadError):
 
 
 class Ready(msgspec.Struct, tag=True):
-    info: Any
+    info: object
     layers: dict[str, str | None]  # For each layer of confinement: why it is missing, or None.
 
 
@@ -119,11 +119,11 @@ class Exited(msgspec.Struct, tag=True):
 
 
 class Slice(msgspec.Struct, array_like=True):
-    """A child starts no further task once `seconds` have passed."""
+    """A child starts no further task once `seconds` have passed. Only its program reads the setup and payloads."""
 
-    setup: Any
+    setup: object
     seconds: float
-    payloads: list[Any]
+    payloads: list[object]
 
 
 class Entry(msgspec.Struct, Generic[T], array_like=True, gc=False):

@@ -17,7 +17,6 @@ from trainer_client.contract.results import REFUSED
 
 from .confine import Confinement
 from .filters import is_within_reach
-from .messages import SandboxRules
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _ALWAYS_OPEN = (os.devnull, "/proc")  # /dev/stdout leads into /proc.
@@ -32,8 +31,8 @@ def report_refusal(what: str) -> None:
 class Refusals:
     """It is made in the fork server, and each child calls `watch` once it is set up."""
 
-    def __init__(self, rules: SandboxRules, confinement: Confinement) -> None:
-        self._scratch = ""
+    def __init__(self, confinement: Confinement) -> None:
+        rules, self._scratch = confinement.rules, ""
         self._noted = False
         self._report: Callable[[str], None] = lambda refusal: None
         self._child = 0

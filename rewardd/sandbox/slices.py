@@ -53,7 +53,7 @@ class SliceRun:
         """Finishes or hands back every task. Returns None if the child can go on, and otherwise why it cannot."""
         job, child = self._job, self._child
         sent = time.monotonic()
-        payloads = [job.payloads[index] for index in self._indexes]
+        payloads: list[object] = [job.payloads[index] for index in self._indexes]
         child.send(_encode(Slice(job.setup, SLICE_SECONDS, payloads)))
         look_seconds = _WAITING_LOOK_SECONDS if job.waits else SLICE_SECONDS
         pause = look_seconds + 0.005

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-import io
 import os
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
+from .confine import Confinement
 from .connections import Connections
+from .descriptors import files_being_written, shed_descriptors
 from .leftovers import Threads, cancel_alarms
 from .messages import SCRATCH_LOST, Entry
 from .modules import KeptModules
@@ -23,20 +23,24 @@ from .scratch import Scratch
 _FILES_FOR_A_SLICE = 16
 
 
-@dataclass
 class TaskWatch:
-    """Checks the scratch folder, clears up after each task, and notes refusals, failed connections and slow imports."""
+    """Checks the scratch folder, clears up after each task, and notes refusals, failed connections and slow imports.
 
-    _scratch: Scratch
-    _refusals: Refusals
-    _modules: KeptModules
-    _files: list[io.IOBase]
-    _stand_ins: dict[int, str]  # By descriptor: the path of a log that may not be written.
-    _connections: Connections | None
-    _note: Callable[[Entry[Any]], None]
+    It is made in the fork server, once the code has loaded.
+    """
 
-    def __post_init__(self) -> None:
-        self._threads = Threads()
+    def __init__(self, confinement: Confinement, modules: KeptModules) -> None:
+        self._confinement, self._modules = confinement, modules
+        self._refusals, self._files = Refusals(confinement), files_being_written()
+
+    def confine(self, scratch: str, keep: set[int], note: Callable[[Entry[Any]], None]) -> None:
+        """Confines a new child, which keeps the descriptors in `keep`, and starts to watch it."""
+        self._scratch, self._note, self._threads = Scratch(scratch), note, Threads()
+        self._confinement.apply(scratch)
+        self._refusals.watch(scratch, lambda refusal: note(Entry(monotonic(), refusal=refusal)))
+        keep = {*keep, self._scratch.descriptor, self._modules.store}
+        self._stand_ins = shed_descriptors(keep, self._refusals.may_write)
+        self._connections = Connections() if self._confinement.rules.grants.network else None
         self._time_imports()
 
     def before_slice(self) -> None:

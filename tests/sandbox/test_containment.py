@@ -114,7 +114,7 @@ def test_one_hang_among_512_long_completions(server, client):
         {"completion": "Let me think. " * 2400 + rf"\boxed{{{n}}}", "solution": f"${n - n % 2}$"} for n in range(512)
     ]
     rows[300]["completion"] = TOWER
-    results = column(client, rows, "accuracy:style=trl,timeout=3")
+    results = column(client, rows, "accuracy:style=trl,timeout=2")
     assert [result.reward for result in results] == [float(n % 2 == 0 and n != 300) for n in range(512)]
     assert [n for n, result in enumerate(results) if result.status != "ok"] == [300]
     assert server.metric("rewardd_reward_duration_seconds_count", reward="accuracy") == counted + 512

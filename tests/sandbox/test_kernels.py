@@ -35,13 +35,20 @@ def kernel(request):
 
 
 @pytest.fixture(scope="module")
-def old(kernel, gates):
-    with without(*KERNELS[kernel], flags=[plugin("act", f",writable={gates}")]) as server:
+def token(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("secrets") / "token").write_text("opensesame")
+    return path
+
+
+@pytest.fixture(scope="module")
+def old(kernel, gates, token):
+    flags = plugin("act", f",writable={gates}"), f"--token-file={token}"
+    with without(*KERNELS[kernel], flags=flags) as server:
         yield server
 
 
 def act(server, *completions):
-    with server.client() as client:
+    with server.client(token="opensesame") as client:
         return column(client, items(*completions, "1"), "act")[:-1]
 
 
@@ -86,13 +93,14 @@ def test_copying_a_file_with_its_mode_works_or_is_reported(old, kernel):
     assert (result.reward, result.reason) == ((0, REFUSED) if kernel == "4.18" else (1, ""))
 
 
-def test_files_are_safe_without_landlock_too_and_nothing_warns(old, gates, tmp_path, caplog):
+def test_files_are_safe_without_landlock_too_and_nothing_warns(old, gates, token, tmp_path, caplog):
     (victim := tmp_path / "checkpoint").write_text("weights")
     ways = [f"{way} {victim}" for way in ("write", "carefully remove", "truncate", "move", "chmod")]
     assert {(result.status, result.reason) for result in act(old, *ways)} == {("error", REFUSED)}
     assert act(old, f"shell rm -f {victim}")[0].reward > 0
     assert victim.read_text() == "weights"
     assert [result.reward for result in act(old, f"read {victim}", f"write {gates}/own", "use_scratch")] == [7, 7, 1]
+    assert "PermissionError" in act(old, f"read {token}")[0].detail
     assert "layers" not in caplog.text
 
 

@@ -153,5 +153,6 @@ def _is_users_module(name: str) -> bool:
     """A module that has not been imported is one whose classes were pickled by value."""
     if name == "__main__" or name not in sys.modules:
         return True
-    file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
-    return isinstance(file, str) and is_users_file(file)
+    module = getattr(sys.modules[name], "__dict__", {})
+    file = module.get("__file__")
+    return is_users_file(file) if isinstance(file, str) else "__path__" in module  # A plain folder has no file.

@@ -36,7 +36,7 @@ class Builtins:
             for completion, fields in definition.rehearsal
         ]
 
-    def start(self, setup: Any) -> Callable[[Sequence[Item]], list[Packed]]:
+    def start(self, setup: object) -> Callable[[Sequence[Item]], list[Packed]]:
         given = msgspec.convert(setup, Setup)
         return _scorer(REWARDS[given.reward], given.options, given.columns)
 
@@ -60,7 +60,8 @@ def _scorer(
         try:
             fields = columns_of(item, names)
             prompt = fields.pop(PROMPT_END.name, fields.get("prompt"))
-            reply = Reply(item[0], item[1], *plain) if prompt is None else options.reply(item[0], item[1], prompt)
+            text, thinking = item[0] or "", item[1]
+            reply = Reply(text, thinking, *plain) if prompt is None else options.reply(text, thinking, prompt)
             result = function(reply, options, **fields)
         except Unusable as error:
             return [bad_input(error)]

@@ -14,7 +14,7 @@ from ...rewards.definition import Missing, Unusable
 from ..seam import clip
 
 # An item is its completion, its think block if that came apart, and then the JSON text of each column, or None.
-Item = Sequence[Any]
+Item = Sequence[str | None]
 
 
 class Setup(msgspec.Struct, array_like=True):

@@ -103,7 +103,7 @@ class UserProgram:
         self._loop: asyncio.AbstractEventLoop | None = None
         self.info = self._signature()
 
-    def start(self, setup: Any) -> Callable[[Sequence[Item]], list[Packed]]:
+    def start(self, setup: object) -> Callable[[Sequence[Item]], list[Packed]]:
         given = msgspec.convert(setup, Setup)
         shared = json.loads(given.shared_json or "{}")
         self.state.begin(shared.pop(STATE, {}))
