@@ -115,7 +115,7 @@ class Client:
         from the rows. Calls that pass one moment on `process.clock` as `since` share their `call_seconds`.
         """
         # gRPC loads on first use, which is after most forks.
-        from .connection import Outage, OutOfTime
+        from .connection import CallExpired, Outage
 
         if len(specs) > limits.REQUEST_REWARDS:
             raise SpecError(f"A call takes at most {limits.REQUEST_REWARDS} rewards. Make several calls.")
@@ -160,7 +160,7 @@ class Client:
             send(by_item, rows, trial, columns)
             for each in () if trial else descriptions:
                 self._batch_checks.settle(each, rows, columns[each.spec.text], send_one, shipment, part_of_step)
-        except (Outage, OutOfTime) as error:
+        except (Outage, CallExpired) as error:
             if isinstance(error, Outage) or (error.args[0] and not any(columns.values())):
                 reason = "the service could not be reached"
                 detail = f"rewardd at {connection.address} could not be reached for {clock.now() - began:.0f} s"

@@ -48,7 +48,7 @@ class Outage(Exception):
     """The service could not be reached for `patience` seconds."""
 
 
-class OutOfTime(Exception):
+class CallExpired(Exception):
     """The call's time ran out. Its argument says whether the service was out of reach at that moment."""
 
 
@@ -166,7 +166,7 @@ class Connection:
                 self._reconnect(min(0.25, deadline - clock.now()), session)
             self._closed.wait(min(pause * random.uniform(0.5, 1), max(deadline - clock.now(), 0)))
             pause = min(pause * 2, 0.25)
-        raise OutOfTime(lost_at is not None)
+        raise CallExpired(lost_at is not None)
 
     def _reconnect(self, seconds: float, session: str | None) -> None:
         """Older versions of grpcio, such as 1.74, make a connection only while some call waits for it."""
