@@ -92,13 +92,13 @@ class Executions:
 
 def _execute(connection: Connection, method: str, request: object, deadline: float, session: str | None) -> Any:
     from ._proto.execution_pb2_grpc import ExecutorStub
-    from .connection import Outage, OutOfTime
+    from .connection import CallExpired, Outage
 
     try:
         return connection.execute(lambda channel: getattr(ExecutorStub(channel), method), request, deadline, session)
     except Outage as error:
         remedy = "Check that `rewardd serve` runs there, or give no address to use the embedded sidecar."
         raise UnavailableError(f"rewardd at {connection.address} could not be reached. {remedy} ({error})") from None
-    except OutOfTime:
+    except CallExpired:
         remedy = "Check that it runs, give it more workers, or raise REWARDD_CALL_SECONDS."
         raise UnavailableError(f"rewardd at {connection.address} did not run the code in time. {remedy}") from None
