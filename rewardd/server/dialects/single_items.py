@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Iterable, Mapping, MutableMapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,12 +16,13 @@ from trainer_client.contract.errors import ColumnError
 from trainer_client.contract.framing import FramingFinder
 from trainer_client.contract.means import CaseMeans, Means, lacks_verdict
 from trainer_client.contract.requests import groups_of, plan, require_columns
-from trainer_client.contract.results import FAULTS, Result, Status
-from trainer_client.contract.totals import Total, total
+from trainer_client.contract.results import Result, Status
+from trainer_client.contract.totals import Pair, Total, total
 from trainer_client.process import clock
 from trainer_client.process.gathering import Gatherer
 
 from ...runners.call import Broken
+from ...runners.functions.review import UNREACHED
 from ..scoring import Scorer
 from .labels import Labels
 
@@ -95,17 +96,21 @@ class SingleItems:
         for name in [name for name, why in remotes.items() if not why]:
             self._failing.pop(name, None)
         return [
-            _ScoredRow(results, group, self._outage(remotes, row, results))
+            _ScoredRow(results, group, self._outage(remotes, row, zip(descriptions, results, strict=True)))
             for row, group, *results in zip(rows, groups, *columns.values(), strict=True)
         ]
 
-    def _outage(self, remotes: Mapping[str, str], row: Row, results: list[Result]) -> str:
+    def _outage(self, remotes: Mapping[str, str], row: Row, pairs: Iterable[Pair]) -> str:
         """A trainer ends its run after a few 503s, so one item that keeps failing must not pass for an outage."""
+        wholes = [(description, result) for description, result in pairs if lacks_verdict(result)]
+        lacking = [pair for whole in wholes for pair in (whole, *whole[0].walk(whole[1])) if lacks_verdict(pair[1])]
         for name, why in remotes.items():
-            if why and any(lacks_verdict(result) or result.status in FAULTS for result in results):
+            if why and lacking:
                 if len(failing := self._failing.setdefault(name, set())) < _FAILED_ITEMS:
                     failing.add(hash(repr(row["completion"])))
-                if len(failing) == _FAILED_ITEMS or any(map(lacks_verdict, results)):
+                # A judge is reported only once a harmless question has failed too.
+                proven = any(description.builtin or result.reason == UNREACHED for description, result in lacking)
+                if proven or len(failing) == _FAILED_ITEMS:
                     return f"{name} gave no answer: {why}"
         return ""
 
