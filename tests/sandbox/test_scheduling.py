@@ -1,5 +1,6 @@
 """Bounded calls, backpressure, fairness and cancellation."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -15,14 +16,19 @@ def request(*completions, spec="act", caller="a"):
     return pb.ScoreRequest(rewards=[spec], items=[pb.Item(completion=text) for text in completions], caller=caller)
 
 
-def test_a_batch_of_hangs_that_outlasts_its_call_is_no_outage(server, monkeypatch):
-    monkeypatch.setattr(limits, "CALL_SECONDS", 1.6)
-    client = server.client(patience=0.1, max_outages=1)
+def test_a_batch_of_hangs_that_outlasts_its_call_is_no_outage(server):
+    client = server.client(patience=0.1, max_outages=1, call_seconds=1.6)
     for _ in range(2):
         results = column(client, items("7", *["sleep 9"] * 60), "act:timeout=0.3")
         outcomes = [(result.reward, result.status) for result in results]
         assert set(outcomes) == {(7, "ok"), (0, "timeout"), (None, "unavailable")}
     wait_until(lambda: server.metric("rewardd_busy_workers") + server.metric("rewardd_queue_depth") == 0, 5)
+
+
+def test_a_hang_that_the_calls_end_cuts_short_gets_the_floor_and_only_items_that_never_started_get_none(server):
+    column(server.client(), items("1"), "act")
+    results = column(server.client(call_seconds=3), items(*["spin"] * 5), "act:timeout=99")
+    assert Counter((r.reward, r.status) for r in results) == {(0, "timeout"): 2, (None, "unavailable"): 3}
 
 
 @pytest.mark.parametrize(("load", "most"), [("sleep 9", 6), ("sleep 0.02", 150)], ids=["hangs", "quick items"])

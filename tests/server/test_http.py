@@ -96,7 +96,7 @@ def test_an_item_that_has_not_started_within_slimes_limit_gets_the_recent_mean(s
     hurried = "from rewardd.server.dialects import slime; slime.SECONDS = 1"
     server = serve(plugin("act"), command=after(hurried))
     wait_until(lambda: post(server, "/slime?reward=act", {"response": "0.75"}) == (200, 0.75))
-    hangs = [pb.Item(completion="sleep 60")] * 2
+    hangs = [pb.Item(completion="spin")] * 2
     with grpc.insecure_channel(server.address) as channel:
         call = RewardsStub(channel).Score.future(pb.ScoreRequest(rewards=["act:timeout=60"], items=hangs))
         wait_until(lambda: server.metric("rewardd_busy_workers") == 2 and not server.metric("rewardd_queue_depth"))
