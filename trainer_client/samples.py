@@ -11,18 +11,17 @@ import functools
 import weakref
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .client import Client
 from .contract.columns import GROUP, Row, label_columns
 from .contract.descriptions import Description
 from .contract.errors import ColumnError, SpecError
-from .contract.means import CaseMeans, Means, lacks_verdict
+from .contract.means import Means, lacks_verdict
 from .contract.requests import groups_of, require_columns
 from .contract.results import Result
 from .contract.routing import DEFAULT, case_for
-from .contract.totals import total
 from .process.gathering import Gatherer
 
 Specs = str | Sequence[str]
@@ -36,15 +35,6 @@ class _Destination:
     address: str | None
     specs: tuple[str, ...]
     every_spec: tuple[str, ...]  # Those of all the data sources.
-
-
-@dataclass
-class _VerlService:
-    """The client for one address, and the scores that it has seen lately."""
-
-    client: Client
-    means: Means = field(default_factory=Means)
-    cases: CaseMeans = field(default_factory=CaseMeans)
 
 
 class _ScoredSample(NamedTuple):
@@ -100,19 +90,17 @@ class VerlSample:
         return self._as_verl_wants(scored)
 
     def _as_verl_wants(self, scored: _ScoredSample) -> dict[str, Any]:
-        service = _service(self._destination.address)
-        pairs = zip(scored.descriptions, scored.results, strict=True)
-        results = {each.spec.text: service.means.filled(each, result, scored.group) for each, result in pairs}
-        summed = total(scored.descriptions, list(results.values()))
-        logs: dict[str, float] = {}
+        means = _means_at(self._destination.address)
+        summed = means.total(scored.descriptions, scored.results, scored.group)
+        terms: dict[str, float] = {}
         for description in scored.logged:
-            for each in (description, *description.descendants()):
-                logs[f"reward_{each.spec.label}"] = summed.terms.get(each.spec.label, 0.0)
-            by_case = service.cases.of_route(description, results.get(description.spec.text))
-            logs |= {f"reward_{key}": value for key, value in by_case.items()}
+            terms |= {each.spec.label: 0.0 for each in (description, *description.descendants())}
+            if description.spec.text not in self._destination.specs:
+                terms |= means.by_case(description.spec.label, description.cases)
+        logs = {f"reward_{label}": value for label, value in sorted((terms | summed.terms).items())}
         if len(self._cases) > 1:
-            service.cases.note("score", self._case, summed.score)
-            logs |= service.cases.logs("score", self._cases, self._case, summed.score)
+            means.note_case("score", self._case, summed.score)
+            logs |= means.by_case("score", self._cases, self._case, summed.score)
         status = summed.status.value
         return {"score": summed.score, "acc": float(summed.correct), "pred": summed.answer, "status": status, **logs}
 
@@ -124,18 +112,17 @@ async def _score_in_thread(destination: _Destination, rows: list[Row]) -> list[_
 
 def _score(destination: _Destination, rows: list[Row]) -> list[_Answer]:
     """A row's mistake is raised to its own caller alone, whichever rows were gathered with it."""
-    service = _service(destination.address)
+    client = client_at(destination.address)
     try:
-        scored = service.client.score_by_reward(rows, destination.specs, check_columns=False, part_of_step=True)
+        scored = client.score_by_reward(rows, destination.specs, check_columns=False, part_of_step=True)
     except ColumnError as error:
         return [error] if len(rows) == 1 else [_score(destination, [row])[0] for row in rows]
     groups = groups_of(rows)
     for description, column in scored:
-        service.means.note(description, column, groups)
-        service.cases.note_route(description, column)
+        _means_at(destination.address).note(description, column, groups)
     descriptions, columns = zip(*scored, strict=True)
     others = [spec for spec in destination.every_spec if spec not in destination.specs]
-    logged = sorted([*descriptions, *(service.client.describe(others) if others else ())], key=lambda d: d.spec.text)
+    logged = sorted([*descriptions, *(client.describe(others) if others else ())], key=lambda d: d.spec.text)
     answers: list[_Answer] = []
     for row, group, results in zip(rows, groups, zip(*columns, strict=True), strict=True):
         try:
@@ -157,8 +144,8 @@ def _distinct(specs: Specs) -> tuple[str, ...]:
 
 
 @functools.cache
-def _service(address: str | None) -> _VerlService:
-    return _VerlService(client_at(address))
+def _means_at(address: str | None) -> Means:
+    return Means()
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from trainer_client.contract.errors import RewarddError
 from trainer_client.contract.results import Result
 from trainer_client.process import clock
 
-from .ranges import Ranges
+from .failures import Ranges
 from .workers import Turn, Workers
 
 T = TypeVar("T")

@@ -15,7 +15,7 @@ from trainer_client.contract.descriptions import Description, Extent, Role
 from trainer_client.contract.results import MISSING, OUT_OF_TIME, Result, Status
 
 from .call import Call
-from .failures import Settlement, valued
+from .failures import valued
 
 Emit = Callable[[int, Result], None]  # It takes an item's place and result.
 
@@ -56,10 +56,7 @@ class _Results(list[Result | None]):
 
     def __setitem__(self, place: Any, result: Any) -> None:
         list.__setitem__(self, place, result)
-        if isinstance(place, slice):
-            for each in range(len(self))[place]:
-                self[each] = self[each]
-        elif result:
+        if result:
             self._emit(place, result)
 
 
@@ -67,7 +64,7 @@ async def score(reward: Reward, batch: Batch, call: Call) -> list[Result]:
     """One result for each item, by the call's deadline."""
     results = [_UNFINISHED] * len(batch)
     await stream(reward, batch, call, results.__setitem__)
-    return Settlement(reward.description, call.ranges).of(results)
+    return call.ranges.settled(reward.description, results)
 
 
 async def stream(reward: Reward, batch: Batch, call: Call, emit: Emit) -> None:

@@ -14,7 +14,7 @@ from ..configuration.reading import Combination
 from ..runners.combinations.chains import Fallback, Sum
 from ..runners.combinations.gate import Gate
 from ..runners.combinations.route import Route, RouteCase
-from ..runners.ranges import combined_range, stated_range
+from ..runners.failures import combined_range, stated_range
 from ..runners.seam import Reward, Runner
 
 _OPTIONS = ("completion", "optional")

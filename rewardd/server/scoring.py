@@ -19,7 +19,7 @@ from trainer_client.process import clock
 from ..observing.observer import Observer
 from ..runners import seam
 from ..runners.call import Call, all_of
-from ..runners.ranges import Ranges
+from ..runners.failures import Ranges
 from ..runners.workers import Workers
 from ..throttle import Throttle
 from .catalog import Catalog

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import asyncio
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from trainer_client.contract.batches import Batch
 from trainer_client.contract.results import Result, Status
 from trainer_client.contract.totals import Pair, combined, is_correct
+from trainer_client.process import clock
 
-from ..call import Call, all_of
+from ..call import Call, all_of, cancelled
 from ..seam import Reward, stream
-from .relay import LEAST_PAUSE, Send, relay
+
+Send = Callable[[int], None]  # It takes an item's place.
+Work = Coroutine[Any, Any, None]
+
+_PAUSE_SECONDS = 0.1  # Each batch needs a new process, so a step that is over by then sends one batch.
 
 
 @dataclass(frozen=True)
@@ -77,8 +84,30 @@ async def in_turn(
 
         if depth:
             together = any(each.takes_whole_batch for each in (part.description, *part.description.descendants()))
-            await relay(functools.partial(up_to, depth - 1), score_some, call, math.inf if together else LEAST_PAUSE)
+            await relay(functools.partial(up_to, depth - 1), score_some, call, math.inf if together else _PAUSE_SECONDS)
         else:
             await stream(part, batch, call, arrive)
 
     await up_to(len(parts) - 1, None)
+
+
+async def relay(
+    first: Callable[[Send], Work], then: Callable[[list[int]], Work], call: Call, least_pause: float
+) -> None:
+    """Runs `first`, which sends places on, and meanwhile `then` for those. An infinite pause makes one batch."""
+    waiting: list[int] = []
+    began = sent = clock.now()
+    tasks = {source := asyncio.create_task(first(waiting.append))}
+    try:
+        while tasks:
+            # Items wait for a tenth of the time that the step has taken, or that the call has left.
+            pause = max(min(sent - began, call.deadline - sent) / 10, least_pause)
+            done, tasks = await asyncio.wait(tasks, timeout=_PAUSE_SECONDS / 2, return_when=asyncio.FIRST_COMPLETED)
+            for error in filter(None, [task.exception() for task in done]):
+                raise error
+            if waiting and (source.done() or clock.now() - sent >= pause):
+                tasks.add(asyncio.create_task(then(sorted(waiting))))
+                waiting.clear()
+                sent = clock.now()
+    finally:
+        await cancelled(tasks)

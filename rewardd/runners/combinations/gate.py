@@ -17,10 +17,9 @@ from trainer_client.contract.totals import Pair, combined
 from trainer_client.process import clock
 
 from ..call import Call, all_of
-from ..ranges import stated_range
+from ..failures import stated_range
 from ..seam import Reward, clip, score
-from .chains import in_turn
-from .relay import Send, relay
+from .chains import Send, in_turn, relay
 
 _PAUSE_SECONDS = 2.0  # A stopped row waits this long for one like it to get through.
 

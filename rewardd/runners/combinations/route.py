@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from trainer_client.contract.batches import Batch, Value, decode
@@ -30,21 +31,12 @@ class _Unroutable(Exception):
         self.result = Result(None, Status.BAD_INPUT, detail=clip(detail), reason=reason)
 
 
-@dataclass
-class _Tasks:
-    """The items that go to one reward. A row with a list of tasks has a slot, and perhaps golds, for each."""
+class _RowTask(NamedTuple):
+    """One of a row's tasks. Where the row has a list of them, each has its own golds, by column."""
 
-    reward: Reward
-    places: list[int] = field(default_factory=list)
-    slots: list[int] = field(default_factory=list)
-    golds: dict[int, dict[str, Value]] = field(default_factory=dict)  # By position in the lists above.
-
-    def taken_from(self, batch: Batch) -> Batch:
-        taken = batch.take(self.places)
-        for position, golds in self.golds.items():
-            for column, gold in golds.items():
-                taken.columns.setdefault(column, [None] * len(taken))[position] = gold
-        return taken
+    place: int
+    slot: int
+    golds: Mapping[str, Value]
 
 
 def gold_columns(description: Description) -> set[str]:
@@ -63,40 +55,42 @@ class Route:
 
     async def run(self, batch: Batch, call: Call, results: list[Result | None]) -> None:
         cases_of = functools.cache(self._cases_of)
-        by_spec: dict[str, _Tasks] = {}
-        routed: dict[int, tuple[Sequence[RouteCase], int, dict[int, Pair]]] = {}
+        tasks: defaultdict[str, list[_RowTask]] = defaultdict(list)  # By the spec of their reward.
+        taken: dict[int, Sequence[RouteCase]] = {}
+        found: defaultdict[int, dict[int, Pair]] = defaultdict(dict)
         for place, value in enumerate(batch.column(self.column)):
             if place in batch.rejections:  # It has no columns, and must not escape the floor for that.
                 results[place] = batch.rejections[place]
                 continue
             try:
                 cases, is_list = cases_of(value)
-                golds = [_golds(batch.take([place]), cases, slot) for slot in range(len(cases))] if is_list else ()
+                golds = [_golds(batch.take([place]), cases, slot) for slot in range(len(cases))] if is_list else [{}]
             except _Unroutable as error:
                 results[place] = error.result
                 continue
-            rewards = [(slot, case.reward) for slot, case in enumerate(cases) if case.reward]
-            routed[place] = cases, len(rewards), {}
-            if not rewards:
+            taken[place] = cases
+            for slot, case in enumerate(cases):
+                if case.reward:
+                    tasks[case.reward.description.spec.text].append(_RowTask(place, slot, golds[slot]))
+            if not any(case.reward for case in cases):
                 results[place] = _result(cases, {})
-            for slot, reward in rewards:
-                spec = reward.description.spec.text
-                tasks = by_spec.get(spec) or by_spec.setdefault(spec, _Tasks(reward))
-                if golds:
-                    tasks.golds[len(tasks.places)] = golds[slot]
-                tasks.places.append(place)
-                tasks.slots.append(slot)
 
-        def arrive(tasks: _Tasks, position: int, result: Result) -> None:
-            cases, count, found = routed[place := tasks.places[position]]
-            found[tasks.slots[position]] = tasks.reward.description, result
-            if len(found) == count:
-                results[place] = _result(cases, found)
+        async def score_all(alike: list[_RowTask]) -> None:
+            reward, rows = taken[alike[0].place][alike[0].slot].reward, batch.take([task.place for task in alike])
+            assert reward
+            for position, task in enumerate(alike):
+                for column, gold in task.golds.items():
+                    rows.columns.setdefault(column, [None] * len(rows))[position] = gold
 
-        await all_of(
-            stream(tasks.reward, tasks.taken_from(batch), call, functools.partial(arrive, tasks))
-            for tasks in by_spec.values()
-        )
+            def arrive(position: int, result: Result) -> None:
+                place, slot, _ = alike[position]
+                found[place][slot] = reward.description, result
+                if len(found[place]) == sum(bool(case.reward) for case in taken[place]):
+                    results[place] = _result(taken[place], found[place])
+
+            await stream(reward, rows, call, arrive)
+
+        await all_of(map(score_all, tasks.values()))
 
     def _cases_of(self, text: Value | None) -> tuple[Sequence[RouteCase], bool]:
         value = decode(text)
