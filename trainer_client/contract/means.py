@@ -6,93 +6,24 @@ An `unavailable` item gets the mean of its group, so that its advantage is 0, or
 from __future__ import annotations
 
 import re
-import statistics
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
 
 from .descriptions import Description, Form
 from .results import FAULTS, Result, Status
-from .totals import parts_of, weighted_sum
+from .totals import Total, parts_of, total, weighted_sum
+
+_Path = tuple[str, ...]  # The specs that lead to a reward.
 
 _RECENT_ITEMS = 1024
 _RECENT_CASE_ITEMS = 128
-_GROUPS = 8192
+_GROUPS = 16_384
 _GROUP_SECONDS = 300.0  # A prompt that comes again after this long starts a new group.
-_MOST_REWARDS = 1024
 _ADDED = (Form.SUM, Form.ROUTE)
-
-
-@dataclass
-class _RecentScores:
-    """What one reward has given lately. Threads share it without a lock, since a race loses one value at most."""
-
-    recent: deque[float] = field(default_factory=lambda: deque(maxlen=_RECENT_ITEMS))
-    groups: dict[str, tuple[float, int, float]] = field(default_factory=dict)  # The sum, the count, and the time.
-    older: dict[str, tuple[float, int, float]] = field(default_factory=dict)
-
-    def add(self, group: str, value: float, now: float) -> None:
-        self.recent.append(value)
-        if group:
-            total, count = self.of_group(group, now)
-            self.groups[group] = total + value, count + 1, now
-            if len(self.groups) > _GROUPS:
-                self.groups, self.older = {}, self.groups
-
-    def of_group(self, group: str, now: float) -> tuple[float, int]:
-        total, count, when = self.groups.get(group) or self.older.get(group) or (0.0, 0, now)
-        return (total, count) if now - when < _GROUP_SECONDS else (0.0, 0)
-
-
-class Means:
-    """Remembers recent scores. `groups` are those of `requests.groups_of`."""
-
-    def __init__(self) -> None:
-        self._scores: dict[tuple[str, ...], _RecentScores] = {}  # By the specs that lead to a reward.
-
-    def filled_batch(self, description: Description, results: Sequence[Result], groups: Sequence[str]) -> list[Result]:
-        """For a trainer that passes whole groups and takes None. A batch with no score at all is left as it is."""
-        self.note(description, results, groups)
-        if all(result.reward is None for result in results) or not any(map(lacks_verdict, results)):
-            return list(results)
-        (batch := Means()).note(description, results, groups)
-        return [self._filled((), description, *pair, batch) for pair in zip(results, groups, strict=True)]
-
-    def note(self, description: Description, results: Sequence[Result], groups: Sequence[str]) -> None:
-        if len(self._scores) > _MOST_REWARDS:
-            self._scores = {}
-        now = time.monotonic()
-        for result, group in zip(results, groups, strict=True):
-            self._note((), description, result, group, now)
-
-    def filled(self, description: Description, result: Result, group: str) -> Result:
-        """For a trainer that passes one item at a time. Its group is what has been noted of it lately."""
-        return self._filled((), description, result, group, self)
-
-    def _note(self, within: tuple[str, ...], description: Description, result: Result, group: str, now: float) -> None:
-        path = (*within, description.spec.text)
-        if result.reward is not None and (result.status is Status.OK or result.status in FAULTS):
-            (self._scores.get(path) or self._scores.setdefault(path, _RecentScores())).add(group, result.reward, now)
-        for part, inner in parts_of(description, result) if description.form in _ADDED else ():
-            self._note(path, part, inner, group, now)
-
-    def _filled(
-        self, within: tuple[str, ...], description: Description, result: Result, group: str, groups: Means
-    ) -> Result:
-        if not lacks_verdict(result):
-            return result
-        path = (*within, description.spec.text)
-        if description.form in _ADDED and result.parts:  # The terms that are known still count.
-            pairs = parts_of(description, result)
-            terms = [(part, self._filled(path, part, inner, group, groups)) for part, inner in pairs]
-            parts = dict(zip(result.parts, (inner for _, inner in terms), strict=True))
-            return replace(result, reward=weighted_sum(terms), parts=parts)
-        total, count = groups._scores.get(path, _RecentScores()).of_group(group, time.monotonic())
-        recent = list(self._scores.get(path, _RecentScores()).recent)
-        if not recent or any(inner.status in FAULTS for _, inner in description.walk(result)):
-            return replace(result, reward=description.top if description.spec.weight < 0 else description.floor)
-        return replace(result, reward=total / count if count else statistics.fmean(recent))
 
 
 def lacks_verdict(result: Result) -> bool:
@@ -100,37 +31,77 @@ def lacks_verdict(result: Result) -> bool:
     return result.reward is None and result.status is Status.UNAVAILABLE
 
 
-class CaseMeans:
-    """Lets a trainer that averages each key over all rows log each case's own mean.
+class Means:
+    """One run's recent scores. Threads share it without a lock, since a race loses one value at most."""
 
-    A row gives its own value under its case's key, and under each other key that case's recent mean.
-    """
+    def __init__(self, recent: defaultdict[_Path, deque[float]] | None = None) -> None:
+        self._recent = defaultdict(partial(deque, maxlen=_RECENT_ITEMS)) if recent is None else recent
+        self._cases: defaultdict[_Path, deque[float]] = defaultdict(partial(deque, maxlen=_RECENT_CASE_ITEMS))
+        self._groups: dict[tuple[_Path, str], tuple[float, int, float]] = {}  # The sum, the count, and the time.
+        self._older = self._groups
 
-    def __init__(self) -> None:
-        self._recent: dict[tuple[str, str], deque[float]] = {}
-        self._means: dict[tuple[str, str], float] = {}
+    def filled_batch(self, description: Description, results: Sequence[Result], groups: Sequence[str]) -> list[Result]:
+        """For a trainer that passes whole groups and takes None. A batch with no score at all is left as it is."""
+        batch = Means(self._recent)  # It has only this batch's groups.
+        batch.note(description, results, groups)
+        if all(result.reward is None for result in results):
+            return list(results)
+        return [batch.filled(description, *pair) for pair in zip(results, groups, strict=True)]
 
-    def note(self, label: str, case: str, value: float | None) -> None:
-        if value is not None:
-            (recent := self._recent.setdefault((label, case), deque(maxlen=_RECENT_CASE_ITEMS))).append(value)
-            self._means[label, case] = sum(recent.copy()) / len(recent)
+    def note(self, description: Description, results: Sequence[Result], groups: Sequence[str]) -> None:
+        """`groups` are those of `requests.groups_of`."""
+        if len(self._groups) > _GROUPS:
+            self._groups, self._older = {}, self._groups
+        for result, group in zip(results, groups, strict=True):
+            self._note((), description, result, group)
+            if result.case and result.reward is not None:
+                self.note_case(description.spec.label, result.case, result.reward)
 
-    def note_route(self, description: Description, results: Sequence[Result]) -> None:
-        label = description.spec.label
-        for result in results if description.cases else ():
-            if result.case in description.cases and result.status is not Status.UNAVAILABLE:
-                self.note(label, result.case, result.reward)
+    def total(self, descriptions: Sequence[Description], results: Sequence[Result], group: str) -> Total:
+        """For a trainer that passes one item at a time. Its group is what has been noted of it lately."""
+        filled = [self.filled(*pair, group) for pair in zip(descriptions, results, strict=True)]
+        summed = total(descriptions, filled)
+        for description, result in zip(descriptions, filled, strict=True):
+            summed.terms.update(self.by_case(description.spec.label, description.cases, result.case, result.reward))
+        return summed
 
-    def of_route(self, description: Description, result: Result | None) -> dict[str, float]:
-        """`result` is None for a row that this reward did not score."""
-        own, value = (result.case, result.reward) if result else (None, None)
-        return self.logs(description.spec.label, description.cases, own, value) if description.cases else {}
+    def note_case(self, label: str, case: str, value: float) -> None:
+        self._cases[label, case].append(value)
 
-    def logs(self, label: str, cases: Sequence[str], own: str | None, value: float | None) -> dict[str, float]:
-        """One row's entry for each case, under a key that every experiment tracker takes."""
-        return {
-            f"{label}/case/" + re.sub(r"[^\w./-]", "_", case): (
-                value if case == own and value is not None else self._means.get((label, case), 0.0)
-            )
-            for case in cases
-        }
+    def by_case(self, label: str, cases: Sequence[str], own: str = "", value: float | None = None) -> dict[str, float]:
+        """A row's value under its own case's key, and the other cases' recent means under theirs.
+
+        So a trainer that averages each key over all rows logs each case's own mean.
+        """
+        logs = {}
+        for case in cases:
+            key = f"{label}/case/" + re.sub(r"[^\w./-]", "_", case)  # MLflow refuses a name with a glob in it.
+            logs[key] = value if case == own and value is not None else fmean(list(self._cases[label, case]) or [0])
+        return logs
+
+    def _note(self, within: _Path, description: Description, result: Result, group: str) -> None:
+        path = (*within, description.spec.text)
+        if result.reward is not None and (result.status is Status.OK or result.status in FAULTS):
+            self._recent[path].append(result.reward)
+            summed, count = self._of_group(path, group)
+            self._groups[path, group] = summed + result.reward, count + 1, time.monotonic()
+        for part, inner in parts_of(description, result) if description.form in _ADDED else ():
+            self._note(path, part, inner, group)
+
+    def _of_group(self, path: _Path, group: str) -> tuple[float, int]:
+        known = self._groups.get((path, group)) or self._older.get((path, group))
+        return known[:2] if known and group and time.monotonic() - known[2] < _GROUP_SECONDS else (0.0, 0)
+
+    def filled(self, description: Description, result: Result, group: str, within: _Path = ()) -> Result:
+        """The result, with a mean as its reward if it lacks a verdict."""
+        if not lacks_verdict(result):
+            return result
+        path = (*within, description.spec.text)
+        if description.form in _ADDED and result.parts:  # The terms that are known still count.
+            terms = [(part, self.filled(part, inner, group, path)) for part, inner in parts_of(description, result)]
+            parts = dict(zip(result.parts, (inner for _, inner in terms), strict=True))
+            return replace(result, reward=weighted_sum(terms), parts=parts)
+        if not self._recent[path] or any(inner.status in FAULTS for _, inner in description.walk(result)):
+            return replace(result, reward=description.top if description.spec.weight < 0 else description.floor)
+        summed, count = self._of_group(path, group)
+        return replace(result, reward=summed / count if count else fmean(list(self._recent[path])))
