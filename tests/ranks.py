@@ -24,7 +24,7 @@ def fork():
 @sandboxed
 def writes(completions):
     try:
-        with open("sample", "w") as file:
+        with open(os.path.join(os.environ["TMPDIR"], "sample"), "w") as file:
             return [file.write(completions[0])]
     except OSError:
         return [0]

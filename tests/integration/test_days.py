@@ -111,11 +111,11 @@ def test_a_cleaner_that_empties_the_temporary_folder_changes_no_score(job, tmp_p
 def test_an_item_that_loses_its_scratch_folder_in_every_run_keeps_its_score_and_the_rank_is_told(server, gates, caplog):
     started = gates / "cleaned.started"
     with ThreadPoolExecutor() as threads, server.client() as client:
-        call = threads.submit(column, client, items(f"gate_until_cleaned {started}"), "act:timeout=30")
+        call = threads.submit(column, client, items(f"gate_until_cleaned {started}", "2"), "act:timeout=30")
         for run in (1, 2, 3):
             wait_until(lambda run=run: started.exists() and len(started.read_text().split()) == run)
             os.rmdir(started.read_text().split()[-1])
-        assert [(result.reward, result.status) for result in call.result()] == [(1, "ok")]
+        assert [(result.reward, result.status) for result in call.result()] == [(1, "ok"), (2, "ok")]
     assert "set TMPDIR" in caplog.text
 
 
