@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from trainer_client.contract.descriptions import Role
 from trainer_client.contract.errors import SpecError
@@ -11,12 +12,12 @@ from trainer_client.contract.framing import Framing
 from trainer_client.contract.spec import Spec, parse_spec, unknown
 
 from ..configuration.reading import Configuration, Part
-from ..rewards.definition import Shape
+from ..rewards.definition import Definition, RunnerName
 from ..rewards.options import Options, PassFail
 from ..rewards.table import REWARDS
 from ..runners.code.processes import Graders
 from ..runners.code.runner import CodeRunner
-from ..runners.functions.binding import bind_builtin
+from ..runners.functions.binding import Binding, bind_builtin
 from ..runners.functions.hosts import FunctionHosts
 from ..runners.judge.judges import Judges
 from ..runners.seam import Reward
@@ -38,6 +39,11 @@ class Catalog:
         self._graders = Graders(configuration.packages)
         self._combinations, self._timeout = configuration.rewards, timeout
         self._resolved: dict[tuple[str, Framing], Reward] = {}
+        self._runners = {
+            RunnerName.FUNCTIONS: self._in_sandbox,
+            RunnerName.CODE: self._in_jail,
+            RunnerName.JUDGE: self._by_a_model,
+        }
 
     async def ready(self, ahead: Sequence[str]) -> None:
         """Waits until the plugins and the configuration's rewards can be scored, and raises for a mistake in them.
@@ -69,12 +75,7 @@ class Catalog:
     async def _make(self, spec: Spec, within: tuple[str, ...], framing: Framing) -> Reward:
         """`within` names the combinations that lead to this spec."""
         if spec.reward in REWARDS:
-            definition = REWARDS[spec.reward]
-            _, options = bind_builtin(spec, definition)
-            # A penalty is at its best when it is 0.
-            best = options.right if isinstance(options, PassFail) else float(definition.role is not Role.SHAPING)
-            reward = await self._builtin(_framed(spec, options, framing))
-            return replace(reward, description=replace(reward.description, top=best), full_marks=best)
+            return await self._builtin(spec, REWARDS[spec.reward], framing)
         if combination := self._combinations.get(spec.reward):
             parts = [await self._part(part, spec, (*within, spec.reward), framing) for part in combination.parts]
             return combine(spec, combination, parts)
@@ -91,22 +92,32 @@ class Catalog:
         except SpecError as error:
             raise part.written.mistake(str(error)) from None
 
-    async def _builtin(self, spec: Spec) -> Reward:
-        definition = REWARDS[spec.reward]
-        binding, options = bind_builtin(spec, definition)
-        notices, tags = tuple(definition.notices(options)), () if getattr(options, "style", None) else options.tags
-        binding = replace(binding, description=replace(binding.description, notices=notices, tags=tuple(tags)))
+    async def _builtin(self, spec: Spec, definition: Definition[Any], framing: Framing) -> Reward:
+        binding, options = bind_builtin(_framed(spec, bind_builtin(spec, definition)[1], framing), definition)
+        description = replace(
+            binding.description,
+            notices=tuple(definition.notices(options)),
+            tags=() if getattr(options, "style", None) else tuple(options.tags),
+            # A penalty is at its best when it is 0.
+            top=options.right if isinstance(options, PassFail) else float(definition.role is not Role.SHAPING),
+        )
         timeout = spec.timeout or definition.timeout or self._timeout
-        match definition.shape:
-            case Shape.COMPUTE:
-                return await self.functions.builtin(definition, binding, timeout)
-            case Shape.EXECUTE:
-                await self._graders.prove()
-                return Reward(binding.description, CodeRunner(self._graders, options, timeout))
-            case Shape.JUDGE:  # The spec's timeout is for the judge. Finding the answer keeps the service's.
-                return await self._judges.reward(
-                    binding, options, lambda bound: self.functions.builtin(definition, bound, self._timeout)
-                )
+        binding = replace(binding, description=description)
+        reward = await self._runners[definition.runner](definition, binding, options, timeout)
+        return replace(reward, full_marks=description.top)
+
+    async def _in_sandbox(self, definition: Definition[Any], binding: Binding, options: Any, timeout: float) -> Reward:
+        return await self.functions.builtin(definition, binding, timeout)
+
+    async def _in_jail(self, definition: Definition[Any], binding: Binding, options: Any, timeout: float) -> Reward:
+        await self._graders.prove()
+        return Reward(binding.description, CodeRunner(self._graders, options, timeout))
+
+    async def _by_a_model(self, definition: Definition[Any], binding: Binding, options: Any, timeout: float) -> Reward:
+        """The spec's timeout is for the model. Finding the answer keeps the service's."""
+        return await self._judges.reward(
+            binding, options, lambda bound: self.functions.builtin(definition, bound, self._timeout)
+        )
 
 
 def _framed(spec: Spec, options: Options, framing: Framing) -> Spec:

@@ -19,7 +19,7 @@ from trainer_client.contract.descriptions import GOLD_FIELD, MESSAGES_FIELD, Fie
 from trainer_client.contract.results import Result
 
 from ..answers import FinalAnswer, final_answer, is_hedge
-from ..definition import Definition, Shape, Unusable, unpaid
+from ..definition import Definition, RunnerName, Unusable, unpaid
 from ..options import PassFail
 from ..probes import Probe, Probes, Sample, worthless
 from ..reading import NoAnswer, transcript, visible
@@ -228,7 +228,7 @@ def _wrong(sample: Sample[Any]) -> Iterator[Probe]:
 JUDGE = Definition(
     name="judge",
     role=Role.CORRECTNESS,
-    shape=Shape.JUDGE,
+    runner=RunnerName.JUDGE,
     function=judge,
     options=JudgeOptions,
     fields=(
@@ -244,7 +244,7 @@ JUDGE = Definition(
 REWARD_MODEL = Definition(
     name="reward_model",
     role=Role.UNSTATED,
-    shape=Shape.JUDGE,
+    runner=RunnerName.JUDGE,
     function=reward_model,
     options=ServedOptions,
     fields=(_PROMPT,),
