@@ -14,12 +14,12 @@ from .options import Options, OptionsT, PassFail
 from .probes import Probes
 
 
-class Shape(Enum):
-    """The shape of a reward's work, which decides the runner that it gets."""
+class RunnerName(Enum):
+    """The runners that a definition can name. The values are their packages in `rewardd.runners`."""
 
-    COMPUTE = "compute"  # A pure function of one item, run in the sandbox.
-    EXECUTE = "execute"  # The policy's program, run in the jail.
-    JUDGE = "judge"  # A question for a model.
+    FUNCTIONS = "functions"  # A pure function of one item, run in the sandbox.
+    CODE = "code"  # The policy's program, run in the jail.
+    JUDGE = "judge"  # A question for a served model.
 
 
 class Unusable(Exception):
@@ -44,13 +44,13 @@ class Definition(Generic[OptionsT]):
 
     name: str
     role: Role
-    function: Callable[..., Result] | None = None  # Only for COMPUTE. The other shapes' runners do the work.
+    function: Callable[..., Result] | None = None  # It runs in the sandbox. `code` has none.
     options: type[OptionsT]
     fields: tuple[Field, ...] = ()
     unread: Callable[[OptionsT], Collection[str]] = lambda options: ()  # The fields that some options make needless.
     floor: Callable[[OptionsT], float] = usual_floor
     probes: Probes[OptionsT] | None = None
-    shape: Shape = Shape.COMPUTE
+    runner: RunnerName = RunnerName.FUNCTIONS
     timeout: float | None = None  # The default, in place of the service's.
     # It runs once, before any child is forked. Rewards that have the same one share a fork server.
     preload: Callable[[], None] | None = None
