@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainer_client.contract.descriptions import GOLD_FIELD, PROMPT_FIELD, Field, Role
 
-from ..definition import Definition, Shape
+from ..definition import Definition, RunnerName
 from . import conditions
 from .datasets import GOLD, LANGUAGE, TEST_COLUMNS
 from .options import CodeOptions
@@ -17,7 +17,7 @@ _HELPING_COLUMNS = ("prelude", "entry_point", "test_setup_code", "metadata", "fn
 CODE = Definition(
     name="code",
     role=Role.CORRECTNESS,
-    shape=Shape.EXECUTE,
+    runner=RunnerName.CODE,
     options=CodeOptions,
     fields=(
         *(Field(name, name, optional=True, large=True) for name in _OWN_COLUMNS),
