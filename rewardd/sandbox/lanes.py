@@ -10,6 +10,7 @@ Quick tasks do not wait for slow ones, where that can change no score:
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
@@ -29,9 +30,7 @@ class Claim(Protocol):
         """Gives the worker back early."""
 
 
-class Claims(Protocol):
-    def __call__(self, *, long: bool | None) -> AbstractAsyncContextManager[Claim]:
-        """Waits for a turn. Short work goes before a `long` one."""
+Claims = Callable[..., AbstractAsyncContextManager[Claim]]  # It waits for a turn, which may be marked as `long`.
 
 
 class Lanes:

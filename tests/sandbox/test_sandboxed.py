@@ -164,6 +164,9 @@ def test_it_gets_the_plain_attributes_of_environments(box):
 
     games = [Game(["a"]), Game(["a", "b"])]
     function = box(lambda completions, environments: [game.solved + len(game.moves) for game in environments])
+    assert box(lambda completions, environments: [hasattr(environments[0], "won")])(["a"], environments=games[:1]) == [
+        0
+    ]
     assert function(["a", "b"], environments=games) == [1, 3]
     function = box(lambda completions, **kwargs: [hasattr(game, "lock") for game in kwargs["environments"]])
     with pytest.raises(SpecError, match="'lock'"):

@@ -12,8 +12,10 @@ from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.results import FAULTS, REFUSED, Result, Status
 
+from ...sandbox.messages import Entry
 from ..call import Call
 from ..seam import clip
+from .exchange import Packed
 
 UNREACHED = "it could not reach its server"
 _FEW = 8
@@ -46,15 +48,17 @@ class Review:
     def _remote(self) -> str:
         return f"the function {self.description.name}"
 
-    def add(self, place: int, result: Result, refusal: str, unreached: str) -> None:
-        if refusal:
-            self._refused[place] = replace(result, detail=clip(f"{refusal}. {result.detail}".strip()), reason=REFUSED)
+    def add(self, place: int, result: Result, entry: Entry[list[Packed]]) -> None:
+        if entry.refusal:
+            detail = clip(f"{entry.refusal}. {result.detail}".strip())
+            self._refused[place] = replace(result, detail=detail, reason=REFUSED)
+            self._unrefused += entry.lost_scratch  # No grant would have helped, and the next call may go well.
             return
         if result.status is not Status.BAD_INPUT:
             self._unrefused += 1
             self.conduct.has_gone_unrefused = True
-        if unreached:
-            detail = clip(f"{UNREACHED} ({unreached}). {result.detail}".strip())
+        if entry.unreached:
+            detail = clip(f"{UNREACHED} ({entry.unreached}). {result.detail}".strip())
             self._failed[place] = replace(result, detail=detail, reason=UNREACHED)
         elif self.has_network and result.status in FAULTS:
             self._failed[place] = result

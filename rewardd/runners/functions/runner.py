@@ -63,7 +63,7 @@ class FunctionRunner:
             seconds = entry.seconds / count
             for place, packed in enumerate(entry.value[:count] if entry.value else [_failure(entry)] * count, task):
                 if review:
-                    review.add(place, packed.unpacked(seconds), entry.refusal, entry.unreached)
+                    review.add(place, packed.unpacked(seconds), entry)
                 else:
                     results[place] = packed.unpacked(seconds)
 

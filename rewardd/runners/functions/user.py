@@ -18,7 +18,7 @@ from typing import Any
 
 import msgspec
 
-from trainer_client.contract.columns import ARGUMENTS, ATTRIBUTES, GOLD_COLUMNS, MESSAGES
+from trainer_client.contract.columns import ARGUMENTS, ATTRIBUTES, GOLD_COLUMNS, LEFT_OUT, MESSAGES
 from trainer_client.contract.descriptions import Field
 from trainer_client.contract.shipment import STATE, Shipment
 from trainer_client.process.scopes import code_of
@@ -68,8 +68,14 @@ def warmed(program: UserProgram, preload: Sequence[str]) -> UserProgram:
 class _Attributes(SimpleNamespace):
     """Stands for an object in the rank, such as one of TRL's environments."""
 
+    __slots__ = ("_left_out",)  # So `vars` shows only the object's own attributes.
+
+    def __init__(self, /, **attributes: Any) -> None:
+        self._left_out = attributes.pop(LEFT_OUT, ())
+        super().__init__(**attributes)
+
     def __getattr__(self, name: str) -> Any:
-        if not name.startswith("__"):
+        if name in self._left_out:
             report_refusal(f"the attribute {name!r} of an environment: only attributes that are plain data are sent")
         raise AttributeError(name)
 
