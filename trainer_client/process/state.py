@@ -102,7 +102,7 @@ class FunctionState:
                 old, new = scope.read().get(name), _PlainUnpickler(io.BytesIO(data)).load()
                 if type(old) is type(new) and isinstance(old, list | deque | dict | set):
                     old.clear()  # The script may hold it under another name too, so it is changed in place.
-                    (old.extend if isinstance(old, list | deque) else old.update)(new)
+                    getattr(old, "update" if isinstance(old, dict | set) else "extend")(new)
                 else:
                     scope.write(name, new)
 
