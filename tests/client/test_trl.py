@@ -13,7 +13,7 @@ import pytest
 from tests.harness import TOWER
 from trainer_client import SpecError, accuracy_reward, async_reward, countdown_reward, format_reward, reward
 from trainer_client.client import Scored
-from trainer_client.contract.columns import ATTRIBUTES, Attributes, to_json
+from trainer_client.contract.columns import ATTRIBUTES, LEFT_OUT, Attributes, to_json
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result
 from trainer_client.contract.spec import parse_spec
@@ -122,7 +122,8 @@ def test_an_environment_travels_as_its_plain_attributes():
         def step(self):
             pass
 
-    assert json.loads(to_json(Attributes(Environment()))) == {ATTRIBUTES: {"solved": True, "_moves": ["a"], "count": 1}}
+    plain = {"solved": True, "_moves": ["a"], "count": 1, LEFT_OUT: ["lock", "step"]}
+    assert json.loads(to_json(Attributes(Environment()))) == {ATTRIBUTES: plain}
 
 
 def test_cosine_counts_the_trainers_tokens(client):

@@ -20,6 +20,7 @@ NOT_PLAIN = (TypeError, ValueError, RecursionError)
 MESSAGES = "$messages"  # The column that carries a conversational completion to the rewards that want it whole.
 ARGUMENTS = "$arguments"  # Among what a call's items share: the names of the arguments that the trainer passed.
 ATTRIBUTES = "$attributes"  # The one key of a value that stands for an object with these attributes.
+LEFT_OUT = "$left_out"  # Among those, the names of the attributes that are not plain data.
 GROUP = "$group"  # What identifies an item's prompt, for a trainer that does not pass the prompt itself.
 # Where every reward looks for a gold, unless its spec names a column. The first that a row has is used.
 GOLD_COLUMNS = ("solution", "ground_truth", "reward_model.ground_truth")
@@ -55,11 +56,12 @@ def source_of(item: Mapping[str, Any], column: str) -> str:
 
 def _plain_attributes(value: object) -> dict[str, Any]:
     public = [name for name in dir(type(value)) if not name.startswith("_")]  # These may be properties or slots.
+    names = {*getattr(value, "__dict__", ()), *public}
     plain = {}
-    for name in sorted({*getattr(value, "__dict__", ()), *public}):
+    for name in sorted(names):
         with contextlib.suppress(Exception):  # It is not plain data, or it is a property that raises.
             plain[name] = json.loads(_encode(getattr(value, name)))
-    return plain
+    return {**plain, LEFT_OUT: sorted(names - plain.keys())}
 
 
 def _plain(value: Any) -> Any:
