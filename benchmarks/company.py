@@ -6,15 +6,19 @@ import json
 import logging
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from subprocess import PIPE
+from typing import NamedTuple
+
+import psutil
 
 from benchmarks.costs import Rows, plain, show
+from benchmarks.measure import cpu_seconds
 from tests.harness import ROOT, Server, column, items, plugin, wait_until
 
 WORKERS, GROUP = 2, 8
@@ -76,22 +80,34 @@ def small_call() -> None:
         hanging.result()
 
 
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # Those of the rank and the service.
+    rewards: object
+
+
 @contextlib.contextmanager
-def rank(python: Path) -> Iterator[Callable[[str, Rows], tuple[float, object]]]:
-    with tempfile.TemporaryDirectory(prefix="rd") as folder:
-        (config := Path(folder, "rewards.yaml")).write_text(json.dumps({"rewards": COMBINATIONS}))
-        own = {"TMPDIR": folder, "PYTHONPATH": "", "REWARDD_CONFIG": str(config), "REWARDD_WORKERS": str(WORKERS)}
-        command = [python, ROOT / "benchmarks/timed_rank.py"]
-        pipe = subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=folder, env=os.environ | own) as process:
+def rank(python: Path) -> Iterator[Callable[[str, Rows], Timing]]:
+    """A rank and a service of the release that this Python has installed."""
+    with contextlib.ExitStack() as stack:
+        config = Path(stack.enter_context(tempfile.TemporaryDirectory()), "rewards.yaml")
+        config.write_text(json.dumps({"rewards": COMBINATIONS}))
+        own = {"PYTHONPATH": ""}
+        server = stack.enter_context(Server(f"--config={config}", env=own, command=[python.with_name("rewardd")]))
+        command, env = (
+            [python, ROOT / "benchmarks/timed_rank.py"],
+            os.environ | own | {"REWARDD_ADDRESS": server.address},
+        )
+        process = stack.enter_context(psutil.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=env))
 
-            def timed(spec: str, rows: Rows) -> tuple[float, object]:
-                assert process.stdin and process.stdout
-                print(json.dumps([spec, rows]), file=process.stdin, flush=True)
-                seconds, rewards = json.loads(process.stdout.readline())
-                return seconds, rewards
+        def timed(spec: str, rows: Rows) -> Timing:
+            before = cpu_seconds(process) + cpu_seconds(server.process)
+            print(json.dumps([spec, rows]), file=process.stdin, flush=True)
+            seconds, rewards = json.loads(process.stdout.readline())
+            time.sleep(0.2)  # The service replaces its spare children after it has answered.
+            return Timing(seconds, cpu_seconds(process) + cpu_seconds(server.process) - before, rewards)
 
-            yield timed
+        yield timed
 
 
 def against_the_release(count: int, released: Path) -> None:
@@ -107,10 +123,11 @@ def against_the_release(count: int, released: Path) -> None:
     with rank(Path(sys.executable)) as ours, rank(released) as theirs:
         for spec in ("code", "accuracy", *COMBINATIONS):
             rows, rounds = (programs(count), 3) if spec == "code" else (replies, 21)
-            assert ours(spec, rows)[1] == theirs(spec, rows)[1]
-            times = [(ours(spec, rows)[0], theirs(spec, rows)[0]) for _ in range(rounds)]
-            now, before = map(statistics.median, zip(*times, strict=True))
-            how = f"[{now * 1000:.0f} and {before * 1000:.0f} ms]"
+            assert ours(spec, rows).rewards == theirs(spec, rows).rewards
+            both = list(zip(*((ours(spec, rows), theirs(spec, rows)) for _ in range(rounds)), strict=True))
+            now, before = (statistics.median(timing.seconds for timing in side) for side in both)
+            cpu_now, cpu_before = (statistics.fmean(timing.cpu_seconds for timing in side) for side in both)
+            how = f"[{now:.3f} and {before:.3f} s; CPU {cpu_now:.3f} and {cpu_before:.3f} s]"
             show(f"{count:,} items of {spec}, times the last release's", now / before, 1.1, how)
 
 

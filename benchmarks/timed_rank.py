@@ -1,4 +1,4 @@
-"""A rank with a sidecar of its own, for any release. For each line of JSON it scores the rows, and prints the time."""
+"""A rank of any release. For each line of JSON it scores the rows, and prints the time."""
 
 import json
 import logging
