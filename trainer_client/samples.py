@@ -4,8 +4,6 @@ This is apart from `trainer_client.verl` because verl may load that file alone, 
 functions together with everything that they name. Clients and threads must not travel that way.
 """
 
-from __future__ import annotations
-
 import asyncio
 import functools
 import weakref

@@ -1,7 +1,5 @@
 """Reads the file's sections, and the combinations under `rewards`."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

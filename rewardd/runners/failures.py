@@ -4,8 +4,6 @@ A fault gets the value that is worst for the policy, so that it gains nothing by
 is depends on the weights above the reward and on all that it has given, so it is settled when the call ends.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Where the service meets the shapes of work. The call's deadline and the failure contract are applied here, once."""
 
-from __future__ import annotations
-
 import asyncio
 import functools
 from collections.abc import Callable, Sequence

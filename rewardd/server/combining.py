@@ -1,7 +1,5 @@
 """Makes the reward for a configuration's entry from the rewards of its parts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 

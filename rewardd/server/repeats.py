@@ -1,7 +1,5 @@
 """Scores a request once, however often it is sent, so that a judge is not paid twice and no item is logged twice."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Coroutine, MutableMapping
 from dataclasses import dataclass

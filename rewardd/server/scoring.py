@@ -1,7 +1,5 @@
 """Scores one request, whether it came over gRPC or HTTP: admits it, runs its rewards, and reports the results."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging

@@ -1,7 +1,5 @@
 """The HTTP routes: metrics, health, the status page, and rewards for OpenRLHF and slime."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 
 import prometheus_client

@@ -1,7 +1,5 @@
 """The spec grammar, `NAME[:key=value,...]`, and the options that every reward has."""
 
-from __future__ import annotations
-
 import difflib
 import json
 import math

@@ -1,7 +1,5 @@
 """How several rewards' results become one: in a configuration's combinations, and for verl, OpenRLHF and slime."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 

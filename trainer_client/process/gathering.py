@@ -1,7 +1,5 @@
 """Makes one call of the items that arrive one by one, as they do from verl, OpenRLHF and slime."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The combinations that give every item to their parts: all at once, or one after another."""
 
-from __future__ import annotations
-
 import asyncio
 import functools
 import math

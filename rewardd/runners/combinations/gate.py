@@ -4,8 +4,6 @@ Where they do not, the row may still be one that the reward skips, or cannot gra
 got through shows that it is neither. Failing that, the parts are tried on an empty completion.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """The combination that sends each item to the reward for its dataset."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """A trainer's one label: the columns that it stands for, and what it means when there is none."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """OpenRLHF's `--reward.remote_url`."""
 
-from __future__ import annotations
-
 from statistics import fmean
 
 from aiohttp import web

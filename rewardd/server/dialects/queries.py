@@ -4,8 +4,6 @@ The prompt often has an example answer, so it must go. But a query is decoded fr
 token or white space, and a long prompt has lost its start. This is plain searching, in time n log n.
 """
 
-from __future__ import annotations
-
 import bisect
 import re
 

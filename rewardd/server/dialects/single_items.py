@@ -1,7 +1,5 @@
 """Scores for the trainers that post one item in each HTTP request. Requests that arrive together become one call."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 from collections.abc import Iterable, MutableMapping

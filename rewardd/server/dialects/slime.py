@@ -1,7 +1,5 @@
 """slime's `--rm-url`."""
 
-from __future__ import annotations
-
 from aiohttp import web
 
 from ..scoring import Scorer
