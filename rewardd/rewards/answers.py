@@ -46,7 +46,8 @@ def final_answer(reply: Reply, gold: str = "") -> FinalAnswer:
     """The marked answer that `find_answer` takes, else the answer block, else a whole short reply. Raises NoAnswer."""
     part = visible(reply)
     marks = marks_in(part.body)
-    statement = _standing(marks, sought_by(read(gold)) if gold else None)
+    example = gold or ", ".join(marks.boxed) or next((each.text for each in marks.statements()), "")
+    statement = _standing(marks, sought_by(read(example)))
     if statement and statement.standing is not Standing.UNREAL:
         if not (
             claim := stances.without_asides(statement.text[: sentences.WINDOW]) + statement.text[sentences.WINDOW :]
@@ -91,7 +92,7 @@ def is_hedge(text: str) -> bool:
     return _HEDGE.search(text) is not None and _HEDGE.search(_BOUND.sub("", text)) is not None
 
 
-def _standing(marks: Marks, sought: Sought | None) -> Statement | None:
+def _standing(marks: Marks, sought: Sought) -> Statement | None:
     """The stated answer that stands at the end, or None if the last box does or nothing is marked."""
     passed: list[Statement] = []
     for statement in marks.statements():
@@ -99,13 +100,11 @@ def _standing(marks: Marks, sought: Sought | None) -> Statement | None:
             passed = [statement]
             break
         passed += [] if marks.end else [statement]
-    if len(passed) > 1:
-        passed.sort(
-            key=lambda s: (s.standing >= Standing.EMBEDDED and _replaces(s, marks, sought), s.standing), reverse=True
-        )
+    if len(passed) > 1:  # None replaces another, so the first value stands that is under no condition.
+        values = [each for each in passed if each.standing is Standing.EMBEDDED and _gives_a_value(each, marks, sought)]
+        passed = values[-1:] or [max(passed, key=lambda each: each.standing)]
     if end := passed[0].end if passed else marks.end:
         corrections = corrections_backwards(marks.text, marks.searched, end)
-        sought = sought or sought_by(read(passed[0].text if passed else ", ".join(marks.boxed)))
         if correction := next((each for each in corrections if _gives_a_value(each, marks, sought)), None):
             return correction
     if marks.problem and not passed:
@@ -113,10 +112,9 @@ def _standing(marks: Marks, sought: Sought | None) -> Statement | None:
     return passed[0] if passed else None
 
 
-def _replaces(statement: Statement, marks: Marks, sought: Sought | None) -> bool:
+def _replaces(statement: Statement, marks: Marks, sought: Sought) -> bool:
     """Whether a statement takes the place of an earlier answer: it gives another, or it takes that one back."""
     claim = stances.without_asides(statement.text[: sentences.WINDOW])
-    sought = sought or sought_by(read(", ".join(marks.boxed) or claim))
     if not marks.end:
         return (
             not claim

@@ -46,9 +46,25 @@ def match(completion, gold, how="exact"):
         ("C", ["C++", "C#"], 0),
         ("", ["", "Paris"], 0),
         ("...", "?", 0),
+        ("-x", "x", 0),
+        ("5!", "5", 0),
+        ("(A)", "A)", 0),
+        ("f'", "f", 0),
+        ("@home", "home", 0),
+        ("10²", "102", 0),
+        ("`'Paris'`.", "Paris", 1),
+        ("The answer is <b>Paris</b> 🎉", "Paris", 1),
+        ("The answer is ~~Paris~~ Rome.", "Paris", 0),
+        ("Cafe\u0301 ＡＢ", "Café AB", 1),
+        (r"\boxed{Caf\'{e}\ 50\%}", "Café 50%", 1),
+        (r"\boxed{Paris} or Rome", "Paris", 0),
+        ("The answer is Paris. Or maybe Rome.", "Paris", 0),
+        ("The answer is Paris. Actually, it is Rome.", "Rome", 1),
+        ("The answer is Paris. Some think the answer is Rome.", "Rome", 0),
+        ("Answer: Paris?", "Paris", 0),
     ],
 )
-def test_exact_ignores_only_case_outer_punctuation_and_runs_of_white_space(completion, gold, expected):
+def test_exact_ignores_only_case_wrapping_and_typography(completion, gold, expected):
     assert match(completion, gold).reward == expected
 
 
@@ -84,6 +100,9 @@ def test_f1_is_the_best_over_the_golds(answer, expected):
         (r"So \boxed{[1, 2]}", [1, 2], 1),
         ('["a", "b"]', ["a", "b"], 1),
         ("[2]", ["[1]", "[2]"], 1),
+        ("\\boxed{[1]}\n```json\n[2]\n```", "[1]", 1),
+        ("```json\n[1]\n```\nIt prints:\n```\n2\n```", "[1]", 1),
+        ("```json\n[1]\n```\n```json\n[2\n```", "[1]", 0),
         ("[2]", {"target": ["[1]", "[2]"]}, 1),
         ("1", [1, 2], 0),
         ("[2, 1]", [1, 2], 0),

@@ -33,6 +33,18 @@ def test_json_that_the_schema_accepts_is_paid_fenced_or_not(completion, schema):
     assert fits(completion, schema).reward == 1
 
 
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"name": "person", "strict": True, "schema": PERSON},
+        {"type": "json_schema", "json_schema": {"name": "person", "schema": PERSON}},
+        {"type": "function", "function": {"name": "person", "parameters": PERSON}},
+    ],
+)
+def test_a_wrapped_schema_is_unwrapped(schema):
+    assert [fits(answer, schema).reward for answer in ('{"age": 3}', '{"name": "Ada"}')] == [1, 0]
+
+
 def test_a_misfit_says_where_it_is():
     result = fits('{"age": -1}')
     assert (result.reward, result.reason) == (0, "the schema does not accept it")

@@ -75,10 +75,108 @@ def test_an_empty_gold_asks_for_no_call(credit):
     assert [called(completion, [], credit=credit).reward for completion in completions] == [1, 0, 0, 0, 0]
 
 
-@pytest.mark.parametrize("gold", ["weather()", [{"arguments": {}}], [{"name": "f", "arguments": [1]}], 3])
+@pytest.mark.parametrize(
+    "gold",
+    [
+        "weather()",
+        [{"arguments": {}}],
+        [{"name": "f", "arguments": [1]}],
+        [{"name": "f", "kwargs": {"a": 1}}],
+        [{"f": {"a": 1}}],
+        3,
+    ],
+)
 def test_a_gold_that_holds_no_calls_is_unusable(gold):
     with pytest.raises(Unusable):
         called("", gold)
+
+
+@pytest.mark.parametrize(
+    "completion",
+    [
+        '[weather(city="Oslo", days=1)]',
+        "<|python_tag|>[weather(days=1.0, city='Oslo')]<|eom_id|>",
+        'weather(city="Oslo", days=1)',
+        f"I will look.\n```json\n{json.dumps(WEATHER)}\n```",
+        f"I will look. {json.dumps(WEATHER)}",
+        f"[TOOL_CALLS] [{json.dumps(WEATHER)}]",
+        f"<TOOLCALL>[{json.dumps(WEATHER)}]</TOOLCALL>",
+        '<function=weather>{"city": "Oslo", "days": 1}</function>',
+        '<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>weather<｜tool▁sep｜>{"city": "Oslo", "days": 1}<｜tool▁call▁end｜>',
+        'analysisHm.assistantcommentary to=functions.weather json{"city": "Oslo", "days": 1}',
+        "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>commentary to=functions.weather "
+        '<|constrain|>json<|message|>{"city": "Oslo", "days": 1}<|call|>',
+        [{"role": "assistant", "function_call": {"name": "weather", "arguments": '{"city": "Oslo", "days": 1}'}}],
+        [
+            {"type": "function_call", "call_id": "1", **WEATHER},
+            {"type": "function_call_output", "output": blocks(TIME)},
+        ],
+        [
+            {
+                "role": "assistant",
+                "content": [{"type": "tool_use", "id": "1", "name": "weather", "input": WEATHER["arguments"]}],
+            }
+        ],
+    ],
+)
+def test_a_call_is_read_in_any_syntax_and_is_a_call_where_none_is_wanted(completion):
+    fields = {} if isinstance(completion, str) else {"messages": completion}
+    text = completion if isinstance(completion, str) else ""
+    other = {**WEATHER, "arguments": {"city": "Oslo", "days": 2}}
+    assert [scored("tool_calls", text, {"solution": gold, **fields}).reward for gold in ([WEATHER], [other], [])] == [
+        1,
+        0,
+        0,
+    ]
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        '<invoke name="time"></invoke>',
+        "<tool_call></tool_call>",
+        "<tool_call>",
+        "{'name': 'time', 'arguments': {}}",
+        '{"name": "time", "parameters": {',
+        "[time(zone=here)]",
+        blocks({**TIME, "force": True}),
+        blocks({**TIME, "args": {"zone": 1}}),
+        '<tool_call>{"name": "time", "arguments": {"a": 1, "a": 2}}</tool_call>',
+        blocks(TIME) + "</think>",
+        f"\nuser\n{blocks(TIME)}\nassistant\n",
+    ],
+)
+def test_nothing_that_looks_like_a_call_is_dropped(stray):
+    assert called(stray, []).reward == 0
+    assert called(f"{blocks(WEATHER)}\n{stray}", [WEATHER]).reward == 0
+
+
+@pytest.mark.parametrize("text", ['{"name": "Ada", "age": 36}', "So f(x) = [g(1), 2].", f"```\n{blocks(TIME)}\n```"])
+def test_other_json_and_a_quoted_tag_are_no_calls(text):
+    assert called(text, []).reward == 1
+
+
+@pytest.mark.parametrize(("wanted", "expected"), [("1", 1), (1, 1), (1.0, 1), (True, 0), ("01", 0), ([1], 0)])
+def test_the_golds_type_says_how_to_read_a_text_value(wanted, expected):
+    call = "<tool_call>f<arg_key>x</arg_key><arg_value>1</arg_value></tool_call>"
+    assert called(call, [{"name": "f", "arguments": {"x": wanted}}]).reward == expected
+
+
+@pytest.mark.parametrize(
+    ("completion", "expected"),
+    [
+        ("[a.f(x=2), a.f(x=1, at={'city': 'Oslo'})]", 1),
+        ("[a.f(x=1, unit='m'), a.f(x=1)]", 1),
+        ("[a.f(x=2), a.f(x=2)]", 0),
+        ("[a.f(x=1), a.f()]", 0),
+        ("[a.f(x=1), a.f(x=1, unit='km')]", 0),
+        ("[a.f(x=1), a.f(x=1, y=0)]", 0),
+        ("[a.f(x=[1, 2]), a.f(x=1)]", 0),
+    ],
+)
+def test_bfcls_gold_lists_accepted_values_and_calls_are_paired_at_best(completion, expected):
+    gold = [{"a.f": {"x": [1, 2], "unit": ["", "m"]}}, {"a.f": {"x": [1], "at": ["", {"city": ["Oslo", "OSL"]}]}}]
+    assert called(completion, gold).reward == expected
 
 
 @given(

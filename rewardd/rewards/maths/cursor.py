@@ -27,6 +27,7 @@ class Cursor:
         self._tokens = list(tokens)
         self._at = 0
         self.depth = 0
+        self.has_vectors = any(token.text == "\\vec" for token in tokens)
         self.next = self.peek(0)
         self.previous = END
 

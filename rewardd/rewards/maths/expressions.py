@@ -42,7 +42,7 @@ _ACCENTS = frozenset(f"\\{name}" for name in "dot ddot hat vec tilde overline ma
 _OPERATORS = frozenset(("∑", "∏", "∫", "\\lim"))
 _DETERMINANTS = ("\\det", "\\begin{vmatrix}")
 _OPENERS = frozenset(
-    {*_BRACKETS, "⌊", "⌈", "π", "∞", "\\frac", "\\binom", "\\Gamma", "∇", *_DETERMINANTS, *_ACCENTS, *_OPERATORS}
+    {*_BRACKETS, "⌊", "⌈", "π", "∞", "\\frac", "\\binom", "\\Gamma", *_DETERMINANTS, *_ACCENTS, *_OPERATORS}
 )
 _UNIT_SIGNS = frozenset(("%", "‰", "°", "¢", "€", "\\$"))
 _INVERTIBLE = frozenset("sin cos tan cot sec csc sinh cosh tanh".split())
@@ -69,7 +69,6 @@ class ExpressionParser:
         self._in_bars = False
         self._in_argument = 0  # no unit stands in the argument of a function
         self._in_integral = 0
-        self._has_vectors = False
         self._vector_products = 0
 
     def expression(self) -> Expression:
@@ -141,7 +140,7 @@ class ExpressionParser:
                     break  # $5/hour
                 is_cross = cursor.take().is_cross
                 if operator == "*":
-                    node = self._vector_product(node, is_cross) if self._has_vectors else _times(node, self._signed())
+                    node = self._signed_product(node, is_cross)
                 else:
                     node = Divide(node, self._signed(), is_fraction=operator == "/")
                     cursor.descend()  # a chain of divisions nests without brackets
@@ -157,11 +156,14 @@ class ExpressionParser:
             return PlusMinus(node, flipped=sign == "∓")
         return scaled(node, -1) if sign == "-" else node
 
-    def _vector_product(self, left: Expression, is_cross: bool) -> Expression:
+    def _signed_product(self, left: Expression, is_cross: bool) -> Expression:
+        """A product that is written with a sign. Between two vectors, the sign says which product it is."""
         right = self._signed()
-        while algebra.is_vector(left) and not algebra.is_vector(right) and self._at_factor():  # as in v × q B
+        if not (self._cursor.has_vectors and algebra.is_vector(left)):
+            return _times(left, right)
+        while not algebra.is_vector(right) and self._at_factor():  # as in v × q B
             right = _times(right, self._power())
-        if not (algebra.is_vector(left) and algebra.is_vector(right)):
+        if not algebra.is_vector(right):
             return _times(left, right)
         self._vector_products += 1
         if self._vector_products > _MOST_VECTOR_PRODUCTS:
@@ -273,10 +275,8 @@ class ExpressionParser:
             return Apply(Function.GAMMA, self._arguments())
         if token.text in _DETERMINANTS:
             return self._determinant()
-        if token.text in _ACCENTS or token.text == "∇":
-            self._has_vectors |= token.text in ("\\vec", "∇")
-            name = "\\vec∇" if cursor.accept("∇") else cursor.take().text + cursor.script()
-            return Variable(name + self.subscript())
+        if token.text in _ACCENTS:
+            return Variable(cursor.take().text + cursor.script() + self.subscript())
         if cursor.accept("∠"):
             points = [cursor.take().text + self.subscript() for _ in range(3) if cursor.next.type is LETTER]
             return Variable("∠" + "".join(points))

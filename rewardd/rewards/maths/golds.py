@@ -95,11 +95,10 @@ def _gold(solution: str) -> Gold:
         raise Unusable("the gold is empty")
     if is_spelled(text):
         return Gold(text, Sought(AnswerType.EXPRESSION) if reading.choice else sought_by(reading))
-    if reading.tree is None and not reading.choice:
-        if _is_worked_solution(reading):
-            raise Unusable("the gold is a worked solution with no marked answer. Box the answer, or put it after ####")
-        if _is_broken(reading):
-            raise Unusable(f"the gold cannot be read: {reading.problem}")
+    if not reading.choice and (reading.words or reading.tree is None) and _is_worked_solution(reading):
+        raise Unusable("the gold is a worked solution with no marked answer. Box the answer, or put it after ####")
+    if not reading.choice and reading.tree is None and _is_broken(reading):
+        raise Unusable(f"the gold cannot be read: {reading.problem}")
     return Gold(text, sought_by(reading))
 
 
@@ -126,7 +125,9 @@ def _is_worked_solution(reading: Reading) -> bool:
     if len(re.findall(r"(?<![\\\w])[a-z]{2,}", text)) < 4:
         return False
     count = len(re.findall(r"[.!?]\s+[A-Z]", sentences.masked(text))) + 1
-    return count > _LONGEST_ANSWER or bool(_CALCULATION.search(text) or (count > 1 and _ARGUES.search(text)))
+    return count > _LONGEST_ANSWER or bool(
+        (count > 1 and _ARGUES.search(text)) or (not reading.tree and _CALCULATION.search(text))
+    )
 
 
 def _is_broken(reading: Reading) -> bool:

@@ -14,11 +14,11 @@ _OTHER_LANGUAGES = {
     **{"espuesta": "es", "esposta": "é", "isposta": "è", "éponse": "est", "ntwort": "ist|lautet", "ntwoord": "is"},
     **{"awaban": "adalah", "evap": "", "Jibu": "ni", "jibu": "ni", "áp án": "là", "dpowiedź": "to", "válasz": ""},
     **{"твет": "—", "ідповідь": "—", "πάντηση": "είναι", "תשובה": "היא", "الإجابة": "هي", "الجواب": "هو"},
-    **{"उत्तर": "है", "উত্তর": "হলো?", "సమాధానం": "", "คำตอบ": "คือ", "答え": "は", "正解": "は", "답": "은"},
+    **{"उत्तर": r"है|(?=\(?[A-J\d])", "উত্তর": "হলো?", "సమాధానం": "", "คำตอบ": "คือ", "答え": "は", "正解": "は", "답": "은"},
 }
 _IN_ANOTHER_LANGUAGE = "|".join(
     rf"{noun}(?:nya)?(?: (?:final|corre[ck]t|corrett|giust|yang benar)\w?)?"
-    rf"[* ]{{0,3}}(?:[:：]|(?:{verb or ':'})(?![a-z]))"
+    rf"[* ]{{0,3}}(?:[:：]|(?:{verb or ':'})(?-i:(?![a-z])))"
     for noun, verb in _OTHER_LANGUAGES.items()
 )
 # The words that can be a marker are looked for as literals, from the end, and only then is their context matched.

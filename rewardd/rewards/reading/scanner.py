@@ -54,7 +54,7 @@ class _Scanner:
         self._segments = [] if reply.reasoning is None else [Segment(REASONING, reply.reasoning)]
         self._kind = THINK if reply.prefilled and reply.reasoning is None else PROSE
         self._at = 0  # where the text starts that has no segment yet
-        self._has_thought = reply.reasoning is not None
+        self._may_be_open = reply.reasoning is None and reply.prefilled is None  # The prompt may have opened a block.
         self._is_resumed = False  # A turn that only the end of a tool's result starts is no turn while it is blank.
 
     def turns(self) -> list[Turn]:
@@ -116,11 +116,10 @@ class _Scanner:
     def _close_think_block(self, start: int, end: int) -> None:
         if self._kind is not THINK:
             self._cut(start, then=THINK)
-            # The prompt may have opened the block, but only the turn's first. A call is hidden only if that is sure.
-            if not self._has_thought and self._reply.prefilled is not False:
+            if self._may_be_open:  # That is only a guess, so it hides no call.
                 self._segments = [s if s.kind in (CALL, RESULT) else Segment(THINK, s.text) for s in self._segments]
         self._cut(end, then=PROSE)
-        self._has_thought = True
+        self._may_be_open = False
 
     def _tools_turn(self, token: re.Match[str]) -> None:
         start, (close, end) = token.start(), self._result_end(token)
@@ -158,6 +157,7 @@ class _Scanner:
             return
         if self._text.startswith((" to=", "to="), self._at) and start - self._at < 200:
             start = self._at  # The prompt holds the start of the first header.
+        self._is_resumed |= not start
         self._switch(Speaker.named(header[1] or "assistant"), start, header.end())
         if self._speaker is not Speaker.ASSISTANT:
             return
@@ -185,4 +185,4 @@ class _Scanner:
         self._cut(end, then=RESULT if speaker is Speaker.TOOL else PROSE, resume=resume)
         if self._speaker and not (self._is_resumed and not any(text.strip() for _, text in self._segments)):
             self._turns.append(Turn(self._speaker, self._segments, ended, thinking))
-        self._speaker, self._segments, self._has_thought, self._is_resumed = speaker, [], False, False
+        self._speaker, self._segments, self._may_be_open, self._is_resumed = speaker, [], False, False

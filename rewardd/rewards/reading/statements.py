@@ -101,9 +101,9 @@ def _in_a_sentence(text: str, marker: re.Match[str]) -> Statement | None:
     if may_be_a_heading and not is_final and _opens_working(sentence, rest, marker.start()):
         return None
     if second_thought := stances.SECOND_THOUGHT.match(rest, 0, 100):
-        if not second_thought["offers"]:
-            return None
-        sentence += f" or {second_thought['offers']}"
+        if not (second_thought["offers"] or _CORRECTION.search(text, marker.end(), marker.end() + sentences.WINDOW)):
+            return None  # It is taken back, and the reply goes on.
+        sentence = f"{sentence} or {second_thought['offers']}" if second_thought["offers"] else ""
     names_it = not has_colon and not marker["foreign"] and marker[0].endswith(("is", "are", "be", "是", "为"))
     return Statement(sentence, names_it, start, marker.end(), standing)
 

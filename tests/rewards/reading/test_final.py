@@ -69,6 +69,11 @@ def test_several_candidates_are_a_hedge(completion):
     assert final_answer(Reply(completion)).hedged
 
 
+@pytest.mark.parametrize("bound", ["x greater than or equal to 2", "at least 5", "5 or more", "18 years or older"])
+def test_a_bound_is_no_hedge(bound):
+    assert final_answer(Reply(f"The answer is {bound}.")) == (bound, True, False)
+
+
 @pytest.mark.parametrize(
     ("completion", "reason"),
     [
