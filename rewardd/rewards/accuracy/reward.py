@@ -69,10 +69,20 @@ def _answer(part: Visible, golds: list[Gold], options: AccuracyOptions) -> Answe
     return find_answer(part, golds[0].sought)
 
 
+_REHEARSAL = (
+    ("<think>So it is **3**.</think>\n<answer>It is $\\boxed{\\frac{1}{2} x}$.</answer>", "$0.5 x^2$"),
+    ("The answer is \\boxed{0.25}", "1"),
+    ("So 2 + 3 = 5. Thus the answer is \\(\\sqrt{2} \\sin x + \\ln \\pi\\).", "exp(x) + C"),
+    ("We add them. So she has 18 apples in 3 bags.", "20 \\text{ m}"),
+)
+
+
 def preload() -> None:
     from . import verify
 
     verify.warm()
+    for completion, gold in _REHEARSAL:  # Patterns that are compiled on first use are then shared by every child.
+        accuracy(Reply(completion), AccuracyOptions(), gold)
 
 
 def _golds(sample: Sample[Any]) -> list[Gold]:
@@ -121,11 +131,5 @@ ACCURACY = Definition(
     probes=PROBES,
     preload=preload,
     notices=lambda options: version_notices(options.style),
-    rehearsal=[
-        (
-            "<think>So it is **3**.</think>\n<answer>It is $\\boxed{\\frac{1}{2} x}$.</answer>",
-            {"solution": "$0.5 x^2$"},
-        ),
-        ("The answer is \\boxed{0.25}", {"solution": "1"}),
-    ],
+    rehearsal=[(completion, {"solution": gold}) for completion, gold in _REHEARSAL],
 )

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ..reading import NoAnswer, visible
 from ..reading.literals import blanked, left_open
 from ..reply import Reply
-from .problem import Language, Problem, Stdin
+from .problem import Language, Problem
 
 _MOST_WEIGHED = 20  # of a reply's last fences
 _STARTS_CODE = re.compile(r"^(?:from \S+ import |import |def |async def |class |@)", re.MULTILINE)
@@ -22,10 +22,6 @@ _CPP_SIGNS = (
     r";|#include",
 )
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-
-
-def find_program(reply: Reply, language: Language) -> str:
-    return program_in(reply, Problem(Stdin(), language=language))
 
 
 def program_in(reply: Reply, problem: Problem, prompt: object = None) -> str:

@@ -33,7 +33,7 @@ _MARKED = re.compile(
 
 def with_vectors_alike(gold: str, answer: str) -> tuple[str, str]:
     """Both texts with an arrow on each vector, however it was marked. A side that marks none takes the other's."""
-    if not re.search(r"vec|hat|overright|\\times|\\cdot", gold + answer):
+    if not re.search(r"\\(?:vec|hat|widehat|overright|times|cdot)", gold + answer):
         return gold, answer
     found = [[(mark["mark"], _letter(mark)) for mark in _MARKED.finditer(text)] for text in (gold, answer)]
     # A hat may also mean an estimate, and bold may be emphasis. Each is a vector's only where something else shows it.

@@ -30,6 +30,7 @@ _ARGUES = re.compile(
     r"\b(?:[Ww]e|[Ll]et|[Ss]tep \d|proof|Suppose|Assume|Consider|Since|Then|So|Hence|Thus|Therefore)\b"
 )
 _LONGEST_ANSWER = 3  # sentences
+_FEWEST_WORDS = 10  # of an argument
 ListMeaning = Literal["any", "whole"] | None
 
 
@@ -121,13 +122,11 @@ def _marked_part(text: str) -> str:
 
 def _is_worked_solution(reading: Reading) -> bool:
     """Prose that calculates, argues or goes on at length, as opposed to an answer in a sentence or two."""
-    text = reading.text[: sentences.WINDOW]
-    if len(re.findall(r"(?<![\\\w])[a-z]{2,}", text)) < 4:
-        return False
-    count = len(re.findall(r"[.!?]\s+[A-Z]", sentences.masked(text))) + 1
-    return count > _LONGEST_ANSWER or bool(
-        (count > 1 and _ARGUES.search(text)) or (not reading.tree and _CALCULATION.search(text))
-    )
+    text = sentences.masked(reading.text[: sentences.WINDOW])
+    words, count = len(re.findall(r"(?<![\\\w])[a-zA-Z]{2,}", text)), len(re.findall(r"[.!?]\s+[A-Z]", text)) + 1
+    if words >= _FEWEST_WORDS and (count > _LONGEST_ANSWER or (count > 1 and _ARGUES.search(text))):
+        return True
+    return reading.words >= 4 and not reading.tree and _CALCULATION.search(reading.text, 0, sentences.WINDOW) is not None
 
 
 def _is_broken(reading: Reading) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import itertools
 import re
 
 from ..reply import Tags
@@ -78,13 +79,13 @@ _TOKENS = {
 
 
 @functools.lru_cache(64)
-def controls_for(tags: Tags, end_tokens: tuple[str, ...]) -> tuple[re.Pattern[str], dict[str, Control]]:
-    """A pattern for every token and tag, and what each of them does."""
+def controls_for(tags: Tags, end_tokens: tuple[str, ...]) -> tuple[dict[str, re.Pattern[str]], dict[str, Control]]:
+    """A pattern for the tokens and tags that start with each character, and what each of them does.
+
+    The engine skips ahead to one first character several times faster than to any of a set.
+    """
     table = {token: control for control, tokens in _TOKENS.items() for token in tokens}
     table |= dict.fromkeys(end_tokens, Control.END_OF_TEXT)
     table |= zip(tags, (Control.THINK, Control.THINK_END, Control.ANSWER, Control.ANSWER_END), strict=True)
-    # Tokens are grouped by their first character, so that the engine skips ahead to one, and tries only its group.
-    groups: dict[str, list[str]] = {}
-    for token in sorted(table, key=len, reverse=True):
-        groups.setdefault(re.escape(token[0]), []).append(re.escape(token[1:]))
-    return re.compile("|".join(f"{first}(?:{'|'.join(rests)})" for first, rests in groups.items())), table
+    groups = itertools.groupby(sorted(table, reverse=True), key=lambda token: token[0])
+    return {first: re.compile("|".join(map(re.escape, tokens))) for first, tokens in groups}, table

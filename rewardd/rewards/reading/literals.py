@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-_START = re.compile(r'"|````*|~~~~*|<(?:parameter=[^<>\n]{1,100}>|arg_value>|\|"\|>|s>)')
+_TAG = re.compile(r'<(?:parameter=[^<>\n]{1,100}>|arg_value>|\|"\|>|s>)')
+_START = re.compile(rf'"|````*|~~~~*|{_TAG.pattern}')
 _VALUE_ENDS = {"<pa": "</parameter>", "<ar": "</arg_value>", '<|"': '<|"|>'}
 _STRING = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"(?=\s*(?:[:,}\])<]|\Z))')
 _BEFORE_A_STRING = frozenset(("", *"{[(,:=>"))
@@ -42,7 +43,7 @@ class Blanked(NamedTuple):
 
 
 def blanked(text: str) -> Blanked:
-    if not ('"' in text or "`" in text or "~" in text or "<" in text):
+    if not ('"' in text or "`" in text or "~" in text or ("<" in text and _TAG.search(text))):  # Most texts have none.
         return Blanked(text, [])
     pieces: list[str] = []
     fences: list[Fence] = []

@@ -23,6 +23,7 @@ from .segments import (
     Turn,
 )
 
+_BETWEEN_TURNS = (Control.END_OF_TEXT, Control.END_OF_TURN, Control.TURN, Control.CHANNEL, Control.RESULT)
 _ROLE = re.compile(r"(assistant|model|ai|user|system|developer|tool|ipython|environment)(?:<\|end_header_id\|>)?\n?")
 # Where special tokens were skipped in decoding, only a role's name is left, on a line of its own.
 _ROLE_LINE = re.compile(r"\s*(assistant|user|tool)\n")
@@ -49,6 +50,8 @@ class _Scanner:
         self._text, self._reply = text, reply
         self._blank, fences = blanked(text)
         self._fences = {fence.start: fence for fence in fences}
+        self._patterns, self._controls = controls_for(reply.tags, reply.end_tokens)
+        self._tokens = self._find_tokens()
         self._turns: list[Turn] = []
         self._speaker: Speaker | None = Speaker.ASSISTANT  # It is nobody between two turns.
         self._segments = [] if reply.reasoning is None else [Segment(REASONING, reply.reasoning)]
@@ -58,39 +61,43 @@ class _Scanner:
         self._is_resumed = False  # A turn that only the end of a tool's result starts is no turn while it is blank.
 
     def turns(self) -> list[Turn]:
-        pattern, controls = controls_for(self._reply.tags, self._reply.end_tokens)
-        position, stop, is_padded = 0, len(self._text), False
-        while token := pattern.search(self._blank, max(position, self._at)):
-            control, (start, position) = controls[token[0]], token.span()
+        stop, is_padded = len(self._text), False
+        while self._tokens:
+            token = self._tokens.pop()
+            control, (start, position) = self._controls[token[0]], token.span()
+            if start < self._at:
+                continue
             if control is Control.END_OF_TEXT and not self._blank.startswith("[TOOL_RESULTS]", position):
                 stop = start
                 break
             if control is Control.PADDING:
                 self._cut(start, resume=position)
                 is_padded = True
-            elif not self._between_turns(control, token) and self._speaker is Speaker.ASSISTANT:
+            elif control in _BETWEEN_TURNS and not (control is Control.RESULT and self._kind in THINKING):
+                self._between_turns(control, token)
+            elif self._speaker is Speaker.ASSISTANT:
                 self._inside_a_turn(control, token)
         self._switch(None, stop, stop, ended=is_padded or stop < len(self._text))
         return self._turns
 
-    def _between_turns(self, control: Control, token: re.Match[str]) -> bool:
-        """Takes a token that may change the speaker, and says whether it was one."""
+    def _find_tokens(self) -> list[re.Match[str]]:
+        """From the last to the first."""
+        patterns = [pattern for first, pattern in self._patterns.items() if first in self._blank]
+        return sorted([token for each in patterns for token in each.finditer(self._blank)], key=re.Match.start, reverse=True)
+
+    def _between_turns(self, control: Control, token: re.Match[str]) -> None:
         start, end = token.span()
-        if control is Control.END_OF_TURN or control is Control.END_OF_TEXT:
+        if control is Control.CHANNEL:
+            self._message(start)
+        elif control is Control.RESULT:
+            self._tools_turn(token)
+        elif control is not Control.TURN:
             self._switch(None, start, end)
             self._role_line()
-        elif control is Control.TURN:
-            if token[0] in NAMED_TURNS:
-                self._switch(Speaker.named(NAMED_TURNS[token[0]]), start, end)
-            elif role := _ROLE.match(self._text, end):
-                self._switch(Speaker.named(role[1]), start, role.end())
-        elif control is Control.CHANNEL:
-            self._message(start)
-        elif control is Control.RESULT and self._kind not in THINKING:
-            self._tools_turn(token)
-        else:
-            return False
-        return True
+        elif token[0] in NAMED_TURNS:
+            self._switch(Speaker.named(NAMED_TURNS[token[0]]), start, end)
+        elif role := _ROLE.match(self._text, end):
+            self._switch(Speaker.named(role[1]), start, role.end())
 
     def _inside_a_turn(self, control: Control, token: re.Match[str]) -> None:
         start, end = token.span()
@@ -137,11 +144,11 @@ class _Scanner:
     def _result_end(self, opening: re.Match[str]) -> tuple[int, int]:
         """Where its closing tag starts and ends. A fence that a tool's output leaves open may have blanked that."""
         closing = RESULT_ENDS[opening[0]]
-        for text in (self._blank, self._text):
-            if (close := text.find(closing, opening.end())) >= 0:
-                self._blank = text  # Searching the blanked text again and again would take quadratic time.
-                return close, close + len(closing)
-        return len(self._text), len(self._text)
+        close = self._blank.find(closing, opening.end())
+        if close < 0 and (close := self._text.find(closing, opening.end())) >= 0:
+            self._blank = self._text
+            self._tokens = self._find_tokens()
+        return (close, close + len(closing)) if close >= 0 else (len(self._text), len(self._text))
 
     def _role_line(self) -> None:
         """Takes a role's bare name, which counts only here: right after a tool's result or the end of a turn."""
@@ -157,6 +164,8 @@ class _Scanner:
             return
         if self._text.startswith((" to=", "to="), self._at) and start - self._at < 200:
             start = self._at  # The prompt holds the start of the first header.
+        while self._tokens and self._tokens[-1].start() < header.end():
+            self._tokens.pop()
         self._is_resumed |= not start
         self._switch(Speaker.named(header[1] or "assistant"), start, header.end())
         if self._speaker is not Speaker.ASSISTANT:

@@ -7,7 +7,7 @@ import re
 from .literals import blanked
 
 _MARKUP = re.compile(
-    r"~~(?<![^\s*{$(:>]~~)(?=[^\s~])[^~\n]{1,300}(?<!\s)~~|<(s|del|strike)>.{0,300}?</\1>|\\(?:[xb]?cancel|sout)\{[^{}]*\}"
+    r"~~(?<![^\s*{$(:>]~~)(?=[^\s~])[^~\n]{1,300}(?<!\s)~~|<(s|del|strike)>.{0,300}?</\1>|\\[xb]?cancel\{[^{}]*\}"
     r"|</?(?:(?P<bold>b|strong)|(?P<breaks>p|br|div)|i|em|u|mark|span)(?: [a-z]+=[^<>]{1,100}| ?/)?>"
     r"|<\|(?!\w+_of_box)\w{1,30}\|>"
 )
@@ -22,7 +22,7 @@ def plain(text: str) -> str:
     """The text as Markdown, without what is struck out. Fences and JSON strings stay as they are."""
     for hyphen in () if text.isascii() else _HYPHENS:
         text = text.replace(hyphen, "-")
-    if not ("<" in text or ("~" in text and "~~" in text) or "cancel{" in text or "sout{" in text):
+    if not (("<" in text and ">" in text) or ("~" in text and "~~" in text) or "cancel{" in text):
         return text
     blank, pieces, copied = blanked(text).text, [], 0
     for markup in _MARKUP.finditer(text):

@@ -6,7 +6,7 @@ from rewardd.rewards.reading import NoAnswer
 from rewardd.rewards.reply import Reply
 
 TESTS = {"tests": {"inputs": ["1\n"], "outputs": ["3\n"]}}
-READS, CPP = read_problem(TESTS), read_problem({**TESTS, "language": "cpp"})
+READS, CPP = read_problem(TESTS), read_problem(TESTS, "cpp")
 DEFINES = read_problem({"test_list": ["assert triple(1) == 3"]})
 TRIPLE, MAIN = "def triple(n):\n    return 3 * n\n", "int main() { int n; std::cin >> n; }\n"
 
