@@ -36,6 +36,36 @@ UNITS += [
     "user\nassistant\n",
 ]
 UNITS += ["<|channel|>", "<|message|>", '{"answer": ', "Answer: 1\n", "#### ", "not ", "the a of ", "B ", "!", "答案是"]
+UNITS += [
+    "x ```a\n",
+    "```a\n",
+    "````\n```\n",
+    ', "a',
+    '\\"',
+    "<arg_value>",
+    "<s>",
+    "~~a",
+    "<b>",
+    "<think>a</think>",
+    "</think>",
+]
+UNITS += [
+    "<information>",
+    "<tool_response>a</tool_response>",
+    "[f(x=",
+    "[f(x=1)]",
+    '{"name": "f", "input": {}}',
+    "-\\boxed{1}/",
+]
+UNITS += [
+    '{"input": {',
+    "<function=f>",
+    "<function=f><parameter=x>",
+    "[TOOL_CALLS]f[ARGS]{",
+    ". Wait, ",
+    "<|start|>",
+    "✅",
+]
 TEXTS = {repr(unit): repeated(unit, after="x") for unit in UNITS} | {
     "a long answer block": repeated("the word, ", "<answer>", "</answer>"),
     "a long box": repeated("1 + ", "\\boxed{", "1}"),
@@ -50,7 +80,7 @@ def scorers() -> Iterator[tuple[str, Callable[[str], object]]]:
     def scorer(name: str, fields: dict[str, object], **options: object) -> Callable[[str], object]:
         return lambda text: scored(name, text, fields, **options)
 
-    for gold in ("7", "x = 1, y = 2", "B", "Paris"):
+    for gold in ("7", "x = 1, y = 2", "B", "Paris", "No", "H2O"):
         yield f"accuracy, for the gold {gold}", scorer("accuracy", {"solution": gold})
     yield "format", scorer("format", {})
     yield "format:layout=boxed", lambda text: scored("format", "<think>a</think>" + text, {}, layout="boxed")

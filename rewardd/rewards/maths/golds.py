@@ -126,7 +126,9 @@ def _is_worked_solution(reading: Reading) -> bool:
     words, count = len(re.findall(r"(?<![\\\w])[a-zA-Z]{2,}", text)), len(re.findall(r"[.!?]\s+[A-Z]", text)) + 1
     if words >= _FEWEST_WORDS and (count > _LONGEST_ANSWER or (count > 1 and _ARGUES.search(text))):
         return True
-    return reading.words >= 4 and not reading.tree and _CALCULATION.search(reading.text, 0, sentences.WINDOW) is not None
+    return (
+        reading.words >= 4 and not reading.tree and _CALCULATION.search(reading.text, 0, sentences.WINDOW) is not None
+    )
 
 
 def _is_broken(reading: Reading) -> bool:

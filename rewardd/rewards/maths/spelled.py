@@ -24,7 +24,9 @@ _ELEMENTS = frozenset(
     Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am""".split()
 )
 # No formula counts 0 or 1 of an atom, while physics numbers its letters so.
-_FORMULA = re.compile(r"(?:[_^]\d+){0,2}(?!\d)(?:[A-Z][a-z]?|[()\[\]·]|_?(?:[2-9]|[1-9]\d)(?!\d))+(?:(?:\^\d?|\d)?[-+])?")
+_FORMULA = re.compile(
+    r"(?:[_^]\d+){0,2}(?!\d)(?:[A-Z][a-z]?|[()\[\]·]|_?(?:[2-9]|[1-9]\d)(?!\d))+(?:(?:\^\d?|\d)?[-+])?"
+)
 _SMILES = re.compile(r"(?:Cl|Br|[CNOSPFIHcnos()]|\[\d*[A-Zn][\w@+-]*\]|(?<=[A-Za-z)\]\d])_?\d|[-=#/\\.](?=[A-Zc\[]))+")
 _NUMBER = r"\d+(?:[.,]\d+)*[%°]?"
 _ORDERED = re.compile(

@@ -10,20 +10,16 @@ For prose, `sentences` splits it, `stances` tells what a sentence asserts, and `
 """
 
 from .blocks import NoAnswer, Visible, layout_of, past_thinking, visible
-from .final import FinalAnswer, final_answer, is_hedge
 from .segments import Segment, SegmentKind, Speaker, Turn
 from .turns import own_turns, transcript, turns_of, written
 
 __all__ = [
-    "FinalAnswer",
     "NoAnswer",
     "Segment",
     "SegmentKind",
     "Speaker",
     "Turn",
     "Visible",
-    "final_answer",
-    "is_hedge",
     "layout_of",
     "own_turns",
     "past_thinking",

@@ -83,7 +83,9 @@ class _Scanner:
     def _find_tokens(self) -> list[re.Match[str]]:
         """From the last to the first."""
         patterns = [pattern for first, pattern in self._patterns.items() if first in self._blank]
-        return sorted([token for each in patterns for token in each.finditer(self._blank)], key=re.Match.start, reverse=True)
+        return sorted(
+            [token for each in patterns for token in each.finditer(self._blank)], key=re.Match.start, reverse=True
+        )
 
     def _between_turns(self, control: Control, token: re.Match[str]) -> None:
         start, end = token.span()
