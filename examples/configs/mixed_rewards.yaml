@@ -4,7 +4,8 @@ rewards:
   task:
     route: data_source
     cases:
-      math: accuracy  # With a judge: {fallback: [accuracy, "judge:using=grader"]}
+      # The prompt asks for a box.
+      math: "accuracy:require=boxed"  # With a judge: {fallback: ["accuracy:require=boxed", "judge:using=grader"]}
       code: code
       instructions: instructions
       tools: tool_calls

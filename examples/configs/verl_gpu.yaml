@@ -14,6 +14,7 @@ overrides:
   - actor_rollout_ref.rollout.name=vllm
   - actor_rollout_ref.rollout.n=5
   - actor_rollout_ref.rollout.log_prob_micro_batch_size_per_gpu=16
+  - +reward.custom_reward_function.reward_kwargs.reward='accuracy:require=boxed'
   - trainer.nnodes=2
   - trainer.n_gpus_per_node=8
   - trainer.total_epochs=15

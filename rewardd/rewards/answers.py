@@ -49,9 +49,8 @@ def final_answer(reply: Reply, gold: str = "") -> FinalAnswer:
     example = gold or ", ".join(marks.boxed) or next((each.text for each in marks.statements()), "")
     statement = _standing(marks, sought_by(read(example)))
     if statement and statement.standing is not Standing.UNREAL:
-        if not (
-            claim := stances.without_asides(statement.text[: sentences.WINDOW]) + statement.text[sentences.WINDOW :]
-        ):
+        is_long = len(statement.text) > sentences.WINDOW
+        if not (claim := statement.text if is_long else stances.without_asides(statement.text)):
             raise NoAnswer("the last stated answer is empty or cut off")
         return FinalAnswer(_untypeset(claim), True, is_hedge(claim))
     if marks.boxed:

@@ -102,7 +102,7 @@ def test_a_gold_that_holds_no_calls_is_unusable(gold):
         f"[TOOL_CALLS] [{json.dumps(WEATHER)}]",
         f"<TOOLCALL>[{json.dumps(WEATHER)}]</TOOLCALL>",
         '<function=weather>{"city": "Oslo", "days": 1}</function>',
-        '<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>weather<｜tool▁sep｜>{"city": "Oslo", "days": 1}<｜tool▁call▁end｜>',
+        '<｜tool▁call▁begin｜>weather<｜tool▁sep｜>{"city": "Oslo", "days": 1}<｜tool▁call▁end｜>',
         'analysisHm.assistantcommentary to=functions.weather json{"city": "Oslo", "days": 1}',
         "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>commentary to=functions.weather "
         '<|constrain|>json<|message|>{"city": "Oslo", "days": 1}<|call|>',

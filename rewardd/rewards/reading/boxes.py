@@ -46,7 +46,8 @@ _GAP = r"(?:[ $*,]|\\[()\[\],;! ]|\\q?quad)*"
 _OR = rf"{_GAP}(?P<bracket>\()?(?:\\text\{{ ?or ?\}}|\b(?:or|maybe|perhaps)\b|或){_GAP}"
 _OR_AFTER = re.compile(rf"{_OR}(?![ $*,]|approx|about|roughly|equivalent|simply|in |as |if |\\approx|≈)")
 _OR_BEFORE = re.compile(
-    rf"(?<![^\s$=(*])(?:(?P<name>[a-z]) ?= ?)?(?P<other>[-+]?\d(?:[\d.,/]*\d)?|\\[dt]?frac{_GROUP}{_GROUP}|[A-Z][a-z]*(?=[ *$]+or))"
+    rf"(?<![^\s$=(*])(?:(?P<name>[a-z]) ?= ?)?"
+    rf"(?P<other>[-+]?\d(?:[\d.,/]*\d)?|\\[dt]?frac{_GROUP}{_GROUP}|[A-Z][a-z]*(?=[ *$]+or))"
     rf"{_OR}(?:maybe )?\$?(?:(?P=name) ?= ?)?\Z"
 )
 _LONGEST_JOINER = 60

@@ -24,7 +24,7 @@ def plain(text: str) -> str:
         text = text.replace(hyphen, "-")
     if not (("<" in text and ">" in text) or ("~" in text and "~~" in text) or "cancel{" in text):
         return text
-    blank, pieces, copied = blanked(text).text, [], 0
+    blank, pieces, copied = blanked(text).text, list[str](), 0
     for markup in _MARKUP.finditer(text):
         if blank[markup.start()] == markup[0][0]:
             pieces += text[copied : markup.start()], "**" if markup["bold"] else "\n" if markup["breaks"] else " "

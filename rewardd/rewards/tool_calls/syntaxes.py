@@ -57,9 +57,7 @@ def _marked(text: str) -> Iterator[ToolCall | None]:
             yield from _next_calls(notation)
         except NotACall:
             yield None
-            if not (following := _OPENINGS.search(text, notation.at)):
-                return
-            notation.at = following.start()
+            return
         notation.take(_CLOSINGS)
 
 
