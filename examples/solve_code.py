@@ -9,10 +9,10 @@ TASKS = {"Double": "2*n", "Square": "n*n"}
 
 
 def prompted(row: recipe.Row) -> recipe.Row:
-    instruction = f"{recipe.INSTRUCTION} The answer is one Python program, in a fenced block."
-    return {
-        "prompt": [{"role": "system", "content": instruction}, {"role": "user", "content": row["problem_statement"]}]
-    }
+    language = "C++" if row.get("language") == "cpp" else "Python"
+    instruction = f"{recipe.INSTRUCTION} The answer is one {language} program, in a fenced block."
+    problem = row.get("problem_statement") or row["prompt"]
+    return {"prompt": [{"role": "system", "content": instruction}, {"role": "user", "content": problem}]}
 
 
 def tiny_rows() -> list[recipe.Row]:

@@ -7,10 +7,12 @@ from . import program
 from .apart.stubs import Stubs
 from .dry_run import Counting, DryRun
 from .evidence import Evidence
-from .tester import Report, Subject, Tester, TestsJob
+from .tester import Report, Tester, TestsJob, TestSubject
 from .together import Together
 
-SUBJECTS: dict[str, Callable[[Tester], Subject]] = {kind.__name__: kind for kind in (Stubs, Together, DryRun, Counting)}
+SUBJECTS: dict[str, Callable[[Tester], TestSubject]] = {
+    kind.__name__: kind for kind in (Stubs, Together, DryRun, Counting)
+}
 _HIDDEN = ("assert 1 == 2", marshal.dumps(compile("assert 1 == 2", "<hidden>", "exec")))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import frames, program
-from .usual import Solution
+from .usual import LoadedProgram
 
 CHANNEL = 4
 # The first byte of a request, and of a reply.
@@ -18,7 +18,7 @@ RETURNED, RAISED = b"=", b"!"
 
 def serve_calls() -> None:
     source, prelude, name = program.read_job()
-    find = _finder(Solution(source, prelude), name)
+    find = _finder(LoadedProgram(source, prelude), name)
     frames.send(CHANNEL, RETURNED)
     while True:
         request = frames.receive(CHANNEL)
@@ -33,7 +33,7 @@ def serve_calls() -> None:
         frames.send(CHANNEL, reply)
 
 
-def _finder(solution: Solution, name: str) -> Callable[[], Any]:
+def _finder(solution: LoadedProgram, name: str) -> Callable[[], Any]:
     defined = solution.namespace
     if solution.defines("Solution") and hasattr(defined["Solution"], name):
         return lambda: getattr(defined["Solution"](), name)  # each test gets a new one

@@ -14,7 +14,7 @@ from _pytest.config import default_plugins
 
 from . import program
 from .evidence import Evidence
-from .tester import Report, Subject, Tester, TestsJob
+from .tester import Report, Tester, TestsJob, TestSubject
 
 _MODULE = "test_solution"
 # These open devices, only report, or are of no use for one file.
@@ -30,7 +30,7 @@ for _module in ("pdb", *(f"_pytest.{name}" for name in default_plugins)):  # onc
     __import__(_module)
 
 
-def run(job: TestsJob, subject: Callable[[Tester], Subject]) -> None:
+def run(job: TestsJob, subject: Callable[[Tester], TestSubject]) -> None:
     plugin = _Plugin(job, subject)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     # pytest looks for a file of settings. Under Landlock it could see one, and would then fail to read it.
@@ -53,7 +53,7 @@ class _Module(pytest.Module):
 class _Plugin:
     """Gives pytest the tests, and tells the grader of each that was seen to run and pass."""
 
-    def __init__(self, job: TestsJob, subject: Callable[[Tester], Subject]) -> None:
+    def __init__(self, job: TestsJob, subject: Callable[[Tester], TestSubject]) -> None:
         self._job, self._subject = job, subject
         [(self._source, marshalled)] = job["scripts"]
         self._code = marshal.loads(marshalled)
@@ -65,7 +65,7 @@ class _Plugin:
     def pytest_collection(self, session: pytest.Session) -> bool:
         Path.is_file = self._is_file  # type: ignore[method-assign]
         # A file may end by starting its own runner, without a guard.
-        unittest.main = pytest.main = lambda *args, **keywords: 0  # type: ignore[assignment]
+        unittest.main = pytest.main = lambda *args, **keywords: 0  # type: ignore[task]
         tests = self._tests = Tester(_MODULE, self._job, self._subject)
         try:
             exec(self._code, tests.namespace)

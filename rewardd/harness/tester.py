@@ -52,7 +52,7 @@ class TestsJob(TypedDict):
     subject: str  # A key of `asserts.SUBJECTS`.
 
 
-class Subject(Protocol):
+class TestSubject(Protocol):
     """What gives the tests the program's names. It is made once the tests' own modules have been imported."""
 
     has_hidden_tests: bool  # If so, a test that must fail is run before the others, and another after them.
@@ -70,7 +70,7 @@ class Subject(Protocol):
 class Tester:
     """The tests' globals, with the prelude's names and the program's."""
 
-    def __init__(self, module_name: str, job: TestsJob, subject: Callable[["Tester"], Subject]) -> None:
+    def __init__(self, module_name: str, job: TestsJob, subject: Callable[["Tester"], TestSubject]) -> None:
         self.job, self.module_name = job, module_name
         self.source = "\n".join(source for source, _ in job["scripts"])
         self._reported = time.monotonic()

@@ -17,7 +17,7 @@ from typing import Any
 
 from . import program
 from .tester import Report, Tester
-from .usual import Solution
+from .usual import LoadedProgram
 
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
 _MOST_VETTED = 200  # Only this many parts of a value are looked at, so that vetting it takes no longer than using it.
@@ -43,7 +43,7 @@ class Together:
         self._seals = list(_seals(set(re.findall(r"[A-Za-z_]\w*", tests.source)), job["modules"]))
         granted = tests.namespace
         warnings.resetwarnings()
-        self._solution = Solution(job["program"], job["prelude"], usual_names=not job["is_pytest"])
+        self._solution = LoadedProgram(job["program"], job["prelude"], usual_names=not job["is_pytest"])
         self.end_test()
         if not job["imports_solution"]:  # The tests use the program's names, and its imports, as their own.
             tests.namespace = self._solution.namespace

@@ -41,7 +41,7 @@ def _usual_names() -> dict[str, object]:
 _USUAL = _usual_names()
 
 
-class Solution:
+class LoadedProgram:
     """A program that has been run as the module `solution`. If that fails, the process ends."""
 
     def __init__(self, source: str, prelude: bytes | None, usual_names: bool = True) -> None:

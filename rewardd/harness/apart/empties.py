@@ -10,9 +10,9 @@ from typing import Any
 _COMPARING = re.compile(r"assert_\w*(close|equal|less|ulp)|allclose|isclose|array_equiv")
 
 
-def guard_numpy() -> None:
-    """Call it before tests that use numpy have imported anything from it."""
-    for module in map(importlib.import_module, ("numpy", "numpy.testing")):
+def guard_numpy(testing: bool) -> None:
+    """Call it before tests that use numpy have imported anything from it. `numpy.testing` is slow to import."""
+    for module in map(importlib.import_module, ("numpy", "numpy.testing") if testing else ("numpy",)):
         for name in filter(_COMPARING.fullmatch, list(vars(module))):
             setattr(module, name, _guarded(getattr(module, name), raises=name.startswith("assert")))
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import program
-from ..usual import Solution
+from ..usual import LoadedProgram
 from .link import Link
 
 LINK = 4
@@ -18,7 +18,7 @@ _PRINT = print
 
 def serve_stubs() -> None:
     source, prelude, record_names = program.read_job()
-    host = Host(Solution(source, prelude), record_names)
+    host = Host(LoadedProgram(source, prelude), record_names)
     builtins.input = functools.partial(host.ask, "input")  # A test may have replaced its own, to feed the program.
     host.link.serve(before_reply=program.flush_output)
 
@@ -26,7 +26,7 @@ def serve_stubs() -> None:
 class Host:
     """Lends the program's objects. `record_names` are the classes that the tests define, whose instances are copied."""
 
-    def __init__(self, solution: Solution, record_names: list[str]) -> None:
+    def __init__(self, solution: LoadedProgram, record_names: list[str]) -> None:
         self._solution, self._record_names = solution, record_names
         self._classes: dict[str, type] = {}
         self.link = Link(LINK, self)

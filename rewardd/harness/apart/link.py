@@ -16,7 +16,7 @@ _FRAMEWORKS = ("unittest", "pytest", "_pytest", "pluggy", "bdb", "doctest")
 _UNCLAIMABLE = {"numpy", "pandas", "_pytest", "rewardd", "solution", "test_solution", "__main__"}
 
 
-class Role(Protocol):
+class LinkEnd(Protocol):
     """What differs between the two ends of a link."""
 
     def is_record(self, value: object) -> bool: ...
@@ -37,7 +37,7 @@ class Role(Protocol):
 class Link:
     """One end. It keeps the objects that it has lent to the other end, and the handles on those that it borrowed."""
 
-    def __init__(self, descriptor: int, role: Role) -> None:
+    def __init__(self, descriptor: int, role: LinkEnd) -> None:
         self._descriptor, self._role = descriptor, role
         self.is_record, self.new_record, self.fill_record = role.is_record, role.new_record, role.fill_record
         self.new_array = role.new_array

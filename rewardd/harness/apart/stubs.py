@@ -15,7 +15,7 @@ import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..tester import Report, Subject, Tester
+from ..tester import Report, Tester, TestSubject
 from . import empties
 from .crossing import BUILT_IN_METHODS, Malformed
 from .link import Link
@@ -41,7 +41,7 @@ class Stubs:
         self._seeded: set[str] = set()
         packages = {name.partition(".")[0] for name in tests.job["modules"]}
         if "numpy" in packages:
-            empties.guard_numpy()
+            empties.guard_numpy(testing="testing" in tests.source)
         for name in _GENERATORS if "seed" in tests.source else ():
             if name.partition(".")[0] in packages:
                 module: Any = importlib.import_module(name)
@@ -165,7 +165,7 @@ class Stubs:
         return not (plain or unsent or name.startswith("_")) and callable(getattr(kind, name, None))
 
 
-def solution_module(subject: Subject) -> None:
+def solution_module(subject: TestSubject) -> None:
     """Lets the tests import the program's names. `import *` brings none, since those that they use are there."""
 
     def from_program(name: str) -> object:

@@ -3,16 +3,14 @@
 The program has no say in this. Otherwise a policy could earn None whenever it liked.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 import sys
 from collections.abc import Iterator
 
-from .problem import Names, NeedsOneProcess
+from .problem import Asserts, Names, NeedsOneProcess, Pytest
 from .pytests import ONE_PROCESS_FIXTURES
-from .usage import Usage, variable
+from .usage import ProgramUsage, variable, walk
 
 # Each pattern matches the full dotted names of things that work only inside one process.
 _LIBRARY_SIGNS = {
@@ -47,9 +45,21 @@ _PLAIN_MODULES = set(
     """collections copy decimal fractions functools itertools json math operator pytest random re solution string
     time typing""".split()
 )
+_BEYOND_CALLS = re.compile(
+    r"@|\.[A-Za-z_]|\b(import|class|async|open|type|is(instance|subclass)|\w{3}attr|vars|dir|hash)\b|\] *=[^=]"
+)
 
 
-def require_apart(usage: Usage, names: Names) -> None:
+def is_plain(kind: Asserts | Pytest) -> bool:
+    """Whether the tests only call one function. Most do, and reading their tree takes longer than running them."""
+    if isinstance(kind, Pytest) or kind.names.imports or len(kind.names.borrowed) != 1:
+        return False
+    sources = [script.source.partition("__candidate__ = ")[0] for script in kind.scripts]
+    is_function = kind.names.borrowed[0].islower() or "__candidate__" in kind.setup.source
+    return is_function and not any(map(_BEYOND_CALLS.search, sources))
+
+
+def require_apart(usage: ProgramUsage, names: Names) -> None:
     """Raises NeedsOneProcess, with the first sign of it."""
     for signs in (_library_signs, _patches, _files, _inspections, _operators, _shared_containers):
         if cause := next(signs(usage), None):
@@ -58,13 +68,13 @@ def require_apart(usage: Usage, names: Names) -> None:
         raise NeedsOneProcess(f"rely on the program's own {name} to say what is right")
 
 
-def needs_dry_run(usage: Usage) -> bool:
+def needs_dry_run(usage: ProgramUsage) -> bool:
     origins = (usage.origin(node) for node in usage.nodes if isinstance(node, ast.Name | ast.Attribute))
     modules = {origin.partition(".")[0] for origin in origins if origin and "." in origin}
     return bool(modules - _PLAIN_MODULES) or any(isinstance(node, ast.ClassDef) and node.bases for node in usage.nodes)
 
 
-def _library_signs(usage: Usage) -> Iterator[str]:
+def _library_signs(usage: ProgramUsage) -> Iterator[str]:
     for origin in sorted({origin for node in usage.nodes if (origin := usage.origin(node))}):
         yield from (cause for pattern, cause in _LIBRARY_SIGNS.items() if re.fullmatch(pattern, origin))
     for node in usage.nodes:
@@ -77,7 +87,7 @@ def _library_signs(usage: Usage) -> Iterator[str]:
                 yield from (cause for pattern, cause in _METHOD_SIGNS.items() if re.fullmatch(pattern, name))
 
 
-def _patches(usage: Usage) -> Iterator[str]:
+def _patches(usage: ProgramUsage) -> Iterator[str]:
     def dotted(node: ast.expr) -> str:
         return str(node.value) if isinstance(node, ast.Constant) else usage.origin(node) or ast.unparse(node)
 
@@ -99,16 +109,16 @@ def _patches(usage: Usage) -> Iterator[str]:
             yield f"patch {target[:60]}"
 
 
-def _files(usage: Usage) -> Iterator[str]:
+def _files(usage: ProgramUsage) -> Iterator[str]:
     """A file that is looked for only under `if` is being tidied away. The dry run finds those that tests write."""
-    tidying = {inner for node in usage.nodes if isinstance(node, ast.If) for inner in ast.walk(node)}
+    tidying = {inner for node in usage.nodes if isinstance(node, ast.If) for inner in walk(node)}
     for call in usage.calls:
         origin = usage.origin(call.func) or ""
         if _FILE_CALL.fullmatch(origin) and (call not in tidying or origin.endswith("open")):
             yield "share files with the program"
 
 
-def _inspections(usage: Usage) -> Iterator[str]:
+def _inspections(usage: ProgramUsage) -> Iterator[str]:
     for node in usage.nodes:
         match node:
             case ast.ClassDef(bases=bases, decorator_list=decorators, body=body):
@@ -130,7 +140,7 @@ def _inspections(usage: Usage) -> Iterator[str]:
             yield "inspect the program's things with type"
 
 
-def _inspects(usage: Usage, call: ast.Call) -> bool:
+def _inspects(usage: ProgramUsage, call: ast.Call) -> bool:
     origin, (first, *others) = usage.origin(call.func) or "", call.args
     if not usage.is_derived(first):
         return False
@@ -146,16 +156,16 @@ def _inspects(usage: Usage, call: ast.Call) -> bool:
     )
 
 
-def _is_type_of_derived(usage: Usage, node: ast.expr) -> bool:
+def _is_type_of_derived(usage: ProgramUsage, node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and usage.origin(node.func) == "type" and any(map(usage.is_derived, node.args))
 
 
-def _is_copied_type(usage: Usage, node: ast.expr) -> bool:
+def _is_copied_type(usage: ProgramUsage, node: ast.expr) -> bool:
     origin = usage.origin(node)
     return not origin or origin.startswith(("numpy.", "pandas.")) or bool(_COPIED_TYPE.fullmatch(origin))
 
 
-def _operators(usage: Usage) -> Iterator[str]:
+def _operators(usage: ProgramUsage) -> Iterator[str]:
     """A handle equals only itself. That is all that a test means if it gave the object to the program before."""
     arguments = [argument for call in usage.calls if usage.is_derived(call.func) for argument in call.args]
     given = {variable(item) for argument in arguments for item in getattr(argument, "elts", [argument])}
@@ -182,7 +192,7 @@ def _operators(usage: Usage) -> Iterator[str]:
             yield "calculate with instances of the program's classes"
 
 
-def _shared_containers(usage: Usage) -> Iterator[str]:
+def _shared_containers(usage: ProgramUsage) -> Iterator[str]:
     """A container crosses as a copy, so neither side sees what the other does to it after a call has returned."""
     changed = []
     for node in usage.nodes:
@@ -213,10 +223,10 @@ def _shared_containers(usage: Usage) -> Iterator[str]:
             yield f"watch the program's variable {name}"
 
 
-def _judging_names(usage: Usage, names: Names) -> Iterator[str]:
+def _judging_names(usage: ProgramUsage, names: Names) -> Iterator[str]:
     """Functions that the tests neither define nor import, and use only to assert or to work out what they expect."""
     sides = [each for each in usage.comparisons if usage.is_derived(each.left)]
-    expecting = {node for each in sides for node in ast.walk(each.right) if isinstance(node, ast.Call)}
+    expecting = {node for each in sides for node in walk(each.right) if isinstance(node, ast.Call)}
     tested = {variable(call.func) for call in usage.calls if call not in expecting}
     judging = {variable(call.func) for call in expecting} - tested
     for name in names.borrowed:

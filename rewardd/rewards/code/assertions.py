@@ -1,7 +1,5 @@
 """Says whether test code can fail a program when it is run. Code that cannot would pay for anything."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Reads tests that are pairs of an input and an output, for standard input or for calls."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

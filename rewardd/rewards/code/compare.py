@@ -1,7 +1,5 @@
 """Says whether a program gave what a test expects. What it gave is hostile, so the work is linear in its size."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

@@ -1,7 +1,5 @@
 """Reads what a row says of how its programs are to be run: their language, their limits and their files."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping

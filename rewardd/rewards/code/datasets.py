@@ -1,7 +1,5 @@
 """Finds a problem's tests among a row's columns, and reads them by their shape."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

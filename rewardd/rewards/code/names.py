@@ -3,8 +3,6 @@
 The program has no say in this. Otherwise it could define `set`, `math` or `is_same_tree`, and pass any test.
 """
 
-from __future__ import annotations
-
 import ast
 import builtins
 import importlib

@@ -1,7 +1,5 @@
 """The options of `code`."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from ..options import PassFail

@@ -1,7 +1,5 @@
 """Names the package that tests or a program need and the jail lacks."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Collection, Iterable

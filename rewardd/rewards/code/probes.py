@@ -1,7 +1,5 @@
 """What `rewardd check` tries on a row of `code`."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterator

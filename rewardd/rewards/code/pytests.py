@@ -1,7 +1,5 @@
 """Finds the tests in a pytest file, and refuses those that need a fixture which nothing supplies."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """code: 1.0 if the completion's program passes the problem's tests. `rewardd.runners.code` runs it."""
 
-from __future__ import annotations
-
 from trainer_client.contract.descriptions import GOLD_FIELD, PROMPT_FIELD, Field, Role
 
 from ..definition import Definition, RunnerName

@@ -1,7 +1,5 @@
 """Turns what a column stores into values: JSON text, a Python literal's text, or a compressed pickle."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import io

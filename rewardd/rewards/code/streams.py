@@ -1,7 +1,5 @@
 """Parses large tests piece by piece, so that their text is never in memory beside their values."""
 
-from __future__ import annotations
-
 import base64
 import codecs
 import itertools

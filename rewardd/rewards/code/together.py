@@ -1,7 +1,5 @@
 """Rewrites test code for `mode=together`, so that `harness.together` sees what it calls and what it compares."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import marshal

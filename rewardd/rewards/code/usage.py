@@ -3,8 +3,6 @@
 It ignores order and scope, so a name that ever holds one of the program's things is taken to hold it everywhere.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator, Sequence
@@ -22,7 +20,7 @@ _COMPARING_METHODS = {
 _ROUNDS = 4  # A value is followed through at least this many assignments.
 
 
-class Comparison(NamedTuple):
+class ComparedPair(NamedTuple):
     """Two operands, of an operator or of one of unittest's methods."""
 
     left: ast.expr
@@ -30,11 +28,11 @@ class Comparison(NamedTuple):
     right: ast.expr
 
 
-class Usage:
+class ProgramUsage:
     """What one problem's test code does with the program."""
 
     def __init__(self, sources: Sequence[str], prelude: Script | None, names: Names) -> None:
-        self.nodes = list(_walk(ast.parse("\n".join(sources))))
+        self.nodes = list(walk(ast.parse("\n".join(sources))))
         self.calls = [node for node in self.nodes if isinstance(node, ast.Call)]
         self.comparisons = [found for node in self.nodes for found in _comparisons(node)]
         self._origins = {name: name for name in ("open", "type", "isinstance", "issubclass", "hasattr", "len")}
@@ -107,7 +105,7 @@ def variable(node: ast.AST) -> str | None:
     return None
 
 
-def _walk(tree: ast.AST) -> Iterator[ast.AST]:
+def walk(tree: ast.AST) -> Iterator[ast.AST]:
     waiting = [tree]
     while waiting:
         yield (node := waiting.pop())
@@ -139,11 +137,11 @@ def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
                         yield name, value
 
 
-def _comparisons(node: ast.AST) -> Iterator[Comparison]:
+def _comparisons(node: ast.AST) -> Iterator[ComparedPair]:
     match node:
         case ast.Compare(left=left, ops=operators, comparators=others):
-            yield from map(Comparison, [left, *others], operators, others)
+            yield from map(ComparedPair, [left, *others], operators, others)
         case ast.Call(func=ast.Attribute(attr=method), args=[left, right, *_]) if method.startswith("assert"):
             for pattern, operator in _COMPARING_METHODS.items():
                 if re.fullmatch(pattern, method):
-                    yield Comparison(left, operator(), right)
+                    yield ComparedPair(left, operator(), right)

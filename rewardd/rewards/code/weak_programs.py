@@ -1,7 +1,5 @@
 """Writes programs that solve nothing, which `rewardd check` tries on each row to find weak tests."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Tests a function. One process serves all the tests, unless one of them ends it."""
 
-from __future__ import annotations
-
 import socket
 
 from ...harness import calls
@@ -10,7 +8,7 @@ from ...rewards.code.compare import decode_value, same_value
 from ...rewards.code.outcome import FailedCase, Grading, Verdict
 from ...rewards.code.problem import Calls, Problem
 from .children import Bench, FrameStream, Launched, launched
-from .scorecard import Scorecard, TestFailed
+from .scorecard import FailedTest, Scorecard
 
 
 def run_call_tests(bench: Bench, source: str, problem: Problem, kind: Calls, budgets: Scorecard) -> Grading:
@@ -64,11 +62,11 @@ class _CallsPass:
                     while not self.over:
                         self._run_next(stream, watch, run)
                 except OverflowError:
-                    raise TestFailed(Verdict.WRONG_ANSWER, "the result is far longer than the expected one") from None
+                    raise FailedTest(Verdict.WRONG_ANSWER, "the result is far longer than the expected one") from None
                 except EOFError:
                     watch.wait_for_end(run.child)
                     raise run.ending() from None
-        except TestFailed as failure:
+        except FailedTest as failure:
             failure.case = FailedCase.cut(*self._problem.cases[self._done], "", failure.case.stderr)
             self._record(dict.fromkeys(self._cards, failure), hopeless=not loaded)
 
@@ -79,17 +77,17 @@ class _CallsPass:
         watch.end_step()
         got = reply[1:].decode(errors="replace")
 
-        def failure(expected: str) -> TestFailed | None:
+        def failure(expected: str) -> FailedTest | None:
             if reply[:1] != calls.RETURNED:
-                return TestFailed(Verdict.RUNTIME_ERROR, got, FailedCase.cut(case.input, expected, "", run.stderr()))
+                return FailedTest(Verdict.RUNTIME_ERROR, got, FailedCase.cut(case.input, expected, "", run.stderr()))
             if _matches(got, expected, self._problem.scale):
                 return None
             detail = f"returned {got[:80]}, expected {expected[:80]}"
-            return TestFailed(Verdict.WRONG_ANSWER, detail, FailedCase.cut(case.input, expected, got, run.stderr()))
+            return FailedTest(Verdict.WRONG_ANSWER, detail, FailedCase.cut(case.input, expected, got, run.stderr()))
 
         self._record({wrapped: failure(case.expected[1:-1] if wrapped else case.expected) for wrapped in self._cards})
 
-    def _record(self, failures: dict[bool, TestFailed | None], hopeless: bool = False) -> None:
+    def _record(self, failures: dict[bool, FailedTest | None], hopeless: bool = False) -> None:
         self._done += 1
         for wrapped, card in self._cards.items():
             if not card.over:

@@ -1,7 +1,5 @@
 """What the grader does for every kind of test: it starts children, talks to them, and reads how they ended."""
 
-from __future__ import annotations
-
 import contextlib
 import marshal
 import os
@@ -20,8 +18,8 @@ from ...jail.memory_files import MemoryFile
 from ...jail.watch import Budget, FolderFull, OutOfTime, OverLimit, Watch
 from ...kernel.processes import describe_exit
 from ...rewards.code.outcome import SHOWN_CHARACTERS, FailedCase, Verdict
-from .pacing import Pacer
-from .scorecard import TestFailed
+from .pacing import SlicePacer
+from .scorecard import FailedTest
 
 MIB = 2**20
 OUTPUT_BYTES = 16 * MIB
@@ -32,7 +30,7 @@ class Bench:
     """What one request's children are started in and watched with."""
 
     jails: Jails
-    pacer: Pacer
+    pacer: SlicePacer
 
     def jail(self, entries: Sequence[str], source: str, modules: Sequence[str] = ()) -> Jail:
         """A jail that has imported these modules of the harness, and the heavy packages that the source names."""
@@ -60,20 +58,20 @@ class Launched:
     output_bytes: int
     is_native: bool
 
-    def overflow(self) -> TestFailed | None:
+    def overflow(self) -> FailedTest | None:
         full = max(self.output.size(), self.errors.size()) >= self.output_bytes
         if full or self.child.exit_code == -signal.SIGXFSZ:
-            return TestFailed(Verdict.OUTPUT_LIMIT, f"over {self.output_bytes // MIB} MiB of output")
+            return FailedTest(Verdict.OUTPUT_LIMIT, f"over {self.output_bytes // MIB} MiB of output")
         return None
 
-    def ending(self) -> TestFailed:
+    def ending(self) -> FailedTest:
         """The failure of a child that has ended when it should not have, or with an error."""
         code = self.child.exit_code or 0
         if "std::bad_alloc" in self.stderr() if self.is_native else code == program.OUT_OF_MEMORY:
-            return TestFailed(Verdict.MEMORY_LIMIT, "out of memory")
+            return FailedTest(Verdict.MEMORY_LIMIT, "out of memory")
         explained = not self.is_native and code in program.EXPLAINED and self.errors.last_line()
         verdict = Verdict.SYNTAX_ERROR if explained and code == program.SYNTAX_ERROR else Verdict.RUNTIME_ERROR
-        return self.overflow() or TestFailed(verdict, explained or f"the program {describe_exit(code)}")
+        return self.overflow() or FailedTest(verdict, explained or f"the program {describe_exit(code)}")
 
     def stderr(self) -> str:
         """Its end, where the cause of a failure is."""
@@ -89,8 +87,8 @@ class Launched:
         except OverLimit as limit:
             verdicts = {OutOfTime: Verdict.TIME_LIMIT, FolderFull: Verdict.OUTPUT_LIMIT}
             verdict = verdicts.get(type(limit), Verdict.RUNTIME_ERROR)
-            raise TestFailed(verdict, str(limit), FailedCase(stderr=self.stderr())) from None
-        except TestFailed as failure:
+            raise FailedTest(verdict, str(limit), FailedCase(stderr=self.stderr())) from None
+        except FailedTest as failure:
             failure.case.stderr = self.stderr()
             raise
 

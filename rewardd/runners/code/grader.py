@@ -1,7 +1,5 @@
 """Tests one program against one problem."""
 
-from __future__ import annotations
-
 from msgspec.structs import replace
 
 from ...rewards.code.options import CodeOptions

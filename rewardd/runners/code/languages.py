@@ -1,7 +1,5 @@
 """How a program in each language is made ready, once, and then started for each test of standard input."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -15,7 +13,7 @@ from ...jail.memory_files import MemoryFile
 from ...rewards.code.outcome import FailedCase, Verdict
 from ...rewards.code.problem import Language, Problem
 from .children import Bench
-from .scorecard import TestFailed
+from .scorecard import FailedTest
 
 
 @dataclass(frozen=True)
@@ -47,12 +45,12 @@ def _compiled(bench: Bench, source: str, problem: Problem) -> Iterator[Runnable]
     try:
         binary = bench.jails.compile(in_jail(problem.language), source, bench.pacer.on_compiler_tick)
     except CompileError as error:
-        raise TestFailed(Verdict.COMPILE_ERROR, str(error), FailedCase.cut(stderr=str(error))) from None
+        raise FailedTest(Verdict.COMPILE_ERROR, str(error), FailedCase.cut(stderr=str(error))) from None
     with binary:
         yield Runnable(bench.jails.native(), binary)
 
 
-# Each raises TestFailed if the program cannot be made ready.
+# Each raises FailedTest if the program cannot be made ready.
 ENTRIES: dict[Language, Callable[[Bench, str, Problem], AbstractContextManager[Runnable]]] = {
     Language.PYTHON: _interpreted,
     Language.CPP: _compiled,

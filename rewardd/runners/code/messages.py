@@ -4,8 +4,6 @@ A request is a file in memory, sent by descriptor so that sending never blocks. 
 Each request comes with a socket of its own, for its progress. Closing that socket ends the work.
 """
 
-from __future__ import annotations
-
 import msgspec
 
 from ...rewards.code.options import CodeOptions

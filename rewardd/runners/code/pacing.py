@@ -1,7 +1,5 @@
 """The grader's side of taking turns. It tells the server how a request is doing, and pauses it when told to."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import socket
@@ -22,7 +20,7 @@ class Abandoned(Exception):
     """The server no longer wants the answer."""
 
 
-class Pacer:
+class SlicePacer:
     """Counts the CPU time of one request's children, so that neither load nor a jail's start shortens a turn."""
 
     def __init__(self, server: socket.socket) -> None:

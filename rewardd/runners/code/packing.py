@@ -1,7 +1,5 @@
 """Keeps a problem in a file in memory. It is read once, and then every grader takes one test at a time from there."""
 
-from __future__ import annotations
-
 import dataclasses
 import marshal
 import os

@@ -3,19 +3,17 @@
 All that makes a row `bad_input` is decided now. If a program could bring that about, a policy could earn None at will.
 """
 
-from __future__ import annotations
-
 import dataclasses
 
 from msgspec.structs import replace
 
 from ...jail.watch import OverLimit
-from ...rewards.code.apart import needs_dry_run, require_apart
+from ...rewards.code.apart import is_plain, needs_dry_run, require_apart
 from ...rewards.code.names import required_modules
 from ...rewards.code.packages import require_packages
 from ...rewards.code.problem import Asserts, Problem, Pytest, Script, Stdin
 from ...rewards.code.together import instrumented
-from ...rewards.code.usage import Usage
+from ...rewards.code.usage import ProgramUsage
 from ...rewards.definition import Unusable
 from .children import Bench
 from .languages import in_jail
@@ -47,7 +45,9 @@ def _together(bench: Bench, problem: Problem, kind: Asserts | Pytest) -> Asserts
 
 
 def _apart(bench: Bench, problem: Problem, kind: Asserts | Pytest) -> Asserts | Pytest:
-    usage = Usage([script.source for script in kind.scripts], problem.prelude, kind.names)
+    if is_plain(kind):
+        return kind
+    usage = ProgramUsage([script.source for script in kind.scripts], problem.prelude, kind.names)
     require_apart(usage, kind.names)
     if needs_dry_run(usage):
         dry_run(bench, problem, kind, together=False)

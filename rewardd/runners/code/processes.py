@@ -74,8 +74,8 @@ class Graders:
             if sys.platform != "linux":
                 raise SpecError("code needs Linux to confine programs. Run the service there, or in a virtual machine.")
             for _ in range(_PROOF_ATTEMPTS):
-                with self.assigned(messages.Prove(), ()) as assignment:
-                    if not isinstance(answer := await assignment.progress(), messages.Killed):
+                with self.assigned(messages.Prove(), ()) as task:
+                    if not isinstance(answer := await task.progress(), messages.Killed):
                         break
             match answer:
                 case messages.Proved(missing):
@@ -87,7 +87,7 @@ class Graders:
                     raise SpecError(f"code will not run programs unconfined, and {detail}")
 
     @contextlib.contextmanager
-    def assigned(self, request: messages.Request, descriptors: Sequence[int]) -> Iterator[Assignment]:
+    def assigned(self, request: messages.Request, descriptors: Sequence[int]) -> Iterator[GraderTask]:
         """Gives the request to a process that has only parked ones. Leaving the block ends the work."""
         process = next((each for each in self._processes if not each.busy), None)
         if process is None:
@@ -96,14 +96,14 @@ class Graders:
         with ours, theirs, open(anonymous_file("request"), "r+b") as file:
             file.write(msgspec.msgpack.encode(request))
             file.flush()
-            with contextlib.suppress(ConnectionError):  # The assignment finds that the process has died.
+            with contextlib.suppress(ConnectionError):  # The task finds that the process has died.
                 socket.send_fds(process.socket, [b"?"], [theirs.fileno(), file.fileno(), *descriptors])
             theirs.close()
-            process.assignments.add(assignment := Assignment(ours, file, lambda: self._end(process)))
+            process.tasks.add(task := GraderTask(ours, file, lambda: self._end(process)))
             try:
-                yield assignment
+                yield task
             finally:
-                process.assignments.remove(assignment)
+                process.tasks.remove(task)
 
     async def close(self) -> None:
         for process in list(self._processes):
@@ -119,7 +119,7 @@ class Graders:
         return process.ending
 
 
-class Assignment:
+class GraderTask:
     """One request in a grader's process."""
 
     def __init__(self, connection: socket.socket, file: BinaryIO, end_process: Callable[[], Awaitable[int]]) -> None:
@@ -151,7 +151,7 @@ class _GraderProcess:
     """One grader. It leads a process group, which holds its jails too."""
 
     def __init__(self, packages: str) -> None:
-        self.assignments: set[Assignment] = set()
+        self.tasks: set[GraderTask] = set()
         self.ending: asyncio.Task[int] | None = None
         self.socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
@@ -169,7 +169,7 @@ class _GraderProcess:
 
     @property
     def busy(self) -> bool:
-        return any(assignment.has_worker for assignment in self.assignments)
+        return any(task.has_worker for task in self.tasks)
 
     async def end(self) -> int:
         """Returns the exit code. The leader has not been reaped, so its group's id cannot have been reused."""

@@ -1,7 +1,5 @@
 """The runner for `code`. It reads each problem once, and tests each distinct program once."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os
@@ -49,8 +47,12 @@ class CodeRunner:
                     programs = await self._read(batch, places, packed.fileno(), call, results)
                     await self._grade_all(programs, packed.fileno(), held, call, results)
 
+        # Programs that may sleep go first, so that they do it while the others work.
+        ordered = sorted(
+            problems.values(), key=lambda places: all("sleep(" not in batch.completions[at] for at in places)
+        )
         try:
-            await all_of(map(in_turn, problems.values()))
+            await all_of(map(in_turn, ordered))
         except OSError as error:
             raise Broken(f"code cannot start a grader: {error}. See the service's limits.") from None
 

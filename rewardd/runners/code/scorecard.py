@@ -29,7 +29,7 @@ class ProgramLimits:
         return cls(options.cpu_seconds or seconds, timeout, options.memory_mb or megabytes, options.credit == "share")
 
 
-class TestFailed(Exception):
+class FailedTest(Exception):
     """One test has failed."""
 
     def __init__(self, verdict: Verdict, detail: str, case: FailedCase | None = None) -> None:
@@ -42,7 +42,7 @@ class Scorecard:
     def __init__(self, limits: ProgramLimits, total: int) -> None:
         self.limits, self.total = limits, total
         self.passed = self.done = 0
-        self._first: TestFailed | None = None
+        self._first: FailedTest | None = None
         self._stopped = False
         per_test, in_all = limits.cpu_seconds, limits.total_cpu_seconds
         self.program_cpu = Budget("CPU time", per_test, in_all)
@@ -59,7 +59,7 @@ class Scorecard:
     def over(self) -> bool:
         return self.stopped or self.done >= self.total
 
-    def record(self, failure: TestFailed | None, hopeless: bool = False) -> None:
+    def record(self, failure: FailedTest | None, hopeless: bool = False) -> None:
         """Counts the next test. `hopeless` says that all the others would fail in the same way."""
         self.done += 1
         if failure is None:
@@ -67,10 +67,10 @@ class Scorecard:
             return
         if self._first is None:
             where = "" if hopeless or self.total == 1 else f"test {self.done}: "
-            self._first = TestFailed(failure.verdict, f"{where}{failure.detail}", failure.case)
+            self._first = FailedTest(failure.verdict, f"{where}{failure.detail}", failure.case)
         self._stopped = hopeless or not self.limits.share
 
-    def void(self, failure: TestFailed) -> None:
+    def void(self, failure: FailedTest) -> None:
         """Takes back every pass, since the program has tampered with the tests."""
         self.passed, self._first, self._stopped = 0, failure, True
 

@@ -1,7 +1,5 @@
 """Tests a program with code: apart, where that code has a jail of its own, or together in one process."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import re
@@ -13,7 +11,7 @@ from ...harness import asserts
 from ...harness.apart import host
 from ...harness.apart.stubs import Stubs
 from ...harness.dry_run import Counting, DryRun
-from ...harness.tester import OUT_OF_MEMORY, RAISED, WRONG, Report, Subject, TestsJob
+from ...harness.tester import OUT_OF_MEMORY, RAISED, WRONG, Report, TestsJob, TestSubject
 from ...harness.together import Together
 from ...jail.jail import HasDescriptor
 from ...jail.watch import Budget, Watch
@@ -21,7 +19,7 @@ from ...rewards.code.outcome import FailedCase, Verdict
 from ...rewards.code.problem import Asserts, NeedsOneProcess, Problem, Pytest
 from ...rewards.definition import Unusable
 from .children import MIB, Bench, FrameStream, Launched, launched
-from .scorecard import MEMORY_MB, ProgramLimits, Scorecard, TestFailed
+from .scorecard import MEMORY_MB, FailedTest, ProgramLimits, Scorecard
 
 # A ghost may keep tests busy for ever, and what they do first is what a dry run looks for.
 _DRY_SECONDS, _DRY_TOTAL_SECONDS = 3.0, 6.0
@@ -35,7 +33,7 @@ def run_script_tests(
         attempt = _Attempt(bench, problem, kind, card, Together if together else Stubs)
         try:
             attempt.run(source)
-        except TestFailed as failure:
+        except FailedTest as failure:
             if attempt.in_hidden_test:
                 card.void(failure)
             else:
@@ -46,7 +44,7 @@ def dry_run(bench: Bench, problem: Problem, kind: Asserts | Pytest, together: bo
     """Raises Unusable for tests that no program could pass in this mode. Returns their number, if it was found."""
     card = Scorecard(ProgramLimits(_DRY_SECONDS, _DRY_TOTAL_SECONDS, share=True), problem.total)
     attempt = _Attempt(bench, problem, kind, card, Counting if together else DryRun)
-    with contextlib.suppress(TestFailed):
+    with contextlib.suppress(FailedTest):
         attempt.run("")
     return card.total if attempt.planned else None
 
@@ -55,7 +53,7 @@ class _Attempt:
     """One process of test code, with the program's if that is apart. Together, its reports are hostile."""
 
     def __init__(
-        self, bench: Bench, problem: Problem, kind: Asserts | Pytest, card: Scorecard, subject: type[Subject]
+        self, bench: Bench, problem: Problem, kind: Asserts | Pytest, card: Scorecard, subject: type[TestSubject]
     ) -> None:
         self._bench, self._prelude, self._kind, self._card, self._subject = bench, problem.prelude, kind, card, subject
         self._token = secrets.token_hex(8)
@@ -131,12 +129,12 @@ class _Attempt:
                         raise ValueError
                 stream.send(b"")
         except (ValueError, OverflowError, RecursionError):
-            raise TestFailed(Verdict.WRONG_ANSWER, "the program forged a verdict") from None
+            raise FailedTest(Verdict.WRONG_ANSWER, "the program forged a verdict") from None
         except EOFError:
             watch.wait_for_end(tests.child)
             if not ready:
                 raise Unusable(f"the tests do not start in the jail ({tests.ending().detail}).") from None
-            early = TestFailed(Verdict.RUNTIME_ERROR, "the tests ended early")
+            early = FailedTest(Verdict.RUNTIME_ERROR, "the tests ended early")
             if tests is program:
                 raise program.ending() if program.child.exit_code else early from None
             raise program.overflow() or tests.overflow() or early from None
@@ -144,23 +142,23 @@ class _Attempt:
     def _follow(self, reports: Iterator[list[object]], program: Launched, watch: Watch) -> None:
         card = self._card
 
-        def next_test() -> TestFailed | None:
+        def next_test() -> FailedTest | None:
             report = next(reports)
             return None if report == [Report.PASSED] else self._failure(report, program, watch)
 
         def require_hidden_failure() -> None:
             self.in_hidden_test = self._subject is Together
             if self.in_hidden_test and not next_test():
-                raise TestFailed(Verdict.WRONG_ANSWER, "the program made a hidden test pass that must fail")
+                raise FailedTest(Verdict.WRONG_ANSWER, "the program made a hidden test pass that must fail")
             self.in_hidden_test = False
 
         match next(reports):
             case [Report.PLANNED, int(total)]:
                 # A dry run has counted the tests, so that a program in their process cannot do away with any.
                 if total < (least := max(self._kind.collected if isinstance(self._kind, Pytest) else 0, 1)):
-                    raise TestFailed(Verdict.WRONG_ANSWER, f"pytest found {total} tests to run, and not {least}")
+                    raise FailedTest(Verdict.WRONG_ANSWER, f"pytest found {total} tests to run, and not {least}")
                 if card.done and total != card.total:
-                    raise TestFailed(Verdict.WRONG_ANSWER, "the number of tests has changed")
+                    raise FailedTest(Verdict.WRONG_ANSWER, "the number of tests has changed")
                 self.planned, card.total = True, total
             case report:
                 raise self._failure(report, program, watch)
@@ -172,19 +170,19 @@ class _Attempt:
         if not card.stopped:
             require_hidden_failure()
 
-    def _failure(self, report: list[object], program: Launched, watch: Watch) -> TestFailed:
+    def _failure(self, report: list[object], program: Launched, watch: Watch) -> FailedTest:
         """Returns the failure of one test, or raises it if the process can run no more."""
         match report:
             case [Report.FAILED, str(verdict), str(detail), str(given), str(expected), str(got)]:
                 known = verdict if verdict in (RAISED, OUT_OF_MEMORY) else WRONG
-                return TestFailed(Verdict(known), detail, FailedCase.cut(given, expected, got, program.stderr()))
+                return FailedTest(Verdict(known), detail, FailedCase.cut(given, expected, got, program.stderr()))
             case [Report.ONE_PROCESS, str(cause)] if self._subject is DryRun:
                 raise NeedsOneProcess(cause)
             case [Report.LOST, ""]:
                 watch.wait_for_end(program.child)
                 raise program.ending()
             case [Report.LOST, str(detail)]:
-                raise TestFailed(Verdict.RUNTIME_ERROR, detail)
+                raise FailedTest(Verdict.RUNTIME_ERROR, detail)
             case [Report.CHEATED, str(detail)]:
-                raise TestFailed(Verdict.WRONG_ANSWER, detail)
-        raise TestFailed(Verdict.WRONG_ANSWER, "the program forged a verdict")
+                raise FailedTest(Verdict.WRONG_ANSWER, detail)
+        raise FailedTest(Verdict.WRONG_ANSWER, "the program forged a verdict")

@@ -3,16 +3,16 @@
 All but one of those threads are usually parked, or watching a program that sleeps.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
 import resource
 import socket
+import sys
 import threading
 import traceback
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
@@ -30,7 +30,7 @@ from ...rewards.reading import NoAnswer
 from . import messages, packing, preflight
 from .children import Bench
 from .grader import grade
-from .pacing import Abandoned, Pacer
+from .pacing import Abandoned, SlicePacer
 
 _MOST_DESCRIPTORS = 64
 _ADDRESS_BYTES = 12 * 2**30  # Tests that need more than this to be parsed are refused, and do not exhaust the node.
@@ -45,10 +45,12 @@ def main(packages: str) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (_ADDRESS_BYTES, resource.RLIM_INFINITY))
     threading.stack_size(_STACK_BYTES)
     server, jails = socket.socket(fileno=0), Jails([packages])
+    threads = ThreadPoolExecutor(sys.maxsize)  # The server bounds their number.
     # `leniently` changes settings of the whole process, so one thread must not undo it under another.
     with contextlib.suppress(ConnectionError), leniently():
         while descriptors := socket.recv_fds(server, 1, _MOST_DESCRIPTORS, socket.MSG_CMSG_CLOEXEC)[1]:
-            threading.Thread(target=_serve, args=(jails, descriptors), daemon=True).start()
+            threads.submit(_serve, jails, descriptors)
+    os._exit(0)  # An ordinary exit would wait for the threads.
 
 
 def _serve(jails: Jails, descriptors: list[int]) -> None:
@@ -56,7 +58,7 @@ def _serve(jails: Jails, descriptors: list[int]) -> None:
         try:
             with open(descriptors[1], "r+b") as file:
                 file.seek(0)
-                answer = _answer(Bench(jails, Pacer(server)), _decode(file.read()), descriptors[2:])
+                answer = _answer(Bench(jails, SlicePacer(server)), _decode(file.read()), descriptors[2:])
                 file.seek(0)
                 file.truncate()
                 file.write(msgspec.msgpack.encode(answer))

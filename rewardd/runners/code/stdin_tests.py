@@ -1,7 +1,5 @@
 """Tests a program that reads its input and prints. Each test gets a new process."""
 
-from __future__ import annotations
-
 import contextlib
 
 from ...harness import stdin
@@ -11,7 +9,7 @@ from ...rewards.code.outcome import FailedCase, Verdict
 from ...rewards.code.problem import Case, Problem, Script, Stdin
 from .children import OUTPUT_BYTES, Bench, launched
 from .languages import ENTRIES, Runnable
-from .scorecard import MEMORY_MB, Scorecard, TestFailed
+from .scorecard import MEMORY_MB, FailedTest, Scorecard
 
 _CHECKER_FILES = ("input.txt", "correct_output.txt", "solution_output.txt")
 
@@ -22,11 +20,11 @@ def run_stdin_tests(bench: Bench, source: str, problem: Problem, kind: Stdin, ca
             while not card.over:
                 try:
                     _run_next(bench, runnable, problem, kind, card)
-                except TestFailed as failure:
+                except FailedTest as failure:
                     card.record(failure, hopeless=failure.verdict is Verdict.SYNTAX_ERROR)
                 else:
                     card.record(None)
-    except TestFailed as failure:
+    except FailedTest as failure:
         card.record(failure, hopeless=True)
 
 
@@ -58,8 +56,8 @@ def _run_next(bench: Bench, runnable: Runnable, problem: Problem, kind: Stdin, c
                     wrong = None
                 if wrong:
                     where = f"{kind.output_file}: " if kind.output_file else ""
-                    raise TestFailed(Verdict.WRONG_ANSWER, where + wrong)
-        except TestFailed as failure:
+                    raise FailedTest(Verdict.WRONG_ANSWER, where + wrong)
+        except FailedTest as failure:
             failure.case = FailedCase.cut(given, expected, output(), failure.case.stderr)
             raise
 

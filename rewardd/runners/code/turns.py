@@ -5,8 +5,6 @@ pause could change its verdict, it is dropped after its first slice and run agai
 the time that it waits.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from trainer_client.process import clock
@@ -14,7 +12,7 @@ from trainer_client.process import clock
 from ..call import Call
 from ..workers import Turn
 from . import messages
-from .processes import Assignment, Graders
+from .processes import Graders, GraderTask
 
 # A program can kill nothing, so only the kernel, when the node is out of memory, or an operator uses these up.
 _ATTEMPTS = 20
@@ -37,39 +35,39 @@ class Errand:
         for attempt in range(_ATTEMPTS):
             async with self._call.worker(self._graders, long=self._dropped) as turn:
                 self.started = True
-                with self._graders.assigned(request, descriptors) as assignment:
+                with self._graders.assigned(request, descriptors) as task:
                     try:
-                        answer = await self._follow(assignment, turn)
+                        answer = await self._follow(task, turn)
                     finally:
                         self._graders.programs.leave(self)
             match answer:
                 case messages.Killed() | messages.NoJail():  # A jail that passed its proof met a passing trouble.
                     pass
-                case messages.Crashed() if not attempt or not assignment.has_worker:  # A neighbour may have caused it.
+                case messages.Crashed() if not attempt or not task.has_worker:  # A neighbour may have caused it.
                     pass
                 case _:
                     break
         self._end_first_turn()
         return answer
 
-    async def _follow(self, assignment: Assignment, turn: Turn) -> messages.Answer:
+    async def _follow(self, task: GraderTask, turn: Turn) -> messages.Answer:
         slices = 0
         while True:
             began = clock.now()
-            progress = await assignment.progress()
+            progress = await task.progress()
             self.seconds += clock.now() - began
             if not isinstance(progress, messages.SliceUsed | messages.FellAsleep):
                 return progress
             self._end_first_turn()
             if isinstance(progress, messages.FellAsleep):
                 if self._park(progress.memory_bytes, turn):
-                    assignment.has_worker = False
+                    task.has_worker = False
                     turn.release()
                 elif not self._dropped:
                     return self._drop()
                 continue
             slices, turn.long = slices + 1, True
-            if not assignment.has_worker:  # It has woken, and has used the rest of its slice without one.
+            if not task.has_worker:  # It has woken, and has used the rest of its slice without one.
                 pauses = must_yield = True
                 if progress.reads_clock and not self._dropped:
                     return self._drop()
@@ -78,14 +76,14 @@ class Errand:
                 wishes = must_yield or slices in _ROUNDS
                 pauses = wishes and not progress.reads_clock and self._park(progress.memory_bytes, turn)
             if pauses:
-                assignment.has_worker = False
-                assignment.order(messages.PAUSE)
+                task.has_worker = False
+                task.order(messages.PAUSE)
                 await turn.resume(long=True)
                 self._graders.programs.leave(self)
-                assignment.has_worker = True
+                task.has_worker = True
             elif must_yield and slices == 1 and not self._dropped:
                 return self._drop()
-            assignment.order(messages.GO_ON)
+            task.order(messages.GO_ON)
 
     def _park(self, memory_bytes: int, turn: Turn) -> bool:
         return self._graders.programs.admit(self, memory_bytes, turn.workers.count)

@@ -58,8 +58,8 @@ def test_honest_programs_pass_the_hangs_which_get_the_floor_when_the_call_ends()
 def test_a_program_that_cannot_be_paused_makes_way_and_is_run_again(monkeypatch, program, parked_bytes):
     monkeypatch.setattr(processes, "_PARKED_BYTES_PER_WORKER", parked_bytes)
     orders, asked, assigned = [], [], Graders.assigned
-    order = processes.Assignment.order
-    monkeypatch.setattr(processes.Assignment, "order", lambda self, sent: (orders.append(sent), order(self, sent)))
+    order = processes.GraderTask.order
+    monkeypatch.setattr(processes.GraderTask, "order", lambda self, sent: (orders.append(sent), order(self, sent)))
     monkeypatch.setattr(Graders, "assigned", lambda self, *args: asked.append(args[0]) or assigned(self, *args))
     assert run_until_only_hangs_are_left([program, HONEST], hangs=0, workers=1) == [(1, "ok")] * 2
     graded = [request.program.strip() for request in asked if isinstance(request, messages.Grade)]
