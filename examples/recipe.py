@@ -21,6 +21,7 @@ Row = dict[str, Any]
 class Recipe:
     model: str = "tiny"  # a name on the Hugging Face Hub, a folder, or "tiny"
     dataset: str = "tiny"
+    subset: str | None = None  # The dataset's configuration, if it has several.
     rewards: list[str] = field(default_factory=list)
 
 
@@ -40,7 +41,8 @@ def train(
     set_seed(config.seed)
     if recipe.model == "tiny":  # vLLM would otherwise take most of the machine's memory for its cache.
         config.vllm_gpu_memory_utilization, config.vllm_max_model_length = 0.1, 256
-    data = Dataset.from_list(tiny_rows()) if recipe.dataset == "tiny" else load_dataset(recipe.dataset, split="train")
+    is_tiny = recipe.dataset == "tiny"
+    data = Dataset.from_list(tiny_rows()) if is_tiny else load_dataset(recipe.dataset, recipe.subset, split="train")
     model, processor = _saved(tiny_model, config) if recipe.model == "tiny" else (recipe.model, None)
     trainer = GRPOTrainer(
         model=model,
