@@ -4,8 +4,6 @@ A function with TRL's signature is called on one completion at a time, so that e
 the numbers of one that compares its completions, or that keeps a count from one call to the next.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

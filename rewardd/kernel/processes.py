@@ -1,7 +1,5 @@
 """Looks at processes, ends them so that none is left behind, and says how they ended."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

@@ -5,8 +5,6 @@ does. The kernel stops such a call, and asks here. Like all of the sandbox, this
 program could change a path between the ruling and the call.
 """
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import errno

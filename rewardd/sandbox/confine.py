@@ -3,8 +3,6 @@
 They contain accidents and hostile text. They are not a boundary for hostile programs.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

@@ -1,7 +1,5 @@
 """What becomes of the descriptors that a child inherits, such as those of files that a module opened at import."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import fcntl

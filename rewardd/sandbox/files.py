@@ -1,7 +1,5 @@
 """Two ways to keep a child from writing outside its own folders: Landlock, and read-only mounts where it is missing."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import errno

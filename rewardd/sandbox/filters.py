@@ -1,7 +1,5 @@
 """The seccomp filters. A fork server compiles each once, so that a child only has to load it."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import mmap

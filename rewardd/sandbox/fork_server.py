@@ -1,7 +1,5 @@
 """What a fork server runs: it loads a program, then forks, kills and reaps children as the server asks."""
 
-from __future__ import annotations
-
 import contextlib
 import faulthandler
 import gc

@@ -1,7 +1,5 @@
 """The tasks of one call for one program, and how far they have come."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import Counter, deque
 from collections.abc import Callable, Sequence

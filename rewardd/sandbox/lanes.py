@@ -7,8 +7,6 @@ Quick tasks do not wait for slow ones, where that can change no score:
   effects, and time limits of its own, so it keeps its worker for as long as it computes.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager

@@ -1,7 +1,5 @@
 """Keeps what one task leaves behind, an alarm or a thread, from costing the next task its score."""
 
-from __future__ import annotations
-
 import _thread
 import faulthandler
 import signal

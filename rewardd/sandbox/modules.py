@@ -5,8 +5,6 @@ and a child that imports the module late, compile that source and not the one on
 server, so a restarted service can only compare with a `Baseline`, and refuse a module that has changed.
 """
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import importlib.util

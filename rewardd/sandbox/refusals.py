@@ -3,8 +3,6 @@
 This only reports, through Python's audit events. The refusing is the kernel's.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

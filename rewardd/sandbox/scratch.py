@@ -1,7 +1,5 @@
 """Scratch folders. Each child that runs a user's code has one for its temporary files."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import functools

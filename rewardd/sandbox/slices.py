@@ -1,7 +1,5 @@
 """Watches one child through one slice of tasks: holds each task's deadline, and decides what a death means."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable

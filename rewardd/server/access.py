@@ -4,8 +4,6 @@ With a token, whoever sends it is served. Without one, only the user who runs th
 A web page runs as the user of its browser, so HTTP also refuses what a page of another site can send.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hmac
 import os
@@ -109,7 +107,7 @@ def _offered_token(request: web.Request) -> str:
     """Some trainers can be given only a URL, so the token may be in it."""
     header = request.headers.get("Authorization", "")
     with contextlib.suppress(ValueError):
-        return BasicAuth.decode(header).password
+        return str(BasicAuth.decode(header).password)
     return header.partition(" ")[2] or request.query.get("token", "")
 
 

@@ -1,7 +1,5 @@
 """What every gRPC call goes through: the access rule, and the status code for each error."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import socket

@@ -1,7 +1,5 @@
 """The gRPC service."""
 
-from __future__ import annotations
-
 import asyncio
 import dataclasses
 import logging

@@ -1,7 +1,5 @@
 """Takes the addresses to listen on, and says why when one cannot be had."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import os

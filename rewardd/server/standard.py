@@ -7,8 +7,6 @@ protobuf to suit them.
 # The message classes are made at run time, so mypy does not know their fields.
 # mypy: disable-error-code="attr-defined, call-arg"
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator

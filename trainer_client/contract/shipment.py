@@ -1,7 +1,5 @@
 """A function from a training script, as it travels to the service."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import os

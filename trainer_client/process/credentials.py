@@ -1,7 +1,5 @@
 """Reads tokens and certificates, in the same way for the client and the server."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

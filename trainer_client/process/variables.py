@@ -1,7 +1,5 @@
 """Which environment variables a reward sees without a grant."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "VIRTUAL_ENV")

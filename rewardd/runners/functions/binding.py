@@ -1,7 +1,5 @@
 """Checks a spec against what its reward takes. This runs in the server, so a mistake fails at once."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import types

@@ -1,7 +1,5 @@
 """What passes between the server and a child for each item."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from typing import Any

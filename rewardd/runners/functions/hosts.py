@@ -1,7 +1,5 @@
 """The fork servers that host functions: one for each group of built-in rewards, plugin and shipped function."""
 
-from __future__ import annotations
-
 import asyncio
 import functools
 import logging

@@ -1,7 +1,5 @@
 """A plugin as it is written after `--plugin`: `NAME=module:function` or `NAME=file.py:function`, then its words."""
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
 import os

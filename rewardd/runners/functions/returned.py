@@ -1,7 +1,5 @@
 """Reads what a user's function returns: a number, None, or a mapping or an object that holds one."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import json

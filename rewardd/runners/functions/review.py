@@ -4,8 +4,6 @@ Such a function often catches the error and returns 0, which must not pass for a
 call show what happened, so a troubled item's result waits for them. All other results go on at once.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 from trainer_client.contract.descriptions import Description

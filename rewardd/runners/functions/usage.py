@@ -1,7 +1,5 @@
 """Decides when a shipped function's fork server can go. Its client would load the function again if it had to."""
 
-from __future__ import annotations
-
 import contextlib
 import socket
 from collections import Counter

@@ -1,7 +1,5 @@
 """The sandbox's side of keeping a function's variables as they are in its rank. `shipping.Shipper` is the other."""
 
-from __future__ import annotations
-
 import base64
 import json
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Notices that a user's function looks for an environment variable that is set outside the sandbox, and not in it."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """The server's handle on one child."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os

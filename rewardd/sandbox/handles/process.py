@@ -1,7 +1,5 @@
 """The server's handle on one fork server process, from its start to its end."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import functools

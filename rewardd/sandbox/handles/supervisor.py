@@ -1,7 +1,5 @@
 """Keeps a program loaded: when its fork server process dies, another takes its place."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import copy
