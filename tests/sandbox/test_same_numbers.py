@@ -21,7 +21,11 @@ WEIGHT = 1
 
 
 def relative_length():
-    return lambda completions: [len(each) / max(map(len, completions)) for each in completions]
+    def score(completions):
+        longest = max(map(len, completions))
+        return [len(each) / longest for each in completions]
+
+    return score
 
 
 def penalty_for_repeats():
