@@ -1,7 +1,5 @@
 """Chooses a reply's one final answer, for every reward. The gold's type guides the choice, and its value never does."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What a built-in reward declares about itself. `rewardd.rewards.table` finds every definition in this package."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum

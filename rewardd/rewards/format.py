@@ -1,7 +1,5 @@
 """format: 1.0 if the completion is laid out as asked. All of it is plain searching, in linear time."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 from trainer_client.contract.descriptions import Role

@@ -1,7 +1,5 @@
 """JSON in replies and in datasets: reading it, finding it, and comparing it by value."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Hashable

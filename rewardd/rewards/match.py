@@ -1,7 +1,5 @@
 """match: the final answer as text, with no mathematics."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import re

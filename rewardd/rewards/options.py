@@ -3,8 +3,6 @@
 A subclass checks values that do not go together in `__post_init__`, and raises ValueError with the remedy.
 """
 
-from __future__ import annotations
-
 from typing import TypeVar
 
 import msgspec

@@ -1,7 +1,5 @@
 """overlong and repetition: penalties that rest at 0 while a completion behaves."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Hashable, Sequence
 from typing import Literal

@@ -1,7 +1,5 @@
 """How `rewardd check` tries a reward on a dataset's row: with completions that it makes up from the row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple

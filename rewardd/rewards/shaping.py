@@ -1,7 +1,5 @@
 """Rewards that R1 recipes add to the main ones."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from typing import Literal

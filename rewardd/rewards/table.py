@@ -1,7 +1,5 @@
 """The built-in rewards by name: every `Definition` in a module here, or in the `reward` module of a package here."""
 
-from __future__ import annotations
-
 import importlib
 import pkgutil
 from pathlib import Path

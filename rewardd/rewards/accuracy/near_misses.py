@@ -1,7 +1,5 @@
 """Makes answers that are almost the gold, and wrong. A reward that pays for one is dropping a part of what it reads."""
 
-from __future__ import annotations
-
 import enum
 import re
 from collections.abc import Iterator

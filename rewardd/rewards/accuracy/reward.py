@@ -1,7 +1,5 @@
 """accuracy: 1.0 if the completion's final answer equals the gold."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any, Literal

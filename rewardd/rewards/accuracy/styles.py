@@ -1,7 +1,5 @@
 """Other scorers' verdicts, faults included. These are frozen: people compare runs by them."""
 
-from __future__ import annotations
-
 import functools
 from typing import Any, Literal
 
@@ -27,7 +25,7 @@ def version_notices(style: Style | None) -> tuple[str, ...]:
     )
 
 
-def styled(style: Style, reply: Reply, solution: Any) -> Result:
+def styled(style: Style, reply: Reply, solution: object) -> Result:
     from .verify import extract, verified  # only a fork server loads math-verify
 
     if not isinstance(solution, str | int | float):

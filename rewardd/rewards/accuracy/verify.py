@@ -1,7 +1,5 @@
 """Runs math-verify as other scorers do, for the styles. Its timers are off, because the sandbox holds the clock."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import itertools

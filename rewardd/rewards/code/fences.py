@@ -1,7 +1,5 @@
 """Chooses the program in a reply. That is decided from the text alone, and never by running the candidates."""
 
-from __future__ import annotations
-
 import ast
 import re
 import textwrap

@@ -1,7 +1,5 @@
 """countdown: 1.0 if the answer uses each number once, with + - * / and parentheses, and equals the target."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import operator
@@ -51,7 +49,7 @@ class CountdownOptions(PassFail, frozen=True, kw_only=True):
     style: Literal["mini-r1", "tinyzero"] | None = None
 
 
-def countdown(reply: Reply, options: CountdownOptions, nums: Any, target: Any) -> Result:
+def countdown(reply: Reply, options: CountdownOptions, nums: object, target: object) -> Result:
     numbers, goal = read_task(nums, target)
     if options.style == "mini-r1":
         return _styled(first_one_line_block(reply.content, reply.tags), numbers, goal, consolation=0.0)
@@ -73,7 +71,7 @@ def _marked_answer(reply: Reply) -> str:
     return boxed_answer(part, sought, otherwise="there is no answer block and no box").text
 
 
-def read_task(nums: Any, target: Any) -> tuple[list[int], Fraction]:
+def read_task(nums: object, target: object) -> tuple[list[int], Fraction]:
     """A CSV file gives both as text, such as "[3, 5, 7]" or "3 5 7"."""
     entries = re.findall(r"[^\s,;\[\]()'\"]+", nums) if isinstance(nums, str) else nums
     numbers = [_number(entry) for entry in entries] if isinstance(entries, list) else []
@@ -85,7 +83,7 @@ def read_task(nums: Any, target: Any) -> tuple[list[int], Fraction]:
     return whole, goal
 
 
-def _number(value: Any) -> Fraction | None:
+def _number(value: object) -> Fraction | None:
     if type(value) is int and abs(value) < 10**100:  # Parsing its text would take ten times as long.
         return Fraction(value)
     return Fraction(text) if _NUMBER.fullmatch(text := str(value).strip()) else None

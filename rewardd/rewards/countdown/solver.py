@@ -3,8 +3,6 @@
 Only sizes are searched: a leading minus is allowed in an answer, so signs are free.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from fractions import Fraction

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from . import ifeval
-from .arguments import Count, Position, Relation, Text
+from .arguments import Bound, Count, Position, Text
 from .prose import parts_between, sentences, spoken_sentences, spoken_words, unmarked, whole_word
 
 
@@ -52,7 +52,7 @@ def word_once(text: str, keyword: Text) -> bool:
     return _count(text, keyword) == 1
 
 
-def word_frequency(text: str, keyword: Text, frequency: Count, relation: Relation) -> bool:
+def word_frequency(text: str, keyword: Text, frequency: Count, relation: Bound) -> bool:
     return relation.holds(_count(text, keyword), frequency)
 
 
@@ -132,7 +132,7 @@ def lowercase_counting(text: str, N: Count) -> bool:
     return sum(map(str.islower, spoken_words(text, keep_case=True))) <= N
 
 
-def letter_counting(text: str, N: Count, relation: Relation) -> bool:
+def letter_counting(text: str, N: Count, relation: Bound) -> bool:
     return relation.holds(len(re.findall("[a-zA-Z]", text)), N)
 
 

@@ -1,7 +1,5 @@
 """The types of constraints' arguments. A row's values are checked against them before any reply is looked at."""
 
-from __future__ import annotations
-
 from enum import Enum
 from typing import Annotated
 
@@ -20,9 +18,9 @@ _LANGUAGES = """
 Language = Annotated[str, Meta(pattern=f"^({'|'.join(_LANGUAGES.split())})$")]
 
 
-class Relation(Enum):
+class Bound(Enum):
     LESS_THAN = "less than"
     AT_LEAST = "at least"
 
     def holds(self, count: int, bound: int) -> bool:
-        return count < bound if self is Relation.LESS_THAN else count >= bound
+        return count < bound if self is Bound.LESS_THAN else count >= bound

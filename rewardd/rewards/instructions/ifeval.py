@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from ..json_values import NotJson, parse, unfenced
-from .arguments import Count, Language, Position, Relation, Text, Texts
+from .arguments import Bound, Count, Language, Position, Text, Texts
 from .prose import is_in_language, occurrences, parts_between, sentences, whole_word, words
 
 _POSTSCRIPTS = {"p.s.": r"p\.\s?s\.", "p.p.s": r"p\.\s?p\.\s?s"}
@@ -14,7 +14,7 @@ def existence(text: str, keywords: Texts) -> bool:
     return all(occurrences(text, keyword) for keyword in keywords)
 
 
-def keyword_frequency(text: str, keyword: Text, frequency: Count, relation: Relation) -> bool:
+def keyword_frequency(text: str, keyword: Text, frequency: Count, relation: Bound) -> bool:
     return relation.holds(occurrences(text, keyword), frequency)
 
 
@@ -22,7 +22,7 @@ def no_forbidden_words(text: str, forbidden_words: Texts) -> bool:
     return not any(whole_word(word.lower()).search(text.lower()) for word in forbidden_words)
 
 
-def letter_frequency(text: str, letter: Text, let_frequency: Count, let_relation: Relation) -> bool:
+def letter_frequency(text: str, letter: Text, let_frequency: Count, let_relation: Bound) -> bool:
     return let_relation.holds(occurrences(text, letter), let_frequency)
 
 
@@ -30,11 +30,11 @@ def response_language(text: str, language: Language) -> bool:
     return is_in_language(text, language)
 
 
-def number_sentences(text: str, num_sentences: Count, relation: Relation) -> bool:
+def number_sentences(text: str, num_sentences: Count, relation: Bound) -> bool:
     return relation.holds(len(sentences(text)), num_sentences)
 
 
-def number_words(text: str, num_words: Count, relation: Relation) -> bool:
+def number_words(text: str, num_words: Count, relation: Bound) -> bool:
     return relation.holds(len(words(text)), num_words)
 
 
@@ -106,7 +106,7 @@ def quotation(text: str) -> bool:
     return len(text) > 1 and text[0] == text[-1] == '"'
 
 
-def capital_word_frequency(text: str, capital_frequency: Count, capital_relation: Relation) -> bool:
+def capital_word_frequency(text: str, capital_frequency: Count, capital_relation: Bound) -> bool:
     return capital_relation.holds(sum(map(str.isupper, re.findall(r"\w+(?:[-.]\w+)*", text))), capital_frequency)
 
 

@@ -1,7 +1,5 @@
 """instructions: whether the reply follows the row's verifiable constraints."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterator
 from typing import Literal

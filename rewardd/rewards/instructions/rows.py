@@ -1,7 +1,5 @@
 """Reads a row's constraints, in any dataset's shape, and binds each one's arguments to its check."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import functools

@@ -1,7 +1,5 @@
 """Vectors and matrices. Their products and determinants are written out, so that they compare as plain expressions."""
 
-from __future__ import annotations
-
 import re
 
 from .cursor import Unreadable

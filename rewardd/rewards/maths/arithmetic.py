@@ -1,7 +1,5 @@
 """Numbers as they are computed: exact while they are rational, and otherwise mpmath's. All work on them is counted."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -28,7 +26,7 @@ class TooMuchWork(Exception):
     """The comparison as a whole is past the limit of work."""
 
 
-class Budget:
+class WorkBudget:
     """The work that one comparison has left."""
 
     def __init__(self) -> None:

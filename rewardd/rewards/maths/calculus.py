@@ -1,7 +1,5 @@
 """Sums, integrals, limits and derivatives: their numeric values, and how two of them compare as they are written."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -12,9 +10,9 @@ from .tree import (
     ZERO,
     Add,
     Calculus,
-    Call,
     Expression,
     Integral,
+    LetterCall,
     Limit,
     Multiply,
     Number,
@@ -104,5 +102,5 @@ def _stand_in(node: Calculus) -> Expression:
             name, samples = f"{name} {node.variable.name}", [node.variable]
     bodies = [substituted(node.body, {node.variable: sample}) for sample in samples]
     terms = [Multiply((Number(rank**3 + 1), body)) for rank, body in enumerate(bodies)]
-    factor = substituted(Call(Variable(name), tuple(bounds)), {INFINITY: Number(_SAMPLES[-1] ** 3)})
+    factor = substituted(LetterCall(Variable(name), tuple(bounds)), {INFINITY: Number(_SAMPLES[-1] ** 3)})
     return Multiply((factor, Add(tuple(terms))))

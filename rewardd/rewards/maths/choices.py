@@ -1,7 +1,5 @@
 """The one definition of a choice, for golds and answers alike."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Compares two trees, with one small method for each sort of thing. The gold always comes first."""
 
-from __future__ import annotations
-
 import contextlib
 import enum
 from collections.abc import Sequence
@@ -22,8 +20,8 @@ from .tree import (
     Multiply,
     Node,
     Number,
+    Proportion,
     Quantity,
-    Ratio,
     Relation,
     Set,
     SetBuilder,
@@ -64,7 +62,7 @@ class Mismatch(enum.Enum):
     TOO_MUCH_WORK = "it is past the limit of work, and not the gold's text"
 
 
-class Comparison:
+class TreeComparison:
     """One comparison of an answer's tree with a gold's. After `same` says no, `mismatch` says why.
 
     With `in_prose`, the words after the answer's number are the rest of a sentence, and need only include the gold's.
@@ -129,7 +127,7 @@ class Comparison:
 
     def _structures(self, gold: Node, answer: Node) -> bool:
         match gold, answer:
-            case Ratio(wanted), Ratio(given):
+            case Proportion(wanted), Proportion(given):
                 return self._ratios(wanted, given)
             case Time(), Time():
                 return _same_time(gold, answer)

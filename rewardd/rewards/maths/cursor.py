@@ -1,7 +1,5 @@
 """The parser's place in a stream of tokens."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TypeVar
 

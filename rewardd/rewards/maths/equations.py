@@ -1,7 +1,5 @@
 """What an equation says: which value it gives, and to which name."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Sequence
@@ -12,11 +10,11 @@ from .tree import (
     ZERO,
     Apply,
     Calculus,
-    Call,
     Divide,
     Expression,
     Function,
     Joiner,
+    LetterCall,
     Listing,
     Multiply,
     Node,
@@ -46,7 +44,7 @@ def is_name(node: Node) -> bool:
             return all(map(is_name, elements))
         case Multiply(factors):
             return all(isinstance(factor, Variable) and factor.name[0].isupper() for factor in factors)
-    return isinstance(node, Variable | Call)
+    return isinstance(node, Variable | LetterCall)
 
 
 def name_of(node: Node) -> Node | None:
@@ -78,14 +76,14 @@ def same_names(gold: Relation, answer: Relation) -> bool:
         return True
     if len(wanted) != 1 or len(given) != 1:
         return not wanted
-    call, other = (wanted[0], given[0]) if isinstance(wanted[0], Call) else (given[0], wanted[0])
-    return isinstance(call, Call) and other in (Variable("y"), call.head) and all(map(variables, call.arguments))
+    call, other = (wanted[0], given[0]) if isinstance(wanted[0], LetterCall) else (given[0], wanted[0])
+    return isinstance(call, LetterCall) and other in (Variable("y"), call.head) and all(map(variables, call.arguments))
 
 
 def with_arguments_of(gold: Relation, answer: Relation) -> Relation:
     """`f(z) = z` says what `f(x) = x` does. But `P(A) = 0.2` says nothing of B."""
     match gold.sides[0], answer.sides[0]:
-        case Call(_, wanted), Call(_, given):
+        case LetterCall(_, wanted), LetterCall(_, given):
             unused = (variables(gold.sides[-1]) | set("xztn")) - variables(answer)
             pairs = zip(given, wanted, strict=False)
             return substituted(

@@ -1,7 +1,5 @@
 """Computes an expression's value at one point, within limits of size and work."""
 
-from __future__ import annotations
-
 import functools
 import math
 import operator
@@ -11,7 +9,7 @@ from fractions import Fraction
 import mpmath
 
 from . import calculus
-from .arithmetic import MAX_BITS, Budget, NoValue, TooLarge, Value, inexact, is_exact, is_real, mp
+from .arithmetic import MAX_BITS, NoValue, TooLarge, Value, WorkBudget, inexact, is_exact, is_real, mp
 from .tree import (
     INFINITY,
     MINUS_INFINITY,
@@ -19,12 +17,12 @@ from .tree import (
     Antiderivative,
     Apply,
     Calculus,
-    Call,
     Derivative,
     Divide,
     Expression,
     Function,
     Integral,
+    LetterCall,
     Limit,
     Multiply,
     Negate,
@@ -51,7 +49,7 @@ class Evaluator:
     """
 
     def __init__(
-        self, budget: Budget, point: Point, bits: int, decimal_log: bool = False, offset: Value = None
+        self, budget: WorkBudget, point: Point, bits: int, decimal_log: bool = False, offset: Value = None
     ) -> None:
         self.span = 0  # the largest power of two, up or down, met on the way. Rounding errors scale with it.
         self.left_reals = False
@@ -88,7 +86,7 @@ class Evaluator:
             return self._noted(self._apply(node.function, [self._value(argument) for argument in node.arguments]))
         if type(node) is Pi:
             return +mp.pi
-        if type(node) is Call:
+        if type(node) is LetterCall:
             return self._call(node)
         if isinstance(node, Calculus):
             return self._noted(self._calculus(node))
@@ -206,7 +204,7 @@ class Evaluator:
         self._budget.spend(max(fewer, 0) * 4)
         return math.comb(total, chosen)
 
-    def _call(self, node: Call) -> Value:
+    def _call(self, node: LetterCall) -> Value:
         """`a(b)` is a product. For `f(x)` or `a(2)` stands a function that is neither linear nor symmetric."""
         values = [self._value(part) for part in (node.head, *node.arguments)]
         if node.head.name[0] != "f" and len(values) == 2 and not isinstance(node.arguments[0], Number):

@@ -1,7 +1,5 @@
 """The lower half of the parser: expressions. A token that it cannot place stops the parse, so nothing is dropped."""
 
-from __future__ import annotations
-
 import enum
 import re
 from fractions import Fraction
@@ -16,12 +14,12 @@ from .tree import (
     Add,
     Antiderivative,
     Apply,
-    Call,
     Derivative,
     Divide,
     Expression,
     Function,
     Integral,
+    LetterCall,
     Limit,
     Multiply,
     Number,
@@ -173,7 +171,7 @@ class ExpressionParser:
     def _determinant(self) -> Expression:
         cursor = self._cursor
         if cursor.accept("\\det") and not any(cursor.peek(ahead).text.startswith("\\begin") for ahead in (0, 1)):
-            return Call(Variable("f det"), (self._argument(),))
+            return LetterCall(Variable("f det"), (self._argument(),))
         bracket = cursor.accept("(")
         closing = cursor.expect(*(f"\\begin{{{kind}matrix}}" for kind in ("v", "p", "b", ""))).replace("begin", "end")
         rows = cursor.rows(self._sum, closing)
@@ -430,7 +428,7 @@ class ExpressionParser:
         )
         is_named = head.name[0] in "ghEPF" and after.text == "=" and not any(t.text in "+-" for t in inside)
         if head.name[0] == "f" or head.name.endswith("'") or is_named or (is_simple and after.text != "^"):
-            return Call(head, self._arguments())
+            return LetterCall(head, self._arguments())
         return head
 
     def _function(self) -> Expression:
@@ -479,7 +477,9 @@ def _with_sequences(body: Expression, index: Variable) -> Expression:
     for name in variables(body):
         letter, _, subscript = name.partition("_")
         if index.name in subscript:
-            sequences[Variable(name)] = Call(Variable(f"f {letter}_{subscript.replace(index.name, '#')}"), (index,))
+            sequences[Variable(name)] = LetterCall(
+                Variable(f"f {letter}_{subscript.replace(index.name, '#')}"), (index,)
+            )
     return substituted(body, sequences) if sequences else body
 
 

@@ -1,7 +1,5 @@
 """Takes the value out of the text that holds an answer. The gold's type guides that, and its value never does."""
 
-from __future__ import annotations
-
 import enum
 import re
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """How an answer is written, as opposed to what it is worth."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from .tree import (

@@ -1,7 +1,5 @@
 """Reads a dataset's gold, in the shapes that datasets hold it."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import functools

@@ -1,7 +1,5 @@
 """Decides whether an answer's text matches a gold's: as the same text, as choices, or as trees."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterator
@@ -11,7 +9,7 @@ from . import spelled
 from .algebra import with_vectors_alike
 from .arithmetic import TooMuchWork
 from .choices import read_choice
-from .compare import Comparison, Mismatch
+from .compare import Mismatch, TreeComparison
 from .expressions import LetterUnits
 from .normalise import with_a_decimal_comma, without_indian_groups
 from .readings import MAX_CHARS, Reading, read
@@ -91,7 +89,7 @@ def _mismatch(gold: Reading, answer: Reading, leniency: Leniency) -> Mismatch | 
         return Mismatch.NOT_VERBATIM if gold.tree is None else Mismatch.UNREADABLE
     if _TASK.search(answer.text) and not _TASK.search(gold.text) and not variables(gold.tree):
         return Mismatch.UNFINISHED
-    comparison = Comparison(leniency.rel_tol, keep_form=leniency.keep_form, in_prose=leniency.in_prose)
+    comparison = TreeComparison(leniency.rel_tol, keep_form=leniency.keep_form, in_prose=leniency.in_prose)
     try:
         if any(wanted and given and comparison.same(wanted, given) for wanted, given in _trees(gold, answer, leniency)):
             return None

@@ -1,7 +1,5 @@
 """Finds the words around a value in a sentence that bear on it. So "twice 7" reaches the parser whole."""
 
-from __future__ import annotations
-
 import itertools
 import re
 

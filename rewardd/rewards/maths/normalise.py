@@ -1,7 +1,5 @@
 """Gives digits, separators and Unicode's signs one spelling, before the text is cut into tokens."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

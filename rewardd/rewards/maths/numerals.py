@@ -1,7 +1,5 @@
 """Reads numbers: decimals, recurring decimals, number words and scale words."""
 
-from __future__ import annotations
-
 import re
 from fractions import Fraction
 

@@ -1,7 +1,5 @@
 """Rewrites the tokens that stand around mathematics: wrapping, signs said in words, and the gaps between equations."""
 
-from __future__ import annotations
-
 import itertools
 import re
 

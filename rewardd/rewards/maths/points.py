@@ -1,7 +1,5 @@
 """Chooses the points at which two formulas are tried. They are fixed, so that a result can be repeated."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools
@@ -9,7 +7,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from .arithmetic import Budget, NoValue, inexact, mp
+from .arithmetic import NoValue, WorkBudget, inexact, mp
 from .evaluate import Evaluator, Point
 from .tree import (
     INFINITY,
@@ -39,7 +37,7 @@ _MOST_CONSTANTS = 4
 _SMALL = 12  # the ordinary points reach past constants up to this size
 
 
-def points(nodes: Sequence[Node], budget: Budget) -> Iterator[Point]:
+def points(nodes: Sequence[Node], budget: WorkBudget) -> Iterator[Point]:
     names = sorted(frozenset[str]().union(*map(variables, nodes)))
     if not names:
         yield {}
@@ -108,7 +106,7 @@ def _signed(constants: set[int]) -> list[int]:
     return [sign * constant for constant in sorted(constants) if constant <= _SMALL for sign in (1, -1)]
 
 
-def _large_constants(nodes: Sequence[Node], budget: Budget) -> list[int]:
+def _large_constants(nodes: Sequence[Node], budget: WorkBudget) -> list[int]:
     """The sizes of the largest parts that hold no variable, or of their reciprocals."""
     sizes: set[int] = set()
     waiting = list(nodes)

@@ -3,8 +3,6 @@
 Stretches of mathematics that belong together are joined, so "3 or 4" reaches the parser whole, and is not paid for 4.
 """
 
-from __future__ import annotations
-
 import re
 
 from . import units, vocabulary

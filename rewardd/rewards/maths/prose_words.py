@@ -1,7 +1,5 @@
 """Reads a choice, or an answer in words, out of a sentence."""
 
-from __future__ import annotations
-
 import re
 
 from ..reading.stances import denies

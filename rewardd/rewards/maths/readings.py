@@ -1,7 +1,5 @@
 """Reads one text, whole or not at all."""
 
-from __future__ import annotations
-
 import functools
 import re
 from typing import NamedTuple

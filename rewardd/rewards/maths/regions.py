@@ -3,8 +3,6 @@
 The ends from both sides cut the line into cells: each end, and each stretch between. A set is then a bit per cell.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import operator

@@ -1,7 +1,5 @@
 """What sort of answer a gold asks for. That is all that the search for an answer may know of the gold."""
 
-from __future__ import annotations
-
 import enum
 from typing import NamedTuple
 

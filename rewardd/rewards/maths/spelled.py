@@ -3,8 +3,6 @@
 They are dates, ranges, scores, orders, genotypes, chemical formulas and SMILES. Each matches by its spelling.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """Tells a sentence's words from the stretches of mathematics between them, in any script."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The upper half of the parser: lists, relations, sets, matrices, labels and words, around the expressions."""
 
-from __future__ import annotations
-
 import itertools
 import re
 
@@ -21,8 +19,8 @@ from .tree import (
     Node,
     Number,
     PlusMinus,
+    Proportion,
     Quantity,
-    Ratio,
     Reals,
     Relation,
     Set,
@@ -119,7 +117,7 @@ class _Parser:
             cursor.replace(Token(SIGN, "="))  # "J: 3" names its value
         while cursor.accept(":"):
             terms.append(self._sets())
-        return terms[0] if len(terms) == 1 else Ratio(tuple(terms))
+        return terms[0] if len(terms) == 1 else Proportion(tuple(terms))
 
     def _sets(self) -> Node:
         operands, signs = [self._operand()], []

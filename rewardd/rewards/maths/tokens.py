@@ -1,7 +1,5 @@
 """Cuts LaTeX, Python's spelling, Unicode and words into one stream of tokens. Only type and spacing are left out."""
 
-from __future__ import annotations
-
 import enum
 import re
 from collections.abc import Iterator

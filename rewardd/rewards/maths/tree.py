@@ -99,7 +99,7 @@ class Apply(Expression, frozen=True):
     arguments: tuple[Expression, ...]
 
 
-class Call(Expression, frozen=True):
+class LetterCall(Expression, frozen=True):
     """A letter before brackets, such as `f(x)`, which may also be a product."""
 
     head: Variable
@@ -155,7 +155,7 @@ class Time(Node, frozen=True):
     afternoon: bool | None  # None without a.m. or p.m.
 
 
-class Ratio(Node, frozen=True):
+class Proportion(Node, frozen=True):
     terms: tuple[Node, ...]
 
 

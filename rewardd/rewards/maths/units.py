@@ -1,7 +1,5 @@
 """Reads what follows a number: a unit, and a remainder of other words. No unit is ever converted."""
 
-from __future__ import annotations
-
 import collections
 import enum
 import re

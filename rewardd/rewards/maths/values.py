@@ -4,15 +4,13 @@ Expressions in variables are computed at several fixed, arbitrary points. One po
 different expressions of bounded size all but never agree at every point.
 """
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 from fractions import Fraction
 from typing import NamedTuple
 
 from . import calculus
-from .arithmetic import Budget, NoValue, TooLarge, Value, inexact, is_exact, is_real, mp
+from .arithmetic import NoValue, TooLarge, Value, WorkBudget, inexact, is_exact, is_real, mp
 from .evaluate import Evaluator, Point
 from .points import points, points_needed
 from .tree import (
@@ -48,7 +46,7 @@ class Values:
     """Compares values for one pair of texts, with its tolerance and its budget of work."""
 
     def __init__(self, rel_tol: float = 0.0) -> None:
-        self.budget = Budget()
+        self.budget = WorkBudget()
         self._rel_tol = rel_tol
 
     def equal(self, gold: Expression, answer: Expression) -> bool:

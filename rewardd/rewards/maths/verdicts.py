@@ -1,7 +1,5 @@
 """Reads Yes, No, True or False out of a text that also gives the reason."""
 
-from __future__ import annotations
-
 import re
 
 from ..reading import sentences, stances

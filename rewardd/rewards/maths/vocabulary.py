@@ -1,7 +1,5 @@
 """The closed lists of words that bear on a number's value. All are in lower case."""
 
-from __future__ import annotations
-
 import re
 
 NUMBER_WORDS = {

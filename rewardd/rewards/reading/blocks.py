@@ -1,7 +1,5 @@
 """Finds the part of the assistant's last turn that holds its answer: past the think block, in the answer block."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..reply import Reply

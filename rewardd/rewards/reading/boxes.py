@@ -1,7 +1,5 @@
 """Finds the last boxes of a text, in linear time. A box is `\\boxed{}`, `\\fbox{}`, or GLM's pair of tokens."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

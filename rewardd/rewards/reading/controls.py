@@ -1,7 +1,5 @@
 """The tokens and tags that give a decoded rollout its structure. A new model's are entries in these tables."""
 
-from __future__ import annotations
-
 import enum
 import functools
 import itertools

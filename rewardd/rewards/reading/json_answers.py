@@ -1,7 +1,5 @@
 """Finds the last JSON object that has an `answer` key."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 A token or a tag in there means nothing, so whatever looks for one searches a copy in which these are blanked.
 """
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

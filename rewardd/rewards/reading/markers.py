@@ -1,7 +1,5 @@
 """Finds the markers of stated answers, such as "The answer is", and tells how each stands in its sentence."""
 
-from __future__ import annotations
-
 import enum
 import itertools
 import re

@@ -1,7 +1,5 @@
 """Finds what a reply marks as an answer, without a look at any gold."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Cuts a decoded text into turns and segments, in one pass over its tokens and tags."""
 
-from __future__ import annotations
-
 import re
 
 from ..reply import Reply

@@ -1,7 +1,5 @@
 """Splits prose into sentences, and finds the closing one. Only a window is read, so the cost is bounded."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Tells what a sentence asserts. One that asks, orders, refuses or denies asserts nothing."""
 
-from __future__ import annotations
-
 import re
 
 from .sentences import FORMULA, asks, masked

@@ -1,7 +1,5 @@
 """Reads stated answers: after "The answer is" or its like, on a line of their own, or in a JSON object."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Reads a completion, as text or as messages, into its turns. Every reward starts from these."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """Takes off what only decorates an answer: HTML, emoji, look-alike characters, and text that is struck out."""
 
-from __future__ import annotations
-
 import re
 
 from .literals import blanked

@@ -1,7 +1,5 @@
 """Checks a row's schema, and makes its validator."""
 
-from __future__ import annotations
-
 from urllib.parse import unquote
 
 import jsonschema_rs

@@ -1,7 +1,5 @@
 """A tool call, and the shapes in which messages, models and datasets write one as JSON."""
 
-from __future__ import annotations
-
 import json
 from typing import NamedTuple
 

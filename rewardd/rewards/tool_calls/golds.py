@@ -1,7 +1,5 @@
 """Reads the calls that a gold asks for, and tells whether a call meets one."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..definition import Unusable

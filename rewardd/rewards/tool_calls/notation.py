@@ -1,7 +1,5 @@
 """Reads a value in the notations that lie between JSON and Python: olmo's and BFCL's arguments, and Gemma's."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re

@@ -1,7 +1,5 @@
 """tool_calls: the completion makes the gold's calls, in any order, and no others."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """Reads the calls of a turn. Each model family's syntax is an entry in `_SYNTAXES`."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator
