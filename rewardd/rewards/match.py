@@ -61,7 +61,9 @@ def _match_text(reply: Reply, options: MatchOptions, solution: Json) -> Result:
     if (said := normalised(answer.replace("\\ ", " "))) in golds:  # In a box, a space may be written as in LaTeX.
         return paid(answer)
     # A stated answer ends at its first full stop, which may be that of "St. Louis".
-    if normalised(line := body[body.rfind(answer) :].partition("\n")[0]) in golds and line.startswith(answer + "."):
+    if normalised(line := body[body.rfind(answer) :].partition("\n")[0]) in golds and line.startswith(
+        (answer + ".", answer + "!")
+    ):
         return paid(line)
     if options.how == "f1" and (best := max(_f1(said, gold) for gold in golds)):
         return Result(best, answer=answer, reason="shares only some words with the gold" if best < 1 else "")

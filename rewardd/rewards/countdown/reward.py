@@ -26,7 +26,7 @@ _POWER_BITS = 100_000
 _NUMBER = re.compile(r"-?[0-9]{1,100}(?:\.[0-9]{0,100})?")
 _FRACTION = re.compile(r"\\[dt]?frac\s*(\{[^{}]*\}|[0-9])\s*(\{[^{}]*\}|[0-9])")
 _SPELLINGS = (
-    (re.compile(r"\A\s*(\*\*?)([^*].*?)\1\.?\s*\Z", re.DOTALL), r"\2"),  # bold or italics around all of it
+    (re.compile(r"\A\s*(\*\*?)([^*].*?)\1(?=\.?\s*(?:=|\Z))", re.DOTALL), r"\2"),  # bold or italics around all of it
     (re.compile(r"\\times|\\cdot|\\ast|[×·⋅∗✕]|(?<![a-zA-Z])[xX](?![a-zA-Z])"), "*"),
     (re.compile(r"\\div|÷"), "/"),
     (re.compile(r"[−–]"), "-"),

@@ -26,7 +26,7 @@ _FORMULA = re.compile(
     r"(?:[_^]\d+){0,2}(?!\d)(?:[A-Z][a-z]?|[()\[\]·]|_?(?:[2-9]|[1-9]\d)(?!\d))+(?:(?:\^\d?|\d)?[-+])?"
 )
 _SMILES = re.compile(r"(?:Cl|Br|[CNOSPFIHcnos()]|\[\d*[A-Zn][\w@+-]*\]|(?<=[A-Za-z)\]\d])_?\d|[-=#/\\.](?=[A-Zc\[]))+")
-_NUMBER = r"\d+(?:[.,]\d+)*[%°]?"
+_NUMBER = r"\d+(?:[.,/]\d+)*[%°]?"
 _ORDERED = re.compile(
     rf"{_NUMBER}(?:-{_NUMBER})+|\d{{1,4}}/\d{{1,2}}/\d{{2,4}}"  # a range, a score or a date
     r"|[A-Z]+(?:[-→][A-Z]+){2,}|[a-z](?:[-→][a-z]){3,}"  # an order

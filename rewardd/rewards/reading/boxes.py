@@ -41,8 +41,12 @@ _TOUCHING = [
 ]
 _MAY_TOUCH = re.compile(r"[-−–±/{]|pm")
 _GAP = r"(?:[ $*,]|\\[()\[\],;! ]|\\q?quad)*"
-_OR = rf"{_GAP}(?P<bracket>\()?(?:\\text\{{ ?or ?\}}|\b(?:or|maybe|perhaps)\b|或){_GAP}"
-_OR_AFTER = re.compile(rf"{_OR}(?![ $*,]|approx|about|roughly|equivalent|simply|in |as |if |\\approx|≈)")
+_OR = rf"{_GAP}(?P<bracket>\()?(?:\\text\{{ ?or ?\}}|\n?\b(?:or|OR|maybe|perhaps)\b\n?|或){_GAP}"
+# A noun may stand between if both values count it. What follows "or" may also be just the same value, rounded.
+_OR_AFTER = re.compile(
+    rf"(?:{_GAP}(?P<noun>[a-z]+)(?=,? or .{{1,20}} (?P=noun)\b))?{_OR}"
+    r"(?![\s$*,]|approx|about|roughly|equivalent|simply|in |as |if |\\approx|≈)"
+)
 _OR_BEFORE = re.compile(
     rf"(?<![^\s$=(*])(?:(?P<name>[a-z]) ?= ?)?"
     rf"(?P<other>[-+]?\d(?:[\d.,/]*\d)?|\\[dt]?frac{_GROUP}{_GROUP}|[A-Z][a-z]*(?=[ *$]+or))"

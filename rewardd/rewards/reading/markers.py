@@ -55,7 +55,7 @@ _CORRECTS = re.compile(
     re.I,
 )
 _CONDITION = re.compile(
-    r"\b(?:if|when|unless|suppos\w+|assum\w+|otherwise|for \W*(?:\w+\W*[=<>\d]|example|instance))", re.IGNORECASE
+    r"\b(?:if|when|unless|suppos\w+|assum\w+|otherwise|for \W*(?:\w*\W*[=<>\d]|example|instance))", re.IGNORECASE
 )
 _UNREAL = re.compile(
     r"\bif (?!(?:we|you|I) (?!had|were|\w+ed\b)).*\b(?:were|had|would|\w+ed)\b|^\W*(?:had|were) "

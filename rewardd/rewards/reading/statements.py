@@ -12,8 +12,9 @@ from .wrapping import without_emoji
 _SHORT_WORDS = 3
 
 _CORRECTION = re.compile(
-    rf"(?:[.!?]\s|\n)\W{{0,9}}(?:(?:{'|'.join(CORRECTING)}|I meant?)\b[\s,.:!*—]{{1,9}}){{1,4}}"
-    r"(?:(?:it|that)(?:['’]s| is| (?:should|must) be) |make (?:it|that) |(?<=[,:*] )(?=(?-i:[^a-z])))",
+    rf"(?:[.!?,]\s|[\n(])\W{{0,9}}(?:(?:{'|'.join(CORRECTING)}|I meant?)\b[\s,.:!*—]{{1,9}}){{1,4}}"
+    r"(?:(?:it|that)(?:['’]s| is| (?:should|must) be) |make (?:it|that) "
+    r"|(?:(?<=[,:*] )|(?<=ly )|(?<=nt ))(?=(?-i:[^a-z])))",
     re.IGNORECASE,
 )
 _EXPLANATION = re.compile(r"\W*(?:explanation|reasoning|justification|solution|check|because|解析|解释|理由)\W", re.I)
@@ -37,7 +38,10 @@ _SHAPES = [
     )
 ]
 _MOST_LINES, _LONGEST_LINE = 12, 200
-_TITLE = re.compile(r"[A-Z][a-z]+ \S+ \S")
+_TITLE = re.compile(r"[A-Z]\S+ \S")  # A title may be a question.
+_RUNS_ON = re.compile(
+    r"[^\n.]*[^\W\d][!?] [^\n.]*\w(?=\n|\Z)"
+)  # It may also go on past a mark, to the end of its line.
 _STRAY_BOLD = re.compile(r"^([^*]*[^\s*])\*\*(?![\w(-])")  # The opening ** was cut off with the marker.
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
 _CALCULATION = re.compile(r"\d *[-+*/×x] *\$?\d[^=\n]*=|\d[a-z]\b[^=\n]*= *-?\d+\W*\Z")
@@ -89,7 +93,7 @@ def _in_a_sentence(text: str, marker: re.Match[str]) -> Statement | None:
     sentence, rest = _claim(text[marker.end() :], after_a_colon=bool(has_colon))
     if (verdict := _ON_ANOTHER_OPTION.match(sentence)) and verdict[1] != verdict[2] and stances.denies(sentence):
         sentence = verdict[1]
-    if sentences.asks(sentence) and not (has_colon and _TITLE.match(sentence) and not rest.strip()):
+    if sentences.asks(sentence) and not (_TITLE.match(sentence) and (has_colon or not rest.strip())):
         return None
     if marker["colon"] == "=" and "=" in rest:  # a line of the working
         return None
@@ -116,7 +120,8 @@ def _claim(text: str, *, after_a_colon: bool = False) -> tuple[str, str]:
         return listed
     if (after_a_colon or has_its_own_line) and (bullet := _BULLET.match(text)):
         text = text[bullet.end() :]
-    sentence, rest = sentences.opening(text)
+    title = _RUNS_ON.match(text[:_LONGEST_LINE]) if after_a_colon and _TITLE.match(text) else None
+    sentence, rest = (title[0], text[title.end() :]) if title else sentences.opening(text)
     return _STRAY_BOLD.sub(r"\1", without_emoji(sentence).strip()).strip().rstrip(".!。"), rest
 
 
