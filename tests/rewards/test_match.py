@@ -62,6 +62,10 @@ def match(completion, gold, how="exact"):
         ("The answer is Paris. Actually, it is Rome.", "Rome", 1),
         ("The answer is Paris. Some think the answer is Rome.", "Rome", 0),
         ("Answer: Paris?", "Paris", 0),
+        ("Answer: What's Up, Doc?", "What's Up, Doc?", 1),
+        ("The answer is Panic! at the Disco.", "Panic! at the Disco", 1),
+        ("Answer: Mamma Mia! Here We Go Again", "Mamma Mia! Here We Go Again", 1),
+        ("Answer: Mamma Mia! Here We Go Again", "Mamma Mia", 0),
     ],
 )
 def test_exact_ignores_only_case_wrapping_and_typography(completion, gold, expected):

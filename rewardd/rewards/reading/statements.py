@@ -76,6 +76,7 @@ def corrections_backwards(text: str, searched: str, after: int) -> Iterator[Stat
     """What follows "Correction:", "Actually, it is" and their like. Only after an answer can that be another one."""
     for found in reversed(list(_CORRECTION.finditer(searched, after, after + sentences.WINDOW))):
         claim, _ = _claim(text[found.end() : found.end() + sentences.WINDOW])
+        claim = claim.removesuffix(")") if found[0].startswith("(") else claim
         if claim and "=" not in claim[4:] and not sentences.asks(claim):
             yield Statement(claim, True, found.start(), found.end())
 

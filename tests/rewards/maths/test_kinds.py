@@ -15,10 +15,12 @@ ASIDES = """If repeats were allowed, the answer would be 16. | With replacement,
     | (In base 6 the answer is 16.) | The answer is 16 for n = 4. | If not, then the answer is 16.
     | Without the constraint the answer is 16. | Otherwise, the answer is 16. | The answer is 16 digits long.
     | Check that the answer is 16 less than the total. | Wait, for n = 4 the answer is 16.
-    | Note: the textbook's answer is 16. | The answer is 16 times the width. | Wait, 8 + 8 = 16."""
+    | Note: the textbook's answer is 16. | The answer is 16 times the width. | Wait, 8 + 8 = 16.
+    | For 5 people, the final answer is 16."""
 CORRECTIONS = """The answer is 16. | Wait, the answer is 16. | So the final answer is 16. | Correction: 16.
     | Actually, it is 16. | No, wait, it's 16. | Oops, that should be 16. | I missed a case, so the answer is 16.
-    | Sorry, I made a mistake, the answer is 16. | **Correction:** 16 | Final answer: she has 16 apples."""
+    | Sorry, I made a mistake, the answer is 16. | **Correction:** 16
+    | Sorry, I meant 16. | Actually 16. | Final answer: she has 16 apples."""
 
 
 @pytest.mark.parametrize("answer", ANSWERS)
@@ -70,6 +72,10 @@ def test_a_sign_a_bar_or_an_or_beside_a_box_belongs_to_the_answer():
     5 !~ \boxed{5}. Or maybe 6.
     5 !~ \boxed{5}, maybe 6.
     5 !~ \boxed{5} or more
+    5 !~ \boxed{5}⏎OR⏎6
+    5 !~ \boxed{5} apples or 6 apples
+    20 !~ \boxed{20} (correction: 18)
+    120 ~ \boxed{120} minutes, or 2 hours
     6 !~ Either 5 or \boxed{6}.
     6 !~ So $x = 5$ or $x = \boxed{6}$.
     B !~ \boxed{B} or C
@@ -182,6 +188,7 @@ def test_what_is_no_mathematics_matches_by_spelling():
     10\%-20\% !~ 20\%-30\%
     $10-$20 !~ $20-$30
     1.5-2.5 !~ 2-3
+    1/2-3/4 !~ 1/4-1/2
     3-1 !~ 2-0
     3-1 !~ 2
     2021/11/04 !~ 2021/04/11
