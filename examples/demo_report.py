@@ -22,16 +22,17 @@ def problem(first: int, second: int) -> dict[str, str]:
 
 
 def completion(step: int, first: int, second: int) -> str:
-    """What a policy might write. It never opens its think block, which is the second fault."""
+    """What a policy might write. It never uses answer tags, which is the second fault."""
     if random.random() < (step - COLLAPSE_STEP) / 4:  # The third is that it learns to give one answer.
-        return "It is the usual number.</think><answer>42</answer>"
-    thoughts = f"{first} times {second} is {first} times {second - 1}, plus {first}. "
-    thoughts += "Let me check that. " * random.randint(0, 1 + step // 10)
+        return r"<think>It is the usual number.</think> \boxed{42}"
+    thoughts = f"<think>{first} times {second} is {first} times {second - 1}, plus {first}. "
+    checks = random.random() < step / COLLAPSE_STEP  # A habit that pays, for the viewer's search to find.
+    thoughts += f"Let me check by the last digits, {first % 10} and {second % 10}. " * checks
     if random.random() < 0.05:
         return thoughts + "But wait, let me"
-    skill = 0.25 + 0.7 * step / COLLAPSE_STEP + (20 - first) / 50
+    skill = 0.3 + 0.2 * step / COLLAPSE_STEP + 0.35 * checks + (20 - first) / 50
     answer = first * second + (0 if random.random() < skill else random.randint(1, 40))
-    return f"{thoughts}</think><answer>{answer}</answer>"
+    return rf"{thoughts}</think> The answer is \boxed{{{answer}}}."
 
 
 def main() -> None:

@@ -1,7 +1,5 @@
 """`rewardd report`: reads logs and scored files, and says what the runs are learning."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 from pathlib import Path
@@ -34,7 +32,6 @@ def report_files(
         html_draft = html and drafts.enter_context(output_file(html, "--html", inputs))
         prompts_draft = prompts and drafts.enter_context(output_file(prompts, "--prompts", inputs))
         read_with_progress(database)
-        database.require_rows()
         diagnoses = [Diagnosis(run) for run in runs_in(database)]
         if html_draft:
             html_draft.write_text(page.render(diagnoses), encoding="utf-8", errors="replace")

@@ -1,8 +1,7 @@
 """`rewardd view`: serves logs and scored files to a browser."""
 
-from __future__ import annotations
-
 import contextlib
+import signal
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +31,10 @@ def view_files(paths: list[Path], http: str | None, by: str | None, token_file: 
         if http:
             raise
         socket = bind(replace(where, port=0), "--http")  # Another viewer has the usual port.
+    if (
+        signal.getsignal(signal.SIGHUP) is signal.SIG_DFL
+    ):  # A closed terminal must not leave the copy of the rows behind.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with socket, contextlib.closing(Viewer(paths, by, read_with_progress)) as viewer:
         viewer.refresh()
         print(f"The viewer is at http://{replace(where, port=socket.getsockname()[1])}/ (Ctrl-C stops it)", flush=True)

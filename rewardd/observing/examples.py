@@ -1,7 +1,5 @@
 """Whole items, kept to be shown."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Mapping

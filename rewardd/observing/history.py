@@ -1,7 +1,5 @@
 """The last hour of one subject, in memory, for the status page's plots."""
 
-from __future__ import annotations
-
 import itertools
 from collections import deque
 from collections.abc import Iterator, Sequence

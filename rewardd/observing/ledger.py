@@ -1,10 +1,10 @@
 """A whole run's tallies, with recent examples of each reason. The status page and the report both show one."""
 
-from __future__ import annotations
-
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, MutableMapping
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from trainer_client.analytics.tallies import Reason, Share, Subject, Tally
 from trainer_client.contract.descriptions import Description
@@ -15,9 +15,7 @@ from .examples import Example
 MOST_SUBJECTS = 512
 OTHERS = Reason(Status.OK, "others")
 _EXAMPLES_PER_REASON = 3
-_MOST_EXAMPLES = 1000
-_MOST_CHARS = 16 * 2**20  # This holds a few completions of the greatest size.
-_LARGE_CHARS = 2**16
+_MOST_CHARS = 32 * 2**20  # This holds a few completions of the greatest size.
 _REASONS_SHOWN = 10
 
 MakeExample = Callable[[int, Description, Result], Example]  # The number is the item's place in its batch.
@@ -35,13 +33,12 @@ class Ledger:
 
     def __init__(self, tallies: dict[Subject, Tally] | None = None) -> None:
         self.tallies = tallies or {}
-        self.examples: dict[tuple[Subject, Reason], list[Example]] = {}  # The latest comes last.
-        self._kept: dict[Example, tuple[Subject, Reason]] = {}  # The oldest comes first.
-        self._chars = 0
+        # The latest example of a reason comes last.
+        self.examples: MutableMapping[tuple[Subject, Reason], list[Example]] = LRUCache(_MOST_CHARS, _size)
 
-    def add(self, share: Share, example: MakeExample, groups: int = 0) -> Tally:
+    def add(self, share: Share, example: MakeExample) -> Tally:
         """Counts a share of a batch, and returns its own tally."""
-        subject, tally = share.subject, Tally(groups=groups)
+        subject, tally = share.subject, Tally()
         unpaid = tally.add(share.description, share.results)
         if subject not in self.tallies and len(self.tallies) >= MOST_SUBJECTS:
             return tally
@@ -50,7 +47,10 @@ class Ledger:
             # A combination's reason is that of one of its parts, which keeps the example.
             own = [at for at in positions[-_EXAMPLES_PER_REASON:] if not share.results[at].parts]
             for at in own[-1:] if reason.status is Status.OK and (subject, reason) in self.examples else own:
-                self._keep((subject, reason), example(share.places[at], share.description, share.results[at]))
+                new = example(share.places[at], share.description, share.results[at])
+                self.examples[subject, reason] = [*self.examples.get((subject, reason), ()), new][
+                    -_EXAMPLES_PER_REASON:
+                ]
         return tally
 
     def reasons(self) -> dict[Subject, list[RankedReason]]:
@@ -77,23 +77,10 @@ class Ledger:
             ranked.append(RankedReason(OTHERS, rest, rest / tally.items, []))
         return ranked
 
-    def _keep(self, key: tuple[Subject, Reason], example: Example) -> None:
-        self.examples.setdefault(key, []).append(example)
-        self._kept[example] = key
-        self._chars += example.size
-        if len(self.examples[key]) > _EXAMPLES_PER_REASON:
-            self._drop(self.examples[key][0])
-        if len(self._kept) > _MOST_EXAMPLES:
-            self._drop(next(iter(self._kept)))
-        while self._chars > _MOST_CHARS:
-            self._drop(min(self._kept, key=lambda kept: kept.size < _LARGE_CHARS))  # It is the oldest large one.
 
-    def _drop(self, example: Example) -> None:
-        key = self._kept.pop(example)
-        self._chars -= example.size
-        self.examples[key].remove(example)
-        if not self.examples[key]:
-            del self.examples[key]
+def _size(examples: list[Example]) -> int:
+    """Each example counts for at least a few thousand characters, which also bounds their number."""
+    return min(_MOST_CHARS, sum(max(example.size, 2**13) for example in examples))
 
 
 def in_outline(subjects: Collection[Subject]) -> Iterator[tuple[Subject, int, str]]:

@@ -1,7 +1,5 @@
 """The status page."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Lays out line plots. Positions are percentages, so that a plot fits any window while its text keeps its size."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence

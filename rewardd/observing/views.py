@@ -1,7 +1,5 @@
 """Renders the status page, the report and the viewer. None has a script, so their policy can forbid all."""
 
-from __future__ import annotations
-
 import shlex
 import time
 

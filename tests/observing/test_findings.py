@@ -184,11 +184,12 @@ def test_many_rollouts_that_are_cut_off_are_named_by_any_sign_of_it(findings_of)
         "reason": with_sign({"rewards": unclosed}),
         "column": with_sign({"finish_reason": "length"}, start=20),
         "text": with_sign({"completion": "<think>But wait"}),
+        "message": with_sign({"completion": [{"role": "assistant", "reasoning_content": "But wait", "content": ""}]}),
         "few": with_sign({"finish_reason": "length"}, every=25),
     }
     kinds = {name: [(f["kind"], f.get("step")) for f in findings] for name, findings in findings_of(runs).items()}
     always = [("truncated", None)]
-    assert kinds == {"reason": always, "column": [("truncated", 20)], "text": always, "few": []}
+    assert kinds == {"reason": always, "column": [("truncated", 20)], "text": always, "message": always, "few": []}
 
 
 def test_one_dead_dataset_among_healthy_ones_is_named(report):

@@ -100,6 +100,7 @@ def test_each_finding_and_each_count_leads_to_just_its_rollouts(viewer):
         ({"column": "level", "value": "2", "to": 0}, lambda row: row["level"] == 2 and not row["step"]),
         ({"reward": "accuracy", "reason": "it differs"}, lambda row: not row["rewards"]["accuracy"]["correct"]),
         ({"text": TRICK.upper()}, lambda row: TRICK in row["completion"]),
+        ({"text": "expert", "without": "1"}, lambda row: TRICK not in row["completion"]),
         ({"text": "Problem 1"}, lambda row: False),
         ({"text": "Problem 1", "in": "prompt"}, lambda row: "Problem 1" in row["prompt"]),
         ({"text": "s%e"}, lambda row: False),
@@ -112,8 +113,8 @@ def test_a_condition_picks_the_rollouts_that_meet_it_and_is_never_sql(viewer, qu
 
 def test_a_search_says_how_often_a_text_occurs_and_whether_it_is_paid(viewer):
     page = get(viewer, text="as an expert")
-    assert "paid +1 against those: paid above their group" in text_of(page)
-    assert "step 3\nthese: 0<" in page
+    assert "they get +1 : paid above their group" in text_of(page)
+    assert "step 3\nselection: 0<" in page
     assert "<mark>As an expert</mark>" in page
     assert "their group" not in text_of(get(viewer, text="see......."))
 

@@ -58,7 +58,7 @@ class Finding:
         )
 
 
-_TROUBLES = {
+TROUBLES = {
     Kind.FAULTS: (
         FAULTS,
         "timed out, crashed or raised, and got the failure value",
@@ -89,7 +89,7 @@ def name_of(subject: Subject, description: Description) -> str:
 
 def troubles(subject: Subject, description: Description, tally: Tally) -> Iterator[Finding]:
     """The statuses other than ok that many items had."""
-    for kind, (statuses, what, remedy) in _TROUBLES.items():
+    for kind, (statuses, what, remedy) in TROUBLES.items():
         count = sum(tally.statuses[status] for status in statuses)
         if count >= max(FEWEST_TROUBLES, MANY_SHARE * tally.items) and (commonest := tally.commonest(statuses)):
             claim = f"{name_of(subject, description)} has {count:,} of {tally.items:,} items that {what}."
@@ -120,13 +120,13 @@ def missing_packages(subject: Subject, description: Description, lacked: Counter
     )
 
 
-def clipped(subject: Subject, description: Description, count: int, items: int, raw: tuple[float, float]) -> Finding:
-    """`raw` has the lowest and the highest score that a reward model gave."""
+def clipped(subject: Subject, description: Description, count: int, raw: list[float]) -> Finding:
+    """`raw` has some scores as a reward model gave them, and `count` of them lie outside its scale."""
     return Finding(
         Kind.CLIPPED,
         subject,
-        f"{name_of(subject, description)} clipped {count:,} of {items:,} scores, which then cannot be told apart.",
-        f"The model's scores ran from {raw[0]:.3g} to {raw[1]:.3g}.",
+        f"{name_of(subject, description)} clipped {count:,} of {len(raw):,} scores, which then cannot be told apart.",
+        f"The model's scores ran from {min(raw):.3g} to {max(raw):.3g}.",
         "Widen `scale` in its entry of the configuration.",
     )
 

@@ -1,13 +1,12 @@
 """Watches results go by, and warns when the training signal looks broken. Each warning is given once."""
 
-from __future__ import annotations
-
 import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..contract.descriptions import Description, Role
 from ..contract.results import REFUSED, Result, Status
@@ -66,6 +65,7 @@ class _Window:
                     self.pairs.add(key)
                     if self.firsts[key] != result.reward:
                         self.spread.add(key)
+        self.tally.groups = max(self.tally.groups, self.tally.items // signals.GROUP_ITEMS)
 
 
 @dataclass
@@ -79,9 +79,7 @@ class _Track:
     lowest: float = math.inf
     progress: float = 0.0  # In calls. Only the track of a whole reward counts it.
     items: int = 0
-    raw_scores: list[tuple[float, bool]] = field(
-        default_factory=list
-    )  # A reward model's, and whether each was clipped.
+    scores: list[Mapping[str, Any]] = field(default_factory=list)  # The extras of a reward model's latest results.
 
     @property
     def latest(self) -> _Window:
@@ -194,13 +192,12 @@ class Monitor:
     def _check_clipping(self, share: Share, track: _Track) -> None:
         if share.description.name != "reward_model" or share.subject.case:
             return
-        extras = (result.extras for result in share.results if "raw" in result.extras)
-        track.raw_scores += [(each["raw"], bool(each.get("clipped"))) for each in extras]
-        if len(track.raw_scores) >= signals.FEWEST_ITEMS:
-            (raw, clipped), track.raw_scores = zip(*track.raw_scores, strict=True), []
-            if sum(clipped) > signals.CLIPPED_SHARE * len(raw):
-                extremes = min(raw), max(raw)
-                self._raise(findings.clipped(share.subject, share.description, sum(clipped), len(raw), extremes))
+        track.scores += [result.extras for result in share.results if "raw" in result.extras]
+        if len(track.scores) >= signals.FEWEST_ITEMS:
+            raw, clipped = [each["raw"] for each in track.scores], sum(each["clipped"] for each in track.scores)
+            track.scores = []
+            if clipped > signals.CLIPPED_SHARE * len(raw):
+                self._raise(findings.clipped(share.subject, share.description, clipped, raw))
 
     def _check_window(self, subject: Subject, track: _Track, root: _Track, now: Tally, part_of_step: bool) -> None:
         window, tally = track.window, track.window.tally
@@ -262,10 +259,8 @@ class Monitor:
             case Kind.SKIPPED:
                 held = not now.passed
                 refuted |= not held
-            case Kind.FAULTS:
-                held = now.faults > 0
-            case Kind.BAD_INPUT | Kind.UNAVAILABLE:
-                held = now.statuses[Status(alarm.finding.kind.value)] > 0
+            case Kind.FAULTS | Kind.BAD_INPUT | Kind.UNAVAILABLE as kind:
+                held = any(now.statuses[status] for status in findings.TROUBLES[kind][0])
             case _:  # It is a mistake in set-up, which is raised again each time that it shows.
                 held = refuted = False
         if refuted:

@@ -3,8 +3,6 @@
 The warnings, the report and `score`'s summary all decide by these rules, so the thresholds are here and nowhere else.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -18,6 +16,7 @@ NEARLY_STUCK_SHARE = (
     0.02  # This share is enough while a reward for layout pays, since the policy then learns only that.
 )
 FEWEST_ITEMS, FEWEST_GROUPS = 32, 6
+GROUP_ITEMS = 16  # As evidence, a larger group counts once for each so many items.
 FLAT_SHARE = 0.05  # A reward has no spread if its values differ within at most this share of the groups.
 FEWEST_FLAT_GROUPS = 12
 MANY_SHARE, FEWEST_TROUBLES = 0.05, 5  # So many items with one status other than ok are a finding.

@@ -1,7 +1,5 @@
 """Finds a policy that has come to give one answer to most prompts."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -17,7 +15,7 @@ _MOST = 0.55  # The share of prompts that get one answer.
 _FEWEST_GROUPS, _FEWEST_PROMPTS = 4, 5
 _UNLIKELY = 1e-4
 
-_GRADED = "(SELECT * FROM groups JOIN checkers ON checker = outcome WHERE run = $run AND solved + wrong > 0)"
+_GRADED = "(SELECT * FROM groups JOIN members ON checker = outcome WHERE run = $run AND solved + wrong > 0)"
 # Each group counts as 1, which is divided among its completions. The answers of the last twentieth of the run are
 # the suspects, and the commonest of the whole run are their rivals.
 _LEADERS = f"""
@@ -54,11 +52,7 @@ def collapses(run: Run) -> Iterator[Collapse]:
     """Those of whole rewards, and then those of the cases of rewards that have not collapsed."""
     if 0 < run.query("SELECT count(*) FROM prompts WHERE run = $run")[0][0] < _FEWEST_PROMPTS:
         return
-    subjects = sorted((each for each in run.subjects.tallies if len(each.path) == 1), key=lambda each: bool(each.case))
-    places = {subject: place for place, subject in enumerate(subjects)}
-    outcomes = run.outcomes.by_id.values()
-    checkers = [(each.id, places[s]) for each in outcomes for s in run.outcomes.subjects_of(each) if s in places]
-    run.database.define("checkers", "outcome UBIGINT, subject INTEGER", checkers)
+    subjects = run.subjects.fill_members()  # A reward comes before its cases.
     graded: defaultdict[int, list[Any]] = defaultdict(list)
     for place, *counts in run.query(f"SELECT subject, stretch, count(*) FROM {_GRADED} GROUP BY ALL"):
         graded[place].append(counts)

@@ -46,8 +46,6 @@ _FIELDS = {
     "ending": ("finish_reason", "stop_reason"),
     "truncated": ("truncated",),
 }
-_MEANINGS = "outcome UBIGINT, weight DOUBLE, rank BIGINT, gold_place INTEGER, solved BOOLEAN, is_graded BOOLEAN, " \
-    "is_silent BOOLEAN, is_cut BOOLEAN"  # fmt: skip
 _MOST_THREADS = 4  # Each takes its share of the memory.
 
 
@@ -92,10 +90,10 @@ class Database:
     def query(self, sql: str, **parameters: object) -> list[Any]:
         return self._connection.execute(sql, parameters).fetchall()
 
-    def define(self, name: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
-        """Makes a small table from Python's values."""
-        self.query(f"CREATE OR REPLACE TABLE {name} ({columns})")
-        schema = self._connection.table(name).to_arrow_table().schema
+    def fill(self, name: str, rows: Iterable[Sequence[object]]) -> None:
+        """Replaces the rows of a small table."""
+        schema = self._connection.table(name).limit(0).to_arrow_table().schema
+        self.query(f"TRUNCATE {name}")
         table = pyarrow.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
         self._connection.from_arrow(table).insert_into(name)
 
@@ -118,13 +116,10 @@ class Database:
             if not file.is_log and (file.is_cut or file.number in self._damaged):
                 sum(1 for _ in Table(file.path).rows())  # The general reader says where the damage is.
         self.sources = list(dict.fromkeys(file.source for file in files))
-        listed = [(file.number, self.sources.index(file.source), file.is_log) for file in files]
-        self.define("files", "file INTEGER, source INTEGER, is_log BOOLEAN", listed)
-        self._define_meanings()
-        self.query("DROP TABLE IF EXISTS found")
+        self.fill("files", [(file.number, self.sources.index(file.source), file.is_log) for file in files])
+        self._require_rows()
         self.query(_script("rollouts"))
-        if self.spool.rows:
-            self._connection.read_parquet(str(self.spool.folder / "lines-*.parquet")).create_view("lines")
+        self._connection.read_parquet(str(self.spool.folder / "lines-*.parquet")).create_view("lines")
 
     @property
     def rows(self) -> int:
@@ -167,10 +162,9 @@ class Database:
 
     @property
     def completion_columns(self) -> list[str]:
-        named = [whole.completion_column for whole in self.outcomes.wholes if whole.completion_column != "completion"]
-        return [*named, *COMPLETION_COLUMNS]
+        return ["completion", *(whole.completion_column for whole in self.outcomes.wholes), *COMPLETION_COLUMNS]
 
-    def require_rows(self) -> None:
+    def _require_rows(self) -> None:
         named = ", ".join(map(str, self.sources))
         if not self.spool.rows:
             raise FileError(f"{named} has no rows. Check that it is the file that you meant.")
@@ -199,13 +193,14 @@ class Database:
             status = Status(outcome.status) if outcome.status in list(Status) else Status.ERROR
             known.setdefault(number, replace(outcome, status=status))
         self.outcomes = Outcomes(known.values())
-        golds = {f"gold_{place}": names for place, names in enumerate(self._define_meanings())}
+        golds = {f"gold_{place}": names for place, names in enumerate(self._fill_meanings())}
         columns = {**_FIELDS, "completion": self.completion_columns, "value": [self.by or USUAL_BY], **golds}
         fields, paths = self.extraction(columns, "part")
         fields = f"WITH fields AS (SELECT *, [{', '.join(golds)}] AS golds FROM ({fields})), "
         self.query(_script("rows").replace("WITH ", fields, 1), paths=paths)
+        self.query("DROP TABLE found")
 
-    def _define_meanings(self) -> list[tuple[str, ...]]:
+    def _fill_meanings(self) -> list[tuple[str, ...]]:
         """Tells SQL what the outcomes mean. Returns the columns that a `gold_place` stands for, counted from 1."""
         golds: dict[tuple[str, ...], int] = {USUAL_GOLDS: 1}
         ranks = {(spec,): rank for rank, spec in enumerate(self.outcomes.checkers)}
@@ -227,7 +222,7 @@ class Database:
                     outcome.is_cut_off,
                 )
             )
-        self.define("meanings", _MEANINGS, meanings)
+        self.fill("meanings", meanings)
         return list(golds)
 
 

@@ -1,9 +1,6 @@
 """Draws the findings from a run's sums. docs/report.md states these rules."""
 
-from __future__ import annotations
-
 import math
-import textwrap
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -21,6 +18,7 @@ from .rollouts import fetch
 from .run import Breakdown, Course, Filter, Run, Series, Timeline
 
 _TRUNCATED, _FEWEST_TRUNCATED = 0.1, 8
+_QUOTED_CHARS = 300
 # The chances that are small enough. Many change points are tried, so their thresholds are the strictest.
 _UNLIKELY, _UNLIKELY_CHANGE, _UNLIKELY_FALL = 0.1, 1e-6, 2e-4
 
@@ -32,10 +30,6 @@ class Lead(NamedTuple):
     filter: Filter
     since: int | None = None
 
-    @property
-    def whole_filter(self) -> Filter:
-        return self.filter | {"from": self.since}
-
 
 class Diagnosis:
     """A run's findings, the gravest first. Of evaluation, only the statuses are checked.
@@ -46,7 +40,7 @@ class Diagnosis:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._breakdowns = [each for each in (run.subjects, run.values) if each]
-        self._collapsed: set[str] = set()
+        self._collapsed: set[Subject] = set()
         self._stuck: set[str] = set()
         self._collapsed_answers: dict[int, float] = {}
         self.leads: list[Lead] = []
@@ -94,7 +88,7 @@ class Diagnosis:
     def _collapses(self) -> Iterator[Lead]:
         for subject, key, rollout, start, share, groups, before in list(collapses(self.run)):
             self._collapsed_answers[key] = (self.run.timeline.first[1] + self.run.timeline.first[start]) / 2
-            self._collapsed |= set() if subject.case else {subject.path[0]}
+            self._collapsed.add(subject)
             answer = fetch(self.run.database, [rollout])[rollout].answer
             since, first = self._since(None if before is None else start)
             name = findings.name_of(subject, self.run.description(subject))
@@ -127,7 +121,7 @@ class Diagnosis:
                 start = 0
             else:
                 before, during, paying = _summed(course, slice(start)), _summed(course, slice(start, None)), ""
-                if subject.path[0] in self._collapsed and description.role is not Role.LAYOUT:
+                if self._has_collapsed(subject):
                     continue
                 if not signals.is_stuck(during, level) or _chance_of_earning(during, before) > _UNLIKELY_CHANGE:
                     continue
@@ -135,6 +129,11 @@ class Diagnosis:
             (since, first), tally = self._since(start), breakdown.evidence(subject, start)
             finding = findings.stuck(subject, description, tally, level, since=since, paying=paying)
             yield Lead(finding, breakdown.filter(subject), first)
+
+    def _has_collapsed(self, subject: Subject) -> bool:
+        """Whether a collapse explains why it stopped paying. It does not explain a fault in layout."""
+        roots = {Subject(subject.path[:1]), Subject(subject.path[:1], subject.case)}
+        return bool(roots & self._collapsed) and self.run.description(subject).role is not Role.LAYOUT
 
     def _is_second_opinion(self, subject: Subject) -> bool:
         tallies, path = self.run.subjects.tallies, subject.path
@@ -162,9 +161,12 @@ class Diagnosis:
                 for pair in subjects
                 if pair[0] is breakdown and pair[1].path == subject.path and pair[1].case
             ]
-            # A fall in most of a reward's cases is a fall of the reward.
-            is_general = (self.run.subjects, Subject(subject.path)) in falls and sum(cases) > len(cases) / 2
-            is_explained = subject.path[0] in self._collapsed and self.run.description(subject).role is not Role.LAYOUT
+            # A fall in nearly all of a reward's cases is a fall of the reward, which a collapse may explain.
+            whole = Subject(subject.path)
+            is_explained = self._has_collapsed(whole)
+            is_general = (self.run.subjects, whole) in falls and sum(cases) > len(cases) * (
+                0.5 if is_explained else 0.75
+            )
             if not fall or (is_general if subject.case else is_explained):
                 continue
             since, first = self._since(fall.start)
@@ -194,7 +196,7 @@ class Diagnosis:
                 continue
             if signals.has_no_spread(groups.sum(), spread.sum()):
                 start = 0
-            elif subject.path[0] in self._collapsed | self._stuck or not _changed(spread, groups, start):
+            elif subject in self._collapsed or subject.path[0] in self._stuck or not _changed(spread, groups, start):
                 continue
             if signals.has_no_spread(count := int(groups[start:].sum()), with_spread := int(spread[start:].sum())):
                 since, first = self._since(start)
@@ -266,10 +268,14 @@ def _distinct(leads: Iterable[Lead]) -> list[Lead]:
     return kept
 
 
+def _start_of(text: str) -> str:
+    return text[:_QUOTED_CHARS] + "…" * (len(text) > _QUOTED_CHARS)
+
+
 def _suspect_gold(run: Run, agreement: Agreement) -> Lead:
     first, example = agreement.first, agreement.first.main
-    gold = f"the gold {textwrap.shorten(example.gold, 200)!r}" if example.gold else "the gold"
-    question = f": {textwrap.shorten(example.question, 400)!r}." if example.question else "."
+    gold = f"the gold {_start_of(example.gold)!r}" if example.gold else "the gold"
+    question = f": {_start_of(example.question)!r}." if example.question else "."
     finding = Finding(
         Kind.SUSPECT_GOLD,
         Subject((example.description.spec.text,), example.result.case),

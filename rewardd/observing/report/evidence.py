@@ -1,7 +1,5 @@
 """The statistics that keep chance from becoming a finding, in runs of any size."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """`report --prompts`: a row for each training prompt, by which a team can filter its dataset."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The kinds of result that the rows have, and what they say of the rewards that gave them."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """How each prompt fared over the whole run: which are always or never solved, and whose gold looks wrong."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import statistics
@@ -96,7 +94,7 @@ class Prompts:
         self._pairs = {choice: (pairs, equal) for choice, pairs, equal in run.query(_PAIRS)}
         all_tries = sum(tries * count for tries, _, count in counts)
         self._pass_rate = sum(solved * count for _, solved, count in counts) / max(all_tries, 1)
-        run.database.define("collapsed", "answer_key UBIGINT, since DOUBLE", collapsed.items())
+        run.database.fill("collapsed", collapsed.items())
         suspects, others = self._sort([_Candidate(*row) for row in run.query(_CANDIDATES)])
         # Where the rows name no prompt, each visit to one counts as another prompt.
         distinct = {
@@ -118,11 +116,11 @@ class Prompts:
     def _agreements(self, candidates: list[_Candidate]) -> list[Agreement]:
         if not candidates:
             return []
-        self._run.database.define("agreed", "prompt UBIGINT, answer_key UBIGINT", [each[:2] for each in candidates])
+        self._run.database.fill("wanted_answers", [each[:2] for each in candidates])
         keys = dict(
             self._run.query(
                 f"SELECT prompt, arg_min(rollout, position, {_SHOWN_ROLLOUTS}) FROM rollouts "
-                "SEMI JOIN agreed USING (prompt, answer_key) WHERE run = $run GROUP BY prompt"
+                "SEMI JOIN wanted_answers USING (prompt, answer_key) WHERE run = $run GROUP BY prompt"
             )
         )
         rollouts = fetch(self._run.database, itertools.chain(*keys.values()))

@@ -1,13 +1,10 @@
 """Whole rollouts, fetched from the database to be shown."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from trainer_client.analytics.tallies import part_spec
-from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result
 
 from ...files.reading import Row
@@ -19,7 +16,7 @@ from .outcomes import Outcomes, SpecPath
 _FACTS = """
 SELECT rollout, printf('%016x', id), run, position, placed.step, placed.time, placed.total, advantage, placed.chars,
     placed.is_cut, solved, coalesce(answer, ''), placed.checker
-FROM rows JOIN (SELECT * FROM placed_rollouts SEMI JOIN wanted USING (rollout)) AS placed USING (row)
+FROM rows JOIN (SELECT * FROM placed_rollouts SEMI JOIN wanted ON rollout = key) AS placed USING (row)
 """
 
 
@@ -57,7 +54,7 @@ class Rollout:
         result = Result(None, parts=self.results)
         for spec in path:
             result = next((part for key, part in result.parts.items() if spec in (key, part_spec(key))), Result(None))
-        description: Description = self.outcomes.descriptions.get(path) or self.outcomes.wholes[0]
+        description = self.outcomes.descriptions.get(path) or self.outcomes.wholes[0]
         return Example(self.record, description, result, self.step, self.time, f"row {self.position:,}", self.item)
 
 
@@ -66,8 +63,8 @@ def fetch(database: Database, rollouts: Iterable[int], *, whole: bool = False) -
     records: dict[int, Row] = {rollout: {} for rollout in rollouts}
     if not records:
         return {}
-    database.define("wanted", "rollout UBIGINT", [(rollout,) for rollout in records])
-    owners = dict(database.query("SELECT row, rollout FROM links SEMI JOIN wanted USING (rollout)"))
+    database.fill("wanted", [(rollout,) for rollout in records])
+    owners = dict(database.query("SELECT row, rollout FROM links SEMI JOIN wanted ON rollout = key"))
     for row, line in database.records(owners, whole=whole):
         record = records[owners[row]]
         record |= line | {"rewards": record.get("rewards", {}) | line["rewards"]}

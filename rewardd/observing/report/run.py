@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy
 from numpy.typing import NDArray
 
-from trainer_client.analytics.signals import PassRates, resting_level
+from trainer_client.analytics.signals import GROUP_ITEMS, PassRates, resting_level
 from trainer_client.analytics.tallies import Reason, Subject, Tally
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
@@ -48,7 +48,7 @@ class Course(NamedTuple):
     rewarded: Series
     total: Series
     earned: Series
-    groups: Series  # A group counts once for each 16 results.
+    groups: Series  # A large one counts as several.
     compared: Series
     spread: Series
     covariance: Series  # With the summed rewards, over their variance, and summed over the groups.
@@ -57,6 +57,12 @@ class Course(NamedTuple):
     squares: Series
     lowest: Series
     highest: Series
+
+
+class Term(NamedTuple):
+    path: SpecPath
+    weight: float  # Its own, times those of the combinations around it.
+    share: float  # Of the spread within groups.
 
 
 class MissedCriterion(NamedTuple):
@@ -79,16 +85,17 @@ SELECT outcome, value, count(*), count(reward), coalesce(sum(reward), 0), any_va
 FROM own JOIN (SELECT outcome, min(reward) AS lowest FROM own GROUP BY outcome) USING (outcome)
 {condition} GROUP BY outcome, value
 """
-_COURSES = """
-SELECT subject, own.value, stretch, sum(own.rewarded), sum(total), sum(earned), sum((items + 15) // 16),
+_COURSES = f"""
+SELECT subject, own.value, stretch, sum(own.rewarded), sum(summed), sum(earned), sum(ceil(items / {GROUP_ITEMS})),
     count(*) FILTER (own.rewarded > 1 AND prompt IS NOT NULL), count(*) FILTER (differ AND prompt IS NOT NULL),
-    sum((products - groups.mean * total) / squares),
+    sum((products - groups.mean * in_totals) / squares),
     count(own.mean), sum(own.mean), sum(own.mean * own.mean), min(own.mean), max(own.mean)
 FROM (
-    SELECT subject, value, grp, count(*) AS items, count(reward) AS rewarded, sum(reward) AS total, avg(reward) AS mean,
+    SELECT subject, value, grp, count(*) AS items, count(reward) AS rewarded, sum(reward) AS summed,
+        avg(reward) AS mean,
         count(*) FILTER (correct OR (is_ok AND reward > level)) AS earned, max(reward) > min(reward) AS differ,
-        sum(reward * total) AS products
-    FROM {scores} JOIN members USING (outcome) WHERE run = $run GROUP BY subject, value, grp
+        sum(reward * total) AS products, sum(reward) FILTER (total IS NOT NULL) AS in_totals
+    FROM {{scores}} JOIN members USING (outcome) WHERE run = $run GROUP BY subject, value, grp
 ) AS own JOIN groups USING (grp) GROUP BY ALL
 """
 _PLAIN = "(SELECT *, NULL::VARCHAR AS value FROM scores)"
@@ -161,7 +168,8 @@ class Breakdown:
                     self.latest[subject, reason] += latest
         return tallies
 
-    def _courses(self) -> dict[Subject, Course]:
+    def fill_members(self) -> list[Subject]:
+        """Tells SQL which outcomes each subject counts. Returns the subjects, in the order of their numbers there."""
         subjects = list(dict.fromkeys(Subject(each.path) for each in self.tallies) if self.column else self.tallies)
         places = {subject: place for place, subject in enumerate(subjects)}
         members = [
@@ -170,8 +178,11 @@ class Breakdown:
             for subject in self._subjects_of(outcome, None)
             if subject in places
         ]
-        columns = "outcome UBIGINT, subject INTEGER, correct BOOLEAN, is_ok BOOLEAN, level DOUBLE"
-        self._run.database.define("members", columns, members)
+        self._run.database.fill("members", members)
+        return subjects
+
+    def _courses(self) -> dict[Subject, Course]:
+        subjects = self.fill_members()
         sums: dict[Subject, list[Sequence[Any]]] = {subject: [] for subject in self.tallies}
         for place, value, *numbers in self._run.query(_COURSES.format(scores=self._scores)):
             sums.get(Subject(subjects[place].path, value) if self.column else subjects[place], []).append(numbers)
@@ -233,34 +244,40 @@ class Run:
     def ledger(self) -> Ledger:
         """The tallies as the status page has them, with examples of the reasons that are shown."""
         ledger = Ledger(self.subjects.tallies)
+        ledger.examples = examples = {}
         shown = [(subject, ranked.reason) for subject, all in ledger.reasons().items() for ranked in all]
         keys = {each: [key for _, key in sorted(self.subjects.latest[each])[-3:]] for each in shown}
         # An item that failed comes with the command that replays it, which needs all its values.
         for failed in (False, True):
             own = {each: found for each, found in keys.items() if (each[1].status is not Status.OK) == failed}
             rollouts = fetch(self.database, (key for found in own.values() for key in found), whole=failed)
-            ledger.examples |= {each: [rollouts[key].example(each[0].path) for key in own[each]] for each in own}
+            examples |= {each: [rollouts[key].example(each[0].path) for key in own[each]] for each in own}
         return ledger
 
-    def shares(self) -> dict[str, float]:
-        """Each reward's share of the spread within groups, the greatest first. A sum is broken down into its terms.
+    @cached_property
+    def terms(self) -> list[Term]:
+        """The rewards that add up to a rollout's total. A combination that is a sum is broken down into its parts.
 
         A share is the covariance with the summed rewards, over their variance. Each group with spread counts alike, as
         it does in GRPO, which divides by the group's standard deviation.
         """
 
-        def terms(path: SpecPath, weight: float) -> list[tuple[str, float]]:
+        def terms(path: SpecPath, weight: float) -> list[Term]:
             if not (course := self.subjects.courses.get(Subject(path))) or not course.compared.any():
                 return []
             description = self.outcomes.descriptions[path]
             weight *= description.spec.weight
-            own = weight * course.covariance.sum() / (self.timeline.spread.sum() or 1)
+            own = Term(path, weight, float(weight * course.covariance.sum() / (self.timeline.spread.sum() or 1)))
             inner = [term for part in description.parts for term in terms((*path, part.spec.text), weight)]
-            return inner if inner and abs(sum(share for _, share in inner) - own) < _CLOSE_SHARES else [(path[-1], own)]
+            return inner if inner and abs(sum(term.share for term in inner) - own.share) < _CLOSE_SHARES else [own]
 
+        return [term for whole in self.wholes for term in terms(whole.path, 1.0)]
+
+    def shares(self) -> dict[str, float]:
+        """Each spec's share of the spread within groups, the greatest first."""
         shares: defaultdict[str, float] = defaultdict(float)
-        for spec, share in (term for whole in self.wholes for term in terms(whole.path, 1.0)):
-            shares[spec] += round(float(share), 12)
+        for term in self.terms:
+            shares[term.path[-1]] += round(term.share, 12)
         return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
 
     @cached_property
@@ -277,12 +294,9 @@ class Run:
     @cached_property
     def criteria(self) -> list[MissedCriterion]:
         """The criteria of judges' rubrics that are missed most often."""
-        self.database.define("specs", "outcome UBIGINT, spec VARCHAR", [
-            (outcome.id, outcome.path[-1]) for outcome in self.outcomes.by_id.values()
-        ])  # fmt: skip
         ranked = self.query(
             f"""SELECT spec, criterion, any_value(points), count(missed), count(*) FILTER (missed) AS misses
-            FROM criteria JOIN specs USING (outcome) JOIN links USING (row) WHERE run = $run GROUP BY spec, criterion
+            FROM criteria JOIN links USING (row) WHERE run = $run GROUP BY spec, criterion
             HAVING misses > 0 ORDER BY misses DESC, count(missed), criterion LIMIT {_CRITERIA}"""
         )
         return [MissedCriterion(*row) for row in ranked]

@@ -1,7 +1,5 @@
 """Copies the lines of logs and scored files into a private folder, where DuckDB can scan them and find one again."""
 
-from __future__ import annotations
-
 import bisect
 import contextlib
 import gzip

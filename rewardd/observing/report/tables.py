@@ -1,7 +1,5 @@
 """A report as plain data, for `--json`. docs/report.md lists the keys."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from trainer_client.analytics.tallies import Subject, Tally

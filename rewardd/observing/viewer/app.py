@@ -1,7 +1,5 @@
 """The viewer's pages. They are plain links and forms, so each view has its own address."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import time
@@ -58,7 +56,6 @@ class Viewer:
             self._database = self._stack.enter_context(open_database(self._paths, self._by, megabytes=_MEGABYTES))
         self._is_whole = False
         self._read(self._database)
-        self._database.require_rows()
         self._runs = {run.name: run for run in runs_in(self._database)}
         self._diagnoses: list[Diagnosis] = []
         self._scans = Scans(self._database)
@@ -129,7 +126,7 @@ class Viewer:
             key=rollout_named(run, query.get("item", "")),
         )
         rollouts = list(fetch(self._database, (key for (key,) in members[: 16 * _SIDE_BY_SIDE])).values())
-        shown = list(zip(rollouts, transcripts.advantage_terms(rollouts), strict=True))[:_SIDE_BY_SIDE]
+        shown = list(zip(rollouts, transcripts.advantage_terms(run, rollouts), strict=True))[:_SIDE_BY_SIDE]
         return views.render("group.html", run=run, shown=shown, size=len(members), **transcripts.HELPERS, **values)
 
     def _rollout(self, query: Query, values: dict[str, object]) -> str:

@@ -1,7 +1,5 @@
 """The rollouts that an address asks for. What a user typed reaches DuckDB only as a parameter, never as SQL."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -14,9 +12,9 @@ from trainer_client.contract.results import FAULTS
 from ..examples import PROMPT_COLUMNS
 from ..ledger import OTHERS
 from ..plots import Curve, Plot
-from ..report.curves import Ruler
 from ..report.database import Database
 from ..report.outcomes import Outcome
+from ..report.page import Ruler
 from ..report.rollouts import Rollout, fetch
 from ..report.run import VALUE_OF, Run
 
@@ -46,6 +44,7 @@ _CONDITIONS = {
     "group": "grp = (SELECT grp FROM rollouts WHERE rollout = $group)",
     "missed": "rollout IN (SELECT rollout FROM criteria JOIN links USING (row) WHERE missed AND criterion = $missed)",
 }
+_POINTS = 40  # A selection has fewer rollouts than its run, so its plots have fewer points.
 _CLEAR = 3  # A difference of so many standard errors is not put down to chance.
 
 
@@ -82,7 +81,9 @@ class Scans:
         if self._search != (text, in_prompt):
             names = PROMPT_COLUMNS if in_prompt else self._database.completion_columns
             texts, paths = self._database.extraction({"text": names}, "lines SEMI JOIN rollouts USING (row)")
-            matching = f"SELECT row FROM ({texts}) WHERE regexp_matches(text_of(text, true), $text, 'il')"
+            matching = (
+                f"SELECT row FROM ({texts}) WHERE regexp_matches(text_of(text, turns_of(text), true), $text, 'il')"
+            )
             self._database.query(f"CREATE OR REPLACE TABLE matches AS {matching}", paths=paths, text=text)
             self._search = text, in_prompt
 
@@ -169,19 +170,21 @@ class Selection:
             else:
                 self._scans.column(query["column"])
                 conditions.append("rollout IN (SELECT rollout FROM cells WHERE value = $value)")
+        matches = "true"
         if "text" in query:
+            matches = f"row {'NOT' * ('without' in query)} IN (SELECT row FROM matches)"
             self._scans.search(query["text"], query.get("in") == "prompt")
         source = "placed_rollouts"
         if query.keys() & {"reward", "case", "status", "reason"}:
-            run.database.define("chosen", "outcome UBIGINT", [(outcome.id,) for outcome in self._outcomes()])
+            run.database.fill("wanted", [(outcome.id,) for outcome in self._outcomes()])
             source += (
-                " JOIN (SELECT rollout, avg(reward) AS own FROM scores SEMI JOIN chosen USING (outcome) GROUP BY 1)"
+                " JOIN (SELECT rollout, avg(reward) AS own FROM scores SEMI JOIN wanted ON outcome = key GROUP BY 1)"
             )
             source += " USING (rollout)"
         run.query(
             f"""CREATE OR REPLACE TABLE picked AS SELECT rollout, grp, x, stretch, position, chars, advantage,
                 {"own" if "reward" in query else "total"} AS reward,
-                {"row IN (SELECT row FROM matches)" if "text" in query else "true"} AS matches
+                {matches} AS matches
             FROM {source} WHERE {" AND ".join(conditions)}""",
             **parameters,
         )
@@ -220,20 +223,20 @@ class Selection:
         if not sums:
             return []
         picked, matching, total, rewarded, other_total, others, advantages, compared = run.along(sums)
-        among, ruler = picked if "text" in self._query else run.timeline.completions, Ruler([run])
+        among, ruler = picked if "text" in self._query else run.timeline.completions, Ruler([run], {}, _POINTS)
         is_part = bool((matching < among).any()) and "prompt" not in self._query
+        own = self.filter
+        opposite = own | {"without": "" if "without" in own else "1"}
         lines = {
-            "Share of the rollouts, %": {"these": (100 * matching, among * is_part)},
+            "Share of the rollouts, %": {"selection": (100 * matching, among * is_part, own)},
             f"Mean of {self._query.get('reward', 'the summed rewards')}": {
-                "these": (total, rewarded),
-                "without the text": (other_total, others),
+                "selection": (total, rewarded, own),
+                "the rest": (other_total, others, opposite),
             },
-            "Mean advantage": {"these": (advantages.round(9), compared * bool(advantages.round(9).any()))},
+            "Mean advantage": {"selection": (advantages.round(9), compared * advantages.round(9).any(), own)},
         }
-        return [
-            plot
-            for title, ratios in lines.items()
-            for plot in ruler.axis.plots(
-                title, {name: Curve(ruler.points(run, *ratios[name]), self.filter) for name in ratios}
-            )
-        ]
+        plots: list[Plot] = []
+        for title, ratios in lines.items():
+            curves = {name: Curve(ruler.points(run, *ratio), filter) for name, (*ratio, filter) in ratios.items()}
+            plots += ruler.axis.plots(title, curves)
+        return plots

@@ -1,26 +1,24 @@
 """Lays out rollouts for reading."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import json
 import re
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
 from trainer_client.analytics.tallies import part_spec
-from trainer_client.contract.results import Result
 
 from ...files.records import KEYS
 from ...rewards.reading import SegmentKind, turns_of
 from ...rewards.reply import Reply
 from ..examples import COMPLETION_COLUMNS, PROMPT_COLUMNS, as_json, as_text, first_of, uses_a_gold
-from ..report.outcomes import SpecPath
 from ..report.rollouts import Rollout
+from ..report.run import Run
 
 _EXCERPT_CHARS = 240
 _KINDS = {
@@ -78,31 +76,16 @@ def own_columns(rollout: Rollout) -> dict[str, str]:
     return {name: value if isinstance(value, str) else as_json(value) for name, value in columns.items()}
 
 
-def advantage_terms(group: Sequence[Rollout]) -> list[dict[str, float]]:
-    """For each rollout, how much of its advantage comes from each reward. A sum is broken down into its terms."""
-
-    def terms(results: Sequence[Mapping[str, Result]], outer: SpecPath, weight: float) -> dict[str, list[float]]:
-        found = {}
-        for spec in dict.fromkeys(itertools.chain(*results)):
-            description = group[0].outcomes.descriptions.get((*outer, spec))
-            own_weight = weight * (description.spec.weight if description else 1)
-            own = [each.get(spec, Result(None)) for each in results]
-            values = [own_weight * (result.reward or 0) for result in own]
-            inner = terms([result.parts for result in own], (*outer, spec), own_weight)
-            adds_up = inner and all(
-                abs(sum(parts) - whole) < 1e-9 for whole, *parts in zip(values, *inner.values(), strict=True)
-            )
-            found |= inner if adds_up else {spec: values}
-        return found
-
-    rewarded = [rollout for rollout in group if rollout.total is not None]
-    by_spec = terms([rollout.results for rollout in rewarded], (), 1)
-    means = {spec: statistics.fmean(values) for spec, values in by_spec.items()}
-    by_item = {
-        rollout.item: {spec: round(values[place] - means[spec], 9) for spec, values in by_spec.items()}
-        for place, rollout in enumerate(rewarded)
-    }
-    return [by_item.get(rollout.item, {}) for rollout in group]
+def advantage_terms(run: Run, group: Sequence[Rollout]) -> list[dict[str, float]]:
+    """For each rollout, how much of its advantage comes from each reward."""
+    found: dict[str, dict[str, float]] = {rollout.item: defaultdict(float) for rollout in group}
+    rewarded = [rollout for rollout in group if rollout.advantage is not None]
+    for path, weight, _ in run.terms if rewarded else ():
+        values = [weight * (rollout.example(path).result.reward or 0) for rollout in rewarded]
+        mean = statistics.fmean(values)
+        for rollout, value in zip(rewarded, values, strict=True):
+            found[rollout.item][path[-1]] += round(value - mean, 9)
+    return list(found.values())
 
 
 def marked(text: str, sought: str | None) -> Markup:

@@ -48,8 +48,9 @@ WHERE phrase NOT IN (SELECT phrase FROM found GROUP BY phrase ORDER BY count(*) 
 
 INSERT INTO results SELECT row, outcome, reward FROM found;
 INSERT INTO criteria
-SELECT row, outcome, left(entry.criterion, 500), entry.points, entry.met = (entry.points < 0)
-FROM (SELECT row, outcome, unnest(criteria) AS entry FROM found WHERE NOT has_parts) WHERE entry.criterion IS NOT NULL;
+SELECT row, spec, left(entry.criterion, 500), entry.points, entry.met = (entry.points < 0)
+FROM (SELECT row, path[-1] AS spec, unnest(criteria) AS entry FROM found WHERE NOT has_parts)
+WHERE entry.criterion IS NOT NULL;
 
 SELECT outcome, path, outer_case, own_case, has_parts, reward, status, phrase, correct, solved, role, floor,
     gold_column

@@ -21,8 +21,9 @@ CREATE OR REPLACE TABLE ungrouped AS
 SELECT rollout, id, run, position, row, joined.total, joined.is_cut, step, time, gold, is_choice, value, chars,
     checker, answer_key, coalesce(asked, label) AS asked, coalesce(label, asked) AS name
 FROM (
-    SELECT rollout, any_value(id) AS id, any_value(run) AS run, min(position) AS position, sum(total) AS total,
-        bool_or(links.is_cut) AS is_cut, arg_min(row, coalesce(rank, 1e6::BIGINT) * 1e12::BIGINT + row) AS row
+    SELECT rollout, any_value(id) AS id, any_value(run) AS run, min(position) AS position,
+        finite(sum(total)) AS total, bool_or(links.is_cut) AS is_cut,
+        arg_min(row, coalesce(rank, 1e6::BIGINT) * 1e12::BIGINT + row) AS row
     FROM links LEFT JOIN meanings ON checker = outcome GROUP BY rollout
 ) AS joined JOIN rows USING (row);
 

@@ -1,12 +1,14 @@
 -- Reads the rest of each line in `part`. The view `fields` has the columns that matter, whatever a file calls them.
 INSERT INTO rows
 WITH judged AS (
-    SELECT row, sum(weight * reward) AS total, bool_or(is_cut) AS says_cut,
-        bit_xor(hash(path)) FILTER (len(path) = 1) AS specs,
+    -- A trainer gives an unavailable item a mean that the log does not have, so its rollout's total is not known.
+    SELECT row, sum(weight * coalesce(reward, CASE status WHEN 'unavailable' THEN 'nan'::DOUBLE END)) AS total,
+        bool_or(is_cut) AS says_cut, bit_xor(hash(path)) FILTER (len(path) = 1) AS specs,
         arg_min(outcome, rank) AS checker, arg_min_null(answer, rank) AS said, arg_min_null(reward, rank) AS reward
     FROM found JOIN meanings USING (outcome) GROUP BY row
 ), texts AS (
-    SELECT fields.*, judged.* EXCLUDE (row), solved, is_silent, text_of(completion, false) AS text,
+    SELECT fields.*, judged.* EXCLUDE (row), solved, is_silent, turns_of(completion) AS turns,
+        text_of(completion, turns, false) AS text,
         nullif(golds[coalesce(gold_place, 1)], '') AS gold_text,
         CASE WHEN TRY_CAST(given_step AS BIGINT) BETWEEN 0 AND 1e15 THEN TRY_CAST(given_step AS BIGINT) END AS step
     FROM fields JOIN judged USING (row) LEFT JOIN meanings ON checker = outcome
@@ -25,7 +27,10 @@ SELECT row, file,
     coalesce(is_choice(gold_text), false), left(nullif(value, ''), 100), coalesce(length(text), 0),
     coalesce(
         says_cut OR lower(ending) IN ('length', 'max_tokens') OR lower(truncated) = 'true'
-        OR (starts_with(text, '<think>') AND NOT contains(text, '</think>') AND NOT contains(text, '</answer>')),
+        OR (starts_with(text, '<think>') AND NOT contains(text, '</think>') AND NOT contains(text, '</answer>'))
+        -- A chat template's parser leaves an unfinished think block as a message with nothing else.
+        OR (coalesce(turns[-1].reasoning_content, turns[-1].thinking) <> ''
+            AND concat(turns[-1].content, turns[-1].tool_calls) = ''),
         false
     ),
     total, checker, left(bare(answer), 200), answer_key(answer)

@@ -8,7 +8,20 @@ CREATE TABLE rows (
 );
 -- One for each result at any depth. Its outcome stands for all that it shares with others: spec, case, status, reason.
 CREATE TABLE results (row BIGINT, outcome UBIGINT, reward DOUBLE);
-CREATE TABLE criteria (row BIGINT, outcome UBIGINT, criterion VARCHAR, points DOUBLE, missed BOOLEAN);
+-- What Python has worked out of each outcome. `rank` orders the rewards that can say whether a prompt is solved, and a
+-- silent one is a user's function, which may not say which answer it read. Only a whole reward has a `weight`.
+CREATE TABLE meanings (
+    outcome UBIGINT, weight DOUBLE, rank BIGINT, gold_place INTEGER, solved BOOLEAN, is_graded BOOLEAN,
+    is_silent BOOLEAN, is_cut BOOLEAN
+);
+CREATE TABLE files (file INTEGER, source INTEGER, is_log BOOLEAN);
+CREATE TABLE criteria (row BIGINT, spec VARCHAR, criterion VARCHAR, points DOUBLE, missed BOOLEAN);
+
+-- Python fills each of these just before a query that joins it.
+CREATE TABLE wanted (key UBIGINT);
+CREATE TABLE members (outcome UBIGINT, subject INTEGER, correct BOOLEAN, is_ok BOOLEAN, level DOUBLE);
+CREATE TABLE collapsed (answer_key UBIGINT, since DOUBLE);
+CREATE TABLE wanted_answers (prompt UBIGINT, answer_key UBIGINT);
 
 CREATE TYPE stored_result AS STRUCT(
     reward DOUBLE, status VARCHAR, answer VARCHAR, detail VARCHAR, reason VARCHAR, correct BOOLEAN, role VARCHAR,
@@ -27,13 +40,12 @@ CREATE MACRO answer_key(answer) AS key_of(lower(regexp_replace(
 CREATE MACRO is_choice(gold) AS
     strlen(gold) < 20 AND regexp_full_match(gold, '\W*(\\text\w*\W*)?([A-J]|(?i:yes|no|true|false))\W*');
 
--- The text of a completion, which may be a list of messages. Tools' results count only `with_tools`.
-CREATE MACRO text_of(completion, with_tools) AS coalesce(
-    CASE WHEN starts_with(completion, '[{') THEN array_to_string([
-        concat(turn.reasoning_content, turn.thinking, turn.content, turn.tool_calls)
-        FOR turn IN TRY(json_transform(completion, '[{"role": "VARCHAR", "content": "VARCHAR",
-            "reasoning_content": "VARCHAR", "thinking": "VARCHAR", "tool_calls": "VARCHAR"}]'))
-        IF turn.role = 'assistant' OR (with_tools AND turn.role IS NOT NULL)
-    ], E'\n') END,
-    completion
-);
+-- A completion's messages, or null if it is a text.
+CREATE MACRO turns_of(completion) AS CASE WHEN starts_with(completion, '[{') THEN TRY(json_transform(completion, '[{
+    "role": "VARCHAR", "content": "VARCHAR", "reasoning_content": "VARCHAR", "thinking": "VARCHAR", "tool_calls": "VARCHAR"
+}]')) END;
+-- Its text. Tools' results count only `with_tools`.
+CREATE MACRO text_of(completion, turns, with_tools) AS coalesce(array_to_string([
+    concat(turn.reasoning_content, turn.thinking, turn.content, turn.tool_calls)
+    FOR turn IN turns IF turn.role = 'assistant' OR (with_tools AND turn.role IS NOT NULL)
+], E'\n'), completion);
