@@ -112,7 +112,8 @@ def _message_text(message: Mapping[str, Any]) -> str:
     except TypeError:  # A part's text is not text.
         return as_json(message)
     calls = as_json(message["tool_calls"]) if message.get("tool_calls") else ""
-    return "\n".join(filter(None, (reasoning and f"<think>{reasoning}</think>", content, calls)))
+    closing = "</think>" if content or calls else ""  # With nothing after it, the thinking was cut off.
+    return "\n".join(filter(None, (reasoning and f"<think>{reasoning}{closing}", content, calls)))
 
 
 def as_json(value: Any) -> str:

@@ -41,7 +41,11 @@ def agent_rows():
             "code": {"reward": reward, "answer": "print(13)", "extras": FAILED_TEST},
             "judge:weight=0.5": {"reward": 0.0, "extras": {"criteria": CRITERIA}},
         }
-        yield {"prompt": "Six sevens?", "completion": TURNS, "rewards": {"total": {"reward": reward, "parts": parts}}}
+        yield {
+            "prompt": "Six sevens? \ud83d",
+            "completion": TURNS,
+            "rewards": {"total": {"reward": reward, "parts": parts}},
+        }
 
 
 @pytest.fixture(scope="module")
@@ -121,13 +125,13 @@ def test_a_search_says_how_often_a_text_occurs_and_whether_it_is_paid(viewer):
 
 def test_rollouts_are_sorted_and_paged(viewer):
     pages = [get(viewer, sort="longest", page=page) for page in range(1, 6)]
-    lengths = [int(length) for page in pages for length in re.findall(r'"number dim">(\d+)\n *<(?:tr|/table)', page)]
+    lengths = [int(length) for page in pages for length in re.findall(r'"length">(\d+)', page)]
     assert lengths == sorted((len(row["completion"]) for row in rows()), reverse=True)
     assert ['rel="next"' in page for page in pages] == [True] * 4 + [False]
 
 
 def test_a_group_traces_advantages_to_rewards_and_a_transcript_has_every_turn_and_verdict(viewer):
-    group = get(viewer, html.unescape(re.search(r'"(\./group[^"]*)"', get(viewer, run="agent.jsonl"))[1]))
+    group = get(viewer, html.unescape(re.search(r'"(\./group[^"]*)"', get(viewer, run="agent.jsonl", text="a * 7"))[1]))
     assert re.findall(r"Advantage (\S+).*? · (\S+ from \S+)", text_of(group)) == [
         ("+0.5", "+0.5 from code"),
         ("-0.5", "-0.5 from code"),
@@ -135,7 +139,7 @@ def test_a_group_traces_advantages_to_rewards_and_a_transcript_has_every_turn_an
     rollout = get(viewer, links(group, "Open")[1][0])
     assert '<details class="passage think">' in rollout
     for expected in (
-        "call python(code) a = 6\nprint(a * 7) tool result 42 assistant It is 42.",
+        "call python(code) a = 6\nprint( a * 7 ) tool result 42 assistant It is 42.",
         "Answer read print(13)",
         "Input 6 7 Expected 42 Got 13 Stderr oh dear",
         "not met Shows its work (2) It only states it.",

@@ -82,6 +82,7 @@ class Database:
         self.sources: list[Path] = []  # A run's number is twice its source's place here, plus 1 for evaluation.
         self._connection = connection
         self._damaged: Counter[int] = Counter()  # By the file's number.
+        self._has_bad_lines = False
         self._companion = functools.lru_cache(4)(Companion)
         self.query("SET enable_progress_bar = false")
         connection.create_function("marked_answer", _marked_answer, ["VARCHAR"], "VARCHAR", side_effects=True)  # type: ignore[list-item,arg-type,unused-ignore]
@@ -119,7 +120,7 @@ class Database:
         self.fill("files", [(file.number, self.sources.index(file.source), file.is_log) for file in files])
         self._require_rows()
         self.query(_script("rollouts"))
-        self._connection.read_parquet(str(self.spool.folder / "lines-*.parquet")).create_view("lines")
+        self._view("lines", self.spool.folder / "lines-*.parquet", mended=self._has_bad_lines)
 
     @property
     def rows(self) -> int:
@@ -176,16 +177,21 @@ class Database:
         if self.by and not self.query("SELECT count(value) FROM rows")[0][0]:
             raise ColumnError(f"--by names {self.by!r}, which no row has. Choose one of: {', '.join(self.columns)}.")
 
+    def _view(self, name: str, parts: Path, *, mended: bool = False) -> None:
+        columns = "row, file, mended(line) AS line" if mended else "*"
+        self._connection.read_parquet(str(parts)).select(columns).create_view(name)
+
     def _load(self, part: Path) -> None:
-        self._connection.read_parquet(str(part)).create_view("part")
+        self._view("part", part)
         try:
             found = self.query(_script("results"))
         except duckdb.InvalidInputException:  # Checking each line first would cost every sound file a second parse.
-            self._connection.read_parquet(str(part)).create_view("unchecked")
+            self._has_bad_lines = True
+            self._view("mended", part, mended=True)
             self._damaged.update(
-                dict(self.query("SELECT file, count(*) FROM unchecked WHERE NOT json_valid(line) GROUP BY 1"))
+                dict(self.query("SELECT file, count(*) FROM mended WHERE NOT json_valid(line) GROUP BY 1"))
             )
-            self.query("CREATE OR REPLACE VIEW part AS SELECT * FROM unchecked WHERE json_valid(line)")
+            self.query("CREATE OR REPLACE VIEW part AS SELECT * FROM mended WHERE json_valid(line)")
             found = self.query(_script("results"))
         known = dict(self.outcomes.by_id)
         for number, path, *rest in found:

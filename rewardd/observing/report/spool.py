@@ -3,9 +3,9 @@
 import bisect
 import contextlib
 import gzip
+import io
 import itertools
 import json
-import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,10 +21,9 @@ from ...files.reading import FileError, Table
 from ...files.records import upgraded
 
 _BLOCK_BYTES = 2**20  # Showing one line means reading its block.
+_BLOCK_ROWS = 64
 _PART_BYTES = 96 * 2**20  # DuckDB parses one part while the next is copied.
 _SCHEMA = pyarrow.schema({"row": pyarrow.int64(), "file": pyarrow.int32(), "line": pyarrow.string()})
-# DuckDB refuses half of a surrogate pair. The group is what must stay as it is.
-_LONE_SURROGATE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
 @dataclass
@@ -69,7 +68,7 @@ class Spool:
 
     def copy(self, files: Iterable[InputFile]) -> Iterator[Path]:
         """Copies what the files have gained, and yields each part once it is whole."""
-        blocks = (block for file in files for block in self._blocks_of(file))
+        blocks = (self._block(file, lines) for file in files for lines in _new_lines(file) if lines)
         for first in blocks:
             part, size = self.folder / f"lines-{next(self._parts)}.parquet", 0
             options = {"compression": "none", "use_dictionary": False, "write_statistics": ["row"]}
@@ -92,19 +91,7 @@ class Spool:
             for row in wanted:
                 yield row, block["file"][row - first].as_py(), block["line"][row - first].as_py()
 
-    def _blocks_of(self, file: InputFile) -> Iterator[pyarrow.Table]:
-        file.version, lines, size = _version(file.path), [], 0
-        for line in _new_lines(file):
-            lines.append(line)
-            if (size := size + len(line)) > _BLOCK_BYTES:
-                yield self._block(file, lines)
-                lines, size = [], 0
-        if lines:
-            yield self._block(file, lines)
-
     def _block(self, file: InputFile, lines: list[bytes]) -> pyarrow.Table:
-        if b"\\ud" in b"".join(lines):
-            lines = [_LONE_SURROGATE.sub(lambda match: match[1] or rb"\ufffd", line) for line in lines]
         with contextlib.suppress(ValueError, RecursionError):
             if not file.keys and isinstance(first := json.loads(lines[0]), dict):
                 file.keys = tuple(upgraded(first))  # It refuses a later version's record.
@@ -117,20 +104,24 @@ class Spool:
         return pyarrow.table([numbers, [file.number] * len(lines), texts], schema=_SCHEMA)
 
 
-def _new_lines(file: InputFile) -> Iterator[bytes]:
-    """Decoding in Python would take most of a report's time, so scored lines are passed on as they are."""
+def _new_lines(file: InputFile) -> Iterator[list[bytes]]:
+    """Decoding in Python would take most of a report's time, so scored lines are passed on as they are, in blocks."""
+    file.version = _version(file.path)
     if not (file.is_log or _is_scored_lines(file.path)):
-        yield from (json.dumps(row, default=str).encode() for row, _ in Table(file.path).rows())
+        sized = Table(file.path).rows()
+        while rows := [row for row, _ in itertools.islice(sized, _BLOCK_ROWS)]:
+            yield [json.dumps(row, default=str).encode() for row in rows]
         return
     try:
         with opened(file.path) if file.is_log else _open(file.path) as stream:
             stream.seek(file.offset)
-            for line in stream:
-                if file.is_log and not line.endswith(b"\n"):
-                    return  # The service is still writing it.
-                file.offset += len(line)
-                if not line.isspace():
-                    yield line
+            buffered = io.BufferedReader(cast("io.RawIOBase", stream), 2**17)  # gzip's own lines come far more slowly.
+            is_whole = True
+            while is_whole and (lines := buffered.readlines(_BLOCK_BYTES)):
+                if file.is_log and not (is_whole := lines[-1].endswith(b"\n")):
+                    lines.pop()  # The service is still writing it.
+                file.offset += sum(map(len, lines))
+                yield list(itertools.filterfalse(bytes.isspace, lines))
     except FileNotFoundError:
         pass  # The service has deleted it, and has counted its rows.
     except (gzip.BadGzipFile, EOFError, zlib.error):

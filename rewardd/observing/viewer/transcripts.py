@@ -16,7 +16,7 @@ from trainer_client.analytics.tallies import part_spec
 from ...files.records import KEYS
 from ...rewards.reading import SegmentKind, turns_of
 from ...rewards.reply import Reply
-from ..examples import COMPLETION_COLUMNS, PROMPT_COLUMNS, as_json, as_text, first_of, uses_a_gold
+from ..examples import COMPLETION_COLUMNS, PROMPT_COLUMNS, as_json, as_text, first_of
 from ..report.rollouts import Rollout
 from ..report.run import Run
 
@@ -103,6 +103,5 @@ def excerpt(text: str, sought: str | None) -> str:
 
 
 HELPERS = {
-    helper.__name__: helper
-    for helper in (prompt_of, completion_of, own_columns, marked, excerpt, as_text, part_spec, uses_a_gold)
+    helper.__name__: helper for helper in (prompt_of, completion_of, own_columns, marked, excerpt, as_text, part_spec)
 }

@@ -30,6 +30,9 @@ CREATE TYPE stored_result AS STRUCT(
 );
 
 CREATE MACRO finite(number) AS CASE WHEN abs(number) < 1e100 THEN number END;
+-- DuckDB refuses a line with half of a surrogate pair, so that half is dropped.
+CREATE MACRO mended(line) AS CASE WHEN json_valid(line) THEN line
+    ELSE regexp_replace(line, '(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..', '\1', 'gi') END;
 CREATE MACRO key_of(text) AS CASE WHEN text <> '' THEN hash(text) END;
 CREATE MACRO bare(answer) AS trim(answer, E' \n$.');
 -- Answers that differ only in spacing, case or typesetting have one key.
