@@ -121,7 +121,8 @@ def report_costs(folder: Path) -> bool:
 
 def viewer_costs(folder: Path) -> bool:
     """The first page's time counts from the start of the command. A search is also any page that reads every line."""
-    began, met = time.perf_counter(), []
+    began = time.perf_counter()
+    met: list[bool] = []
 
     def visit(name: str, address: str, most_seconds: float, since: float | None = None) -> str:
         since = since or time.perf_counter()

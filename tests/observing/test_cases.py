@@ -80,8 +80,8 @@ def test_a_dead_term_of_a_sum_is_named_but_a_fallback_may_find_nothing_more(rout
         client.score(rows, [spec])
     assert ["match_solution_never in both is stuck" in warning for warning in caplog.messages] == [True] * len(dead)
     path = save(tmp_path / "a.jsonl", [row | {"group": number} for number in range(20) for row in rows])
-    rewardd("score", path, "-r", spec, "-o", path, f"--address={routed.address}")
-    assert [finding["reward"] for finding in report_on(path)["findings"]] == dead
+    rewardd("score", path, "-r", spec, "-o", tmp_path / "b.jsonl", f"--address={routed.address}")
+    assert [finding["reward"] for finding in report_on(tmp_path / "b.jsonl")["findings"]] == dead
 
 
 def test_score_and_check_name_the_case(routed, tmp_path):

@@ -30,7 +30,7 @@ from ...rewards.reading import NoAnswer
 from ...rewards.reply import Reply
 from ...settings import usable_cpus
 from ..examples import COMPLETION_COLUMNS, GROUP_COLUMNS, PROMPT_COLUMNS, USUAL_GOLDS
-from .outcomes import Outcome, Outcomes
+from .outcomes import Outcome, Outcomes, SpecPath
 from .spool import Spool
 
 USUAL_BY = "data_source"
@@ -209,7 +209,7 @@ class Database:
     def _fill_meanings(self) -> list[tuple[str, ...]]:
         """Tells SQL what the outcomes mean. Returns the columns that a `gold_place` stands for, counted from 1."""
         golds: dict[tuple[str, ...], int] = {USUAL_GOLDS: 1}
-        ranks = {(spec,): rank for rank, spec in enumerate(self.outcomes.checkers)}
+        ranks: dict[SpecPath, int] = {(spec,): rank for rank, spec in enumerate(self.outcomes.checkers)}
         meanings = []
         for outcome in self.outcomes.by_id.values():
             description = self.outcomes.descriptions.get(outcome.path)

@@ -244,14 +244,15 @@ class Run:
     def ledger(self) -> Ledger:
         """The tallies as the status page has them, with examples of the reasons that are shown."""
         ledger = Ledger(self.subjects.tallies)
-        ledger.examples = examples = {}
+        ledger.examples = {}  # A report keeps them all.
         shown = [(subject, ranked.reason) for subject, all in ledger.reasons().items() for ranked in all]
         keys = {each: [key for _, key in sorted(self.subjects.latest[each])[-3:]] for each in shown}
         # An item that failed comes with the command that replays it, which needs all its values.
         for failed in (False, True):
             own = {each: found for each, found in keys.items() if (each[1].status is not Status.OK) == failed}
             rollouts = fetch(self.database, (key for found in own.values() for key in found), whole=failed)
-            examples |= {each: [rollouts[key].example(each[0].path) for key in own[each]] for each in own}
+            for each, found in own.items():
+                ledger.examples[each] = [rollouts[key].example(each[0].path) for key in found]
         return ledger
 
     @cached_property

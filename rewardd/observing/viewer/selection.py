@@ -60,7 +60,7 @@ class Found(NamedTuple):
 
     rollouts: list[tuple[Rollout, float | None]]
     page: int
-    count: int
+    matching: int
     among: int
     mean: float | None
     mixed: int
