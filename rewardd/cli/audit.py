@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
@@ -22,9 +22,9 @@ from ..rewards.table import REWARDS
 from ..runners.combinations.route import gold_columns
 from ..runners.functions.binding import bind_builtin
 from .batches import score_all
-from .estimates import COST, Estimate
 
 PROMPT_COLUMNS = ("prompt", "problem", "question")
+COST_UNITS = ("requests", "prompt_tokens", "completion_tokens")  # The keys of a served model's `extras["cost"]`.
 _PROBED_ROWS = 64  # Of each batch.
 
 
@@ -62,7 +62,9 @@ class Audit:
 
     def __init__(self, client: Client, referenced: Collection[int]) -> None:
         self.readers: defaultdict[int, list[Reader]] = defaultdict(list)  # By row.
-        self.estimates: defaultdict[str, Estimate] = defaultdict(Estimate)  # By spec.
+        # By spec: its `rows`, the results that a served model has `graded`, and their costs. It is `spared` if a
+        # fallback or a gate keeps some rollouts from it.
+        self.usage: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._client, self._referenced = client, referenced
 
     def findings(self, description: Description, items: Mapping[int, Row]) -> Iterator[RowFinding]:
@@ -74,7 +76,7 @@ class Audit:
                 yield from self.findings(part, items)
             for part in description.parts[1:] if description.form in (Form.FALLBACK, Form.GATE) else ():
                 for each in (part, *part.descendants()):
-                    self.estimates[each.spec.text].is_bound = True
+                    self.usage[each.spec.text]["spared"] = 1
         else:
             yield from self._one(description, items)
 
@@ -130,7 +132,7 @@ class Audit:
                 proved = row in self._referenced or (answer and is_paid(description, result))
                 if not proved and description.role in (Role.CORRECTNESS, Role.UNSTATED):
                     yield RowFinding(row, spec, Gravity.UNPROVED, "", "")
-        self.estimates[spec].rows += len(sound)
+        self.usage[spec]["rows"] += len(sound)
         yield from self._exploits(description, probes, items, sound)
 
     def _exploits(
@@ -156,7 +158,8 @@ class Audit:
 
     def _score(self, description: Description, trials: Sequence[tuple[Row, object]]) -> list[Result]:
         results = score_made_up(self._client, description, trials)
-        self.estimates[description.spec.text].count(results if description.builtin else ())
+        for cost in filter(None, (result.extras.get("cost") for result in results if description.builtin)):
+            self.usage[description.spec.text].update({unit: cost.get(unit) or 0 for unit in COST_UNITS}, graded=1)
         return results
 
 
@@ -164,7 +167,7 @@ def is_paid(description: Description, result: Result) -> bool:
     """A user's function does not say what is correct, so any reward above its floor counts, but not one for layout."""
     if result.status is not Status.OK or result.reward is None:
         return False
-    if COST in result.extras and description.builtin and not result.parts:  # A model has graded it on a scale.
+    if "cost" in result.extras and description.builtin and not result.parts:  # A model has graded it on a scale.
         return result.reward >= (description.floor + description.top) / 2
     if result.correct is not None:
         return result.correct

@@ -17,12 +17,11 @@ from trainer_client.contract.errors import SpecError
 from ..files.folders import Tables
 from ..files.items import as_item
 from ..files.reading import Row
-from ..files.writing import like_input
+from ..files.writing import row_writer
 from ..settings import Settings
 from ..throttle import printable
-from .audit import PROMPT_COLUMNS, Audit, Gravity, RowFinding
+from .audit import COST_UNITS, PROMPT_COLUMNS, Audit, Gravity, RowFinding
 from .batches import columns_of, connected, in_batches, require_flagged, value_in
-from .estimates import Estimate
 from .references import completions_in, prove
 from .terminal import plain_console
 
@@ -45,24 +44,24 @@ def check_files(
         raise SpecError("--json and --keep - would both write to standard output. Give --keep a file.")
     tables = Tables(paths)
     findings: dict[Gravity, list[RowFinding]] = {gravity: [] for gravity in Gravity}
-    estimates: defaultdict[str, Estimate] = defaultdict(Estimate)
+    usage: defaultdict[str, Counter[str]] = defaultdict(Counter)
     count = 0
     settings = dataclasses.replace(settings, failures_mb=0, log=None)
-    with like_input(keep, "--keep", tables.files) as write, connected(settings, address) as client:
+    with row_writer(keep, "--keep", tables.files, like_input=True) as write, connected(settings, address) as client:
         descriptions = client.describe(list(dict.fromkeys(specs)))
         columns = columns_of(descriptions) | set(PROMPT_COLUMNS)
         batches = tables.batches(columns | ({reference} if reference else set()))
         require_flagged(first := next(batches), {"--reference": reference})
 
-        def work(batch: list[Row]) -> tuple[list[RowFinding], Mapping[str, Estimate]]:
+        def work(batch: list[Row]) -> tuple[list[RowFinding], Mapping[str, Counter[str]]]:
             items = {place: as_item(row, columns) for place, row in enumerate(batch)}
             given = enumerate(value_in(row, reference) for row in batch) if reference else ()
             references = {place: value for place, value in given if value not in (ABSENT, None, "", [])}
             return _check_batch(client, descriptions, items, references)
 
-        for batch, (found, estimated) in in_batches(tables, itertools.chain([first], batches), work):
-            for spec, estimate in estimated.items():
-                estimates[spec].merge(estimate)
+        for batch, (found, used) in in_batches(tables, itertools.chain([first], batches), work):
+            for spec, counts in used.items():
+                usage[spec].update(counts)
             for finding in sorted(found, key=lambda finding: finding.row):
                 findings[finding.gravity].append(finding._replace(row=count + finding.row))
             bad = {finding.row for finding in found if finding.gravity is Gravity.UNGRADABLE}
@@ -71,13 +70,13 @@ def check_files(
                     write(row)
             count += len(batch)
     unproved = findings.pop(Gravity.UNPROVED)
-    costs = {spec: estimate for spec, estimate in estimates.items() if estimate}
+    estimates = [_estimate(spec, counts) for spec, counts in usage.items() if counts["graded"] and counts["rows"]]
     if as_json:
         listed = {gravity.value: [_as_json(f, tables) for f in found] for gravity, found in findings.items() if found}
-        listed |= {"estimates": [{"reward": spec, **cost.totals()} for spec, cost in costs.items()]} if costs else {}
+        listed |= {"estimates": [entry for entry, _ in estimates]} if estimates else {}
         print(json.dumps({"rows": count, "problems": []} | listed))
     console = plain_console(stderr=as_json or str(keep) == "-")
-    prices = (f"{spec}: {cost}" for spec, cost in costs.items())
+    prices = (sentence for _, sentence in estimates)
     for line in (*_by_kind(tables, findings), *prices, *_verdict(count, findings, unproved, reference, keep)):
         console.print(printable(line))
     return 1 if findings[Gravity.UNGRADABLE] else 0
@@ -85,7 +84,7 @@ def check_files(
 
 def _check_batch(
     client: Client, descriptions: Sequence[Description], items: dict[int, Row], references: dict[int, object]
-) -> tuple[list[RowFinding], Mapping[str, Estimate]]:
+) -> tuple[list[RowFinding], Mapping[str, Counter[str]]]:
     """A row's reference is tried with each reward that has found no problem in the row already."""
     audit = Audit(client, references)
     audited = [(description, list(audit.findings(description, items))) for description in descriptions]
@@ -93,7 +92,18 @@ def _check_batch(
     for description, found in audited:
         bad = {finding.row for finding in found if finding.gravity is Gravity.UNGRADABLE}
         found += prove(client, description, {row: trials[row] for row in trials.keys() - bad}, audit.readers)
-    return [finding for _, found in audited for finding in found], audit.estimates
+    return [finding for _, found in audited for finding in found], audit.usage
+
+
+def _estimate(spec: str, usage: Counter[str]) -> tuple[dict[str, object], str]:
+    """What one rollout of each row will cost a served model, as an entry of `--json` and as a sentence."""
+    totals = {unit: round(usage[unit] / usage["graded"] * usage["rows"]) for unit in COST_UNITS}
+    requests, prompt, completion = totals.values()
+    return {"reward": spec, "rows": usage["rows"], **totals}, (
+        f"{spec}: {'at most' if usage['spared'] else 'about'} {requests:,} requests, {prompt:,} prompt tokens and "
+        f"{completion:,} completion tokens for one rollout of each of {usage['rows']:,} rows, plus the rollout's own "
+        "tokens in each request."
+    )
 
 
 def _as_json(finding: RowFinding, tables: Tables) -> dict[str, object]:

@@ -27,7 +27,7 @@ from ..files.items import as_item, column_in
 from ..files.reading import Row
 from ..files.replay import ReplaySettings
 from ..files.scored import results_in, stored
-from ..files.writing import json_lines
+from ..files.writing import row_writer
 from ..settings import Settings
 from ..throttle import printable
 from .batches import columns_of, connected, in_batches, require_flagged, score_all, value_in
@@ -69,7 +69,7 @@ def score_files(
     if settings.log and any(_overlap(path, settings.log) for path in paths):
         settings = dataclasses.replace(settings, log=None)  # Its rows would be logged twice.
     used = ReplaySettings() if address else ReplaySettings.of(settings)
-    with json_lines(output, "--output", tables.files) as write, connected(settings, address) as client:
+    with row_writer(output, "--output", tables.files) as write, connected(settings, address) as client:
         scoring = _Scoring(client, specs, earlier.command(*map(str, paths)) if earlier.loads_more_than(used) else None)
         descriptions = scoring.describe(specs)
         batches = tables.batches(columns_of(descriptions) | set(filter(None, (group_by, compare))))
@@ -169,7 +169,7 @@ def _record(
     def source(column: str) -> str:
         return column_in(order.row, order.item, column)
 
-    new = msgspec.to_builtins({spec: stored(described[spec], result, source) for spec, result in results.items()})
+    new = {spec: stored(described[spec], result, source) for spec, result in results.items()}
     record = records.scored_record(order.row, number, new)
     if order.framing:
         record["found"] = records.found_in(order.framing)

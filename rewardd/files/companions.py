@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
+import functools
 import hashlib
-import importlib.metadata
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,77 +15,34 @@ from typing import Any
 import msgspec
 
 from trainer_client.contract.batches import LargeValue, Value
-from trainer_client.contract.descriptions import Description, Form, Role
+from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.spec import parse_spec
 
 from .log_files import COMPANION, log_stem, opened
-from .records import VERSION
 from .replay import ReplaySettings
 
 _VALUE = re.compile(rb'\{"hash":"(\w+)","value":')
+_DESCRIBED = ("name", "form", "role", "floor", "builtin", "completion_column", "route", "cases")
 
 
-class _StoredDescription(msgspec.Struct):
-    spec: str
-    name: str
-    form: Form | None
-    range: tuple[float, float]
-    role: Role
-    floor: float
-    builtin: bool
-    completion_column: str
-    route: str
-    cases: tuple[str, ...]
-    parts: tuple[_StoredDescription, ...]
-
-    @classmethod
-    def of(cls, description: Description) -> _StoredDescription:
-        shared = {name: getattr(description, name) for name in _COPIED}
-        parts = tuple(map(cls.of, description.parts))
-        return cls(description.spec.portable, range=(description.floor, description.top), parts=parts, **shared)
-
-    def description(self) -> Description:
-        shared = {name: getattr(self, name) for name in _COPIED}
-        whole = Description(parse_spec(self.spec), top=self.range[1], **shared)
-        return replace(whole, parts=tuple(part.description() for part in self.parts))
+def as_stored(description: Description) -> dict[str, object]:
+    entry = {"spec": description.spec.portable} | {name: getattr(description, name) for name in _DESCRIBED}
+    return {**entry, "range": (description.floor, description.top), "parts": list(map(as_stored, description.parts))}
 
 
-_COPIED = [name for name in _StoredDescription.__struct_fields__ if name not in ("spec", "range", "parts")]
+def _description(entry: dict[str, Any]) -> Description:
+    flat = msgspec.convert(entry | {"spec": vars(parse_spec(entry["spec"])), "parts": ()}, Description)
+    return replace(flat, top=entry["range"][1], parts=tuple(map(_description, entry["parts"])))
 
 
-def first_line(settings: ReplaySettings) -> bytes:
-    return _line(record=VERSION, rewardd=importlib.metadata.version("rewardd"), settings=settings)
-
-
-def call_lines(descriptions: Iterable[Description], found: object) -> list[bytes]:
-    """The lines that the records of one call need."""
-    lines = [_line(description=_StoredDescription.of(description)) for description in descriptions]
-    return [*lines, _line(found=found)] if found else lines
-
-
-def _line(**entries: object) -> bytes:
-    return msgspec.json.encode(entries) + b"\n"
-
-
-def hash_of(value: Value) -> str:
-    digest = hashlib.sha256(b"text" if isinstance(value, LargeValue) and value.is_text else b"json")
-    for piece in value.pieces() if isinstance(value, LargeValue) else [value.encode()]:
-        digest.update(piece)
-    return digest.hexdigest()[:32]
-
-
-def value_line(digest: str, value: Value) -> Iterator[bytes]:
-    """The line comes in pieces, since a value may take 256 MiB."""
-    yield f'{{"hash":"{digest}","value":'.encode()
+def value_line(value: Value) -> tuple[str, bytes]:
+    """A long value's hash, and the line that holds it."""
+    text = b"".join(value.pieces()) if isinstance(value, LargeValue) else value.encode()
     if isinstance(value, LargeValue) and value.is_text:
-        yield b'"'
-        yield from (msgspec.json.encode(text)[1:-1] for text in codecs.iterdecode(value.pieces(), "utf-8", "replace"))
-        yield b'"'
-    else:
-        pieces = value.pieces() if isinstance(value, LargeValue) else [value.encode()]
-        yield from (piece.replace(b"\n", b"\t") for piece in pieces)
-    yield b"}\n"
+        text = msgspec.json.encode(text.decode(errors="replace"))
+    digest = hashlib.sha256(text).hexdigest()[:32]
+    return digest, b'{"hash":"%s","value":%s}\n' % (digest.encode(), text.replace(b"\n", b"\t"))
 
 
 class Companion:
@@ -97,55 +52,42 @@ class Companion:
         self.settings = ReplaySettings()
         self.descriptions: dict[str, Description] = {}
         self._path = Path(f"{log_stem(log_file) or log_file}{COMPANION}")
-        self._lines: dict[str, bytes] = {}
-        self._values: dict[str, Any] = {}
+        self._lines: dict[str, bytes] = {}  # By their values' hashes.
+        self._value = functools.cache(lambda digest: json.loads(self._lines[digest])["value"])
         self._read_bytes = 0
         self._read_on()
 
-    def size_of(self, record: dict[str, Any]) -> int:
-        """The bytes of the values that a record has here."""
-        return sum(len(self._line_of(digest)) for digest in _hashes(record).values())
-
     def restore(self, record: dict[str, Any]) -> dict[str, Any]:
         """Puts a record's stored values back into it. One that is not here is named under `left_out`."""
-        if not (hashes := _hashes(record)):
+        if "record" not in record or not isinstance(hashes := record.get("stored"), dict):
             return record
         record = {key: value for key, value in record.items() if key != "stored"}
         for name, digest in hashes.items():
             try:
-                if digest not in self._values:
-                    self._values[digest] = json.loads(self._line_of(digest))["value"]
-                record[name] = self._values[digest]
-            except (ValueError, RecursionError):
+                if digest not in self._lines:
+                    self._lines[digest] = b""
+                    self._read_on()  # A live run may have added it.
+                record[name] = self._value(digest)
+            except (ValueError, TypeError, RecursionError):
                 record["left_out"] = [*record.get("left_out", ()), name]
         return record
 
-    def _line_of(self, digest: str) -> bytes:
-        if digest not in self._lines:
-            self._read_on()  # A live run may have added it.
-        return self._lines.setdefault(digest, b"")
+    def size_of(self, record: dict[str, Any]) -> int:
+        """The bytes of the values that have been restored to a record."""
+        return sum(len(self._lines.get(str(digest), b"")) for digest in record["stored"].values())
 
     def _read_on(self) -> None:
         with contextlib.suppress(OSError, EOFError, zlib.error), opened(self._path) as file:
             file.seek(self._read_bytes)
             for line in file:
-                if not line.endswith(b"\n"):
+                if not line.endswith(b"\n"):  # It is being written.
                     return
                 self._read_bytes += len(line)
                 if match := _VALUE.match(line):
                     self._lines[match[1].decode()] = line
-                else:
-                    with contextlib.suppress(ValueError, SpecError):
-                        self._take(msgspec.json.decode(line, type=dict))
-
-    def _take(self, entries: dict[str, object]) -> None:
-        if "settings" in entries:
-            self.settings = ReplaySettings.read(entries["settings"])
-        if "description" in entries:
-            kept = msgspec.convert(entries["description"], _StoredDescription)
-            self.descriptions[kept.spec] = kept.description()
-
-
-def _hashes(record: dict[str, Any]) -> dict[str, str]:
-    hashes = record.get("stored") if "record" in record else None
-    return {name: str(digest) for name, digest in hashes.items()} if isinstance(hashes, dict) else {}
+                    continue
+                with contextlib.suppress(ValueError, LookupError, TypeError, SpecError):
+                    if "settings" in (entries := json.loads(line)):
+                        self.settings = ReplaySettings.read(entries["settings"])
+                    elif "description" in entries:
+                        self.descriptions[entries["description"]["spec"]] = _description(entries["description"])

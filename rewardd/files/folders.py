@@ -7,13 +7,13 @@ import heapq
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from .companions import Companion
 from .log_files import Losses, log_stem, read_losses
-from .reading import SUFFIXES, FileError, Row, Sized, Table, first_record, format_of
-from .records import call_of
+from .reading import SUFFIXES, FileError, Row, Table, format_of
+from .records import call_of, is_record
 from .replay import ReplaySettings
 
 _BATCH_ROWS = 512
@@ -45,7 +45,7 @@ class Tables:
 
     def batches(self, columns: Collection[str] = (), most_rows: int = _BATCH_ROWS) -> Iterator[list[Row]]:
         """`columns` are those that the caller will look for. It raises if there is no row at all."""
-        services = [_chained(tables, columns) for tables in self._logs.values()]
+        services = [itertools.chain(*map(Table.rows, tables)) for tables in self._logs.values()]
         logs = heapq.merge(*services, key=lambda sized: str(sized[0].get("time")))
         batch: list[Row] = []
         count = batch_size = 0
@@ -75,7 +75,10 @@ class Tables:
         """The settings under which the first file's first row was scored, if it is a record."""
         if log_stem(path := self._all[0].path):
             return Companion(path).settings
-        return ReplaySettings.read(first_record(path).get("settings"))
+        if path.is_file() and "json" in format_of(path):  # A pipe can be read only once.
+            for row, _ in Table(path).rows():
+                return ReplaySettings.read(row.get("settings") if is_record(row) else None)
+        return ReplaySettings()
 
     def origin(self, row: int) -> tuple[Path, int] | None:
         """Which of several files a row that has been read came from, and its number there."""
@@ -87,11 +90,6 @@ class Tables:
     def place(self, row: int) -> str:
         origin = self.origin(row)
         return f"row {row} (row {origin[1]} of {origin[0]})" if origin else f"row {row}"
-
-
-def _chained(tables: Iterable[Table], columns: Collection[str]) -> Iterator[Sized]:
-    for table in tables:
-        yield from table.rows(columns)
 
 
 def files_at(path: Path) -> list[Path]:

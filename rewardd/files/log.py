@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import functools
+import importlib.metadata
 import logging
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from trainer_client.contract.errors import RewarddError
 from trainer_client.contract.limits import MIB
 
-from .companions import call_lines, first_line, hash_of
-from .log_writer import LogWriter, Piece
+from .companions import as_stored, value_line
+from .log_writer import LogWriter, Notes
 from .recording import ScoredCall, as_line
-from .records import found_in
+from .records import VERSION, found_in
 from .replay import ReplaySettings
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,8 @@ class VerdictLog:
             why = error.strerror or str(error)
         if why:
             raise RewarddError(f"Cannot keep the log in {folder}: {why}. Give --log a writable folder.")
-        self._writer = LogWriter(self.folder, most_mb and most_mb * MIB, first_line(settings))
+        self._writer = LogWriter(self.folder, most_mb and most_mb * MIB)
+        self._header = {"record": VERSION, "rewardd": importlib.metadata.version("rewardd"), "settings": settings}
         self._on_drop = on_drop
         self._waiting: deque[tuple[ScoredCall, int]] = deque()
         self._taken_bytes = self._done_bytes = 0  # Each is changed by one thread only.
@@ -72,38 +74,44 @@ class VerdictLog:
         self._writer.close()
 
     def _write_waiting(self) -> None:
-        piece = Piece()
+        """Records are written in pieces, since a trainer that posts over HTTP makes many small calls."""
+        lines: list[bytes] = []
+        notes: Notes = {}
+        size = 0
         while self._waiting:
-            call, size = self._waiting.popleft()
-            piece = self._add_records(call, piece)
-            self._done_bytes += size
-        self._write(piece)
+            call, taken = self._waiting.popleft()
+            for line, needed in self._records(call):
+                if size > self._writer.piece_bytes:
+                    self._write(lines, notes)
+                    lines, notes, size = [], {}, 0
+                lines.append(line)
+                size += len(line) + sum(len(note) for key, note in needed.items() if key not in notes)
+                notes |= needed
+            self._done_bytes += taken
+        if lines:
+            self._write(lines, notes)
         self._writer.note_losses(self._dropped)
 
-    def _add_records(self, call: ScoredCall, piece: Piece) -> Piece:
-        """Writes each piece that fills up, and returns the last, which the next call may add to."""
-        left, digest = len(call.request.batch), functools.cache(hash_of)
+    def _records(self, call: ScoredCall) -> Iterator[tuple[bytes, Notes]]:
+        """Each record's line, with the lines that it needs in the companion."""
+        left, line_of = len(call.request.batch), functools.cache(value_line)
         try:
-            needed = dict.fromkeys(call_lines(call.descriptions, found_in(call.request.framing)))
-            piece.notes |= needed
+            entries = [self._header, *({"description": as_stored(each)} for each in call.descriptions)]
+            entries += [{"found": found}] if (found := found_in(call.request.framing)) else []
+            shared: Notes = {line: line for line in map(as_line, entries)}
             for record, aside in call.drafts(_INLINE_CHARS):
-                if piece.size > self._writer.piece_bytes:
-                    self._write(piece)
-                    piece = Piece(notes=dict(needed))
                 if aside:
-                    record["stored"] = {key: digest(value) for key, value in aside.items()}
-                piece.add(as_line(record), {digest(value): value for value in aside.values()})
+                    record["stored"] = {key: line_of(value)[0] for key, value in aside.items()}
+                yield as_line(record), shared | dict(map(line_of, aside.values()))
                 left -= 1
         except Exception as error:  # The thread must live, to write the calls that follow.
             self._drop(left, f"a record could not be made ({error!r})")
-        return piece
 
-    def _write(self, piece: Piece) -> None:
+    def _write(self, lines: list[bytes], notes: Notes) -> None:
         try:
-            if piece.lines:
-                self._writer.write(piece)
+            self._writer.write(b"".join(lines), notes)
         except OSError as error:
-            self._drop(len(piece.lines), error.strerror or str(error))
+            self._drop(len(lines), error.strerror or str(error))
 
     def _drop(self, items: int, why: str) -> None:
         with self._dropping:

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import gzip
-import itertools
 import logging
 import os
 import shutil
 import socket
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
-from trainer_client.contract.batches import Value
 from trainer_client.contract.limits import MIB
 
-from .companions import value_line
 from .log_files import COMPANION, LOSSES, RECORDS, Losses, log_stem, opened, private
 
 log = logging.getLogger(__name__)
@@ -31,60 +27,37 @@ _PLAIN_BYTES = MIB  # A last file that is smaller than this is not worth compres
 # The log leaves this share of its disk free, or this much if that is less. Checkpoints may go to the same disk.
 _SPARE_SHARE, _SPARE_BYTES = 0.05, 20 * 2**30
 
-
-@dataclass
-class Piece:
-    """Records that are written at once, with the lines and the values that they need in the companion."""
-
-    notes: dict[bytes, None] = field(default_factory=dict)
-    values: dict[str, Value] = field(default_factory=dict)  # By hash.
-    lines: list[bytes] = field(default_factory=list)
-    size: int = 0
-
-    def add(self, line: bytes, values: Mapping[str, Value]) -> None:
-        self.lines.append(line)
-        self.size += len(line)
-        for digest in values.keys() - self.values.keys():
-            self.values[digest] = values[digest]
-            self.size += len(values[digest])
+Notes = dict[str | bytes, bytes]  # Lines for a companion. One with a value goes by its hash, and any other by itself.
 
 
 class LogWriter:
     """Only the log's thread uses it. The files are named `verdicts-START-HOST-PID`, so services can share a folder."""
 
-    def __init__(self, folder: Path, most_bytes: int | None, first_line: bytes) -> None:
-        self._folder, self._most_bytes, self._first_line = folder, most_bytes, first_line
+    def __init__(self, folder: Path, most_bytes: int | None) -> None:
+        self._folder, self._most_bytes = folder, most_bytes
         self._file_bytes = min(_FILE_BYTES, most_bytes // _FILES) if most_bytes else _FILE_BYTES
         self.piece_bytes = min(_PIECE_BYTES, self._file_bytes // 2)
         self._service = f"verdicts-{datetime.now(timezone.utc):%Y%m%dT%H%M%S}-{socket.gethostname()}-{os.getpid()}"
         self._number = 1
-        self._noted: set[bytes | str] = set()  # The lines and the hashes that the open file's companion has.
+        self._noted: set[bytes | str] = set()  # What the open file's companion has.
         self._record_bytes = self._companion_bytes = 0
         self._room = 0  # How much may be written before the folder is measured again.
         self._losses = Losses()
         self._losses_written: Losses | None = None
 
-    def write(self, piece: Piece) -> None:
-        """Raises OSError if the records were not written."""
+    def write(self, records: bytes, notes: Notes) -> None:
+        """Appends the records, after those of their notes that the companion lacks. Raises OSError if it cannot."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # A cleaner may have taken it.
-        self._make_room(piece.size)
-        records = b"".join(piece.lines)
-        more = sum(len(value) for digest, value in piece.values.items() if digest not in self._noted)
-        full = self._record_bytes + len(records) > self._file_bytes or (
-            more and self._companion_bytes + more > self._file_bytes
-        )
-        if self._noted and (full or not self._path(COMPANION).exists()):
+        self._make_room(len(records) + sum(map(len, notes.values())))
+        # A file is not closed for the size of a value that it has already, or each record would repeat that value.
+        more = sum(len(line) for key, line in notes.items() if key not in self._noted)
+        size = max(self._record_bytes + len(records), self._companion_bytes + more if more else 0)
+        if self._noted and (size > self._file_bytes or not self._path(COMPANION).exists()):
             self._close_file()
-        notes = [note for note in (self._first_line, *piece.notes) if note not in self._noted]
-        values = {digest: value for digest, value in piece.values.items() if digest not in self._noted}
-        added = 0
-        if notes or values:
-            lines = itertools.chain(notes, *itertools.starmap(value_line, values.items()))
-            added = _append_whole(self._path(COMPANION), lines)
-            self._noted.update(notes, values)
-            self._companion_bytes += added
-        self._record_bytes += _append_whole(self._path(RECORDS), [records])
-        self._room -= added + len(records)
+        if added := b"".join(line for key, line in notes.items() if key not in self._noted):
+            self._companion_bytes += self._append(COMPANION, added)
+            self._noted.update(notes)
+        self._record_bytes += self._append(RECORDS, records)
 
     def note_losses(self, dropped: int) -> None:
         """The file is made with the first record, while the disk still has room for it."""
@@ -100,6 +73,16 @@ class LogWriter:
 
     def _path(self, ending: str) -> Path:
         return self._folder / f"{self._service}.{self._number:06}{ending}"
+
+    def _append(self, ending: str, data: bytes) -> int:
+        """If the disk fills, nothing is appended, since half a line would spoil the next."""
+        with open(self._path(ending), "ab", buffering=0, opener=private) as file:
+            size = file.tell()
+            if file.write(data) < len(data):
+                file.truncate(size)
+                raise OSError("the disk is full")
+        self._room -= len(data)
+        return len(data)
 
     def _close_file(self) -> None:
         for path in (self._path(COMPANION), self._path(RECORDS)):
@@ -155,17 +138,3 @@ def _count_lines(path: Path) -> int:
         while block := file.read(MIB):
             count += block.count(b"\n")
     return count
-
-
-def _append_whole(path: Path, pieces: Iterable[bytes]) -> int:
-    """Returns the bytes that it added. If the disk fills, it adds none, since half a line would spoil the next."""
-    with open(path, "ab", buffering=0, opener=private) as file:
-        start = file.tell()
-        try:
-            for piece in pieces:
-                if file.write(piece) < len(piece):
-                    raise OSError("the disk is full")
-        except OSError:
-            file.truncate(start)
-            raise
-        return file.tell() - start

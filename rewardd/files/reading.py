@@ -24,7 +24,7 @@ from trainer_client.contract.errors import RewarddError
 from .companions import Companion
 from .items import header_names
 from .log_files import Losses, log_stem
-from .records import START, is_from_service, is_record, upgraded
+from .records import START, is_from_service, upgraded
 
 Row = dict[str, Any]
 Sized = tuple[Row, int]  # A row, and roughly its size in the file.
@@ -126,7 +126,7 @@ class Table:
             if not isinstance(row, dict):
                 being_written = self._is_log and not line.endswith(b"\n")
                 self.losses.damaged += not (being_written or line.isspace())
-            elif "stored" in row and is_from_service(row):
+            elif isinstance(row.get("stored"), dict) and is_from_service(row):
                 yield companion().restore(row), len(line) + companion().size_of(row)
             else:
                 yield row, len(line)
@@ -221,14 +221,6 @@ class Table:
                 yield from zip(batch.to_pylist(), itertools.repeat(batch.nbytes // (batch.num_rows or 1)))
         except pyarrow.ArrowException as error:
             raise FileError(f"{self.path} is not a whole Parquet file: {_cause(error)}. Copy it again.") from None
-
-
-def first_record(path: Path) -> Row:
-    """A file's first row if that is a record, or else an empty one. A pipe can be read only once, so it has none."""
-    if path.is_file() and format_of(path) not in (".csv", ".tsv", ".parquet"):
-        for row, _ in itertools.islice(Table(path).rows(), 1):
-            return row if is_record(row) else {}
-    return {}
 
 
 def _parsed(line: str | bytes) -> Any:

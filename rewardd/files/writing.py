@@ -14,7 +14,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from .log_files import COMPANION, log_stem
 from .reading import FileError, format_of
@@ -25,37 +25,29 @@ _PARQUET_ROWS = 256
 
 
 @contextlib.contextmanager
-def json_lines(path: Path | None, flag: str, inputs: Sequence[Path]) -> Iterator[Write]:
-    """Writes rows to a file, which takes its name once it is whole. `-` is standard output, and None drops them."""
-    if path is None:
-        yield lambda row: None
-    elif str(path) == "-":
-        yield _writer(sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-    else:
-        if format_of(path) in (".csv", ".tsv", ".parquet"):
-            raise FileError(f"The output is JSON Lines. Give {flag} a name that ends in .jsonl, not {format_of(path)}.")
-        with _stream(path, flag, inputs) as stream:
-            yield _writer(stream)
+def row_writer(path: Path | None, flag: str, inputs: Sequence[Path], *, like_input: bool = False) -> Iterator[Write]:
+    """Writes rows as JSON Lines to an `output_file`. `-` is standard output, and None drops them.
 
-
-@contextlib.contextmanager
-def like_input(path: Path | None, flag: str, inputs: Sequence[Path]) -> Iterator[Write]:
-    """Writes rows of the inputs again. Rows of Parquet, CSV or TSV files can keep their format, and their types."""
-    suffix = format_of(path) if path else ""
-    if not path or suffix not in (".csv", ".tsv", ".parquet") or {format_of(file) for file in inputs} != {suffix}:
-        with json_lines(path, flag, inputs) as write:
-            yield write
+    With `like_input` the rows are those of the inputs, so they can keep the format of a Parquet, CSV or TSV file.
+    """
+    if path is None or str(path) == "-":
+        yield _json_lines(sys.stdout.buffer) if path else lambda row: None
+        sys.stdout.flush()
         return
+    suffix = format_of(path)
+    if suffix in (".csv", ".tsv", ".parquet") and not (like_input and set(map(format_of, inputs)) == {suffix}):
+        raise FileError(f"The output is JSON Lines. Give {flag} a name that ends in .jsonl, not {suffix}.")
     with (
-        _stream(path, flag, inputs) as stream,
-        _parquet(stream, inputs) if suffix == ".parquet" else _delimited(stream, suffix, flag) as write,
+        output_file(path, flag, inputs) as draft,
+        gzip.open(draft, "wb", 5) if path.suffix.lower() == ".gz" else draft.open("wb") as stream,
     ):
-        yield write
+        if suffix == ".parquet":
+            yield from _parquet(stream, inputs)
+        else:
+            yield _delimited(stream, suffix) if suffix in (".csv", ".tsv") else _json_lines(stream)
 
 
-@contextlib.contextmanager
-def _parquet(stream: IO[bytes], inputs: Sequence[Path]) -> Iterator[Write]:
+def _parquet(stream: Any, inputs: Sequence[Path]) -> Iterator[Write]:
     import pyarrow
     import pyarrow.parquet
 
@@ -79,8 +71,7 @@ def _parquet(stream: IO[bytes], inputs: Sequence[Path]) -> Iterator[Write]:
         raise FileError(f"Cannot write these rows as Parquet: {error}. Give a name that ends in .jsonl.") from None
 
 
-@contextlib.contextmanager
-def _delimited(stream: IO[bytes], suffix: str, flag: str) -> Iterator[Write]:
+def _delimited(stream: Any, suffix: str) -> Write:
     header: list[str] = []
 
     def write(row: Mapping[str, Any]) -> None:
@@ -88,21 +79,11 @@ def _delimited(stream: IO[bytes], suffix: str, flag: str) -> Iterator[Write]:
             header.extend(row)
             table.writeheader()
         if row.keys() - header:
-            raise FileError(f"These rows do not all have the same columns. Give {flag} a name that ends in .jsonl.")
+            raise FileError("These rows do not all have the same columns. Give a name that ends in .jsonl.")
         table.writerow(row)
 
     table = csv.DictWriter(codecs.getwriter("utf-8")(stream), header, delimiter="\t" if suffix == ".tsv" else ",")
-    yield write
-
-
-@contextlib.contextmanager
-def _stream(path: Path, flag: str, inputs: Sequence[Path]) -> Iterator[Any]:
-    with (
-        output_file(path, flag, inputs) as draft,
-        draft.open("wb") as file,
-        gzip.open(file, "wb", 5) if path.suffix.lower() == ".gz" else contextlib.nullcontext(file) as stream,
-    ):
-        yield stream
+    return write
 
 
 @contextlib.contextmanager
@@ -160,7 +141,7 @@ def write_whole(path: Path, text: str, flag: str) -> None:
         draft.write_bytes(text.encode(errors="replace"))
 
 
-def _writer(stream: Any) -> Write:
+def _json_lines(stream: Any) -> Write:
     # A lone surrogate cannot be UTF-8, and backslashreplace spells it just as JSON does.
     return lambda row: stream.write((_encode(row) + "\n").encode(errors="backslashreplace"))
 

@@ -7,7 +7,7 @@ import pytest
 
 from rewardd.files.folders import Tables
 from rewardd.files.reading import FileError
-from rewardd.files.writing import json_lines, like_input, output_file
+from rewardd.files.writing import output_file, row_writer
 
 
 def rows_at(path):
@@ -24,9 +24,9 @@ def usual_umask():
 @pytest.mark.parametrize("name", ["out.jsonl", "out.jsonl.gz"])
 def test_an_output_takes_its_name_only_when_it_is_whole(tmp_path, name):
     row = {"completion": "\ud83d é\u2028"}
-    with json_lines(tmp_path / name, "--output", []) as write:
+    with row_writer(tmp_path / name, "--output", []) as write:
         write(row)
-    with pytest.raises(KeyboardInterrupt), json_lines(tmp_path / name, "--output", []) as write:
+    with pytest.raises(KeyboardInterrupt), row_writer(tmp_path / name, "--output", []) as write:
         write({"completion": "half"})
         raise KeyboardInterrupt
     assert rows_at(tmp_path / name) == [row]
@@ -72,7 +72,7 @@ def test_an_output_that_is_an_input_is_refused(tmp_path, link):
 @pytest.mark.parametrize("name", ["kept.csv", "kept.csv.gz", "kept.jsonl"])
 def test_a_tables_rows_are_written_again_as_they_were(tmp_path, name):
     (source := tmp_path / "in.csv").write_text('prompt;solution\n"a,\n""é""";007\n=1;-3\n')
-    with like_input(tmp_path / name, "--keep", [source]) as write:
+    with row_writer(tmp_path / name, "--keep", [source], like_input=True) as write:
         for row in rows_at(source):
             write(row)
     assert rows_at(tmp_path / name) == [{"prompt": 'a,\n"é"', "solution": "007"}, {"prompt": "=1", "solution": "-3"}]
