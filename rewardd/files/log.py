@@ -10,6 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from trainer_client.contract.errors import RewarddError
 from trainer_client.contract.limits import MIB
@@ -96,7 +97,10 @@ class VerdictLog:
         """Each record's line, with the lines that it needs in the companion."""
         left, line_of = len(call.request.batch), functools.cache(value_line)
         try:
-            entries = [self._header, *({"description": as_stored(each)} for each in call.descriptions)]
+            entries: list[dict[str, Any]] = [
+                self._header,
+                *({"description": as_stored(each)} for each in call.descriptions),
+            ]
             entries += [{"found": found}] if (found := found_in(call.request.framing)) else []
             shared: Notes = {line: line for line in map(as_line, entries)}
             for record, aside in call.drafts(_INLINE_CHARS):

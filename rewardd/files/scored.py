@@ -21,12 +21,14 @@ def stored(description: Description, result: Result, source: Callable[[str], str
 
     `source` says which of the item's columns gave a field's column its value, or is empty if none did.
     """
-    entry = vars(result) | {"role": description.role, "floor": description.floor}
+    entry: dict[str, Any] = vars(result) | {"role": description.role, "floor": description.floor}
     if result.extras:  # An entry whose key starts with "$" is for the client, as a function's state is.
         entry["extras"] = {key: value for key, value in result.extras.items() if not key.startswith("$")}
-    if description.parts:
+    if result.parts or description.parts:
         described = {part.spec.text: part for part in description.parts}
-        entry["parts"] = {key: stored(described[part_spec(key)], part, source) for key, part in result.parts.items()}
+        entry["parts"] = {
+            key: stored(described.get(part_spec(key), description), part, source) for key, part in result.parts.items()
+        }
         golds = [part.get("gold_column") for part in entry["parts"].values()]
     else:
         golds = [source(field.column) for field in gold_fields(description)]
