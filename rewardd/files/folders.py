@@ -27,11 +27,11 @@ class Tables:
     A log's files come last. The rows of services that shared a run are merged by time, which puts groups together.
     """
 
-    def __init__(self, paths: Sequence[Path], *, without: Path | None = None) -> None:
+    def __init__(self, paths: Sequence[Path]) -> None:
         self._name = ", ".join(map(str, paths))
         self._tables: list[Table] = []
         self._logs: defaultdict[Path, list[Table]] = defaultdict(list)
-        self.files = list(dict.fromkeys(file for path in paths for file in files_at(path) if file != without))
+        self.files = list(dict.fromkeys(file for path in paths for file in files_at(path)))
         for file in self.files:
             stem = log_stem(file)  # A service's files differ only in their last suffix, which is their number.
             (self._logs[stem.with_suffix("")] if stem else self._tables).append(Table(file))
@@ -43,7 +43,7 @@ class Tables:
     def share_read(self) -> float:
         return sum(table.share_read * (table.size or 0) for table in self._all) / (self.size or 1)
 
-    def batches(self, columns: Collection[str] = (), most_rows: int = _BATCH_ROWS) -> Iterator[list[Row]]:
+    def batches(self, columns: Collection[str] = ()) -> Iterator[list[Row]]:
         """`columns` are those that the caller will look for. It raises if there is no row at all."""
         services = [itertools.chain(*map(Table.rows, tables)) for tables in self._logs.values()]
         logs = heapq.merge(*services, key=lambda sized: str(sized[0].get("time")))
@@ -52,7 +52,7 @@ class Tables:
         for rows in (*(table.rows(columns) for table in self._tables), logs):
             self._starts.append(count)
             for row, size in rows:
-                fullness = max(len(batch) / most_rows, batch_size / _BATCH_SIZE)
+                fullness = max(len(batch) / _BATCH_ROWS, batch_size / _BATCH_SIZE)
                 if fullness >= 1 and (
                     fullness >= _CALL_BATCHES or not call_of(row) or call_of(row) != call_of(batch[-1])
                 ):

@@ -23,8 +23,6 @@ from .replay import ReplaySettings
 
 log = logging.getLogger(__name__)
 
-VALUE_CHARS = MIB
-
 _INLINE_CHARS = 16 * 2**10  # A longer value goes into the companion, once for all the records that have it.
 _WAITING_BYTES = 512 * MIB
 _LINGER_SECONDS = 0.25  # The call's answer goes out first, since the two threads cannot run at once.

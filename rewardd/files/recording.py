@@ -149,5 +149,6 @@ def _as_raw(text: str) -> msgspec.Raw | str:
 
 
 def _lenient_json(value: object) -> msgspec.Raw:
-    """It keeps NaN. A lone surrogate becomes "?", since DuckDB refuses a line that spells one."""
-    return msgspec.Raw(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    """It keeps NaN. A lone surrogate becomes U+FFFD, as in the text that was scored, since DuckDB refuses one."""
+    text = json.dumps(value, ensure_ascii=False)
+    return msgspec.Raw(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))

@@ -136,11 +136,6 @@ def _readers(source: Path, target: Path, group: int) -> int:
     return allowed
 
 
-def write_whole(path: Path, text: str, flag: str) -> None:
-    with output_file(path, flag, ()) as draft:
-        draft.write_bytes(text.encode(errors="replace"))
-
-
 def _json_lines(stream: Any) -> Write:
     # A lone surrogate cannot be UTF-8, and backslashreplace spells it just as JSON does.
     return lambda row: stream.write((_encode(row) + "\n").encode(errors="backslashreplace"))
