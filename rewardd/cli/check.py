@@ -25,7 +25,7 @@ from .batches import columns_of, connected, in_batches, require_flagged, value_i
 from .references import completions_in, prove
 from .terminal import plain_console
 
-_ROWS_SHOWN = 10
+_ROWS_SHOWN, _DETAILS_SHOWN = 10, 5
 
 
 def check_files(
@@ -125,8 +125,11 @@ def _by_kind(tables: Tables, findings: dict[Gravity, list[RowFinding]]) -> Itera
     for (subject, what, cure), found in alike.items():
         rows = ", ".join(str(finding.row) for finding in found[:_ROWS_SHOWN]) + ", …" * (len(found) > _ROWS_SHOWN)
         yield f"{subject}: {what}, in {len(found):,} of the rows: {rows}"
-        if found[0].detail:
-            yield f"  {tables.place(found[0].row)}: {found[0].detail}"
+        # Rows of one kind can have different cures, such as a package for one and another mode for the next.
+        first_rows = {finding.detail: finding.row for finding in reversed(found)}
+        details = Counter(finding.detail for finding in found if finding.detail)
+        for detail, _ in details.most_common(_DETAILS_SHOWN if found[0].gravity is Gravity.UNGRADABLE else 1):
+            yield f"  {tables.place(first_rows[detail])}: {detail}"
         if cure:
             yield f"  {cure}"
     yield from tables.losses().sentences()

@@ -23,6 +23,7 @@ def test_bad_golds_are_reported_by_row(server, tmp_path):
         (row, "accuracy") for row in range(540, 545)
     ]
     assert "accuracy:solution=COLUMN" in report["problems"][-1]["detail"]
+    assert all(f"  row {row}: " in done.stderr for row in range(540, 545))
 
 
 def test_the_report_is_whole_in_an_ascii_locale(server, tmp_path):
