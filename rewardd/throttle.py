@@ -1,7 +1,5 @@
 """A policy can provoke log lines. This keeps it from flooding the log, and from forging lines in it."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 

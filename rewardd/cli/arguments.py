@@ -1,7 +1,5 @@
 """Tells paths from specs, since `score` and `check` take both `a.jsonl b.jsonl` and `--reward accuracy format`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from trainer_client.contract.spec import NAME

@@ -1,7 +1,5 @@
 """Audits rows for one reward, by scoring completions that its definition's probes make up."""
 
-from __future__ import annotations
-
 import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence

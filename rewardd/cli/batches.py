@@ -1,7 +1,5 @@
 """What `score` and `check` share: a client, and rows going through it in batches."""
 
-from __future__ import annotations
-
 import contextlib
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence

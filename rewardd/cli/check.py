@@ -1,7 +1,5 @@
 """`rewardd check`: audits a dataset and its rewards before a run."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 import json

@@ -1,7 +1,5 @@
 """The rows on which two rewards disagree: two specs of one reward, or a spec and a column of earlier rewards."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """`check --reference`: proves rows by scoring the right completions that a dataset comes with."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence

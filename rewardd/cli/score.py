@@ -1,7 +1,5 @@
 """`rewardd score`: scores the rows of files as they stream by."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 import logging

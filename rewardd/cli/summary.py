@@ -1,7 +1,5 @@
 """What `score` prints: means and statuses, the reasons for paying nothing, where rewards differ, and pass@k."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 import time

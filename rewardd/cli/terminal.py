@@ -1,7 +1,5 @@
 """What the commands show on a terminal: tables, and a progress bar."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
 

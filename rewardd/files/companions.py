@@ -1,7 +1,5 @@
 """A log file's companion, which holds what its records share: settings, descriptions and long values."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

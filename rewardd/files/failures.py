@@ -1,7 +1,5 @@
 """Failure records: the items that timed out, crashed or raised, in a file that `rewardd score` reads as it is."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import os

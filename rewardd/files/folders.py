@@ -1,7 +1,5 @@
 """Reads several files, and the files in folders, as one run of rows."""
 
-from __future__ import annotations
-
 import bisect
 import heapq
 import itertools

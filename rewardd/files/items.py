@@ -1,7 +1,5 @@
 """Turns a file's row into an item. Its columns may be in another letter case, or go by the names in verl's dumps."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Collection
 from typing import Any

@@ -1,7 +1,5 @@
 """The log: a record of every scored item, which a thread writes into a folder."""
 
-from __future__ import annotations
-
 import functools
 import importlib.metadata
 import logging

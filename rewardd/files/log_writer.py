@@ -1,7 +1,5 @@
 """Writes one service's files in a log's folder. It compresses them, and keeps the folder and the disk from filling."""
 
-from __future__ import annotations
-
 import contextlib
 import gzip
 import logging

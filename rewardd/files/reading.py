@@ -1,7 +1,5 @@
 """Reads a file's rows one at a time: JSON Lines, JSON arrays, CSV, TSV and Parquet, each of them gzipped or not."""
 
-from __future__ import annotations
-
 import codecs
 import contextlib
 import csv

@@ -1,7 +1,5 @@
 """Makes records of a call that a service has scored. The columns are JSON text already, so they are only copied."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import json

@@ -3,8 +3,6 @@
 `recording` makes records from a service's calls. This module names their keys, and reads them back as items.
 """
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The results in a record: `"rewards": {SPEC: RESULT}`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Writes a command's output, so that no good file is lost by it, and no private row becomes public."""
 
-from __future__ import annotations
-
 import base64
 import codecs
 import contextlib

@@ -1,7 +1,5 @@
 """The Prometheus metrics. Their names are public."""
 
-from __future__ import annotations
-
 import bisect
 import math
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Takes every scored call, and passes it to the metrics, the warnings, the status page, the log and failure records."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import logging

@@ -13,7 +13,17 @@ def check(folder, rows, *flags, **options):
 
 
 def test_bad_golds_are_reported_by_row(server, tmp_path):
-    good = ["7", 0.5, r"$\frac{1}{2}$", r"\$18", "x = 1, y = 2", "Add.\n#### 5", ["1", "2"], "(B)", r"\text{east}"]
+    good = [
+        "7",
+        0.5,
+        r"$\frac{1}{2}$",
+        r"\$18",
+        "x = 1, y = 2",
+        "Add.\n#### 5",
+        ["1/2", "0.5"],
+        "(B)",
+        "The rocket lands.",
+    ]
     bad = ["", None, r"\frac{1}{", "We add 3 and 4 to get 7. Then we double it."]
     rows = [{"solution": gold} for gold in good * 60 + bad] + [{"answer": "1"}]
     done = check(tmp_path, rows, "-r", "accuracy", "--json", f"--address={server.address}")
