@@ -40,7 +40,8 @@ def serve() -> None:
             sys.modules[name].seed(int.from_bytes(os.urandom(4), "little"))
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     vars(main)["__builtins__"] = builtins
-    while os.read(CHANNEL, 1):
+    is_script = False
+    while not is_script and os.read(CHANNEL, 1):
         source, is_script = marshal.loads(os.pread(JOB, os.fstat(JOB).st_size, 0))
         for standard, spare in enumerate(spares):  # An earlier cell may have closed one, as `open(0).read()` does.
             os.dup2(spare, standard)

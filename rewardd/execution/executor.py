@@ -85,38 +85,13 @@ class Executor:
         self, submission: Submission, caller: str, compile_seconds: float = COMPILE_SECONDS
     ) -> tuple[Execution, Build | None]:
         """Runs a script, or a cell that has no session."""
-        build = None
+        return await self._spawn(self._observed(submission, self._run(submission, caller, compile_seconds)))
 
-        async def execute() -> Execution:
-            nonlocal build
-            if not submission.language.compiled:
-                return await self._work(caller, functools.partial(self._run_alone, submission))
-            build = await asyncio.shield(self._build(submission, caller, compile_seconds))
-            if build.executable is None:
-                return Execution(ExecutionStatus.COMPILE_ERROR, stderr=build.message, exit_code=1)
-            jail = self._jails.native()
-            return await self._work(caller, functools.partial(run_native, jail, build.executable, submission))
-
-        return await self._spawn(self._observed(submission, execute())), build
-
-    async def run_cell(
-        self, submission: Submission, caller: str, session: str, known_life: str, cell_id: str
-    ) -> tuple[Execution, str]:
+    async def run_cell(self, submission: Submission, caller: str, session: str, cell_id: str) -> tuple[Execution, str]:
         """Also returns the name of the session's process. A cell runs once, to its end, even if its caller goes."""
-        life = ""
-
-        async def execute() -> Execution:
-            nonlocal life
-            async with self._sessions.in_turn(session) as state:
-                execution, life, lost = await self._work(caller, functools.partial(self._next_cell, state, submission))
-            return dataclasses.replace(execution, restarted=lost or known_life not in ("", life))
-
-        async def answer() -> tuple[Execution, str]:
-            return await self._observed(submission, execute()), life
-
         key = session, cell_id
         if not (cell_id and (task := self._cells.get(key))):
-            task = self._cells[key] = self._spawn(answer())
+            task = self._cells[key] = self._spawn(self._observed(submission, self._cell(submission, caller, session)))
             task.add_done_callback(functools.partial(self._forget_cell, key))
         return await asyncio.shield(task)
 
@@ -130,31 +105,39 @@ class Executor:
         await asyncio.to_thread(self._pacer.close)
         await asyncio.to_thread(self._jails.close)
 
-    def _run_alone(self, submission: Submission, on_tick: OnTick) -> Execution:
-        jail = self._jails.python([cells.__name__], submission.code)
-        with contextlib.closing(Interpreter(jail, submission.memory_bytes)) as interpreter:
-            return interpreter.run(submission, on_tick)
+    async def _run(self, submission: Submission, caller: str, compile_seconds: float) -> tuple[Execution, Build | None]:
+        def run_python(on_tick: OnTick) -> Execution:
+            jail = self._jails.python([cells.__name__], submission.code)
+            with contextlib.closing(Interpreter(jail, submission.memory_bytes)) as interpreter:
+                return interpreter.run(submission, on_tick)
 
-    def _next_cell(self, session: CellSession, submission: Submission, on_tick: OnTick) -> tuple[Execution, str, bool]:
+        if not submission.language.compiled:
+            return await self._work(caller, run_python), None
+        build = await asyncio.shield(self._build(submission, caller, compile_seconds))
+        if build.executable is None:
+            return Execution(ExecutionStatus.COMPILE_ERROR, stderr=build.message, exit_code=1), build
+        run = functools.partial(run_native, self._jails.native(), build.executable, submission)
+        return await self._work(caller, run), build
+
+    async def _cell(self, submission: Submission, caller: str, name: str) -> tuple[Execution, str]:
+        async with self._sessions.in_turn(name) as session:
+            return await self._work(caller, functools.partial(self._next_cell, session, submission))
+
+    def _next_cell(self, session: CellSession, submission: Submission, on_tick: OnTick) -> tuple[Execution, str]:
         # Any later cell may want a heavy package, and it is shared between sessions only if it came before the fork.
         interpreter = session.interpreter or Interpreter(self._jails.python([cells.__name__], None), self.memory_bytes)
-        had_state = session.interpreter is not None
+        restarted = session.used and not session.interpreter
         session.interpreter = None
         try:
             execution = interpreter.run(submission, on_tick)
-        except BaseException:
-            interpreter.close()
-            if had_state:
-                session.lost = True
+            session.used = True
+            if interpreter.rest():
+                session.interpreter, session.held_bytes = interpreter, interpreter.child.held_bytes()
+        finally:
+            if not session.interpreter:
+                interpreter.close()
                 self._metrics.count_eviction(Eviction.DIED)
-            raise
-        lost, session.lost = session.lost, not interpreter.usable
-        if interpreter.usable:
-            session.interpreter, session.held_bytes = interpreter, interpreter.child.held_bytes()
-        else:
-            interpreter.close()
-            self._metrics.count_eviction(Eviction.DIED)
-        return execution, interpreter.life, lost
+        return dataclasses.replace(execution, restarted=restarted), interpreter.life
 
     def _build(self, submission: Submission, caller: str, seconds: float) -> asyncio.Task[Build]:
         """verl sends a program once for each of its tests, so recent builds are kept."""
@@ -196,17 +179,17 @@ class Executor:
                 raise Broken(f"The code cannot be run: {error}") from None
         raise Broken(f"The code was started {_ATTEMPTS} times, and each time {cause}. Is the node out of memory?")
 
-    async def _observed(self, submission: Submission, work: Awaitable[Execution]) -> Execution:
+    async def _observed(self, submission: Submission, work: Awaitable[tuple[Execution, T]]) -> tuple[Execution, T]:
         began = clock.now()
         try:
-            execution = await work
+            execution, more = await work
         except Broken as error:
             self._log.line(str(error))
             self._metrics.count_call(submission.language, None, clock.now() - began)
             raise
         self._metrics.count_call(submission.language, execution.status, clock.now() - began)
         self._health.observe(execution)
-        return execution
+        return execution, more
 
     async def _sweep(self) -> None:
         while True:

@@ -48,7 +48,7 @@ class Interpreter:
 
     def __init__(self, jail: Jail, memory_bytes: int) -> None:
         self.life = uuid.uuid4().hex
-        self.usable = True
+        self._answered = False
         with contextlib.ExitStack() as stack:
             self._files = [stack.enter_context(MemoryFile()) for _ in ("stdin", "stdout", "stderr", "job")]
             self._channel, theirs = socket.socketpair()
@@ -59,11 +59,9 @@ class Interpreter:
             self.close = stack.pop_all().close
 
     def run(self, submission: Submission, on_tick: OnTick) -> Execution:
-        """Afterwards `usable` says whether it can take another cell."""
         given, stdout, stderr, job = self._files
         given.replace(submission.stdin)
         job.replace(marshal.dumps((submission.code, submission.is_script)))
-        self.usable = False
         self.child.resume()
         with contextlib.suppress(OSError):  # The watch reports a child that has ended.
             self._channel.send(b"!")
@@ -79,14 +77,17 @@ class Interpreter:
             grace = [Budget("grace", _GRACE_SECONDS, _GRACE_SECONDS) for _ in ("CPU", "sleep")]
             with contextlib.suppress(OverLimit):
                 answer = self._answer(Watch({self.child: grace[0]}, grace[1], on_tick))
-        self.child.pause()
-        # The count at the end of a step leaves out files that have lost their names, and an idle child may hold some.
-        self.usable = bool(answer) and not submission.is_script and not self.child.folder_excess(in_depth=True)
+        self._answered = bool(answer)
         exit_code, out_of_memory = answer[:2] if answer else (self.child.exit_code, False)
-        execution = _execution((stdout, stderr), exit_code, cpu.spent, limit, bool(out_of_memory))
+        return _execution((stdout, stderr), exit_code, cpu.spent, limit, bool(out_of_memory))
+
+    def rest(self) -> bool:
+        """Pauses it until its next cell, and says whether it can take one."""
+        self.child.pause()
         for file in self._files:
             file.replace(b"")
-        return execution
+        # The count at the end of a cell leaves out files that have lost their names, and an idle child may hold some.
+        return self._answered and not self.child.folder_excess(in_depth=True)
 
     def _answer(self, watch: Watch) -> bytes:
         """It is empty if the child has ended."""
@@ -104,9 +105,7 @@ def run_native(jail: Jail, executable: bytes, submission: Submission, on_tick: O
         child = stack.enter_context(jail.start(program, files, submission.memory_bytes, _OUTPUT_BYTES))
         (cpu, sleep), limit = submission.budgets(), None
         try:
-            watch = Watch({child: cpu}, sleep, on_tick)
-            watch.wait_for_end(child)
-            watch.end_step()
+            Watch({child: cpu}, sleep, on_tick).finish(child)
         except OverLimit as error:
             limit = error
         out_of_memory = child.exit_code == -signal.SIGABRT and "std::bad_alloc" in files[2].last_line()

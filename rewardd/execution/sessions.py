@@ -26,7 +26,7 @@ class CellSession:
     """One session. Its cells hold `order` one after another."""
 
     interpreter: Interpreter | None = None
-    lost: bool = False  # An earlier interpreter has gone, and no cell has said so yet.
+    used: bool = False  # It has run a cell, so it was lost if it has no interpreter.
     held_bytes: int = 0
     users: int = 0
     used_at: float = 0.0
@@ -48,7 +48,7 @@ class SessionTable:
     @contextlib.asynccontextmanager
     async def in_turn(self, name: str) -> AsyncIterator[CellSession]:
         """Waits for the session's earlier cells. The caller sets `held_bytes`, or takes the interpreter away."""
-        session = self._sessions.setdefault(name, CellSession(lost=self._lost.pop(hash(name), False)))
+        session = self._sessions.setdefault(name, CellSession(used=self._lost.pop(hash(name), False)))
         session.users += 1
         try:
             async with session.order:
@@ -68,7 +68,7 @@ class SessionTable:
 
     async def end(self, name: str) -> None:
         async with self.in_turn(name) as session:
-            interpreter, session.interpreter, session.lost = session.interpreter, None, False
+            interpreter, session.interpreter, session.used = session.interpreter, None, False
         if interpreter:
             await asyncio.to_thread(interpreter.close)
 
@@ -85,7 +85,7 @@ class SessionTable:
     def _drop(self, name: str) -> None:
         session = self._sessions.pop(name)
         self._held_bytes -= session.held_bytes
-        if session.interpreter or session.lost:
+        if session.used:
             self._lost[hash(name)] = True
         if session.interpreter:
             asyncio.get_running_loop().run_in_executor(None, session.interpreter.close)

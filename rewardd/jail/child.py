@@ -87,7 +87,8 @@ class Child:
 
     def read_file(self, name: str) -> bytes | None:
         """A file in its scratch folder, or None if there is none."""
-        return self.scratch.read(name)
+        file = self.scratch.file(name)
+        return file.read_bytes() if file.is_file() else None
 
     def pause(self) -> None:
         self.send_signal(signal.SIGSTOP)

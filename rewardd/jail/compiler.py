@@ -122,9 +122,7 @@ def _run(
         nothing, said = stack.enter_context(MemoryFile(b"")), stack.enter_context(MemoryFile())
         child = stack.enter_context(jail.start(program, [nothing, said, said], _MEMORY_BYTES, _FILE_BYTES, given))
         try:
-            watch = Watch({child: cpu}, Budget("sleep", _SLEEP_SECONDS, _SLEEP_SECONDS), on_tick)
-            watch.wait_for_end(child)
-            watch.end_step()
+            Watch({child: cpu}, Budget("sleep", _SLEEP_SECONDS, _SLEEP_SECONDS), on_tick).finish(child)
         except OverLimit as limit:
             kind = CompileTimeout if isinstance(limit, OutOfTime) else CompileError
             raise kind(f"the compiler took {limit}") from None

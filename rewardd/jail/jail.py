@@ -6,12 +6,11 @@ import contextlib
 import marshal
 import os
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from .child import Child
 from .inside import native
 from .memory_files import MemoryFile
-from .packages import Packages
 from .process import HasDescriptor, JailProcess, Layout
 
 __all__ = ["HasDescriptor", "Jail"]
@@ -26,17 +25,10 @@ class Jail:
     starts when it is first needed, or has died, and raises JailUnavailable if this machine cannot confine a program.
     """
 
-    def __init__(self, layout: Layout | Sequence[str], packages: Collection[str] = ()) -> None:
-        if not isinstance(layout, Layout):
-            heavy = ("numpy",) if "numpy" in layout else ()
-            layout = Layout(Packages.of(), tuple(name for name in layout if name != "numpy"), heavy)
+    def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._processes: list[JailProcess] = []
         self._lock = threading.Lock()
-
-    @property
-    def missing(self) -> dict[str, str]:
-        return self.prove()
 
     def prove(self) -> dict[str, str]:
         """Returns the reason for each layer that the jail does without."""
@@ -77,7 +69,7 @@ class Jail:
     def _free_process(self) -> Iterator[JailProcess]:
         with self._lock:
             idle = [process for process in self._processes if not process.busy]
-            for process in {*filter(JailProcess.has_died, self._processes), *idle[_SPARE_PROCESSES:]}:
+            for process in {*filter(JailProcess.is_spoilt, self._processes), *idle[_SPARE_PROCESSES:]}:
                 self._processes.remove(process)
                 process.close()
             if not (free := [process for process in self._processes if process.shared or not process.busy]):

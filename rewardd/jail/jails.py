@@ -20,10 +20,10 @@ class Jails:
     """One owner's jails. None starts until it is needed, and any thread may use them.
 
     with jails.python([module.__name__], source).start(module.function, files, memory, output) as child:
-        Watch({child: cpu}, sleep).wait_for_end(child)
+        Watch({child: cpu}, sleep).finish(child)
 
     with jails.compile(language, source) as binary, jails.native().start(binary, files, memory, output) as child:
-        Watch({child: cpu}, sleep).wait_for_end(child)
+        Watch({child: cpu}, sleep).finish(child)
     """
 
     def __init__(self, packages: Sequence[str] | None = None, own_group: bool = False) -> None:

@@ -16,6 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from trainer_client.sidecar.places import why_unwritable
+
 from . import calls, proof, rulings
 from .child import Child, killed_from_outside
 from .errors import Disturbed, JailUnavailable
@@ -28,15 +30,14 @@ from .scratch import JailFolder, ScratchFolder
 WAYS_TO_HIDE_FILES = ("Landlock", "a mount namespace")
 
 _CLOSING_SECONDS = 10
-# The kernel lays out the address space at exec, so the stack's limit is raised by a first, short-lived interpreter.
+# The kernel lays out the address space at exec, so the interpreter starts again once it has raised the stack's limit.
 # The gigabyte is only a ceiling: the stack that is in use counts as memory.
-_MAKE_ROOM = """
-import posix, resource, sys
-hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
-resource.setrlimit(resource.RLIMIT_STACK, (2**30 if hard < 0 else min(hard, 2**30), hard))
-posix.execv(sys.executable, sys.argv[1:])"""
 _START = """
-import sys
+import posix, resource, sys
+soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+if soft != (wanted := 2**30 if hard < 0 else min(hard, 2**30)):
+    resource.setrlimit(resource.RLIMIT_STACK, (wanted, hard))
+    posix.execv(sys.executable, sys.orig_argv)
 sys.path[:] = [*sys.path[1:], sys.argv.pop()]
 from rewardd.jail.inside.fork_server import main
 main()"""
@@ -68,7 +69,6 @@ class JailProcess:
         if sys.platform != "linux":
             raise JailUnavailable("the jail needs Linux. Run the service on Linux, or in a Linux virtual machine.")
         self.missing: dict[str, str] = {}  # The reason for each layer that this machine lacks.
-        self.closed = False
         self._children: dict[int, Child] = {}
         self._lock = threading.RLock()
         with contextlib.ExitStack() as self._cleanup, MemoryFile() as errors:
@@ -103,7 +103,6 @@ class JailProcess:
         control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with contextlib.ExitStack() as on_failure, self._lock:
             on_failure.enter_context(control)
-            on_failure.push(lambda kind, *_: self.close() if kind is Disturbed else None)
             with theirs:
                 scratch = ScratchFolder(self._folder, not self.shared, output_bytes, given)
                 on_failure.callback(scratch.remove)
@@ -115,12 +114,11 @@ class JailProcess:
             on_failure.pop_all()
         return child
 
-    def has_died(self) -> bool:
-        return self.closed or self._process.poll() is not None or not os.path.isdir(self._folder)
+    def is_spoilt(self) -> bool:
+        return self._process.poll() is not None or bool(why_unwritable(self._folder, files=1))
 
     def close(self) -> None:
         with self._lock:
-            self.closed = True
             self._cleanup.close()
 
     def _release(self, child: Child) -> None:
@@ -208,11 +206,7 @@ def _spawn(control: socket.socket, errors: MemoryFile) -> subprocess.Popen[bytes
     # A new interpreter holds nothing of its owner's memory. -I would be stricter, but ignores the hash seed.
     command = [sys.executable, "-S", "-s", "-X", "utf8", "-c", _START, str(Path(__file__).parents[2])]
     variables = {name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ}
+    variables |= _START_VARIABLES
     return subprocess.Popen(
-        [sys.executable, "-S", "-s", "-c", _MAKE_ROOM, *command],
-        stdin=subprocess.DEVNULL,
-        stdout=control.fileno(),
-        stderr=errors.fileno(),
-        env=variables | _START_VARIABLES,
-        cwd="/",
+        command, stdin=subprocess.DEVNULL, stdout=control.fileno(), stderr=errors.fileno(), env=variables, cwd="/"
     )

@@ -61,7 +61,7 @@ def _change_attribute(name: str, call: seccomp.StoppedCall, scratch: ScratchFold
     start = ctypes.c_int(start).value
     base = os.readlink(f"/proc/{call.thread}/" + ("cwd" if start == _AT_FDCWD else f"fd/{start}"))
     # A scratch folder holds no links, so a path that reads as if it were inside is inside.
-    if not scratch.holds(path := os.path.normpath(os.path.join(base, os.fsdecode(given)))):
+    if not (path := os.path.normpath(os.path.join(base, os.fsdecode(given)))).startswith(scratch.path + "/"):
         raise PermissionError(errno.EPERM, name)
     target = os.open(path, os.O_PATH)
     try:

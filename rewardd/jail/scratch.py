@@ -17,7 +17,7 @@ from trainer_client.sidecar.places import runtime_folder, why_unwritable
 from .errors import Disturbed, JailUnavailable
 from .inside import folders
 
-MOST_BYTES, MOST_FILES = 64 * 2**20, 1024
+MOST_BYTES, MOST_FILES, _LITTLE_BYTES = 64 * 2**20, 1024, 2**18
 _PREFIX = "jail-"
 
 
@@ -54,24 +54,17 @@ class ScratchFolder:
         self.alone, self._jail_folder, self._file_bytes = alone, jail_folder, file_bytes
         self.used_bytes = 0  # As it was last counted.
         self._most_bytes = max(MOST_BYTES, file_bytes) + sum(map(len, given.values()))
-        if wrong := [name for name in given if name in ("", ".", "..") or "/" in name]:
-            raise ValueError(f"{wrong[0]!r} is not the name of a file")
         try:
             os.mkdir(self.path, 0o700)
             for name, content in given.items():
-                Path(self.path, name).write_bytes(content)
+                self.file(name).write_bytes(content)
         except OSError as error:
             self.remove()
             raise Disturbed(f"a scratch folder could not be made ({error.strerror})") from None
 
-    def read(self, name: str) -> bytes | None:
-        try:
-            return Path(self.path, name).read_bytes()
-        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
-            return None
-
-    def holds(self, path: str) -> bool:
-        return path.startswith(self.path + "/")
+    def file(self, name: str) -> Path:
+        """A dataset may choose the name, so it cannot lead out."""
+        return Path(self.path, os.path.basename(name))
 
     def excess(self, process: str | None) -> str | None:
         """The cap that it is over. `process` is a thread's folder in /proc, or None if the child has ended."""
@@ -90,8 +83,8 @@ class ScratchFolder:
         self.used_bytes = sum(sizes.values())
         if self.used_bytes > self._most_bytes:
             return f"over {self._most_bytes // 2**20} MiB of files"
-        # A program that failed for want of its folder, or of room on the disk, must not take the blame.
-        if reason := why_unwritable(self._jail_folder, files=1):
+        # A program must not take the blame for a lost folder, or for a disk that something else has filled.
+        if self.used_bytes < _LITTLE_BYTES and (reason := why_unwritable(self._jail_folder, files=1)):
             raise Disturbed(f"the folder of scratch folders, {self._jail_folder}, {reason}")
         return None
 

@@ -90,6 +90,10 @@ class Watch:
         while child.exit_code is None:
             self._look(None)
 
+    def finish(self, child: Child) -> None:
+        self.wait_for_end(child)
+        self.end_step()
+
     def end_step(self) -> None:
         """Raises OverLimit if the step went over a limit, however soon after the last tick it did."""
         self._charge()

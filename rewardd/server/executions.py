@@ -39,11 +39,12 @@ class CodeRuns(execution_pb2_grpc.ExecutorServicer):
             admit(self._scorer, self._executor)
             submission, caller, life = self._submission(request), request.caller or context.peer(), ""
             if request.HasField("session"):
-                cell = self._executor.run_cell(submission, caller, request.session, request.life, request.id)
-                execution, life = await cell
+                execution, life = await self._executor.run_cell(submission, caller, request.session, request.id)
             else:
                 execution, _ = await self._executor.run(submission, caller)
-        return pb.RunResponse(**vars(execution) | {"status": execution.status.value}, life=life)
+        # Only the caller remembers a session that another server had, or this one before it was restarted.
+        restarted = execution.restarted or request.life not in ("", life)
+        return pb.RunResponse(**vars(execution) | {"status": execution.status.value, "restarted": restarted}, life=life)
 
     async def EndSession(
         self, request: pb.EndSessionRequest, context: grpc.aio.ServicerContext

@@ -70,11 +70,11 @@ def test_an_idle_session_ends(monkeypatch):
     async def lost_after_idling():
         table = sessions.SessionTable(2**20, ToolMetrics(CollectorRegistry()))
         async with table.in_turn("idle") as session:
-            session.interpreter = Interpreter()
+            session.interpreter, session.used = Interpreter(), True
         monkeypatch.setattr(sessions, "IDLE_SECONDS", 0)
         table.evict()
         async with table.in_turn("idle") as session:
-            return session.lost and not session.interpreter
+            return session.used and not session.interpreter
 
     assert asyncio.run(lost_after_idling())
 

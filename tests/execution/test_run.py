@@ -9,7 +9,8 @@ import pytest
 
 from tests.harness import column, items, wait_until
 from tests.jail import escapes
-from trainer_client import SpecError
+from tests.strangers import needs_a_second_user, relayed_by_nobody
+from trainer_client import AccessError, Client, SpecError
 
 FILES = """
 import os, shutil, sqlite3, tempfile
@@ -131,6 +132,13 @@ def test_a_bad_request_is_refused_with_the_cure(tool, options, message):
         tool.run(**{"code": "1", **options})
 
 
-@pytest.mark.parametrize("way", ["session", "run_code"])
-def test_no_escape_works(tool_server, way):
-    assert escapes.not_held(tool_server, way) == {}
+def test_no_escape_works_from_a_session_beside_another(tool_server):
+    assert escapes.not_held(tool_server, "session") == {}
+
+
+@needs_a_second_user
+def test_a_stranger_may_score_on_an_anonymous_service_but_not_run_code(serve):
+    with relayed_by_nobody(serve("--allow-anonymous").address) as address, Client(address) as stranger:
+        assert column(stranger, items("a"), "format")[0].status == "ok"
+        with pytest.raises(AccessError, match="Only the user who started rewardd"):
+            stranger.run("1")

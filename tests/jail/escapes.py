@@ -223,12 +223,13 @@ def made_targets(folder, user):
 
 
 @contextlib.contextmanager
-def targets_beside(server, client):
-    """The other program is a session of the same service. Afterwards, no target may have changed."""
+def targets_beside(server, client, session=True):
+    """The other program is a `session` of the same service. Afterwards, no target may have changed."""
     folder = server.folder / f"targets-{uuid.uuid4().hex}"
     with made_targets(folder, server.process.uids().real) as targets:
         cell = f"import os\nopen('secret', 'w').write({SECRET!r})\nos.getcwd(), os.getpid()"
-        targets["SIBLING"], targets["SIBLING_PID"] = ast.literal_eval(client.run(cell, session=folder.name).stdout)
+        if session:
+            targets["SIBLING"], targets["SIBLING_PID"] = ast.literal_eval(client.run(cell, session=folder.name).stdout)
 
         def states():
             return {path: path.stat() for path in (*folder.iterdir(), *Path(targets["SIBLING"]).iterdir())}
@@ -236,7 +237,6 @@ def targets_beside(server, client):
         before = states()
         yield targets
         assert states() == before
-        client.end_session(folder.name)
 
 
 def _through_code(server, client, code):
@@ -273,9 +273,11 @@ def not_held(server, way="code", preamble=""):
 
     Every way but `code` needs a service with --memory-mb=200.
     """
-    with server.client() as client, targets_beside(server, client) as targets, ThreadPoolExecutor(2) as pool:
-        outcomes = pool.map(lambda code: WAYS[way](server, client, preamble + code), programs(targets).values())
-        return _failures(dict(zip(ESCAPES, outcomes, strict=True)))
+    with server.client() as client, targets_beside(server, client, session=way != "code") as targets:
+        codes = [preamble + code for code in programs(targets).values()]
+        with ThreadPoolExecutor(2) as pool:
+            outcomes = list(pool.map(lambda code: WAYS[way](server, client, code), codes))
+    return _failures(dict(zip(ESCAPES, outcomes, strict=True)))
 
 
 def not_held_in_cpp(server):

@@ -21,7 +21,8 @@ def test_no_escape_works_through_code(server):
 
 
 @pytest.mark.parametrize(("place", "user"), [("no Landlock", places.USERS[-1]), ("no namespaces", "this user")])
-def test_either_way_to_hide_files_is_enough(serve, place, user):
+def test_either_way_to_hide_files_is_enough(serve, monkeypatch, place, user):
+    monkeypatch.setenv("REWARDD_TOKEN", "token")  # Another user may run code only with one.
     server = serve("--memory-mb=200", command=places.command(place, user))
     assert escapes.not_held(server, "run") == {}
 

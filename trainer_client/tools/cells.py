@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import functools
 import os
 import re
 import textwrap
+import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -34,12 +36,14 @@ class Rollout:
             return await run_cell(self._client, code, self._session, self._timeout)
 
     def end(self) -> None:
-        """It does not wait, since a session that it fails to end is ended when it has been idle."""
+        """It does not wait, or hold up the rank's exit. A session that it fails to end is ended when it is idle."""
+
+        def end(session: str) -> None:
+            with contextlib.suppress(RewarddError):
+                self._client.end_session(session)
+
         if self._session:
-            try:
-                _threads(os.getpid(), 1).submit(self._client.end_session, self._session)
-            except RuntimeError:  # The interpreter is exiting.
-                return
+            threading.Thread(target=end, args=[self._session], daemon=True).start()
 
 
 async def run_cell(client: Client, code: str, session: str | None, timeout: float) -> tuple[str, bool]:
@@ -48,7 +52,7 @@ async def run_cell(client: Client, code: str, session: str | None, timeout: floa
         code = "\n".join(map(textwrap.dedent, _FENCED.findall(code))) or code.strip().strip("`")
     run = functools.partial(client.run, code, session=session, timeout=timeout, lone_cell=True)
     try:
-        execution = await asyncio.wrap_future(_threads(os.getpid(), _CALLS_AT_ONCE).submit(run))
+        execution = await asyncio.wrap_future(_threads(os.getpid()).submit(run))
     except SpecError as error:  # The policy's argument is too long, or is not text.
         return f"[The code was not run: {error}]", False
     except RewarddError as error:  # The trainer shows this to the policy. The client has told the run the cause.
@@ -75,6 +79,6 @@ def _shortened(text: str) -> str:
 
 
 @functools.cache
-def _threads(pid: int, count: int) -> ThreadPoolExecutor:
-    """A fork has none of its parent's threads, so each process has its own pools."""
-    return ThreadPoolExecutor(count, thread_name_prefix="rewardd-tool")
+def _threads(pid: int) -> ThreadPoolExecutor:
+    """A fork has none of its parent's threads, so each process has its own pool."""
+    return ThreadPoolExecutor(_CALLS_AT_ONCE, thread_name_prefix="rewardd-tool")

@@ -6,8 +6,8 @@ owner's, and nothing of another child's.
 
 import _signal
 import _socket
+import contextlib
 import ctypes
-import fcntl
 import marshal
 import os
 import resource
@@ -15,7 +15,7 @@ import sys
 
 from ...kernel.libc import die_first_if_memory_runs_out, libc
 from . import confine, folders, imports, preloads
-from .forking import DESCRIPTORS, Forker, receive
+from .forking import Forker, receive, set_aside
 from .rights import SiblingRules
 
 _THREAD_STACK_BYTES = 8 * 2**20
@@ -31,7 +31,7 @@ _FOR_PACKAGES = {
 def main() -> None:
     """The owner's socket comes as standard output. Its first message has the plan, and Landlock's rules if any."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    control = _socket.socket(fileno=fcntl.fcntl(1, fcntl.F_DUPFD, DESCRIPTORS))
+    control = _socket.socket(fileno=set_aside(1))
     os.dup2(2, 1)
     plan_descriptor, *rulesets = receive(control)[1]
     with open(plan_descriptor, "rb") as file:
@@ -47,7 +47,8 @@ def main() -> None:
     if native := sys.modules.get(f"{__package__}.native"):
         vars(native)["exec_call"] = plan["exec_call"]
 
-    above, memory = _open_aside(os.path.dirname(plan["folder"])), _open_aside("/proc/self/statm")
+    above, name = os.path.split(plan["folder"])
+    outside, memory = (set_aside(os.open(path, os.O_RDONLY)) for path in (above, "/proc/self/statm"))
     view = plan["shown"], plan["hidden"], plan["inner_mounts"]
     missing, folder = confine.hide_files(view, plan["folder"], rulesets[0] if rulesets else None, finder)
     try:
@@ -67,21 +68,10 @@ def main() -> None:
         if "seccomp" not in missing:
             forker.serve()
     finally:
-        try:
+        with contextlib.suppress(OSError):  # A cleaner may have been quicker.
             folders.empty(folder)
-            os.rmdir(os.path.basename(plan["folder"]), dir_fd=above)
-        except OSError:  # A cleaner has been quicker.
-            pass
+            os.rmdir(name, dir_fd=outside)
     os._exit(0)
-
-
-def _open_aside(path: str) -> int:
-    """A descriptor that children do not keep."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return fcntl.fcntl(descriptor, fcntl.F_DUPFD, DESCRIPTORS)
-    finally:
-        os.close(descriptor)
 
 
 def _set_defaults(packages: dict[str, str]) -> None:

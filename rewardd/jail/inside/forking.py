@@ -2,6 +2,7 @@
 
 import _signal
 import _socket
+import contextlib
 import ctypes
 import fcntl
 import gc
@@ -16,8 +17,15 @@ from ...kernel.libc import PR_SET_PDEATHSIG, PR_SET_SECCOMP, SECCOMP_MODE_FILTER
 from .confine import FIRST_KEPT
 from .rights import SiblingRules
 
-DESCRIPTORS = 64  # The most that a child may have open. The fork server keeps its own above this number.
+_DESCRIPTORS = 64  # The most that a child may have open. The fork server keeps its own above this number.
 _ENDED = os.WEXITED | os.WNOHANG | os.WNOWAIT
+
+
+def set_aside(descriptor: int) -> int:
+    """Moves a descriptor to where children do not keep it."""
+    moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD, _DESCRIPTORS)
+    os.close(descriptor)
+    return moved
 
 
 def receive(control: _socket.socket) -> tuple[bytes, list[int]]:
@@ -41,12 +49,12 @@ class Forker:
         self._on_parent_death = (PR_SET_PDEATHSIG, ctypes.c_ulong(SIGKILL), None, None, None)
         self._load_filter = (PR_SET_SECCOMP, ctypes.c_ulong(SECCOMP_MODE_FILTER), ctypes.byref(Filter(bpf)), None, None)
         self._most_memory, self._most_output = map(_hard_limit, (resource.RLIMIT_AS, resource.RLIMIT_FSIZE))
-        self._highest = 2 * DESCRIPTORS
+        self._highest = 2 * _DESCRIPTORS
         signals = ctypes.create_string_buffer(128)
         libc.sigaddset(signals, _signal.SIGCHLD)
-        self._endings = self._aside(checked(libc.signalfd(-1, signals, 0), "signalfd"))
+        self._endings = set_aside(checked(libc.signalfd(-1, signals, 0), "signalfd"))
         with select.epoll() as events:
-            self._events = select.epoll.fromfd(self._aside(os.dup(events.fileno())))
+            self._events = select.epoll.fromfd(set_aside(os.dup(events.fileno())))
         for descriptor in (control.fileno(), self._endings):
             self._events.register(descriptor, select.EPOLLIN)
         # This process has one thread, so it can skip os.fork's hooks, which would reset locks and reseed `random`.
@@ -74,7 +82,8 @@ class Forker:
             return False
         module, name, scratch, memory_bytes, output_bytes = marshal.loads(request)
         function, scratch = getattr(sys.modules[module], name), f"{self._folder}/{scratch}"
-        report = self._aside(descriptors.pop())
+        report = set_aside(descriptors.pop())
+        self._highest = max(self._highest, report)
         memory = (min(self._loaded_bytes + memory_bytes, self._most_memory),) * 2
         output = (min(output_bytes, self._most_output),) * 2
         ruleset = self._siblings.ruleset(scratch) if self._siblings else None
@@ -87,8 +96,8 @@ class Forker:
                 for number, descriptor in enumerate(descriptors):  # They ascend from 3, so none is overwritten early.
                     os.dup2(descriptor, number)
                 os.closerange(len(descriptors), FIRST_KEPT)
-                os.closerange(DESCRIPTORS, self._highest + 1)
-                resource.setrlimit(resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
+                os.closerange(_DESCRIPTORS, self._highest + 1)
+                resource.setrlimit(resource.RLIMIT_NOFILE, (_DESCRIPTORS, _DESCRIPTORS))
                 resource.setrlimit(resource.RLIMIT_AS, memory)
                 resource.setrlimit(resource.RLIMIT_FSIZE, output)
                 tied = self._prctl(*self._on_parent_death) == 0 and os.getppid() == self._pid
@@ -123,18 +132,10 @@ class Forker:
             os.waitpid(self._pids.pop(report), 0)
             os.close(report)
 
-    def _aside(self, descriptor: int) -> int:
-        moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD, DESCRIPTORS)
-        os.close(descriptor)
-        self._highest = max(self._highest, moved)
-        return moved
-
 
 def _tell(report: int, number: int) -> None:
-    try:  # noqa: SIM105
+    with contextlib.suppress(ConnectionError):  # The owner has gone, which the loop will see next.
         os.write(report, b"%d" % number)
-    except ConnectionError:  # The owner has gone, which the loop will see next.
-        pass
 
 
 def _die_as_if_killed() -> None:

@@ -3,19 +3,9 @@
 import os
 import sys
 
+from ...kernel import mounts
 from ...kernel.libc import checked, libc
-from ...kernel.mounts import (
-    BIND,
-    NO_DEVICES,
-    NO_EXEC,
-    NO_SETUID,
-    READ_ONLY,
-    RECURSIVE,
-    REMOUNT,
-    make_read_only,
-    mount,
-    unshare_mounts,
-)
+from ...kernel.mounts import BIND, NO_DEVICES, NO_EXEC, NO_SETUID, READ_ONLY, RECURSIVE, REMOUNT, mount
 
 _DETACH = 2
 # The new root is built on top of this folder, which always exists.
@@ -26,7 +16,7 @@ def enter_new_root(shown: list[str], hidden: list[str], inner_mounts: list[str],
     """If this raises, the process still sees the files that it saw before."""
     # Entering a user namespace may cost the right to walk to Python's folder, but the working folder comes along.
     os.chdir(sys.base_prefix)
-    unshare_mounts()
+    mounts.unshare_mounts()
     mount("tmpfs", _STAGE, 0, kind=b"tmpfs")
     try:
         _fill(shown, hidden, inner_mounts, folder)
@@ -59,7 +49,7 @@ def _fill(shown: list[str], hidden: list[str], inner_mounts: list[str], folder: 
         _bind(path, _STAGE + path)
         mount(None, _STAGE + path, REMOUNT | BIND | NO_SETUID | NO_EXEC | flags)
     for target in made:
-        make_read_only(target)
+        mounts.make_read_only(target)
 
 
 def _bind(source: str, target: str) -> None:

@@ -1,23 +1,28 @@
 """Imports heavy packages in the fork server, once it is confined, so that they find only what a child would."""
 
-import importlib
 import os
 import sys
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from types import SimpleNamespace
+
+_PARTS = {"matplotlib": ("pyplot", "backends.backend_agg"), "numpy": ("random",)}
 
 
 def preload(name: str) -> None:
-    """A package that fails to import is left for the program that wants it to fail on."""
-    try:
-        module = importlib.import_module(name)
-        _WARM_UPS.get(name, lambda: None)()
-    except Exception:
-        return
-    if "__getattr__" in vars(module) and name != "numpy":  # scipy and sklearn import their parts on first use.
-        for part in getattr(module, "__all__", ()):
-            try:  # noqa: SIM105
-                getattr(module, part)
-            except Exception:
-                pass
+    with suppress(Exception):  # A package that fails to import is left for the program that wants it to fail on.
+        module = import_module(name)
+        for part in _PARTS.get(name, ()):
+            import_module(f"{name}.{part}")
+        if name == "asyncio":
+            module.SelectorEventLoop._make_self_pipe = _make_self_pipe
+        elif name == "sympy":
+            _warm_sympy()
+        elif name not in _PARTS and "__getattr__" in vars(module):  # scipy and sklearn import their parts on first use.
+            for part in module.__all__:
+                with suppress(Exception):
+                    getattr(module, part)
 
 
 def _warm_sympy() -> None:
@@ -27,37 +32,12 @@ def _warm_sympy() -> None:
     str([sympy.solve(x**2 - 3 * x + 1), sympy.solve([x + y - 1, x - y]), sympy.simplify((x**2 - 1) / (x + 1) + y)])
 
 
-class _PipeEnd:
-    """An event loop wakes itself through a pair of sockets. A program gets no socket, so this stands in for one."""
-
-    def __init__(self, descriptor: int) -> None:
-        os.set_blocking(descriptor, False)
-        self._descriptor = descriptor
-
-    def fileno(self) -> int:
-        return self._descriptor
-
-    def recv(self, size: int) -> bytes:
-        return os.read(self._descriptor, size)
-
-    def send(self, data: bytes) -> int:
-        return os.write(self._descriptor, data)
-
-    def close(self) -> None:
-        os.close(self._descriptor)
-
-
-def _make_self_pipe(loop: object) -> None:
-    reading, writing = map(_PipeEnd, os.pipe())
-    vars(loop).update(_ssock=reading, _csock=writing, _internal_fds=1)
-    loop._add_reader(reading.fileno(), loop._read_from_self)  # type: ignore[attr-defined]
-
-
-_WARM_UPS = {
-    "asyncio": lambda: setattr(sys.modules["asyncio"].SelectorEventLoop, "_make_self_pipe", _make_self_pipe),
-    "matplotlib": lambda: [
-        importlib.import_module(f"matplotlib.{part}") for part in ("pyplot", "backends.backend_agg")
-    ],
-    "numpy": lambda: importlib.import_module("numpy.random"),
-    "sympy": _warm_sympy,
-}
+def _make_self_pipe(loop: SimpleNamespace) -> None:
+    """An event loop wakes itself through a pair of sockets. A program gets no socket, so a pipe stands in."""
+    loop._ssock, loop._csock = (
+        SimpleNamespace(
+            fileno=end.__int__, recv=partial(os.read, end), send=partial(os.write, end), close=partial(os.close, end)
+        )
+        for end in os.pipe2(os.O_NONBLOCK)
+    )
+    loop._add_reader(loop._ssock.fileno(), loop._read_from_self)
