@@ -1,7 +1,5 @@
 """Runs scripts, compiled programs and sessions' cells. A fault of the service raises: it is no program's error."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import dataclasses

@@ -1,7 +1,5 @@
 """The Prometheus metrics of the Python tool. Their names are public."""
 
-from __future__ import annotations
-
 from enum import Enum
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram

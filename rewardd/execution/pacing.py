@@ -1,7 +1,5 @@
 """Runs blocking work on a turn at the CPU, which it gives up while its program sleeps or shorter work waits."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Runs one program to its end or its limit. All of this blocks, so the executor calls it in threads."""
 
-from __future__ import annotations
-
 import contextlib
 import marshal
 import os

@@ -1,7 +1,5 @@
 """The sessions that a service keeps, and the rules by which it lets them go."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import resource

@@ -74,8 +74,8 @@ class Child:
     def asleep(self) -> bool:
         """Whether no thread runs, waits for a core, or is stopped."""
         for thread in self.threads():
-            with contextlib.suppress(OSError):
-                if Path(f"/proc/{self.pid}/task/{thread}/stat").read_bytes().rpartition(b") ")[2][:1] not in b"SZ":
+            with contextlib.suppress(OSError), open(f"/proc/{self.pid}/task/{thread}/stat", "rb", 0) as stat:
+                if stat.read().rpartition(b") ")[2][:1] not in b"SZ":
                     return False
         return True
 

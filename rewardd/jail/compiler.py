@@ -4,8 +4,6 @@ GCC's driver never sees a program. It is only asked which commands it would run.
 the linker then run one after another, each as a jailed child that can start no process of its own.
 """
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import os

@@ -1,7 +1,5 @@
 """Keeps a precompiled header in the user's cache, where every worker and every later service finds it."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import hashlib

@@ -1,7 +1,5 @@
 """Starts children of one kind, and keeps the fork servers that this takes."""
 
-from __future__ import annotations
-
 import contextlib
 import marshal
 import os

@@ -1,7 +1,5 @@
 """The jail's front door: it has a jail for each source, in each language."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 
@@ -64,8 +62,10 @@ class Jails:
 
     def close(self) -> None:
         """Ends every child. The jails start again if they are used again."""
-        for jail in (*self._jails.values(), self._native, *self._compilers.values()):
+        for jail in (*self._jails.values(), self._native):
             jail.close()
+        for compiler in self._compilers.values():
+            compiler.close()
 
     def _compiler(self, language: ProgramLanguage) -> Compiler:
         with self._lock:

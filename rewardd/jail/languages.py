@@ -1,7 +1,5 @@
 """The languages that the jail can run. Another that GCC compiles needs only an entry here."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

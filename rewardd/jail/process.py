@@ -1,9 +1,6 @@
 """One fork server, as its owner sees it."""
 
-from __future__ import annotations
-
 import contextlib
-import ctypes
 import marshal
 import os
 import secrets
@@ -21,7 +18,7 @@ from trainer_client.sidecar.places import why_unwritable
 from . import calls, proof, rulings
 from .child import Child, killed_from_outside
 from .errors import Disturbed, JailUnavailable
-from .files import View
+from .files import View, ruleset
 from .inside import attempts, native
 from .memory_files import MemoryFile
 from .packages import Packages
@@ -100,17 +97,22 @@ class JailProcess:
         output_bytes: int,
         given: Mapping[str, bytes],
     ) -> Child:
-        control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with contextlib.ExitStack() as on_failure, self._lock:
+        with contextlib.ExitStack() as on_failure:
+            scratch = ScratchFolder(self._folder, not self.shared, output_bytes, given)
+            on_failure.callback(scratch.remove)
+            control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
             on_failure.enter_context(control)
-            with theirs:
-                scratch = ScratchFolder(self._folder, not self.shared, output_bytes, given)
-                on_failure.callback(scratch.remove)
-                request = (function.__module__, function.__name__, scratch.name, memory_bytes, output_bytes)
-                with contextlib.suppress(OSError):  # The child's constructor reports a dead fork server.
-                    socket.send_fds(self._control, [marshal.dumps(request)], [f.fileno() for f in (*files, theirs)])
-            child = Child(control, scratch, self._release)
-            self._children[child.pid] = child
+            request = marshal.dumps(
+                (function.__module__, function.__name__, scratch.name.encode(), memory_bytes, output_bytes)
+            )
+            layer = ruleset(self._child_rules, scratch.path) if self.shared else contextlib.nullcontext()
+            with self._lock:
+                # If the fork server has died, the child's constructor says so.
+                with theirs, contextlib.suppress(OSError), layer as rules:
+                    descriptors = [file.fileno() for file in (theirs, *files)] + ([] if rules is None else [rules])
+                    socket.send_fds(self._control, [request], descriptors)
+                child = Child(control, scratch, self._release)
+                self._children[child.pid] = child
             on_failure.pop_all()
         return child
 
@@ -143,15 +145,10 @@ class JailProcess:
                     os.waitpid(pid, 0)
 
     def _confine(self, layout: Layout, errors: MemoryFile) -> None:
-        view, descriptors, known_rights = View.of(layout.packages, layout.folders), [], 0
+        view, descriptors = View.of(layout.packages, layout.folders), []
         with contextlib.ExitStack() as stack:
             try:
-                from landlock import FSAccess
-
-                ctypes.set_errno(0)  # The package takes a stale errno for a failure.
-                known_rights = int(FSAccess.all())
-                descriptors.append(view.landlock_ruleset(self._folder, known_rights))
-                stack.callback(os.close, descriptors[0])
+                descriptors.append(stack.enter_context(ruleset(view.fork_server_rules(self._folder), self._folder)))
             except Exception as error:  # The package raises errors of its own.
                 self.missing["Landlock"] = str(error).splitlines()[0].partition(": 'Error")[0]
             plan = {
@@ -163,7 +160,6 @@ class JailProcess:
                 "hidden": view.hidden,
                 "inner_mounts": view.inner_mounts(),
                 "folder": self._folder,
-                "known_rights": known_rights,
                 "own_group": layout.own_group,
                 **calls.compile_filters(self.shared, secrets.randbits(63) if layout.native else None),
             }
@@ -185,6 +181,8 @@ class JailProcess:
         missing, unreadable = marshal.loads(report)
         self.missing |= missing
         self._require_layers(unreadable)
+        new_root = None if "a mount namespace" in missing else f"/proc/{self._process.pid}/root"
+        self._child_rules = view.child_rules(self._folder, new_root)
 
     def _require_layers(self, unreadable: list[str]) -> None:
         if "seccomp" in self.missing:

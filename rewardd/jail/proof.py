@@ -1,7 +1,5 @@
 """Proves that a jail holds, against a file, a socket and a process that are made for the purpose."""
 
-from __future__ import annotations
-
 import contextlib
 import marshal
 import os

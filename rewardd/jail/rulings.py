@@ -1,7 +1,5 @@
 """Rules on the system calls that a filter cannot decide alone: new threads, and changes to a file's mode and times."""
 
-from __future__ import annotations
-
 import ctypes
 import errno
 import os

@@ -1,7 +1,5 @@
 """The folders that programs write in. Each fork server has one, which holds a scratch folder for each child."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import fcntl

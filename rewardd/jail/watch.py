@@ -4,8 +4,6 @@ Time counts as sleep only when every thread is seen asleep, so time that is spen
 the rest of a job, counts as nothing.
 """
 
-from __future__ import annotations
-
 import select
 import time
 from collections.abc import Callable, Sequence
@@ -15,8 +13,7 @@ from .child import Child
 from .rulings import THREADS
 
 # Ticks come ever more slowly, so that a sleeper is seen at once, and many sleepers cost little.
-_FIRST_TICK_SECONDS, _BUSY_TICK_SECONDS, _ASLEEP_TICK_SECONDS = 0.005, 0.05, 0.25
-_FILES_SECONDS = 0.04  # Counting files costs more than the rest of a tick, so the earliest ticks leave it out.
+_FIRST_TICK_SECONDS, _BUSY_TICK_SECONDS, _ASLEEP_TICK_SECONDS = 0.02, 0.05, 0.25
 
 # It is told the children, and whether all sleep. It may raise, or block while it has them paused.
 OnTick = Callable[[Sequence[Child], bool], None]
@@ -74,7 +71,7 @@ class Watch:
         for descriptor in self._controls:
             self._poll.register(descriptor, select.POLLIN)
         self._interval = _FIRST_TICK_SECONDS
-        self._last_tick = self._last_count = time.monotonic()
+        self._last_tick = time.monotonic()
         self._begin_step()
 
     def wait_until_ready(self, descriptor: int, event: int) -> None:
@@ -117,12 +114,10 @@ class Watch:
     def _tick(self, waiting_on_owner: bool) -> None:
         now = time.monotonic()
         worked = self._charge()
-        if now - self._last_count > _FILES_SECONDS:
-            self._last_count = now
-            self._count_files(in_depth=True)
+        self._count_files(in_depth=True)
         if any(len(child.threads()) > 2 * THREADS for child in self._cpu):  # Those that ask at once may all be let in.
             raise TooManyThreads(f"over {THREADS} threads")
-        asleep = not waiting_on_owner and all(child.asleep() for child in self._cpu)
+        asleep = not waiting_on_owner and worked < self._interval / 2 and all(child.asleep() for child in self._cpu)
         if asleep:  # A tick that is very late means that the owner was stopped, and the children with it.
             self._sleep.spend(max(min(now - self._last_tick, 1.5 * self._interval) - worked, 0))
         # A child that is only ever seen asleep may still work between ticks, and its files must then be counted often.

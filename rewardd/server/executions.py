@@ -1,6 +1,6 @@
 """The gRPC service that runs code."""
 
-from __future__ import annotations
+from dataclasses import replace
 
 import grpc
 
@@ -44,7 +44,7 @@ class CodeRuns(execution_pb2_grpc.ExecutorServicer):
                 execution, _ = await self._executor.run(submission, caller)
         # Only the caller remembers a session that another server had, or this one before it was restarted.
         restarted = execution.restarted or request.life not in ("", life)
-        return pb.RunResponse(**vars(execution) | {"status": execution.status.value, "restarted": restarted}, life=life)
+        return pb.RunResponse(**vars(replace(execution, restarted=restarted)), life=life)
 
     async def EndSession(
         self, request: pb.EndSessionRequest, context: grpc.aio.ServicerContext

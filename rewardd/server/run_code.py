@@ -1,7 +1,5 @@
 """SandboxFusion's routes. Its clients cannot send a header, so the routes lie under a secret path."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import re

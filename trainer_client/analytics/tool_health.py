@@ -1,7 +1,5 @@
 """Notices a Python tool that fails on most calls, which teaches a policy to stop using it."""
 
-from __future__ import annotations
-
 import math
 import threading
 from collections import Counter, deque
@@ -47,7 +45,7 @@ def _cause(execution: Execution) -> str | None:
     if execution.status is ExecutionStatus.OK:
         return None
     if execution.status is not ExecutionStatus.ERROR:
-        return execution.status.value
+        return str(execution.status)
     line = execution.stderr[-2000:].strip().rpartition("\n")[2][:200]
     kind = line.partition(":")[0]
     return (line if kind == "ModuleNotFoundError" else kind) or f"exit code {execution.exit_code}"

@@ -1,7 +1,5 @@
 """What comes of running a policy's code, and the limits on what may be asked."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import Enum
 

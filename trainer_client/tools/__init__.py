@@ -1,7 +1,5 @@
 """The Python tool, for TRL's `tools=` and `environment_factory=`. verl's is in `verl`, beside this file."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..client import Client, default_client

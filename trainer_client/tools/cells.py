@@ -1,7 +1,5 @@
 """What the tools share: they run a policy's cell without blocking the trainer's loop, and put the result in words."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import functools

@@ -1,7 +1,5 @@
 """The Python tool for verl's agent loop. Name `trainer_client.tools.verl.PythonTool` in its `tool_config_path`."""
 
-from __future__ import annotations
-
 import weakref
 from typing import Any
 

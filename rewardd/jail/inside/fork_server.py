@@ -16,7 +16,6 @@ import sys
 from ...kernel.libc import die_first_if_memory_runs_out, libc
 from . import confine, folders, imports, preloads
 from .forking import Forker, receive, set_aside
-from .rights import SiblingRules
 
 _THREAD_STACK_BYTES = 8 * 2**20
 # Only C code sees these. A library's own threads would not survive a fork, and each would reserve memory.
@@ -54,8 +53,7 @@ def main() -> None:
     try:
         _preload(plan["preloads"], folder)
         loaded_bytes = int(os.pread(memory, 256, 0).split()[0]) * resource.getpagesize()
-        siblings = SiblingRules(plan["shown"], plan["folder"], plan["known_rights"]) if rulesets else None
-        forker = Forker(control, folder, siblings, loaded_bytes, plan["child_filter"])
+        forker = Forker(control, folder, bool(rulesets), loaded_bytes, plan["child_filter"])
         listener = None
         try:
             listener = confine.filter_calls(plan["seccomp_call"], plan["asking_filter"], plan["plain_filter"])

@@ -2,7 +2,6 @@
 
 import _signal
 import _socket
-import contextlib
 import ctypes
 import fcntl
 import gc
@@ -12,12 +11,12 @@ import resource
 import select
 import sys
 
-from ...kernel import landlock
 from ...kernel.libc import PR_SET_PDEATHSIG, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, SIGKILL, Filter, checked, libc
 from .confine import FIRST_KEPT
-from .rights import SiblingRules
 
 _DESCRIPTORS = 64  # The most that a child may have open. The fork server keeps its own above this number.
+_LANDLOCK_RESTRICT_SELF = 446
+_VARIABLES = vars(os.environ)["_data"]
 _ENDED = os.WEXITED | os.WNOHANG | os.WNOWAIT
 
 
@@ -39,10 +38,9 @@ def receive(control: _socket.socket) -> tuple[bytes, list[int]]:
 class Forker:
     """Each page that a child writes to is copied, so all that can be is prepared here, down to the arguments."""
 
-    def __init__(
-        self, control: _socket.socket, folder: str, siblings: SiblingRules | None, loaded_bytes: int, bpf: bytes
-    ) -> None:
-        self._control, self._folder, self._siblings, self._loaded_bytes = control, folder, siblings, loaded_bytes
+    def __init__(self, control: _socket.socket, folder: str, landlock: bool, loaded_bytes: int, bpf: bytes) -> None:
+        self._control, self._landlock, self._loaded_bytes = control, landlock, loaded_bytes
+        self._folder = os.fsencode(f"{folder}/")
         self._pids: dict[int, int] = {}  # Each child that has not been reaped, by its socket.
         self._running: dict[int, int] = {}  # The socket of each child whose end has not been reported, by its pid.
         self._pid = os.getpid()
@@ -58,7 +56,7 @@ class Forker:
         for descriptor in (control.fileno(), self._endings):
             self._events.register(descriptor, select.EPOLLIN)
         # This process has one thread, so it can skip os.fork's hooks, which would reset locks and reseed `random`.
-        self._fork, self._prctl = libc.fork, libc.prctl
+        self._fork, self._prctl, self._syscall = libc.fork, libc.prctl, libc.syscall
 
     def serve(self) -> None:
         """Returns when the owner has gone and every child has been ended."""
@@ -81,18 +79,20 @@ class Forker:
         if not request:
             return False
         module, name, scratch, memory_bytes, output_bytes = marshal.loads(request)
-        function, scratch = getattr(sys.modules[module], name), f"{self._folder}/{scratch}"
-        report = set_aside(descriptors.pop())
+        function, scratch = getattr(sys.modules[module], name), self._folder + scratch
+        report = set_aside(descriptors.pop(0))
         self._highest = max(self._highest, report)
         memory = (min(self._loaded_bytes + memory_bytes, self._most_memory),) * 2
         output = (min(output_bytes, self._most_output),) * 2
-        ruleset = self._siblings.ruleset(scratch) if self._siblings else None
-        if (pid := checked(self._fork(), "fork")) == 0:
+        ruleset = descriptors.pop() if self._landlock else None
+        if (pid := self._fork()) == 0:
             try:
-                if ruleset is not None:
-                    landlock.restrict_self(ruleset)
+                if ruleset is not None and self._syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0):
+                    raise PermissionError
                 os.chdir(scratch)
-                os.environ["HOME"] = os.environ["TMPDIR"] = scratch
+                for variable in (b"HOME", b"TMPDIR"):  # Going through os.environ would copy a dozen more pages.
+                    os.putenv(variable, scratch)
+                    _VARIABLES[variable] = scratch
                 for number, descriptor in enumerate(descriptors):  # They ascend from 3, so none is overwritten early.
                     os.dup2(descriptor, number)
                 os.closerange(len(descriptors), FIRST_KEPT)
@@ -108,7 +108,7 @@ class Forker:
                         os._exit(1)
             finally:
                 _die_as_if_killed()
-        self._pids[report], self._running[pid] = pid, report
+        self._pids[report], self._running[pid] = checked(pid, "fork"), report
         self._events.register(report, select.EPOLLIN)
         _tell(report, pid)
         for descriptor in descriptors if ruleset is None else (*descriptors, ruleset):
@@ -134,8 +134,10 @@ class Forker:
 
 
 def _tell(report: int, number: int) -> None:
-    with contextlib.suppress(ConnectionError):  # The owner has gone, which the loop will see next.
+    try:
         os.write(report, b"%d" % number)
+    except ConnectionError:
+        return  # The owner has gone, which the loop will see next.
 
 
 def _die_as_if_killed() -> None:

@@ -4,6 +4,7 @@ import ctypes
 import marshal
 import os
 import resource
+from typing import Any
 
 from ...kernel.libc import syscall
 
@@ -20,7 +21,7 @@ def become() -> int:
     if not (path := arguments[0] if os.path.isabs(arguments[0]) else ""):
         os.set_inheritable(_EXECUTABLE, False)
     variables = {**os.environ, "MALLOC_ARENA_MAX": "1", **({"LD_LIBRARY_PATH": library_path} if library_path else {})}
-    pointed_at = (
+    pointed_at: tuple[ctypes.Array[Any], ...] = (
         ctypes.create_string_buffer(os.fsencode(path)),
         _strings(arguments),
         _strings([f"{name}={value}" for name, value in variables.items()]),
