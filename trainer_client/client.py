@@ -62,12 +62,11 @@ class Client:
         max_outages: int = 3,
         call_seconds: float | None = None,
     ) -> None:
-        self._address, self._token, self._patience, self._max_outages = address, token, patience, max_outages
-        self._call_seconds = call_seconds
+        self._address, self._token, self._patience, self._call_seconds = address, token, patience, call_seconds
         self._lock = threading.Lock()
         self._connections: dict[str | None, Connection] = {}
         self._reached: set[str] = set()
-        self._outages = Outages()
+        self._outages = Outages(max_outages)
         self._described: dict[str, Description] = {}
         self._batch_checks = BatchChecks(_warn)
         self._noticed: set[str] = set()
@@ -123,7 +122,7 @@ class Client:
         if rows and not isinstance(rows[0], Mapping):
             raise ColumnError("Each item must be a mapping, such as {'completion': text, 'solution': gold}.")
         if rows:
-            self._executions.require_working(self._max_outages)
+            self._executions.require_working(self._outages.most)
         began, seconds = clock.now(), self._seconds_per_call()
         deadline = max((since or began) + seconds, began + min(seconds, _LEAST_SECONDS))
         connection = self._connect(shipment)
@@ -165,7 +164,7 @@ class Client:
                 reason = "the service could not be reached"
                 detail = f"rewardd at {connection.address} could not be reached for {clock.now() - began:.0f} s"
                 self._count_outage(connection, began, detail, str(error) if isinstance(error, Outage) else reason)
-        self._count_remote_outages(began, remotes)
+        self._outages.note_remotes(began, remotes)
 
         at_the_deadline = clock.now() - began >= limits.working_seconds(deadline - began)
         scored, groups = [], [] if trial else groups_of(rows)
@@ -204,8 +203,8 @@ class Client:
             raise
         except RewarddError as error:
             self._executions.count_outage(began, str(error))
-            with self._lock, contextlib.suppress(UnavailableError):  # The error at hand says more.
-                self._outages.count(_SERVICE, began, f"The Python tool failed: {error}", "", self._max_outages)
+            with contextlib.suppress(UnavailableError):  # The error at hand says more.
+                self._outages.count(_SERVICE, began, f"The Python tool failed: {error}", "")
             raise
         self._reached.add(connection.address)
         self._outages.clear(_SERVICE)
@@ -229,7 +228,7 @@ class Client:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        options: dict[str, Any] = {"token": self._token, "patience": self._patience, "max_outages": self._max_outages}
+        options: dict[str, Any] = {"token": self._token, "patience": self._patience, "max_outages": self._outages.most}
         return functools.partial(Client, self._address, call_seconds=self._call_seconds, **options), ()
 
     def _seconds_per_call(self) -> float:
@@ -267,17 +266,7 @@ class Client:
         remedy = f"Check that `rewardd serve` runs there, or give no address to use the embedded sidecar. ({cause})"
         if connection.address not in self._reached:
             raise UnavailableError(f"{what}. {remedy}") from None
-        with self._lock:
-            self._outages.count(_SERVICE, began, what, remedy, self._max_outages)
-
-    def _count_remote_outages(self, began: float, remotes: Mapping[str, str]) -> None:
-        with self._lock:
-            for name, why in remotes.items():
-                if why:
-                    remedy = "Check that it is up, and its entry in the configuration."
-                    self._outages.count(name, began, f"{name} gave no answer: {why}", remedy, self._max_outages)
-                else:
-                    self._outages.clear(name)
+        self._outages.count(_SERVICE, began, what, remedy)
 
 
 def _warn(message: str) -> None:
@@ -305,7 +294,7 @@ def _after_fork() -> None:
         # A forked child must neither use nor close its parent's channels. Garbage collection would close them.
         _inherited.append(client._connections)
         client._connections, client._lock = {}, threading.Lock()
-        client._monitor.lock = threading.Lock()
+        client._monitor.lock, client._outages.lock = threading.Lock(), threading.Lock()
         client._executions.after_fork()
 
 

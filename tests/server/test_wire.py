@@ -152,8 +152,9 @@ def test_only_a_service_with_a_log_gets_the_turns_and_the_small_columns():
         "long": "x" * 201,
         "info": {"id": "a", "b": []},
     }
-    assert arriving([row], READS_NOTES).batch.row(0) == {}
-    assert arriving([row], replace(READS_NOTES, logged=True)).batch.row(0) == {
+    assert arriving([row], READS_NOTES).batch.columns == {}
+    columns = arriving([row], replace(READS_NOTES, logged=True)).batch.columns
+    assert {name: decode(value) for name, [value] in columns.items()} == {
         "$messages": [turns[0], {"role": "tool", "content": [{"type": "image"}]}],
         "prompt": "p" * 300,
         "level": 3,

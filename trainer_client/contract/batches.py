@@ -88,11 +88,6 @@ class Batch:
         """For each item, which of the alternatives "a|b" gives its value. It is empty for an item without one."""
         return self._resolved(name)[1]
 
-    def row(self, place: int) -> dict[str, Any]:
-        """One item's columns as plain data, without those that are large or are not JSON."""
-        decoded = {name: decode(column[place]) for name, column in self.columns.items()}
-        return {name: value for name, value in decoded.items() if value is not ABSENT}
-
     def _resolved(self, name: str) -> tuple[list[Value | None], list[str]]:
         values: list[Value | None] = [None] * len(self)
         sources = [""] * len(self)

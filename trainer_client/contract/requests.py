@@ -12,8 +12,7 @@ from typing import Any
 
 from . import limits
 from .batches import WITHHELD, Batch, Value
-from .columns import ABSENT, GROUP, MESSAGES, lookup, plain_prompt, split_completion, without_media
-from .columns import Row as Row
+from .columns import ABSENT, GROUP, MESSAGES, Row, lookup, plain_prompt, split_completion, without_media
 from .descriptions import Description
 from .errors import ColumnError, SpecError
 from .framing import Framing
