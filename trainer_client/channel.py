@@ -1,7 +1,5 @@
 """Opens a gRPC channel to an address: a socket, a host, a list of hosts, or a DNS name with several records."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

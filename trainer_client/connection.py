@@ -1,7 +1,5 @@
 """One process's link to one service, whose calls wait out restarts and backpressure."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import os

@@ -5,8 +5,6 @@ closes the channels that are in use, and waits for their threads to come out. Ea
 and the service, which knows the request by its id, has gone on with the work meanwhile.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import threading

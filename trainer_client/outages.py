@@ -1,7 +1,5 @@
 """Counts the calls in a row that got no scores from something, and raises once a run is learning nothing."""
 
-from __future__ import annotations
-
 import logging
 import math
 import threading

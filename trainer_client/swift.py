@@ -1,7 +1,5 @@
 """Rewards for ms-swift. Importing this file registers `rewardd_accuracy`, `rewardd_format` and `rewardd_countdown`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Reward functions for TRL's trainers."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Passes a batch's results to the hooks that TRL gives a reward function, `log_metric` and `log_extra`."""
 
-from __future__ import annotations
-
 import math
 import os
 import re

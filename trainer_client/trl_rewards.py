@@ -1,7 +1,5 @@
 """The names of `trl.rewards`, with its signatures and logged names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """What TRL does not tell its rewards. They ask the trainer itself, to which the hook `log_metric` is bound."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any

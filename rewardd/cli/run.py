@@ -1,7 +1,5 @@
 """`rewardd run`: serves for as long as a command runs."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal

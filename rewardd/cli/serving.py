@@ -1,7 +1,5 @@
 """`rewardd serve`: by itself, as an embedded sidecar, or on a Ray cluster."""
 
-from __future__ import annotations
-
 import signal
 from pathlib import Path
 

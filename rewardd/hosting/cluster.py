@@ -1,7 +1,5 @@
 """One server per Ray node. Ray places and restarts them, and the clients' gRPC balances between them."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import logging

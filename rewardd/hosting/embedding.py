@@ -1,7 +1,5 @@
 """The service's half of being an embedded sidecar. trainer_client.sidecar.embedded explains the files."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import dataclasses

@@ -1,7 +1,5 @@
 """Runs a service as a subprocess, for a command that needs one while it lasts."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import json

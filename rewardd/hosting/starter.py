@@ -1,7 +1,5 @@
 """The service's ties to what started it: what it must load, where to say that it is ready, and when to stop."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging

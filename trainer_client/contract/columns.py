@@ -1,7 +1,5 @@
 """Reading a dataset's columns as plain data."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import json

@@ -4,8 +4,6 @@ A chat template may open the think block, so that no completion does, and a stop
 closing tag away. Unless the rewards are told, `format` is 0 for the whole run, and unfinished thinking is paid.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

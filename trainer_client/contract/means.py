@@ -3,8 +3,6 @@
 An `unavailable` item gets the mean of its group, so that its advantage is 0, or else its reward's recent mean.
 """
 
-from __future__ import annotations
-
 import re
 import time
 from collections import defaultdict, deque

@@ -1,7 +1,5 @@
 """Turns a trainer's rows into requests: each completion, and only the columns that the rewards need."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

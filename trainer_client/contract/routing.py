@@ -1,7 +1,5 @@
 """Which case a row takes, in a configuration's route and in verl's mapping from data sources to specs."""
 
-from __future__ import annotations
-
 import fnmatch
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Chooses which of a dataset's columns a request carries, and encodes them. Each goes under its own name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from numbers import Real
 from typing import Any

@@ -1,7 +1,5 @@
 """Converts between protobuf messages and plain values, for the client and the server."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

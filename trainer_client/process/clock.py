@@ -4,8 +4,6 @@ Every deadline is kept on this clock, so that a suspension costs no item its sco
 on through one. A thread therefore looks at it several times a second, and takes a long gap for a suspension.
 """
 
-from __future__ import annotations
-
 import os
 import threading
 import time

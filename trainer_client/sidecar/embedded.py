@@ -13,8 +13,6 @@ The locks are `lockf` locks: the kernel drops them when a process is killed, and
 removes the files, the sidecar makes them again, and each client moves its lock at its next call.
 """
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import hashlib

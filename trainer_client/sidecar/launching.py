@@ -1,7 +1,5 @@
 """Starts `rewardd serve` and waits for it. The embedded sidecar, the commands and Ray's nodes all start it this way."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

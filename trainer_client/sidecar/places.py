@@ -1,7 +1,5 @@
 """Where a client and a service on one machine meet: the private folder, and the sockets in it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import socket
