@@ -3,7 +3,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 FILES ?= $(addprefix $(DATA)/,math.jsonl.gz think_answer.jsonl.gz labelled.jsonl.gz)
 
-RELEASED := baa6f46
+RELEASED := 42eb84a
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet
 # Without cached bytecode, every process that the tests start would compile sympy or torch again.
@@ -11,6 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-quick compiler lint stubs test-integration test-vllm example bench bench-golds bench-costs bench-instructions bench-linearity soak fuzz clean
 .PHONY: bench-code-agreement bench-code-speed bench-code-leaks bench-code-memory fuzz-code bench-report bench-mixed
+.PHONY: bench-company bench-code-cpp bench-code-libraries bench-tool
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -90,6 +91,18 @@ bench-code-leaks: .venv/.dev
 bench-code-memory: .venv/.dev
 	$(BIN)/python -m benchmarks.code_memory
 
+bench-code-cpp: .venv/.dev compiler
+	$(BIN)/python -m benchmarks.code_cpp $(DATA)/cpp.jsonl.gz
+
+bench-code-libraries: .venv/.libraries
+	$(BIN)/python -m benchmarks.code_libraries $(DATA)/libraries.jsonl.gz $(FLAGS)
+
+bench-tool: .venv/.libraries
+	$(BIN)/python -m benchmarks.tool $(DATA)/cells.jsonl.gz
+
+bench-company: .venv/.dev .venv-released/.done
+	$(BIN)/python -m benchmarks.company $(FLAGS)
+
 bench-report: .venv/.dev
 	$(BIN)/python -m benchmarks.reporting $(DATA)/math.jsonl.gz
 
@@ -117,6 +130,11 @@ $(BIN)/uv:
 	$(INSTALL) -p .venv -c constraints.txt -e '.[dev]'
 	touch $@
 
+# What the programs in the benchmarks' data import, at the versions that labelled them.
+.venv/.libraries: .venv/.dev
+	$(INSTALL) -p .venv numpy==2.4.6 pandas==3.1.2 scipy==1.17.1 scikit-learn==1.9.1 matplotlib==3.11.2 seaborn==0.13.2
+	touch $@
+
 # Stubs refuse a protobuf older than their generator's, so the generator is old (protobuf 4.25), and kept apart.
 # It has no build for Python 3.13.
 .venv-protoc/.done: proto/generate.sh | $(BIN)/uv
@@ -124,7 +142,7 @@ $(BIN)/uv:
 	$(INSTALL) -p .venv-protoc grpcio-tools==1.62.3
 	touch $@
 
-# The last release, from this repository's history, for the tests in tests/released.
+# The last release, from this repository's history, for the benchmarks that compare with it.
 .venv-released/.done: | $(BIN)/uv
 	$(PYTHON) -m venv --without-pip .venv-released
 	git archive --prefix=source/ $(RELEASED) | tar -x -C .venv-released
