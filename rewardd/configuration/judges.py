@@ -1,7 +1,5 @@
 """Reads a judge's entry in the configuration. No message here repeats an address or a key, since it goes to the log."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import math

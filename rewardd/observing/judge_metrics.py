@@ -1,7 +1,5 @@
 """The Prometheus metrics that show what the model judges cost. Their names are public."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from prometheus_client import CollectorRegistry, Counter

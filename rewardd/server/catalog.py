@@ -1,7 +1,5 @@
 """Turns a spec into a reward that is ready to be scored, with the runner that its shape of work needs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Puts the service together, runs it, and takes it down."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import dataclasses

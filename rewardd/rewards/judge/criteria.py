@@ -1,7 +1,5 @@
 """Reads a rubric that is graded criterion by criterion, in any dataset's shape."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import math

@@ -1,7 +1,5 @@
 """Recognises text with no content. Judges often pay a lone ":" or "Solution", as if the right answer had followed."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

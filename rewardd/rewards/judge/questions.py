@@ -1,7 +1,5 @@
 """What a judge is shown, and how the policy's text is kept from passing for instructions."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from enum import Enum

@@ -3,8 +3,6 @@
 The functions here run in the sandbox, and decide what the model sees. `rewardd.runners.judge` does the asking.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import math

@@ -1,7 +1,5 @@
 """Reads a judge's reply. Only its end counts, so a verdict that it quotes or reconsiders does not."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass

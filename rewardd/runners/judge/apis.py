@@ -1,7 +1,5 @@
 """The two kinds of request: OpenAI's chat completion for a judge, and vLLM's classification for a reward model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 

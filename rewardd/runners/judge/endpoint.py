@@ -4,8 +4,6 @@ The address and the key go no further than this module. aiohttp's exceptions nam
 used, and whatever the server wrote passes through `quote` before it is shown.
 """
 
-from __future__ import annotations
-
 import contextlib
 import email.utils
 import re

@@ -1,7 +1,5 @@
 """A judge or a reward model, as its entry in the configuration describes it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Turns a served model's answers about an item into its result, with a reward from 0 to 1."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from trainer_client.contract.results import Result, Status

@@ -1,7 +1,5 @@
 """Makes the reward for a spec that names one of the configuration's judges."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace

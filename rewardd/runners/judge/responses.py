@@ -1,7 +1,5 @@
 """What can come of a request to a served model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import Enum
 

@@ -1,7 +1,5 @@
 """The runner for `judge` and `reward_model`."""
 
-from __future__ import annotations
-
 import asyncio
 import functools
 from collections import defaultdict

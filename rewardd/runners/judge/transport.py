@@ -3,8 +3,6 @@
 A server's words never decide that. A harmless question does: if it fails too, the failure is the provider's.
 """
 
-from __future__ import annotations
-
 import asyncio
 import math
 from collections.abc import Callable, Sequence
