@@ -10,7 +10,7 @@ from trainer_client.contract.errors import ColumnError, SpecError
 
 from ..observing import page
 from ..observing.observer import Observer
-from ..observing.views import POLICY
+from ..observing.views import HEADERS
 from ..runners.call import Broken
 from .access import Access
 from .catalog import NotLoaded
@@ -19,11 +19,6 @@ from .dialects.slime import Slime
 from .scoring import Overloaded, Scorer, Stopping
 
 _OPEN_ROUTES = ("/metrics", "/healthz")
-_PAGE_HEADERS = {
-    "Content-Security-Policy": POLICY,
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-store",
-}
 
 
 class Routes:
@@ -60,7 +55,7 @@ class Routes:
         workers = self._scorer.workers
         load = page.Load(workers.count, workers.busy, self._scorer.queued)
         html = page.render(self._observer, load, request.query).encode(errors="replace")
-        return web.Response(body=html, content_type="text/html", charset="utf-8", headers=_PAGE_HEADERS)
+        return web.Response(body=html, content_type="text/html", charset="utf-8", headers=HEADERS)
 
     async def _metrics(self, request: web.Request) -> web.Response:
         body = prometheus_client.generate_latest(self._observer.metrics.registry)
