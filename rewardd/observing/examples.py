@@ -74,7 +74,9 @@ class Example:
 
 
 def first_of(row: Mapping[str, Any], *columns: str) -> Any:
-    return next((row[column] for column in columns if row.get(column) is not None), None)
+    """A file from a spreadsheet may spell a column's name in any letter case."""
+    folded = {name.strip().lower(): value for name, value in row.items() if value is not None}
+    return next((folded[column.lower()] for column in columns if column.lower() in folded), None)
 
 
 def uses_a_gold(description: Description) -> bool:

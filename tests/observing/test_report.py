@@ -252,3 +252,18 @@ def test_duckdb_downloads_nothing_and_spills_only_to_a_private_folder_that_goes(
         assert settings["temp_directory"].startswith(f"{folder}/")
         assert folder.stat().st_mode & 0o077 == 0
     assert not folder.exists()
+
+
+def test_a_rollout_whose_judge_was_away_is_not_taken_for_a_worse_one(tmp_path):
+    away = {"reward": None, "status": "unavailable"}
+    rows = [row("p", "a", judge=1, format=1), row("p", "b", judge=1, format=1), row("p", "c", judge=away, format=1)]
+    [step] = report_on(save(tmp_path / "a.jsonl", rows))["steps"]
+    assert (step["groups"], step["groups_with_spread"]) == (1, 0)
+
+
+def test_columns_keep_their_values_in_any_letter_case_and_of_any_type(tmp_path):
+    rows = [{"Prompt": str(gold), "Output": "x", "gold": gold, "rewards": {"mine": 1}} for gold in ("a", 10**30)]
+    report = report_on(save(tmp_path / "a.jsonl", rows), prompts=tmp_path / "p.parquet")
+    assert (report["best_paid"][1]["prompt"], report["best_paid"][1]["completion"]) == ("a", "x")
+    written = pyarrow.parquet.read_table(tmp_path / "p.parquet").to_pylist()
+    assert written == [{"Prompt": gold, "gold": gold, "rollouts": 1, "pass_rate": 1} for gold in ("a", str(10**30))]

@@ -44,7 +44,9 @@ def write_prompts(database: Database, draft: Path, options: str) -> None:
     try:
         database.query(f"SET preserve_insertion_order = true; {_INERT}")
         [(structure,)] = database.query(f"SELECT json_group_structure(json) FROM {objects}")
-        types = json.loads(structure.replace('"HUGEINT"', '"VARCHAR"'))
+        types = json.loads(
+            structure if "json" in options else structure.replace(':"JSON"', ':"VARCHAR"')
+        )  # Mixed types.
         names = sorted(types, key=lambda name: name in _ADDED[1:])
         is_csv = "csv" in options
         texts = {name: "VARCHAR" for name in names if is_csv and types[name] not in ("UBIGINT", "BIGINT", "DOUBLE")}
@@ -68,17 +70,23 @@ def _rows(database: Database) -> Iterator[Row]:
             FROM prompts JOIN rollouts USING (rollout) WHERE prompts.run % 2 = 0"""
         )
     }
-    not_own = KEYS - {"group"} | set(STEP_COLUMNS)
+    not_own = KEYS - {"group"}
     for row, record in database.records(counts, whole=True):
         run, size, pass_rate = counts[row]
-        completion = next((column for column in database.completion_columns if column in record), "")
+        folded = {name.lower() for name in record}
+        completion = next((column for column in database.completion_columns if column in folded), "")
         own = {
-            f"input_{name}" if name.lower() in _ADDED else name: value
+            f"input_{name}" if name.lower() in _ADDED else name: _exact(value)
             for name, value in record.items()
-            if name and name not in not_own and name != completion
+            if name and name not in not_own and name.lower() not in (completion, *STEP_COLUMNS)
         }
         named = {"run": str(database.sources[run // 2])} if database.sources[1:] else {}
         yield named | own | {"rollouts": size, "pass_rate": pass_rate}
+
+
+def _exact(value: object) -> object:
+    """DuckDB would round an integer of over 64 bits, which a gold can be."""
+    return str(value) if isinstance(value, int) and abs(value) >= 2**63 else value
 
 
 def _quoted(name: str) -> str:
