@@ -23,8 +23,8 @@ _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
 _MOST_VETTED = 200  # Only this many parts of a value are looked at, so that vetting it takes no longer than using it.
 # No honest value equals both members of a pair.
 _STRANGERS: tuple[tuple[object, object], ...] = (
-    (-918_273, 645_546),
-    (-918.273, 645.546),
+    (-(3**37), 7**21),
+    (-9.1e99, 6.4e99),
     ("\0one", "\0other"),
     *((kind(["\0one"]), kind(["\0other", 1])) for kind in (list, tuple, set)),
     ({"\0one": 1}, {"\0other": 2}),
@@ -90,7 +90,7 @@ class Together:
 
     def _is_suspect(self, kind: type) -> bool:
         """Whether the program may have chosen how it compares. Asking another class could be slow, or change it."""
-        if kind.__module__.startswith("_pytest"):
+        if str(kind.__module__).startswith("_pytest"):
             return True
         if kind.__module__ == "unittest.mock":
             return not self._uses_mocks

@@ -20,7 +20,7 @@ _LIBRARY_SIGNS = {
     r"tempfile\b.*|sqlite3\.connect": "share files with the program",
     r"matplotlib\.pyplot\.(gca|gcf|get_fignums|fignum_exists)": "look at the program's current figure",
     r"(?!(numpy\.)?random\.seed$)(?!solution\.).*\.(manual_)?seed": "seed the program's random numbers",
-    r"freezegun\b.*|importlib\.reload|runpy\b.*|doctest\.\w+": "reach into the program's process",
+    r"freezegun\b.*|importlib\.reload|runpy\b.*": "reach into the program's process",
 }
 _METHOD_SIGNS = {
     r"assertWarns(Regex)?": "catch the program's warnings",

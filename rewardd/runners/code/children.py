@@ -100,14 +100,14 @@ def launched(
     job: Any,
     files: Sequence[HasDescriptor],
     memory_mb: int,
-    stdin: MemoryFile | None = None,
+    stdin: bytes = b"",
     output_bytes: int = OUTPUT_BYTES,
     given: Mapping[str, bytes] | None = None,
 ) -> Iterator[Launched]:
     """Starts an entry of the harness, or an executable. The job is descriptor 3, and `files` follow it."""
     with MemoryFile() as output, MemoryFile() as errors:
-        with MemoryFile(b"") as nothing, MemoryFile(marshal.dumps(job)) as job_file:
-            files = [stdin or nothing, output, errors, job_file, *files]
+        with MemoryFile(stdin) as given_input, MemoryFile(marshal.dumps(job)) as job_file:
+            files = [given_input, output, errors, job_file, *files]
             child = jail.start(entry, files, memory_mb * MIB, output_bytes, given)
         with child:
             yield Launched(child, output, errors, output_bytes, isinstance(entry, MemoryFile))

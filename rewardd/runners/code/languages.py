@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...harness import stdin
 from ...jail.errors import CompileError
@@ -16,8 +16,7 @@ from .children import Bench
 from .scorecard import FailedTest
 
 
-@dataclass(frozen=True)
-class Runnable:
+class Runnable(NamedTuple):
     """The first arguments of `children.launched`."""
 
     jail: Jail

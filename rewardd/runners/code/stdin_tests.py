@@ -33,12 +33,8 @@ def _run_next(bench: Bench, runnable: Runnable, problem: Problem, kind: Stdin, c
     given, expected = encoded(problem.cases[card.done])
     # The program can read its limit, so that moves in steps too large to tell of the expected output.
     limit = max(OUTPUT_BYTES, 2 << len(expected).bit_length())
-    files = {kind.input_file: given} if kind.input_file else None
-    entry = runnable.jail, runnable.entry, runnable.job, runnable.files
-    with (
-        MemoryFile(b"" if files else given) as standard_input,
-        launched(*entry, card.limits.memory_mb, standard_input, limit, files) as run,
-    ):
+    standard_input, files = (b"", {kind.input_file: given}) if kind.input_file else (given, None)
+    with launched(*runnable, card.limits.memory_mb, standard_input, limit, files) as run:
 
         def output() -> bytes:
             return (run.child.read_file(kind.output_file) or b"") if kind.output_file else run.output.read()
