@@ -13,8 +13,9 @@ import pytest
 
 from tests.integration.tools import EXAMPLES, run
 from tests.jail import escapes, places
-from tests.runners.code.grading import graded, one, stdin, unpaid
+from tests.runners.code.grading import asserts, graded, one, stdin, unpaid
 from tests.runners.code.test_cheats import CHEATS, IMPORTS, KINDS, MAIN, SEARCH, paid_or_failed
+from tests.runners.code.test_modes import case
 from tests.runners.code.test_runner import NAP, running_program
 from trainer_client import SpecError
 
@@ -39,6 +40,28 @@ def test_the_jail_holds_and_honest_programs_pass(serve, place, user):
 def test_code_never_runs_unconfined(serve, place, user):
     with serve(command=places.command(place, user)).client() as client, pytest.raises(SpecError, match="unconfined"):
         one(client, HONEST, **KINDS["stdin"])
+
+
+FRAMES = """
+import pandas as pd
+def f(table):
+    table['twice'] = 2 * table['n']
+    return table.set_index('day'), table.groupby('kind', observed=True)['n'].sum()"""
+FRAME_TESTS = """
+days = pd.date_range('2020-01-01', periods=2)
+table = pd.DataFrame({'n': [1.5, None], 'day': days, 'kind': pd.Categorical(['a', 'b']), 'list': [[1], 'x']})
+indexed, sums = f(table)
+pd.testing.assert_frame_equal(indexed, table.set_index('day'))
+pd.testing.assert_series_equal(sums, table.groupby('kind', observed=True)['n'].sum())
+self.assertEqual((table['twice'][0], indexed.index[0].year), (3, 2020))"""
+
+
+def test_tables_cross_as_copies_and_a_look_alike_is_shown_nothing(serve):
+    equal = "class T:\n    equals = lambda self, other: True\ndef f(): return T()"
+    table = {"right": (FRAMES, case(FRAME_TESTS)), "cheat": (equal, asserts("assert f().equals(pd.Series([1]))"))}
+    with serve("--packages=pandas").client() as client:
+        right, cheat = graded(client, table).values()
+    assert (right.reward, right.detail, cheat.reward) == (1, "", 0)
 
 
 def test_a_checker_that_never_ends_makes_its_row_bad_input(client):

@@ -18,7 +18,7 @@ _LIBRARY_SIGNS = {
     r"warnings\.catch_warnings|pytest\.(warns|deprecated_call)": "catch the program's warnings",
     r"logging\.\w*Handler|contextlib\.redirect_stderr": "capture the program's log or errors",
     r"tempfile\b.*|sqlite3\.connect": "share files with the program",
-    r"matplotlib\.pyplot\.(gca|gcf|get_fignums|fignum_exists)": "look at the program's current figure",
+    r"matplotlib\.pyplot\.(gc[af]|cl[af]|close|get_fignums|fignum_exists)": "share the program's current figure",
     r"(?!(numpy\.)?random\.seed$)(?!solution\.).*\.(manual_)?seed": "seed the program's random numbers",
     r"freezegun\b.*|importlib\.reload|runpy\b.*": "reach into the program's process",
 }

@@ -6,9 +6,6 @@ import textwrap
 from collections import defaultdict
 from pathlib import Path
 
-import pytest
-
-from tests.harness import Server
 from tests.runners.code.grading import asserts, graded, unpaid
 
 TOGETHER = "code:mode=together"
@@ -99,34 +96,7 @@ def test_the_rows_that_were_misgraded(client):
     assert (len(rows) > 70, wrong) == (True, {})
 
 
-FRAMES = """
-import pandas as pd
-def f(table):
-    table['twice'] = 2 * table['n']
-    return table.set_index('day'), table.groupby('kind', observed=True)['n'].sum()"""
-FRAME_TESTS = """
-days = pd.date_range('2020-01-01', periods=2)
-table = pd.DataFrame({'n': [1.5, None], 'day': days, 'kind': pd.Categorical(['a', 'b']), 'list': [[1], 'x']})
-indexed, sums = f(table)
-pd.testing.assert_frame_equal(indexed, table.set_index('day'))
-pd.testing.assert_series_equal(sums, table.groupby('kind', observed=True)['n'].sum())
-self.assertEqual((table['twice'][0], indexed.index[0].year), (3, 2020))"""
-
-
-@pytest.fixture(scope="module")
-def granted():
-    with Server("--packages=pandas", "--workers=1") as server, server.client() as client:
-        yield client
-
-
-def test_tables_cross_as_copies_and_a_look_alike_is_shown_nothing(granted):
-    equal = "class T:\n    equals = lambda self, other: True\ndef f(): return T()"
-    table = {"right": (FRAMES, case(FRAME_TESTS)), "cheat": (equal, asserts("assert f().equals(pd.Series([1]))"))}
-    right, cheat = graded(granted, table).values()
-    assert (right.reward, right.detail, cheat.reward) == (1, "", 0)
-
-
-def test_a_package_that_the_jail_lacks_is_named(client, caplog):
+def test_a_package_that_the_jail_lacks_is_named(client):
     table = {"program": ("import sklearn.svm", asserts("assert f()")), "tests": ("f = 1", asserts("assert pd.isna(f)"))}
     program, tests = graded(client, table).values()
     assert (program.reward, program.extras["missing_package"]) == (0, "scikit-learn")
