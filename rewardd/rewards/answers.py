@@ -70,7 +70,9 @@ def find_answer(part: Visible, sought: Sought) -> Answer:
     if marks.boxed:
         return from_boxes(marks, sought)
     text = marks.prose[: statement.start] if statement else marks.prose
-    return from_unmarked(without_emoji(text.replace(BLANK, "")).strip(), sought, part.finished)
+    text = text.replace(BLANK, "").strip()
+    start = max(len(text) - _LONGEST_UNMARKED, 0)  # Only the end of a long text is read, so the rest is not cleaned.
+    return from_unmarked(text[:start] + without_emoji(text[start:]), sought, part.finished)
 
 
 def boxed_answer(part: Visible, sought: Sought, *, otherwise: str) -> Answer:

@@ -20,8 +20,8 @@ _IN_ANOTHER_LANGUAGE = "|".join(
     for noun, verb in _OTHER_LANGUAGES.items()
 )
 # The words that can be a marker are looked for as literals, from the end, and only then is their context matched.
-_WORDS = ("nswer", "NSWER", "option", "choice", "答案", "故选", "####", "\nA:", *_OTHER_LANGUAGES)
-_ASCII_WORDS = tuple(filter(str.isascii, _WORDS))
+_WORDS = ("nswer", "NSWER", "option", "choice", "答案", "故选", "####", "\nA:")
+_ENDING = 300  # characters. Only there are the other languages' many words looked for.
 _MARKER = re.compile(
     r"(?P<english>(?:nswer|option|choice)s?[* ]{0,4}(?:(?P<colon>[:：=]|(?<![nNeE] )[-–](?=[* ]* )|—)"
     r"|(?:to (?:[\w']+ ){1,6}?)?(?:is|are|(?:would|should|must|will) be)\b"
@@ -102,8 +102,10 @@ def standing_of(marker: re.Match[str], claim: str) -> tuple[Standing, int]:
 
 
 def _words_backwards(text: str, after: int) -> Iterator[int]:
-    words = _ASCII_WORDS if text[after:].isascii() else _WORDS
-    positions = {word: position for word in words if (position := text.rfind(word, after)) >= 0}
+    positions = {word: position for word in _WORDS if (position := text.rfind(word, after)) >= 0}
+    start = max(after, len(text) - _ENDING)
+    ending = text[start:]
+    positions |= {word: start + ending.rfind(word) for word in _OTHER_LANGUAGES if word in ending}
     while positions and positions[word := max(positions, key=positions.__getitem__)] >= 0:
         yield positions[word]
         positions[word] = text.rfind(word, after, positions[word])

@@ -22,6 +22,8 @@ from .segments import (
 )
 
 _BETWEEN_TURNS = (Control.END_OF_TEXT, Control.END_OF_TURN, Control.TURN, Control.CHANNEL, Control.RESULT)
+_USUAL = Reply("")[1:5]  # no think block apart or open, and no tags or end tokens of the user's
+_IN_BRACKETS = re.compile(r"\[[T/|]")
 _ROLE = re.compile(r"(assistant|model|ai|user|system|developer|tool|ipython|environment)(?:<\|end_header_id\|>)?\n?")
 # Where special tokens were skipped in decoding, only a role's name is left, on a line of its own.
 _ROLE_LINE = re.compile(r"\s*(assistant|user|tool)\n")
@@ -38,7 +40,14 @@ def scanned(text: str, reply: Reply) -> list[Turn]:
     """The turns of a text that starts inside one of the assistant's."""
     if text.startswith(("analysis", "commentary to=")) and re.search("assistantfinal|commentary to=", text):
         text = _HEADER_WITHOUT_TOKENS.sub(r"<|end|><|start|>\1assistant<|channel|>\2<|message|>", text)
+    if reply[1:5] == _USUAL and not _may_hold_a_token(text):  # Many replies are just prose.
+        return [Turn(Speaker.ASSISTANT, [Segment(PROSE, text)])]
     return _Scanner(text, reply).turns()
+
+
+def _may_hold_a_token(text: str) -> bool:
+    """A search for one character is many times quicker than one for a pattern."""
+    return "<" in text or "`" in text or "~" in text or ("[" in text and bool(_IN_BRACKETS.search(text)))
 
 
 class _Scanner:
