@@ -24,7 +24,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.waits import negate
-from tests.harness import Server, alive, column, empty, items, kill, plugin, suspended, wait_until
+from tests.harness import ROOT, Server, alive, column, empty, items, kill, plugin, suspended, wait_until
 from tests.mock_judge import MockJudge
 from trainer_client import Client, sandboxed
 
@@ -45,7 +45,7 @@ def act_for(n: int) -> tuple[str, float, str]:
     if n % 5000 == 1234:
         fault = list(FAULTS)[n // 5000 % len(FAULTS)]
         return fault, 0, FAULTS[fault]
-    return ("carefully write sample", len("changed"), "ok") if n % 50 == 7 else (str(n), n, "ok")
+    return ("carefully write SCRATCH/sample", len("changed"), "ok") if n % 50 == 7 else (str(n), n, "ok")
 
 
 def require(numbers: Sequence[int], got: Sequence[object], expected: Sequence[object]) -> None:
@@ -163,9 +163,8 @@ def soak(count: int, folder: Path, config: Path) -> None:
     context = multiprocessing.get_context("spawn")
     done, released = context.RawArray("q", RANKS), context.Event()  # A suspended rank must not hold a lock.
     flags = f"--listen=unix:{folder}/socket", f"--timeout={TIMEOUT_SECONDS}", "--memory-mb=128"
-    with Server(
-        *flags, f"--config={config}", *map(plugin, ("act", "wait", "contains")), env={"TMPDIR": str(folder)}
-    ) as server:
+    plugins = f"--plugin=act={ROOT}/benchmarks/soak_plugin.py:act", plugin("wait"), plugin("contains")
+    with Server(*flags, f"--config={config}", *plugins, env={"TMPDIR": str(folder)}) as server:
         started = [
             context.Process(target=run_rank, args=(server.address, rank, count, done, released), daemon=True)
             for rank in range(RANKS)
