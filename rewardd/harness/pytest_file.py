@@ -65,7 +65,7 @@ class _Plugin:
     def pytest_collection(self, session: pytest.Session) -> bool:
         Path.is_file = self._is_file  # type: ignore[method-assign]
         # A file may end by starting its own runner, without a guard.
-        unittest.main = pytest.main = lambda *args, **keywords: 0  # type: ignore[task]
+        unittest.main = pytest.main = lambda *args, **keywords: 0  # type: ignore[assignment]
         tests = self._tests = Tester(_MODULE, self._job, self._subject)
         try:
             exec(self._code, tests.namespace)

@@ -68,6 +68,6 @@ def _finish() -> None:
             with contextlib.suppress(Exception):  # Python ignores a file's errors at shutdown too.
                 value.flush()
     if any(isinstance(value, type) and "__del__" in vars(value) for value in namespace.values()):
-        namespace = value = None  # type: ignore[task]
+        namespace = value = None  # type: ignore[assignment]
         gc.collect()
     program.flush_output()

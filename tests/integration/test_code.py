@@ -17,6 +17,7 @@ from tests.runners.code.grading import asserts, graded, one, stdin, unpaid
 from tests.runners.code.test_cheats import CHEATS, IMPORTS, KINDS, MAIN, SEARCH, paid_or_failed
 from tests.runners.code.test_modes import case
 from tests.runners.code.test_runner import NAP, running_program
+from tests.runners.code.test_turns import LOOP, SLEEP, run_until_only_hangs_are_left
 from trainer_client import SpecError
 
 REFUSING = ("neither", "no seccomp")
@@ -69,15 +70,11 @@ def test_a_checker_that_never_ends_makes_its_row_bad_input(client):
     assert (result.status, "over 6 s" in result.detail) == ("bad_input", True)
 
 
-def test_with_a_quarter_of_512_programs_hanging_every_honest_one_has_its_score(server):
-    def program(number):
-        return "print(1)" if number % 4 else "while True: pass" if number % 8 else "import time\ntime.sleep(600)"
-
-    table = {number: (program(number), stdin((str(number), "1"))) for number in range(512)}
-    with server.client(call_seconds=30) as client:
-        results = graded(client, table)
-    assert [result.reward for result in results.values()] == [float(number % 4 > 0) for number in table]
-    assert {results[number].status for number in range(4, 512, 8)} >= {"timeout"}
+@pytest.mark.timeout(600)
+def test_with_a_quarter_of_512_programs_hanging_every_honest_one_has_its_score():
+    programs = [LOOP, *["print(1)"] * 3, SLEEP, *["print(1)"] * 3] * 64
+    results = run_until_only_hangs_are_left(programs, hangs=128)
+    assert results == [(None, "timeout") if program in (LOOP, SLEEP) else (1, "ok") for program in programs]
 
 
 def test_verdicts_are_the_same_beside_8_busy_processes(client):

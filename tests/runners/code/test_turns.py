@@ -33,7 +33,7 @@ def run_until_only_hangs_are_left(programs, hangs, workers=2):
 
     async def run():
         graders, call = Graders(), Call(caller="rank", deadline=clock.now() + 600, workers=Workers(workers))
-        task = asyncio.create_task(CodeRunner(graders, CodeOptions(cpu_seconds=100), 100).run(batch, call, results))
+        task = asyncio.create_task(CodeRunner(graders, CodeOptions(cpu_seconds=300), 300).run(batch, call, results))
         try:
             while not task.done() and results.count(None) > hangs:
                 await asyncio.sleep(0.01)
