@@ -4,7 +4,7 @@ from typing import Any
 
 from ..client import Client, default_client
 from ..contract.execution import TIMEOUT_SECONDS, checked_seconds
-from .cells import Rollout, run_cell
+from .cells import RolloutSession, run_cell
 
 __all__ = ["PythonEnvironment", "python"]
 
@@ -30,12 +30,12 @@ class PythonEnvironment:
 
     def __init__(self, client: Client | None = None, timeout: float = TIMEOUT_SECONDS) -> None:
         self._client, self._timeout = client or default_client, checked_seconds("timeout", timeout)
-        self._rollout = Rollout(self._client, self._timeout)
+        self._rollout = RolloutSession(self._client, self._timeout)
         self.calls = self.failures = 0
 
     def reset(self, /, **_: Any) -> None:
         self._rollout.end()
-        self._rollout = Rollout(self._client, self._timeout)
+        self._rollout = RolloutSession(self._client, self._timeout)
         self.calls = self.failures = 0
 
     async def python(self, code: str) -> str:

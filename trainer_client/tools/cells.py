@@ -20,7 +20,7 @@ _FENCED = re.compile(r"^[ \t]*```[\w+]*[ \t]*\r?\n(.*?)(?:```\s*\Z|^[ \t]*```|\Z
 _RESTARTED = "[The session was restarted, so the variables and files of earlier calls are gone.]"
 
 
-class Rollout:
+class RolloutSession:
     """One rollout's session. Trainers start the calls of one turn together, and they must run in the order written."""
 
     def __init__(self, client: Client, timeout: float) -> None:

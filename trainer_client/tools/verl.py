@@ -8,13 +8,13 @@ from verl.tools.schemas import OpenAIFunctionToolSchema, ToolResponse
 
 from ..contract.execution import TIMEOUT_SECONDS, checked_seconds
 from ..samples import client_at
-from .cells import Rollout, run_cell
+from .cells import RolloutSession, run_cell
 
 __all__ = ["PythonTool"]
 
 _DESCRIPTION = "Runs Python code, with numpy and sympy. Variables and files are kept from one call to the next."
 # verl creates and releases a tool around every call, and its request ids can repeat. Only this object marks a rollout.
-_rollouts: weakref.WeakKeyDictionary[object, Rollout] = weakref.WeakKeyDictionary()
+_rollouts: weakref.WeakKeyDictionary[object, RolloutSession] = weakref.WeakKeyDictionary()
 
 
 class PythonTool(BaseTool):
@@ -41,7 +41,7 @@ class PythonTool(BaseTool):
             text, _succeeded = await run_cell(client, code, f"verl/{instance_id}", self._timeout)
         else:
             if agent_data not in _rollouts:
-                rollout = _rollouts[agent_data] = Rollout(client, self._timeout)
+                rollout = _rollouts[agent_data] = RolloutSession(client, self._timeout)
                 weakref.finalize(agent_data, rollout.end).atexit = False
             text, _succeeded = await _rollouts[agent_data].run(code)
         return ToolResponse(text=text), 0.0, {}
