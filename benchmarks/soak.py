@@ -163,8 +163,8 @@ def soak(count: int, folder: Path, config: Path) -> None:
     context = multiprocessing.get_context("spawn")
     done, released = context.RawArray("q", RANKS), context.Event()  # A suspended rank must not hold a lock.
     flags = f"--listen=unix:{folder}/socket", f"--timeout={TIMEOUT_SECONDS}", "--memory-mb=128"
-    plugins = f"--plugin=act={ROOT}/benchmarks/soak_plugin.py:act", plugin("wait"), plugin("contains")
-    with Server(*flags, f"--config={config}", *plugins, env={"TMPDIR": str(folder)}) as server:
+    plugins = [f"--plugin={name}={ROOT}/benchmarks/soak_plugin.py:{name}" for name in ("act", "wait")]
+    with Server(*flags, f"--config={config}", *plugins, plugin("contains"), env={"TMPDIR": str(folder)}) as server:
         started = [
             context.Process(target=run_rank, args=(server.address, rank, count, done, released), daemon=True)
             for rank in range(RANKS)
