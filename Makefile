@@ -105,6 +105,7 @@ bench-company: .venv/.dev .venv-released/.done
 
 bench-report: .venv/.dev
 	$(BIN)/python -m benchmarks.reporting $(DATA)/math.jsonl.gz
+	$(BIN)/python -m benchmarks.trends $(DATA)/math.jsonl.gz
 
 soak: .venv/.dev
 	$(BIN)/python -m benchmarks.soak

@@ -52,7 +52,7 @@ def test_countdown_learns_on_two_ranks_under_zero3_while_rewards_hang_and_die(tm
 
 @pytest.mark.parametrize(
     ("script", "config"),
-    [("solve_math", "math"), ("solve_code", "code"), ("mixed", "mixed"), ("count_objects", "count_objects")],
+    [("solve_math", "math"), ("solve_code", "code"), ("mixed", "mixed"), ("solve_with_python", "tool")],
 )
 def test_a_recipe_trains(tmp_path, script, config):
     service = ["rewardd", "run", *[f"--config={EXAMPLES}/configs/mixed_rewards.yaml"] * (config == "mixed"), "--"]
