@@ -47,7 +47,7 @@ def test_every_query_of_the_dashboard_returns_data(watched_run):
     panels = json.loads((DEPLOY / "grafana/dashboard.json").read_text())["panels"]
     answers = {target["expr"]: query(target["expr"]) for panel in panels for target in panel["targets"]}
     answers = {expr: values for expr, values in answers.items() if not re.search("_(case|part|judge|tool)_", expr)}
-    assert len(answers) == 12  # This run has no combination, judge or tool. tests/observing checks those metrics' names.
+    assert len(answers) == 12  # This run has no combination, judge or tool. tests/observing checks the rest.
     assert [expression for expression, values in answers.items() if not values or any(map(math.isnan, values))] == []
 
 
