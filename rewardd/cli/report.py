@@ -46,8 +46,9 @@ def report_files(
 
 def read_with_progress(database: Database) -> None:
     console = Console(stderr=True)
-    with console.status("Reading") if console.is_terminal else contextlib.nullcontext() as status:
-        database.refresh(lambda rows: status and status.update(f"Read {rows:,} rows"))
+    status = console.status("Reading")
+    with status if console.is_terminal else contextlib.nullcontext():
+        database.refresh(lambda rows: status.update(f"Read {rows:,} rows"))
 
 
 def _show(diagnoses: list[Diagnosis], html: Path | None) -> None:

@@ -10,7 +10,7 @@ from trainer_client.process import clock
 
 from ..jail.child import Child
 from ..jail.watch import OnTick
-from ..runners.workers import Turn, Workers
+from ..runners.workers import Workers, WorkerTurn
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ class Pacer:
 class _Pace:
     """One piece of work's hold on its turn."""
 
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: WorkerTurn) -> None:
         self._turn, self._loop = turn, asyncio.get_running_loop()
         self._holding, self._abandoned = True, False
         self._worked, self._last = 0.0, clock.now()

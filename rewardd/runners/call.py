@@ -11,7 +11,7 @@ from trainer_client.contract.results import Result
 from trainer_client.process import clock
 
 from .failures import Ranges
-from .workers import Turn, Workers
+from .workers import Workers, WorkerTurn
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class Call:
     shared_results: dict[Hashable, asyncio.Future[Any]] = field(default_factory=dict)
 
     @contextlib.asynccontextmanager
-    async def worker(self, owner: object = None, *, long: bool | None = None) -> AsyncIterator[Turn]:
+    async def worker(self, owner: object = None, *, long: bool | None = None) -> AsyncIterator[WorkerTurn]:
         """A turn at the CPU. Pass the same `owner` for all the turns of one batch. Short work passes a `long` turn."""
         async with self.workers.turn(self.caller, owner, long=long) as turn:
             if self.on_first_turn:

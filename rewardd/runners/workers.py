@@ -23,10 +23,10 @@ class _Caller:
     """One rank's or host's claim on the workers."""
 
     served: float  # When its latest turn ended, or when it first asked.
-    short: deque[Turn] = field(default_factory=deque)
-    long: deque[Turn] = field(default_factory=deque)
-    running: list[Turn] = field(default_factory=list)
-    overran: Turn | None = None  # Its latest turn, if that was unmarked and proved long.
+    short: deque[WorkerTurn] = field(default_factory=deque)
+    long: deque[WorkerTurn] = field(default_factory=deque)
+    running: list[WorkerTurn] = field(default_factory=list)
+    overran: WorkerTurn | None = None  # Its latest turn, if that was unmarked and proved long.
     _used: float = 0.0
 
     @property
@@ -43,7 +43,7 @@ class _Caller:
         waited = 0 if self.running else now - self.served
         return self._decayed(now) + sum(now - turn.began for turn in self.running) - waited / 10
 
-    def charge(self, turn: Turn, now: float) -> None:
+    def charge(self, turn: WorkerTurn, now: float) -> None:
         self.running.remove(turn)
         self._used, self.served = self._decayed(now) + now - turn.began, now
 
@@ -52,7 +52,7 @@ class _Caller:
 
 
 @dataclass(eq=False)
-class Turn:
+class WorkerTurn:
     """A claim on one worker, which ends with its `async with`."""
 
     workers: Workers
@@ -90,19 +90,19 @@ class Workers:
         self._lead = _LEAD_SECONDS * count  # The seconds that short work may still have before long work gets a turn.
 
     @contextlib.asynccontextmanager
-    async def turn(self, name: str, owner: object = None, *, long: bool | None = None) -> AsyncIterator[Turn]:
+    async def turn(self, name: str, owner: object = None, *, long: bool | None = None) -> AsyncIterator[WorkerTurn]:
         """Waits for a worker for the caller `name`. Turns with one `owner` do the same work, and keep their order.
 
         Without `long`, a turn is long if its owner's latest one proved to be.
         """
-        turn = Turn(self, name, owner, marked=long is not None, long=bool(long))
+        turn = WorkerTurn(self, name, owner, marked=long is not None, long=bool(long))
         try:
             await self.wait_for(turn)
             yield turn
         finally:
             turn.release()
 
-    async def wait_for(self, turn: Turn) -> None:
+    async def wait_for(self, turn: WorkerTurn) -> None:
         now = clock.now()
         self._callers = {n: c for n, c in self._callers.items() if not c.idle or c.served > now - _FORGOTTEN_SECONDS}
         caller = self._callers.setdefault(turn.name, _Caller(now))
@@ -119,7 +119,7 @@ class Workers:
             turn.release()
             raise
 
-    def take_back(self, turn: Turn) -> None:
+    def take_back(self, turn: WorkerTurn) -> None:
         granted, turn.granted = turn.granted, None
         if granted is None:
             return
@@ -134,7 +134,7 @@ class Workers:
         self.busy -= 1
         self._grant()
 
-    def has_better_claim(self, turn: Turn) -> bool:
+    def has_better_claim(self, turn: WorkerTurn) -> bool:
         if not (turn.granted and turn.granted.done()):
             return False
         self._measure(turn, now := clock.now())
@@ -149,7 +149,7 @@ class Workers:
             return True
         return any(other.debt(now) < holder.debt(now) for other in equals if other is not holder)
 
-    def _measure(self, turn: Turn, now: float) -> None:
+    def _measure(self, turn: WorkerTurn, now: float) -> None:
         """Accounts for the time since the turn last offered its worker back."""
         seconds, turn.offered = now - turn.offered, now
         if not turn.marked:

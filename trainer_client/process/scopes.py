@@ -29,14 +29,14 @@ class Scope(NamedTuple):
     write: Callable[[str, Any], object]
 
 
-class Found(NamedTuple):
+class FoundVariable(NamedTuple):
     value: Any
     imported: bool  # An import makes it, so a pickle of the function does not hold its value.
 
 
-def variables_of(function: object, visit: Callable[[str, Scope], None] | None = None) -> dict[str, Found]:
+def variables_of(function: object, visit: Callable[[str, Scope], None] | None = None) -> dict[str, FoundVariable]:
     """The variables by PATH=NAME. `visit` gets each scope with its path, and may write to it before it is read."""
-    found: dict[str, Found] = {}
+    found: dict[str, FoundVariable] = {}
     seen: set[tuple[int, str]] = set()
     queue: list[tuple[str, Any, list[str], bool]] = [("", function, [], False)]
     for path, thing, names, imported in queue:
@@ -55,7 +55,7 @@ def variables_of(function: object, visit: Callable[[str, Scope], None] | None = 
                 key = f"{path}/{place}={name}"
                 if (id(scope.holder), name) not in seen:
                     seen.add((id(scope.holder), name))
-                    found[key] = Found(value, imported)
+                    found[key] = FoundVariable(value, imported)
                 elif not isinstance(value, ModuleType) or isinstance(thing, ModuleType):
                     continue
                 queue.append((key, value, names, imported))

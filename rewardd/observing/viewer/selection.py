@@ -52,7 +52,7 @@ class BadAddress(RewarddError):
     """An address names something that the runs do not have."""
 
 
-class Found(NamedTuple):
+class Matches(NamedTuple):
     """One page of rollouts, each with the reward that was asked for, and sums over all the pages.
 
     `lead` is how much more they are paid than the rest of their groups, in the `mixed` groups that have both.
@@ -122,7 +122,7 @@ class Selection:
         }
         return {key: {value: value for value in own} for key, own in values.items()} | {"only": only}
 
-    def find(self) -> Found:
+    def find(self) -> Matches:
         self._pick()
         run, page = self.run, max(1, self._number("page", 1))
         window = {"first": self._number("from", -1), "last": self._number("to", 2**60)}
@@ -147,7 +147,7 @@ class Selection:
         )
         is_clear = bool(mixed) and abs(lead) * mixed > _CLEAR * math.sqrt(squares) > 1e-9
         rollouts = [(rollout, rewards[key]) for key, rollout in fetch(run.database, rewards).items()]
-        return Found(rollouts, page, count, among or 0, mean, mixed, lead, is_clear, self._plots())
+        return Matches(rollouts, page, count, among or 0, mean, mixed, lead, is_clear, self._plots())
 
     def _number(self, key: str, default: int) -> int:
         text = self._query.get(key, str(default))

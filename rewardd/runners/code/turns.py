@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from trainer_client.process import clock
 
 from ..call import Call
-from ..workers import Turn
+from ..workers import WorkerTurn
 from . import messages
 from .processes import Graders, GraderTask
 
@@ -50,7 +50,7 @@ class Errand:
         self._end_first_turn()
         return answer
 
-    async def _follow(self, task: GraderTask, turn: Turn) -> messages.Answer:
+    async def _follow(self, task: GraderTask, turn: WorkerTurn) -> messages.Answer:
         slices = 0
         while True:
             began = clock.now()
@@ -85,7 +85,7 @@ class Errand:
                 return self._drop()
             task.order(messages.GO_ON)
 
-    def _park(self, memory_bytes: int, turn: Turn) -> bool:
+    def _park(self, memory_bytes: int, turn: WorkerTurn) -> bool:
         return self._graders.programs.admit(self, memory_bytes, turn.workers.count)
 
     def _drop(self) -> messages.Killed:
