@@ -1,4 +1,4 @@
-"""What a child runs: it confines itself, then works through slices of one job until it is killed."""
+"""What a child runs: it confines itself, then works through slices until it is killed."""
 
 from __future__ import annotations
 
@@ -84,7 +84,8 @@ def _work(program: Program, link: socket.socket, note: Callable[[Entry[Any]], No
         del data
         if watch:
             watch.before_slice()
-        function = function or program.start(work.setup)
+        if not (watch and function):  # A user's code serves one job and starts once. Any other may serve several.
+            function = program.start(work.setup)
         note(Entry(began := monotonic()))
         ends = began + work.seconds
         for payload in work.payloads:

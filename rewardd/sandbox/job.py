@@ -17,6 +17,7 @@ _SLICE_TASKS = 512
 _SLICE_BYTES = 2**20
 _FEW = 16  # So few tasks are not worth a second process, unless they prove slow.
 _PUT_OFF_PER_WORKER = 16
+_OK = Status.OK
 
 
 @dataclass(kw_only=True)
@@ -32,6 +33,7 @@ class Job(Generic[T]):
     on_entry: Callable[[int, Entry[T]], None]  # It gets each task's index and ending.
     most_children: int
     waits: bool = False  # The tasks mostly wait, so each runs beside the others, and there are more children than CPUs.
+    shares_children: bool = False  # The tasks leave nothing behind, so their children may serve other such jobs too.
 
     def __post_init__(self) -> None:
         self.pending = deque(range(len(self.payloads)))
@@ -77,6 +79,8 @@ class Job(Generic[T]):
     def finish(self, index: int, entry: Entry[T]) -> None:
         if self.slow:
             self.slow.pop(index, None)
+        if entry.status is not _OK:  # A fault may have left something behind.
+            self.shares_children = False
         self.on_entry(index, entry)
         self.unfinished -= 1
         self.false_starts = 0

@@ -32,7 +32,7 @@ Claims = Callable[..., AbstractAsyncContextManager[Claim]]  # It waits for a tur
 
 
 class Lanes:
-    """The lanes of one job. They and their children end with `run`, even if it is cancelled."""
+    """The lanes of one job. They end with `run`, even if it is cancelled, and so does every child still at work."""
 
     def __init__(self, job: Job[Any], turn: Claims, *, child_per_task: bool) -> None:
         self._job, self._turn, self._child_per_task = job, turn, child_per_task
@@ -78,7 +78,7 @@ class Lanes:
                 if not child:
                     if not (await fork_server.has_room() and queue):
                         return
-                    child = fork_server.take()
+                    child = fork_server.take(fresh=not job.shares_children)
                 indexes = [queue.popleft()] if long or self._child_per_task else job.take()
                 self._running_slices += 1
                 try:
@@ -90,8 +90,12 @@ class Lanes:
                     child = None
                 if cause:
                     fork_server.on_restart(cause)
+                    job.shares_children = False  # A task may be about to run again, to rule out its child's past.
                 if turn in self._asleep or turn.wanted:
-                    return
+                    break
+            if child and job.shares_children and turn not in self._asleep:
+                fork_server.keep(child)
+                child = None
         finally:
             if child:
                 fork_server.give_back(child)

@@ -77,6 +77,8 @@ class FunctionRunner:
             on_entry=on_entry,
             most_children=(self.in_flight or call.workers).count,
             waits=bool(self.in_flight),
+            # A style runs another project's scorer, which is not known to be pure.
+            shares_children=self.description.builtin and not (self.options.get("style") or self.child_per_task),
         )
         turn = functools.partial(self.in_flight.turn, call.caller) if self.in_flight else call.worker
         try:

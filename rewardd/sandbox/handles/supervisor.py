@@ -23,6 +23,8 @@ _RELOAD_SECONDS = 30.0  # A program that has loaded before gets at least this lo
 _RETRY_SECONDS = 0.3
 # Ending a child and forking a spare compete for the CPU, so they wait until a quick call has been answered.
 _ANSWER_SECONDS, _QUICK_CALL_SECONDS = 0.002, 0.1
+# A child's journal and caches only grow, so it is kept for further calls only below these.
+_KEPT_TASKS, _KEPT_BYTES = 20_000, 32 * 2**20
 
 
 class ForkServer:
@@ -34,6 +36,7 @@ class ForkServer:
         self._assignment, self._wanted_spares = assignment, spares
         self._store = new_store()
         self._spares: deque[ChildHandle] = deque()
+        self._kept: deque[ChildHandle] = deque()  # These have worked before.
         self._process: ForkServerProcess | None = None
         self._loaded: Ready | None = None
         self._changed = asyncio.Event()
@@ -62,15 +65,24 @@ class ForkServer:
             await process.wait_for_room()
         return bool(process and process.takes_commands)
 
-    def take(self) -> ChildHandle:
-        """A fresh child, for the caller to `give_back`. Call it straight after `has_room`."""
+    def take(self, *, fresh: bool) -> ChildHandle:
+        """A child, for the caller to `keep` or `give_back`. Call it straight after `has_room`."""
         assert self._process
         asyncio.get_running_loop().call_later(_QUICK_CALL_SECONDS, self._refill)
-        while self._spares:
-            if (child := self._spares.popleft()).exit_code is None:
-                return child
-            child.discard()
+        for idle in (self._spares,) if fresh else (self._kept, self._spares):
+            while idle:
+                if (child := idle.popleft()).exit_code is None:
+                    return child
+                child.discard()
         return self._process.fork()
+
+    def keep(self, child: ChildHandle) -> None:
+        """Keeps an idle child whose journal has been read. Warming up a new one costs as much as a hundred items."""
+        is_worn = child.tasks_done >= _KEPT_TASKS or child.resident_bytes() - child.loaded_bytes >= _KEPT_BYTES
+        if is_worn or child.exit_code is not None or len(self._kept) >= self._wanted_spares:
+            self.give_back(child)
+        else:
+            self._kept.append(child)
 
     def give_back(self, child: ChildHandle) -> None:
         """Ends a child, and has a spare forked in its place. One that may still be at work is killed at once."""
@@ -114,8 +126,9 @@ class ForkServer:
                 code, how = None, f"could not be started ({error})"
                 await asyncio.sleep(_RETRY_SECONDS)
             finally:
-                while self._spares:
-                    self._spares.pop().discard()
+                for idle in (self._spares, self._kept):
+                    while idle:
+                        idle.pop().discard()
             if process.has_loaded:
                 failed_starts, patient_until = 0, clock.now() + _RELOAD_SECONDS
             else:
