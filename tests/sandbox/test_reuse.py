@@ -25,20 +25,18 @@ def scores_rightly(server, spec="accuracy"):
 
 
 def kept_child(server):
-    """Leaves the server with one child that has worked, and one spare, which is younger."""
+    """The one idle child, which has worked. No spare stays beside it."""
     assert scores_rightly(server)
-    [fork_server] = server.fork_servers()
-    wait_until(lambda: len(fork_server.children()) == 2)
-    return min(fork_server.children(), key=lambda child: (child.create_time(), child.pid))
+    [child] = wait_until(lambda: len(children := server.children()) == 1 and children)
+    return child
 
 
 def test_calls_share_a_child_and_none_of_their_options(lone):
-    kept_child(lone)
-    before = set(lone.children())
+    child = kept_child(lone)
     for _ in range(3):
         assert rewards(lone, "accuracy:rel_tol=0.1") == [(1, "ok"), (1, "ok")]
         assert scores_rightly(lone)
-    assert set(lone.children()) == before
+    assert lone.children() == [child]
 
 
 def test_a_child_that_had_a_fault_is_not_kept(lone):
@@ -85,7 +83,7 @@ def test_a_child_that_is_suspended_while_idle_costs_no_score(lone):
 
 def test_a_style_gets_a_child_of_its_own_and_leaves_none(lone):
     child = kept_child(lone)
-    spare = [other for other in lone.children() if other != child]
-    assert scores_rightly(lone, "accuracy:style=verl")
-    wait_until(lambda: not alive(spare))
-    assert alive([child])
+    own([child])[0].suspend()
+    assert scores_rightly(lone, "accuracy:style=verl")  # It would have to kill this child to get past it.
+    child.resume()
+    wait_until(lambda: lone.children() == [child])

@@ -36,7 +36,7 @@ class ForkServer:
         self._assignment, self._wanted_spares = assignment, spares
         self._store = new_store()
         self._spares: deque[ChildHandle] = deque()
-        self._kept: deque[ChildHandle] = deque()  # These have worked before.
+        self._kept: deque[ChildHandle] = deque()  # These have worked before. Each takes the place of a spare.
         self._process: ForkServerProcess | None = None
         self._loaded: Ready | None = None
         self._changed = asyncio.Event()
@@ -68,7 +68,8 @@ class ForkServer:
     def take(self, *, fresh: bool) -> ChildHandle:
         """A child, for the caller to `keep` or `give_back`. Call it straight after `has_room`."""
         assert self._process
-        asyncio.get_running_loop().call_later(_QUICK_CALL_SECONDS, self._refill)
+        if fresh:
+            asyncio.get_running_loop().call_later(_QUICK_CALL_SECONDS, self._refill)
         for idle in (self._spares,) if fresh else (self._kept, self._spares):
             while idle:
                 if (child := idle.popleft()).exit_code is None:
@@ -80,9 +81,10 @@ class ForkServer:
         """Keeps an idle child whose journal has been read. Warming up a new one costs as much as a hundred items."""
         is_worn = child.tasks_done >= _KEPT_TASKS or child.resident_bytes() - child.loaded_bytes >= _KEPT_BYTES
         if is_worn or child.exit_code is not None or len(self._kept) >= self._wanted_spares:
-            self.give_back(child)
-        else:
-            self._kept.append(child)
+            return self.give_back(child)
+        self._kept.append(child)
+        if self._idle > self._wanted_spares:
+            self._spares.pop().discard()
 
     def give_back(self, child: ChildHandle) -> None:
         """Ends a child, and has a spare forked in its place. One that may still be at work is killed at once."""
@@ -104,6 +106,10 @@ class ForkServer:
         await asyncio.wait([self._task])
         self._changed.set()
         os.close(self._store)
+
+    @property
+    def _idle(self) -> int:
+        return len(self._spares) + len(self._kept)
 
     async def _supervise(self) -> None:
         try:
@@ -146,5 +152,5 @@ class ForkServer:
 
     def _refill(self) -> None:
         with contextlib.suppress(OSError):  # `take` will meet the same error, and report it.
-            while self._process and self._process.takes_commands and len(self._spares) < self._wanted_spares:
+            while self._process and self._process.takes_commands and self._idle < self._wanted_spares:
                 self._spares.append(self._process.fork())
