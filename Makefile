@@ -18,7 +18,7 @@ demo: .venv/.base
 	$(BIN)/python examples/demo_report.py
 
 test: lint compiler
-	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile -m 'not slow'
 
 # `code` compiles C++ with the system's g++. Only root can install it here.
 compiler:
@@ -40,6 +40,7 @@ stubs: .venv-protoc/.done
 	proto/generate.sh .venv-protoc/bin/python trainer_client/_proto
 
 test-integration: compiler .venv/.dev .venv-trl/.done .venv-verl/.done .venv-swift/.done .tools/.done
+	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile -m slow
 	$(BIN)/pytest -q --timeout=600 --durations=10 tests/integration/test_*.py
 
 # VLLM is a virtual environment that has vLLM, or a folder that holds one as `venv`. Nothing is installed into it.

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 
 from rewardd.hosting.launch import running
 from rewardd.settings import Settings
@@ -20,6 +21,7 @@ signal.pause()
 """
 
 
+@pytest.mark.slow
 def test_it_serves_restarts_its_service_passes_on_signals_and_the_exit_code_and_stops():
     process = psutil.Popen(
         [*REWARDD, "run", "--workers=1", "--", sys.executable, "-c", RANK], stdout=subprocess.PIPE, text=True
@@ -49,6 +51,7 @@ def test_the_service_of_score_and_check_opens_no_port():
         assert process.net_connections("inet") == []
 
 
+@pytest.mark.slow
 def test_a_command_that_dies_of_a_signal_or_does_not_exist():
     assert rewardd("run", "--", "sh", "-c", "kill -SEGV $$").returncode == 128 + signal.SIGSEGV
     done = rewardd("run", "--", "no-such-launcher")

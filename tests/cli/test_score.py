@@ -100,6 +100,7 @@ def test_a_mistake_gets_one_line_and_leaves_the_old_output(server, saved, tmp_pa
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_run_keeps_the_old_output_and_leaves_no_process(saved, tmp_path, number):
     (tmp_path / "out.jsonl").write_text("good\n")
     rows = saved(items(f"gate {tmp_path}/gate"))

@@ -125,6 +125,7 @@ def test_a_service_that_was_never_reachable_raises():
         Client("http://127.0.0.1:1").score(RIGHT, ["accuracy"])
 
 
+@pytest.mark.slow
 def test_outages_give_unavailable_and_the_third_in_a_row_raises(serve, caplog):
     server = serve()
     client = server.client(patience=1)
@@ -154,6 +155,7 @@ def test_a_restart_within_patience_loses_nothing(serve):
         assert call.result()[0].reward == 1
 
 
+@pytest.mark.slow
 def test_a_slow_server_is_waited_for_and_a_frozen_one_is_an_outage(serve):
     server = serve(plugin("act"))
     client = server.client(patience=0.5)

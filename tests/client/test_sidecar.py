@@ -26,6 +26,7 @@ def test_eight_ranks_that_start_at_once_share_one_sidecar(job):
     assert str(log) in notice
 
 
+@pytest.mark.slow
 def test_it_outlives_the_rank_that_started_it_and_is_started_again_if_it_dies(job):
     first, second = job.rank(), job.rank()
     assert [ask(first), ask(second)] == [SCORES] * 2
@@ -40,6 +41,7 @@ def test_it_outlives_the_rank_that_started_it_and_is_started_again_if_it_dies(jo
     assert job.sidecars() not in ([], [sidecar])
 
 
+@pytest.mark.slow
 def test_a_data_loaders_fork_does_not_keep_it_alive(job):
     rank = job.rank()
     assert ask(rank) == SCORES
@@ -56,6 +58,7 @@ def test_a_data_loaders_fork_does_not_keep_it_alive(job):
         loader.kill()
 
 
+@pytest.mark.slow
 def test_it_goes_when_the_last_client_closes_and_comes_back_for_the_next(job):
     rank = job.rank()
     call = "(client := Client()).score([{'completion': 'a'}], ['format'])[0]['format'].reward"
@@ -66,6 +69,7 @@ def test_it_goes_when_the_last_client_closes_and_comes_back_for_the_next(job):
     assert ask(rank, call) == "0.0"
 
 
+@pytest.mark.slow
 def test_jobs_with_other_settings_get_their_own(job):
     plain, other = job.rank(), job.rank(REWARDD_PLUGIN=f"act={PLUGINS}:act", REWARDD_TIMEOUT="0.3")
     assert ask(plain) == SCORES
@@ -80,6 +84,7 @@ def test_jobs_with_other_settings_get_their_own(job):
         "signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())",
     ],
 )
+@pytest.mark.slow
 def test_it_does_not_take_on_the_ranks_way_with_signals(job, habit):
     rank = job.rank(REWARDD_PLUGIN=f"act={PLUGINS}:act")
     ask(rank, habit)
@@ -88,6 +93,7 @@ def test_it_does_not_take_on_the_ranks_way_with_signals(job, habit):
 
 
 @pytest.mark.parametrize("children", ["SIG_DFL", "SIG_IGN"])
+@pytest.mark.slow
 def test_a_sidecar_that_cannot_start_raises_with_its_reason(job, children):
     rank = job.rank(REWARDD_PLUGIN="mine=nowhere.py:f")
     ask(rank, f"signal.signal(signal.SIGCHLD, signal.{children})")
@@ -95,6 +101,7 @@ def test_a_sidecar_that_cannot_start_raises_with_its_reason(job, children):
 
 
 @pytest.mark.parametrize("launcher", [(), (*REWARDD, "run", "--")], ids=["sidecar", "run"])
+@pytest.mark.slow
 def test_an_edited_configuration_is_reported_and_a_restart_keeps_what_was_loaded(job, tmp_path, launcher):
     (config := tmp_path / "c.yaml").write_text("rewards: {mine: 'format:wrong=-1'}")
     rank, call = job.rank(*launcher, REWARDD_CONFIG=str(config)), "reward('mine')(['a'])"
@@ -106,6 +113,7 @@ def test_an_edited_configuration_is_reported_and_a_restart_keeps_what_was_loaded
     assert ask(rank, call) == "[-1.0]"
 
 
+@pytest.mark.slow
 def test_it_uses_the_jobs_cores_and_not_those_of_the_rank_that_starts_it(job):
     cores = os.sched_getaffinity(0)
     rank = job.rank("taskset", "--cpu-list", str(min(cores)))

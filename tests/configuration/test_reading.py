@@ -76,6 +76,7 @@ def test_a_mistake_in_the_files_form(tmp_path, text, message):
         ("a: format:layout=box", r"line 2 \(rewards.a\): .*Did you mean 'boxed'"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_in_a_part_stops_the_service_at_start(tmp_path, rewards, message):
     (tmp_path / "c.yaml").write_text(f"rewards:\n  {rewards}")
     done = rewardd("serve", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", f"--config={tmp_path}/c.yaml")

@@ -26,6 +26,7 @@ def test_a_session_that_was_killed_or_lost_its_fork_server_says_so(tool_server, 
     wait_until(lambda: all(child.status() != psutil.STATUS_ZOMBIE for child in tool_server.process.children()))
 
 
+@pytest.mark.slow
 def test_eviction_a_killed_service_and_a_pool(serve, tool_server):
     server = serve("--sessions-mb=100")
     with server.client() as client, ThreadPoolExecutor(1) as pool:

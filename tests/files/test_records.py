@@ -145,6 +145,7 @@ def test_a_programs_long_tests_are_replayed_and_a_row_that_lacks_them_is_bad_inp
     ]
 
 
+@pytest.mark.slow
 def test_a_timeout_replays_under_its_services_settings(serve, tmp_path):
     relative = f"--plugin=act={plugin('act').rpartition('=')[2].removeprefix(f'{ROOT}/')}"
     server = serve("--timeout=0.2", relative, f"--failures={tmp_path}/failures.jsonl")

@@ -21,6 +21,7 @@ def test_no_escape_works_through_code(server):
 
 
 @pytest.mark.parametrize(("place", "user"), [("no Landlock", places.USERS[-1]), ("no namespaces", "this user")])
+@pytest.mark.slow
 def test_either_way_to_hide_files_is_enough(serve, monkeypatch, place, user):
     monkeypatch.setenv("REWARDD_TOKEN", "token")  # Another user may run code only with one.
     server = serve("--memory-mb=200", command=places.command(place, user))
@@ -28,6 +29,7 @@ def test_either_way_to_hide_files_is_enough(serve, monkeypatch, place, user):
 
 
 @pytest.mark.parametrize(("place", "cure"), [("neither", "lsm=landlock"), ("no seccomp", "Install libseccomp")])
+@pytest.mark.slow
 def test_code_refuses_to_run_unconfined_and_names_the_cure(serve, place, cure):
     with serve(command=places.command(place)).client() as client:
         with pytest.raises(SpecError, match=cure):

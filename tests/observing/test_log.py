@@ -98,6 +98,7 @@ def test_each_trainers_run_gets_its_findings(logging, log, send, faults, expecte
     assert (found(report), report["completions"], report["prompts"]["count"]) == (expected, 192, 12)
 
 
+@pytest.mark.slow
 def test_a_killed_service_leaves_all_but_its_last_two_seconds_and_the_faults_are_named(serve, tmp_path):
     server = serve(f"--log={tmp_path}")
     client = server.client()

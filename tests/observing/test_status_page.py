@@ -52,6 +52,7 @@ def test_the_rate_of_bursts_is_the_clients_figure_at_any_moment(later):
     assert history.rate(1075 + 120) == 0
 
 
+@pytest.mark.slow
 def test_an_item_that_hung_is_shown_whole_with_a_command_that_replays_it(watched):
     completion = "'The start' $HOME\nROW\n" + "and so on " * 500 + r"\boxed{9^{9^{9^{9}}}}"
     spec = "accuracy:style=trl,timeout=0.3"

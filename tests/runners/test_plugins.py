@@ -62,6 +62,7 @@ def test_rewards_of_every_kind_give_in_one_call_what_they_give_alone(client):
         ("import os; os.abort()", "SIGABRT"),
     ],
 )
+@pytest.mark.slow
 def test_a_plugin_that_does_not_load_stops_the_start_with_the_cause(tmp_path, source, cause):
     (tmp_path / "mine.py").write_text(source)
     done = rewardd("serve", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", f"--plugin=mine={tmp_path}/mine.py:reward")

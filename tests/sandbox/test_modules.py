@@ -75,6 +75,7 @@ def test_edits_and_removals_change_no_score_even_when_the_fork_server_restarts(h
     assert scores() == [111, 111]
 
 
+@pytest.mark.slow
 def test_a_restarted_service_names_a_module_that_was_edited_and_goes_on_if_the_edit_is_undone(job, tmp_path):
     write_modules(tmp_path, 1)
     variables = {"PYTHONPATH": str(tmp_path), "REWARDD_PLUGIN": "main=main:score"}

@@ -172,6 +172,7 @@ os.execv(sys.executable, [sys.executable, "-m", "rewardd", *sys.argv[1:]])
 """
 
 
+@pytest.mark.slow
 def test_no_trouble_from_outside_changes_a_score_and_nothing_outlives_the_server(serve):
     server = serve(command=[sys.executable, "-c", MANY_DESCRIPTORS])
     assert code_processes(server) == []
