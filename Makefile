@@ -26,7 +26,7 @@ compiler:
 		|| { echo "The tests need g++. Install it, as with: sudo apt-get install g++"; exit 1; }
 
 test-quick: .venv/.dev
-	$(BIN)/pytest -q --quick
+	$(BIN)/pytest -q --quick --numprocesses=2 --dist=loadfile -m 'not slow'
 
 lint: .venv/.dev .venv-protoc/.done
 	$(BIN)/ruff check .

@@ -27,13 +27,34 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Skip each test that would start a process.")
 
 
-def pytest_collection_finish(session):
-    def skip_at_a_new_process(event, arguments):
+def pytest_configure(config):
+    if config.getoption("quick"):
+        settings.register_profile("quick", settings.get_profile("seeded"), max_examples=20)
+        settings.load_profile("quick")
+        config.pluginmanager.register(NoProcesses())
+
+
+class NoProcesses:
+    """Skips a test at the moment that it would start a process, even if that is in a task or a thread."""
+
+    tried = False
+
+    def pytest_collection_finish(self):
+        sys.addaudithook(self.audit)
+
+    def audit(self, event, arguments):
         if event in ("subprocess.Popen", "os.fork", "os.posix_spawn", "os.system"):
+            self.tried = True
             pytest.skip("It starts a process.")
 
-    if session.config.getoption("quick"):
-        sys.addaudithook(skip_at_a_new_process)
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self):
+        self.tried = False
+        try:
+            return (yield)
+        finally:
+            if self.tried:
+                pytest.skip("It starts a process.")
 
 
 @pytest.fixture
