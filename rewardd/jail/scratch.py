@@ -111,7 +111,8 @@ class ScratchFolder:
                     yield int(mapping.split()[4]), self._file_bytes  # Its true size shows only if it is open too.
             for descriptor in os.listdir(f"{process}/fd"):
                 with contextlib.suppress(OSError):
-                    if os.readlink(link := f"{process}/fd/{descriptor}").startswith(self._jail_folder):
+                    # Where the jail could only chroot, the path starts with that of its new root.
+                    if self._jail_folder in os.readlink(link := f"{process}/fd/{descriptor}"):
                         found = os.stat(link)
                         yield found.st_ino, found.st_size
 
