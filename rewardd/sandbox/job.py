@@ -47,9 +47,10 @@ class Job(Generic[T]):
         self.slice_tasks = 1 if self.waits else max(_FEW, -(-len(self.payloads) // self.most_children))
 
     def take(self) -> list[int]:
-        """The next slice."""
+        """The next slice. Slices shrink as the queue does, so that the children finish at about the same time."""
         taken, size = [], 0
-        for _ in range(min(self.slice_tasks, _SLICE_TASKS, len(self.pending))):
+        share = max(2 * _FEW, len(self.pending) // (2 * self.most_children))
+        for _ in range(min(self.slice_tasks, share, _SLICE_TASKS, len(self.pending))):
             taken.append(index := self.pending.popleft())
             if (size := size + self.sizes[index]) >= _SLICE_BYTES:
                 break
