@@ -138,6 +138,8 @@ def _batch_of(rows: Sequence[Row], descriptions: Sequence[Description]) -> Batch
 
 def _read_completion(completion: Any, source: str) -> tuple[str, str | None, Any] | Result:
     """Its text, its think block if that is kept apart, and its messages or ABSENT. Or else why it cannot be scored."""
+    if isinstance(completion, str):
+        return oversized(text := _sendable(completion), None) or (text, None, ABSENT)
     try:
         messages = without_media(completion) if isinstance(completion, list | tuple | Mapping) else ABSENT
     except RecursionError as error:
@@ -198,4 +200,8 @@ def _reject(batch: Batch, place: int, rejection: Result) -> None:
 
 def _sendable(text: str) -> str:
     """Decoded tokens can hold lone surrogates, which are not UTF-8."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    try:
+        text.encode()  # This is many times quicker than a search.
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
