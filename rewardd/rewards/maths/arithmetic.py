@@ -1,5 +1,6 @@
 """Numbers as they are computed: exact while they are rational, and otherwise mpmath's. All work on them is counted."""
 
+import functools
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -48,5 +49,23 @@ def is_real(value: Value) -> bool:
 
 def inexact(value: Value) -> Value:
     if type(value) is Fraction:
-        return mp.mpf(value.numerator) / value.denominator
-    return mp.mpf(value) if type(value) is int else value
+        return _quotient(value.numerator, value.denominator, mp.prec)
+    return _quotient(value, 1, mp.prec) if type(value) is int else value
+
+
+def applied(function: str, value: Value) -> Value:
+    """What mpmath's function of that name gives."""
+    if is_exact(value):
+        return _at_quotient(function, value.numerator, value.denominator, mp.prec)
+    return getattr(mp, function)(value)
+
+
+# Formulas are tried at fixed points, so the same numbers keep coming back. Callers count the work all the same.
+@functools.lru_cache(maxsize=2048)
+def _quotient(top: int, bottom: int, bits: int) -> Value:
+    return mp.mpf(top) if bottom == 1 else mp.mpf(top) / bottom
+
+
+@functools.lru_cache(maxsize=1024)
+def _at_quotient(function: str, top: int, bottom: int, bits: int) -> Value:
+    return getattr(mp, function)(_quotient(top, bottom, bits))

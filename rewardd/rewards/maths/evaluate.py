@@ -9,7 +9,7 @@ from fractions import Fraction
 import mpmath
 
 from . import calculus
-from .arithmetic import MAX_BITS, NoValue, TooLarge, Value, WorkBudget, inexact, is_exact, is_real, mp
+from .arithmetic import MAX_BITS, NoValue, TooLarge, Value, WorkBudget, applied, inexact, is_exact, is_real, mp
 from .tree import (
     INFINITY,
     MINUS_INFINITY,
@@ -173,7 +173,7 @@ class Evaluator:
                 if function in _GROWING and abs(inexact(value)) > MAX_BITS:
                     raise TooLarge
                 self._spend_on_series()
-                return self._checked(getattr(mp, function.value)(inexact(value)), value)
+                return self._checked(applied(function.value, value), value)
         raise NoValue
 
     def _rounded(self, function: Function, value: Value) -> int:

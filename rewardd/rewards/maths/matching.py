@@ -52,7 +52,8 @@ def mismatch(gold_text: str, answer_text: str, leniency: Leniency) -> Mismatch |
         return None
     if not answer.words and (count := _count_of(gold)) and not _mismatch(count, answer, leniency):
         return None
-    if len(answer.text) < 200 and (restated := _RESTATED.fullmatch(answer.text)):  # an equal number in brackets
+    # An equal number may follow in brackets.
+    if len(answer.text) < 200 and ")" in answer.text and (restated := _RESTATED.fullmatch(answer.text)):
         value, again = read(restated[1].strip()), read(restated[2])
         if again.tree and not variables(again.tree) and not _mismatch(again, value, leniency):
             return _mismatch(gold, value, leniency)

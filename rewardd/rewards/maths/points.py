@@ -42,7 +42,7 @@ def points(nodes: Sequence[Node], budget: WorkBudget) -> Iterator[Point]:
     if not names:
         yield {}
         return
-    irrational = [part for node in nodes for part in parts(node) if _is_irrational(part)]
+    irrational = [part for node in nodes for part in _irrational_parts(node)]
     if not irrational:  # whole numbers are quick, and large ones are the roots of no polynomial that fits the limits
         for index in range(3):
             yield {name: 2**16 + _seed(name, index) % 2**20 for name in names}
@@ -59,7 +59,7 @@ def points_needed(nodes: Sequence[Node]) -> int | None:
 
     A formula with no branch, step or kink that is 0 around a few points is 0 everywhere.
     """
-    irrational = [part for node in nodes for part in parts(node) if _is_irrational(part)]
+    irrational = [part for node in nodes for part in _irrational_parts(node)]
     return 2 if not irrational else 3 if all(map(_has_one_branch, irrational)) else None
 
 
@@ -127,9 +127,15 @@ def _seed(name: str, index: int) -> int:
     return pow(zlib.crc32(f"{name}/{index}".encode(errors="replace")) + 2, 65537, 2**31 - 1)
 
 
+@functools.lru_cache(maxsize=1024)
 def _near(size: float, name: str, index: int) -> Fraction:
     """From about 0.6 to 1.6 times the size, with a prime below the line, so that no point is a round number."""
     return Fraction(int(size * 128) * (6000 + _seed(name, index) % 10007), 128 * 10007)
+
+
+@functools.lru_cache(maxsize=1024)
+def _irrational_parts(node: Node) -> tuple[Node, ...]:
+    return tuple(filter(_is_irrational, parts(node)))
 
 
 def _is_irrational(node: Node) -> bool:

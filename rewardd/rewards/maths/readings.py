@@ -51,20 +51,18 @@ def read(text: str, letter_units: LetterUnits = LetterUnits.SET_APART) -> Readin
     choice = read_choice(text)
     mathematics = choice.text if choice and choice.text else text
     tokens = rewritten(tokenise(normalised(mathematics)))
-    reading = Reading(text, spelling(tokens), None, choice, sum(token.type is WORD for token in tokens))
-    if time := _time(reading):
-        return reading._replace(tree=time)
+    spelled, words = spelling(tokens), [token.type for token in tokens].count(WORD)
     try:
-        return reading._replace(tree=parse(tokens, letter_units))
+        return Reading(text, spelled, _time(text, spelled) or parse(tokens, letter_units), choice, words)
     except Unreadable as problem:
-        return reading._replace(problem=str(problem))
+        return Reading(text, spelled, None, choice, words, str(problem))
 
 
-def _time(reading: Reading) -> Time | None:
+def _time(text: str, spelled: str) -> Time | None:
     """`4:20` is a time of day, and no ratio. `5\\,\\mathrm{pm}` is in picometres."""
-    match = _TIME.fullmatch(reading.spelling)
-    if not match or int(match[1]) > 24 or (not match[2] and ("mathrm" in reading.text or int(match[1]) > 12)):
+    match = _TIME.fullmatch(spelled)
+    if not match or int(match[1]) > 24 or (not match[2] and ("mathrm" in text or int(match[1]) > 12)):
         return None
-    if not match[2] and re.fullmatch(r"\W*\d+(?:a ?m| a m)\W*", reading.text):  # 2am may be a product
+    if not match[2] and re.fullmatch(r"\W*\d+(?:a ?m| a m)\W*", text):  # 2am may be a product
         return None
     return Time(int(match[1]), int(match[2] or 0), int(match[3] or 0), match[4].lower() == "p" if match[4] else None)

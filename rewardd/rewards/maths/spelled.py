@@ -38,7 +38,7 @@ _LONGEST = 300
 
 @functools.lru_cache(maxsize=1024)
 def is_spelled(gold: str) -> bool:
-    if len(gold) > _LONGEST or gold.isdigit():
+    if len(gold) > _LONGEST or gold.removeprefix("-").replace(".", "", 1).isdigit():
         return False
     spelling, _ = split(gold)
     if re.fullmatch(r"[A-J](?:,[A-J]){2,}", spelling):  # Choices are listed in the alphabet's order.

@@ -3,7 +3,8 @@
 import enum
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 from . import units, vocabulary
 from .tree import Function
@@ -126,7 +127,7 @@ class Gap(enum.IntEnum):
     BREAK = 3  # by `\quad`, by a new line, or as a formula of its own
 
 
-class Token(NamedTuple):
+class Token(msgspec.Struct, frozen=True, gc=False):
     type: TokenType
     text: str
     gap: Gap = Gap.NONE
@@ -135,29 +136,30 @@ class Token(NamedTuple):
 
 
 NUMBER, LETTER, WORD, FUNCTION, SIGN = TokenType
+_NO_GAP, _SPACE, _APART, _BREAK = Gap  # A global is several times quicker to look up than a member.
 
 
 def tokenise(text: str) -> list[Token]:
     """The text must have been normalised."""
     tokens: list[Token] = []
     braces: list[str] = []  # for each open brace, the command of type that it belongs to, or ""
-    wrapper, gap, delimited = "", Gap.NONE, False
+    wrapper, gap, delimited = "", _NO_GAP, False
     for space, digits, letters, sign in _TOKEN.findall(text):
         if space:
-            gap = max(gap, Gap.BREAK if "\n" in space else Gap.SPACE)
+            gap = max(gap, _BREAK if "\n" in space else _SPACE)
         if digits:
             tokens.append(Token(NUMBER, digits, gap))
         elif letters:
             upright = not _UPRIGHT.isdisjoint(braces)
-            tokens += _letters(letters, max(gap, Gap.APART) if upright else gap, upright, bool(tokens) and not gap)
+            tokens += _letters(letters, max(gap, _APART) if upright else gap, upright, bool(tokens) and not gap)
         elif sign in _UPRIGHT or sign in _DECORATION:
             wrapper = sign
             continue
         elif sign in _DELIMITERS:
-            gap, delimited = max(gap, Gap.BREAK if delimited else Gap.APART), True
+            gap, delimited = max(gap, _BREAK if delimited else _APART), True
             continue
         elif sign in _THIN_SPACES or sign in _BREAKS or sign == "~":
-            gap = max(gap, Gap.BREAK if sign in _BREAKS else Gap.APART)
+            gap = max(gap, _BREAK if sign in _BREAKS else _APART)
             continue
         elif sign in _SIZES:
             continue
@@ -171,7 +173,7 @@ def tokenise(text: str) -> list[Token]:
             continue
         else:
             tokens.append(_sign(sign, gap))
-        wrapper, gap, delimited = "", Gap.NONE, False
+        wrapper, gap, delimited = "", _NO_GAP, False
     if any(braces):
         tokens.append(Token(SIGN, "{"))  # so that a command of type that never closes does not parse
     return tokens

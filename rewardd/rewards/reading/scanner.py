@@ -2,7 +2,7 @@
 
 import re
 
-from ..reply import Reply
+from ..reply import Reply, Tags
 from .controls import CALL_CLOSINGS, CALL_OPENINGS, NAMED_TURNS, RESULT_ENDS, Control, controls_for
 from .literals import blanked
 from .segments import (
@@ -23,6 +23,7 @@ from .segments import (
 
 _BETWEEN_TURNS = (Control.END_OF_TEXT, Control.END_OF_TURN, Control.TURN, Control.CHANNEL, Control.RESULT)
 _USUAL = Reply("")[1:5]  # no think block apart or open, and no tags or end tokens of the user's
+_TAGS = Tags()
 _IN_BRACKETS = re.compile(r"\[[T/|]")
 _ROLE = re.compile(r"(assistant|model|ai|user|system|developer|tool|ipython|environment)(?:<\|end_header_id\|>)?\n?")
 # Where special tokens were skipped in decoding, only a role's name is left, on a line of its own.
@@ -40,9 +41,24 @@ def scanned(text: str, reply: Reply) -> list[Turn]:
     """The turns of a text that starts inside one of the assistant's."""
     if text.startswith(("analysis", "commentary to=")) and re.search("assistantfinal|commentary to=", text):
         text = _HEADER_WITHOUT_TOKENS.sub(r"<|end|><|start|>\1assistant<|channel|>\2<|message|>", text)
-    if reply[1:5] == _USUAL and not _may_hold_a_token(text):  # Many replies are just prose.
-        return [Turn(Speaker.ASSISTANT, [Segment(PROSE, text)])]
+    if reply[1:5] == _USUAL and (segments := _in_a_usual_layout(text)):
+        return [Turn(Speaker.ASSISTANT, segments)]
     return _Scanner(text, reply).turns()
+
+
+def _in_a_usual_layout(text: str) -> list[Segment] | None:
+    """What the scanner would make of mere prose, or of a think block and then prose with at most one answer block."""
+    if not text.startswith(_TAGS.think_open):
+        return None if _may_hold_a_token(text) else [Segment(PROSE, text)]
+    thought, closing, rest = text.partition(_TAGS.think_close)
+    before, opening, rest = rest.partition(_TAGS.answer_open)
+    answer, ending, after = rest.partition(_TAGS.answer_close)
+    # A tag may be inside a JSON string.
+    if not closing or '"' in text or _may_hold_a_token(thought[1:] + before + answer + after):
+        return None
+    kinds = THINK, PROSE, ANSWER_OPEN, PROSE, ANSWER_CLOSE, PROSE
+    pieces = thought + closing, before, opening, answer, ending, after
+    return [Segment(kind, piece) for kind, piece in zip(kinds, pieces, strict=True) if piece]
 
 
 def _may_hold_a_token(text: str) -> bool:

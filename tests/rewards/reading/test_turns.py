@@ -137,3 +137,12 @@ def test_a_rollout_has_the_same_turns_however_it_is_written(reply):
 @pytest.mark.parametrize("completion", ['{"a": "</s>"}\n```\nThat is all.', '{"a": "</s>"}<|im_end|>'])
 def test_a_completion_continues_the_fence_that_its_prompt_opens(completion):
     assert json_answer(Options().reply(completion, None, "Describe it.\n```json\n"))[1] == {"a": "</s>"}
+
+
+STRETCH = st.lists(st.sampled_from([*PHRASES[3:], ": ", ",", "[", "<", "```\n", "[THINK]", *Tags()]), max_size=2)
+
+
+@given(st.tuples(*(part for tag in Tags() for part in (st.sampled_from([tag, tag, ""]), STRETCH.map("".join)))))
+def test_the_usual_layouts_are_read_as_the_scanner_reads_them(pieces):
+    text = "".join(pieces) + "."
+    assert turns_of(Reply(text)) == turns_of(Reply(text, end_tokens=("<never>",)))  # An option rules out the shortcut.
