@@ -21,6 +21,11 @@ from .spelled import is_spelled
 _PLACEHOLDERS = ("nan", "null", "n/a", "#n/a", "todo", "tbd")
 _DANGLING = re.compile(r"(?:(?<![\w)}])[-+*]|\d[-+*]|[/^_=]|\\frac|sqrt|\{\})\Z")
 _CALCULATION = re.compile(r"\d ?(?:[-+*/×x]|\\times|\\cdot) ?\$?\d[\d.,+\-*/×x$ ]*= ?\$?(?:<<|\d)")
+_STEP = re.compile(
+    r"\b(?:we|I) (?:add|subtract|multiply|divide|double|get|obtain|find|compute|calculate|see)\b|\blet's\b|\bstep \d"
+    r"|\d.*[.\n] *(?:so|then|therefore|thus|hence)\b[^.$]*\d[^.$]*\.?\Z",
+    re.IGNORECASE,
+)
 _LIST, _LIST_OF_TEXTS = re.compile(r"\s*\["), re.compile(r"""\s*\[\s*["']""")
 _NO_COMMA = re.compile(r"""(?<=[^\s,\[]["'])\s+(?=["'])""")  # numpy prints none, and Python would join the two texts
 _LONGEST_LIST = 10_000
@@ -124,8 +129,13 @@ def _is_worked_solution(reading: Reading) -> bool:
     words, count = len(re.findall(r"(?<![\\\w])[a-zA-Z]{2,}", text)), len(re.findall(r"[.!?]\s+[A-Z]", text)) + 1
     if words >= _FEWEST_WORDS and (count > _LONGEST_ANSWER or (count > 1 and _ARGUES.search(text))):
         return True
-    return (
-        reading.words >= 4 and not reading.tree and _CALCULATION.search(reading.text, 0, sentences.WINDOW) is not None
+    if reading.tree:
+        return False
+    if len(reading.text) > sentences.WINDOW:
+        return "\n" in reading.text or ". " in reading.text
+    has_several = bool(sentences.opening(reading.text)[1].strip())
+    return reading.words >= 4 and bool(
+        _CALCULATION.search(reading.text) or (has_several and _STEP.search(reading.text))
     )
 
 

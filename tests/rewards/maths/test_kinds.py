@@ -306,6 +306,9 @@ def test_a_tools_result_and_a_programs_text_are_no_answer():
         "Suppose there are finitely many primes. Then their product plus one has no prime factor.",
         "By symmetry the angles are equal. Therefore the triangle is isosceles.",
         "Draw the diagonal. It cuts the square in half. Each half is a right triangle. The claim follows.",
+        "We add 3 and 4 to get 7. Then we double it.",
+        "Half of it is 7. So all is 14.",
+        pytest.param("x + 1 = 2 x\n" * 300, id="many lines of working"),
     ],
 )
 def test_a_worked_solution_with_no_marked_answer_is_no_gold(gold):
