@@ -41,7 +41,9 @@ class Settings:
     workers: int | None = _setting(None, "Items scored at once. By default, the CPUs that it may use.", min=1)
     timeout: float = _setting(5.0, "Seconds per item and reward.", min=0.001)
     memory_mb: int = _setting(1024, "How far a worker's memory may grow.", min=32)
-    isolation: Isolation = _setting(Isolation.CALL, "Fork processes for each call, or for each item.")
+    isolation: Isolation = _setting(
+        Isolation.CALL, "Fork your functions' processes for each call, or all for each item."
+    )
     config: Path | None = _setting(None, "A YAML file that names rewards, judges and plugins.")
     plugin: list[str] | None = _setting(
         None, "NAME=module:function or NAME=file.py:function. May be repeated. [env var: REWARDD_PLUGIN]"
