@@ -4,8 +4,8 @@ rewards:
   task:
     route: data_source
     cases:
-      # The prompt asks for a box.
-      math: "accuracy:require=boxed"  # With a judge: {fallback: ["accuracy:require=boxed", "judge:using=grader"]}
+      # The prompt asks for a box. With a judge: {fallback: ["accuracy:require=boxed", "judge:using=grader"]}
+      math: "accuracy:require=boxed,name=accuracy"
       code: code
       instructions: instructions
       tools: tool_calls

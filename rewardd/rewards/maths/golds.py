@@ -132,7 +132,9 @@ def _is_worked_solution(reading: Reading) -> bool:
     if reading.tree:
         return False
     if len(reading.text) > sentences.WINDOW:
-        return "\n" in reading.text or ". " in reading.text
+        is_prose = len(re.findall(r"(?<![\\\w])[^\W\d_]{2,}", text)) >= _FEWEST_WORDS
+        is_working = is_prose or reading.text.count("=") > 1  # A large matrix is neither.
+        return is_working and ("\n" in reading.text or ". " in reading.text)
     has_several = bool(sentences.opening(reading.text)[1].strip())
     return reading.words >= 4 and bool(
         _CALCULATION.search(reading.text) or (has_several and _STEP.search(reading.text))

@@ -314,3 +314,8 @@ def test_a_tools_result_and_a_programs_text_are_no_answer():
 def test_a_worked_solution_with_no_marked_answer_is_no_gold(gold):
     with pytest.raises(Unusable, match="worked solution"):
         accuracy(Reply("3"), gold)
+
+
+def test_a_matrix_of_many_lines_is_a_gold_however_long():
+    gold = "\\begin{pmatrix}\n" + " \\\\\n".join(f"{n} & {n + 1} & 0" for n in range(300)) + "\n\\end{pmatrix}"
+    assert accuracy(Reply(f"\\boxed{{{' '.join(gold.split())}}}"), gold).reward == 1
