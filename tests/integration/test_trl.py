@@ -97,7 +97,7 @@ def test_two_ranks_under_zero3_outlast_a_reward_that_hangs_and_crashes(tmp_path)
     assert "Trained 40 steps. World size 2, ZeRO stage 3." in output
     failures = (tmp_path / "failures.jsonl").read_text()
     assert "SIGFPE" in failures
-    assert '"status": "timeout"' in failures
+    assert {json.loads(line)["failure"]["status"] for line in failures.splitlines()} == {"timeout", "crash"}
 
 
 @pytest.mark.parametrize(
