@@ -21,6 +21,7 @@ def test_a_session_that_was_killed_or_lost_its_fork_server_says_so(tool_server, 
     for victim in (lambda process: process, lambda process: process.parent()):
         process = psutil.Process(int(tool.run("import os; x = 1; os.getpid()", session="killed").stdout))
         kill([victim(process)])
+        wait_until(lambda process=process: not alive([process]))  # It outlives its fork server by a moment.
         after = tool.run("'x' in dir()", session="killed")
         assert (after.status, after.stdout, after.restarted) == ("ok", "False\n", True)
     wait_until(lambda: all(child.status() != psutil.STATUS_ZOMBIE for child in tool_server.process.children()))
