@@ -58,7 +58,7 @@ class Catalog:
         spec = parse_spec(text)
         if "@" in spec.reward and not self.functions.has(spec.reward):
             raise NotLoaded(spec.reward)
-        reward = await self._make(spec, (), framing)
+        reward = await self._make(spec, spec.reward, framing)
         if "@" not in spec.reward:  # A shipped function may be unloaded, so it is not kept.
             if len(self._resolved) >= _MOST_KEPT:
                 del self._resolved[next(iter(self._resolved))]
@@ -70,23 +70,23 @@ class Catalog:
         await self._judges.close()
         await self.functions.close()
 
-    async def _make(self, spec: Spec, within: tuple[str, ...], framing: Framing) -> Reward:
-        """`within` names the combinations that lead to this spec."""
+    async def _make(self, spec: Spec, outermost: str, framing: Framing) -> Reward:
+        """`outermost` names the reward that the caller asked for, of which this spec may be a part."""
         if spec.reward in REWARDS:
             return await self._builtin(spec, REWARDS[spec.reward], framing)
         if combination := self._combinations.get(spec.reward):
-            parts = [await self._part(part, spec, (*within, spec.reward), framing) for part in combination.parts]
+            parts = [await self._part(part, spec, outermost, framing) for part in combination.parts]
             return combine(spec, combination, parts)
         if self.functions.has(spec.reward):
             return await self.functions.function(spec, spec.timeout or self._timeout)
         raise unknown("reward", spec.reward, [*REWARDS, *self._combinations, *self.functions.plugin_names])
 
-    async def _part(self, part: Part, whole: Spec, within: tuple[str, ...], framing: Framing) -> Reward:
+    async def _part(self, part: Part, whole: Spec, outermost: str, framing: Framing) -> Reward:
         spec = part.spec
         if "completion" in spec.options:
-            raise part.written.mistake(f"All parts read one completion. Use the spec {within[0]}:completion=COLUMN.")
+            raise part.written.mistake(f"All parts read one completion. Use the spec {outermost}:completion=COLUMN.")
         try:
-            return await self._make(replace(spec, timeout=spec.timeout or whole.timeout), within, framing)
+            return await self._make(replace(spec, timeout=spec.timeout or whole.timeout), outermost, framing)
         except SpecError as error:
             raise part.written.mistake(str(error)) from None
 
