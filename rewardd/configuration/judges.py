@@ -32,7 +32,8 @@ def read_judge(name: str, value: YamlValue, environment: Mapping[str, str]) -> J
         example = '{url: "http://HOST:8000/v1", model: NAME}'
         raise value.mistake(f"A judge needs {' and '.join(missing)}. Write at least {example}.")
     url = _url(entries["url"])
-    headers = _headers(entries["headers"], environment) if "headers" in entries else {}
+    written = entries["headers"].entries() if "headers" in entries else {}
+    headers = {key.title(): _header(key, entry, environment) for key, entry in written.items()}
     secrets = tuple(headers.values())
     if "key_env" in entries:
         variable = entries["key_env"].text("the name of the variable that holds the key, such as JUDGE_KEY")
@@ -63,10 +64,6 @@ def _url(value: YamlValue) -> URL:
         if url.scheme in ("http", "https") and url.host:
             return url.with_path(re.sub(r"(/chat/completions|/classify)?/*$", "", url.path)).with_query(url.query)
     raise value.mistake(f"This must be {what}.")
-
-
-def _headers(value: YamlValue, environment: Mapping[str, str]) -> dict[str, str]:
-    return {name.title(): _header(name, entry, environment) for name, entry in value.entries().items()}
 
 
 def _header(name: str, value: YamlValue, environment: Mapping[str, str]) -> str:

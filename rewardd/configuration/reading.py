@@ -136,11 +136,10 @@ class _RewardsReader:
             used = self._part(f"{name}.use", entries["use"])
         else:
             form = Form.SUM if main == ["use"] else Form(main[0])
-            inner = (
-                self._route(name, entries)
-                if form is Form.ROUTE
-                else Combination(form, self._parts(name, entries[main[0]]))
-            )
+            if form is Form.ROUTE:
+                inner = self._route(name, entries)
+            else:
+                inner = Combination(form, self._parts(name, entries[main[0]]))
             if "require" not in entries:
                 return inner
             used = self._named(f"{name}.{main[0]}", inner, value)

@@ -123,14 +123,11 @@ class YamlValue:
 
     def elements(self) -> list[YamlValue]:
         """A list's values. Anything else is a list of one."""
-        nodes = self.node.value if self.is_list else [self.node]
-        if not nodes:
+        if not self.is_list:
+            return [self]
+        if not self.node.value:
             raise self.mistake("This list must have at least one entry.")
-        return (
-            [YamlValue(self.file, (*self.keys, str(n)), node) for n, node in enumerate(nodes, 1)]
-            if self.is_list
-            else [self]
-        )
+        return [YamlValue(self.file, (*self.keys, str(n)), node) for n, node in enumerate(self.node.value, 1)]
 
     def plain(self) -> Any:
         """The value as YAML reads it, with numbers and booleans."""

@@ -1,22 +1,20 @@
 """The two kinds of request: OpenAI's chat completion for a judge, and vLLM's classification for a reward model."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
-from yarl import URL
 
 from .responses import Ending, ModelResponse
 
 _SMALLEST_CONTEXT_TOKENS = 512
 
 
-@dataclass(frozen=True)
-class Api:
+class Api(NamedTuple):
     """A route of a model's server. `read` takes a body and the request's parameters, and raises for another shape."""
 
     what: str
-    locate: Callable[[URL], URL]
+    route: Callable[[str], str]  # From the path of the entry's url.
     defaults: Mapping[str, object]
     read: Callable[[bytes, Mapping[str, object]], ModelResponse]
 
@@ -82,25 +80,13 @@ def _had_no_room(content: str, usage: _TokenCounts, parameters: Mapping[str, obj
     return read > written if read + written >= _SMALLEST_CONTEXT_TOKENS else not content.strip()
 
 
-def _read_classification(body: bytes, parameters: Mapping[str, object]) -> ModelResponse:
+def _read_score(body: bytes, parameters: Mapping[str, object]) -> ModelResponse:
     found = msgspec.json.decode(body, type=_Classification)
     tokens = max((found.usage and found.usage.prompt_tokens) or 0, 0)
     return ModelResponse(Ending.ANSWERED, score=found.data[0].probs[-1], prompt_tokens=tokens)
 
 
-def _at(url: URL, path: str) -> URL:
-    return url.with_path(path).with_query(url.query)
-
-
-CHAT = Api(
-    "a chat completion",
-    lambda url: _at(url, url.path.rstrip("/") + "/chat/completions"),
-    {"temperature": 0},
-    _read_chat,
-)
+CHAT = Api("a chat completion", lambda path: f"{path}/chat/completions", {"temperature": 0}, _read_chat)
 CLASSIFY = Api(
-    "a classification",
-    lambda url: _at(url, url.path.rstrip("/").removesuffix("/v1") + "/classify"),
-    {"use_activation": False},
-    _read_classification,
+    "a classification", lambda path: f"{path.removesuffix('/v1')}/classify", {"use_activation": False}, _read_score
 )

@@ -51,13 +51,14 @@ class ModelEndpoint:
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"Content-Type": "application/json", **judge.headers},
         )
-        self._urls = {api.what: api.locate(judge.url) for api in (CHAT, CLASSIFY)}
+        url, path = judge.url, judge.url.path.rstrip("/")
+        self._urls = {api.what: url.with_path(api.route(path)).with_query(url.query) for api in (CHAT, CLASSIFY)}
         hidden = {
             secret[start : start + _SECRET_PIECE]
-            for secret in (*judge.url.query.values(), *(word for text in judge.secrets for word in text.split()))
+            for secret in (*url.query.values(), *(word for text in judge.secrets for word in text.split()))
             for start in range(max(len(secret) - _SECRET_PIECE, 0) + 1)
         }
-        hidden |= {judge.url.host or "", f":{judge.url.port}", "://", "***", *(url.path for url in self._urls.values())}
+        hidden |= {url.host or "", f":{url.port}", "://", "***", *(route.path for route in self._urls.values())}
         self._hidden = re.compile("|".join(map(re.escape, hidden - {""})), re.IGNORECASE)
 
     async def post(self, api: Api, messages: Sequence[ChatTurn]) -> ModelResponse:

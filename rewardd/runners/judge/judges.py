@@ -16,7 +16,6 @@ from ..functions.binding import Binding
 from ..seam import Reward
 from .apis import CHAT, CLASSIFY
 from .entry import Judge
-from .grading import by_score, by_verdicts
 from .responses import ModelResponse
 from .runner import JudgeRunner
 from .transport import Inquiry, Transport
@@ -42,18 +41,15 @@ class Judges:
         if not (transport := self._transports.get(name)):
             raise unknown("judge", name, self._transports)
         judge = transport.judge
+        api, template, verdict = CLASSIFY, None, judge.verdict
         if isinstance(options, JudgeOptions):
-            template, verdict = _template_and_verdict(spec, options, judge)
-            api, grade = CHAT, functools.partial(by_verdicts, verdict, transport.endpoint.quote)
+            api, (template, verdict) = CHAT, _template_and_verdict(spec, options, judge)
             binding = _for_template(binding, options, template, verdict)
-        elif judge.verdict.scale:
-            api, template, grade = CLASSIFY, None, functools.partial(by_score, judge.verdict.scale)
-        else:
+        elif not verdict.scale:
             raise SpecError(f"A reward model's score has no bounds. Give {name!r} a `scale: [LOW, HIGH]`.")
         reading = await in_sandbox(binding)
         inquiry = Inquiry(transport, api, spec.timeout or judge.timeout, HARMLESS.messages(judge.system, template))
-        runner = JudgeRunner(reading.runner, options, template, grade, transport, inquiry)
-        return replace(reading, runner=runner)
+        return replace(reading, runner=JudgeRunner(reading.runner, options, template, verdict, transport, inquiry))
 
     async def close(self) -> None:
         for transport in self._transports.values():
@@ -91,8 +87,5 @@ def _for_template(binding: Binding, options: JudgeOptions, template: str, verdic
         for field in binding.description.fields
         if field.name not in unshown
     )
-    return replace(
-        binding,
-        description=replace(binding.description, fields=fields),
-        options={**binding.options, "$shown": msgspec.to_builtins(shown)},
-    )
+    told = {**binding.options, "$shown": msgspec.to_builtins(shown)}
+    return replace(binding, description=replace(binding.description, fields=fields), options=told)

@@ -22,7 +22,7 @@ class ModelResponse:
     ending: Ending
     reason: str = ""  # A fixed phrase. An answer has one only if it is of no use.
     content: str = ""  # What the server wrote. It must be redacted before it is shown.
-    score: float = 0.0  # A reward model's.
+    score: float | None = None  # A reward model's.
     cure: str = ""  # What to do if every request ends in this way.
     retry_after: float = 0.0
     prompt_tokens: int = 0

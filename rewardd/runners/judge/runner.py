@@ -15,11 +15,12 @@ from trainer_client.process import clock
 from ...rewards.judge.criteria import Criterion
 from ...rewards.judge.questions import Question
 from ...rewards.judge.reward import Asking
+from ...rewards.judge.verdicts import VerdictFormat
 from ...rewards.options import PassFail
 from ..call import Call, all_of
 from ..seam import Runner, clip
-from .grading import Grade, failure, graded
-from .responses import Ending, ModelResponse
+from .grading import result_of
+from .responses import ModelResponse
 from .transport import Inquiry, Transport
 
 _CHARS_PER_TOKEN = 4  # For a server that reports no usage.
@@ -44,7 +45,7 @@ class JudgeRunner:
     reader: Runner
     options: PassFail
     template: str | None
-    grade: Grade
+    verdict: VerdictFormat
     transport: Transport
     inquiry: Inquiry
     _unjudged_in_a_row: int = 0
@@ -107,10 +108,11 @@ class JudgeRunner:
         """A few texts without a verdict are no outage, unless the harmless question gets none either."""
         if self._unjudged_in_a_row >= _MOST_UNJUDGED_IN_A_ROW:
             return True
-        return self._judged((), [await self.inquiry.ask_harmless(call.began, call)]).reward is None
+        harmless = await self.inquiry.ask_harmless(call.began, call)
+        return result_of([harmless], (), self.verdict, self.transport.endpoint.quote).reward is None
 
     def _result(self, item: _Waiting, responses: Sequence[ModelResponse]) -> Result:
-        result = self._judged(item.criteria, responses)
+        result = result_of(responses, item.criteria, self.verdict, self.transport.endpoint.quote)
         return replace(
             result,
             reward=None if result.reward is None else self.options.scaled(result.reward),
@@ -118,18 +120,3 @@ class JudgeRunner:
             detail=clip(result.detail),
             seconds=item.read.seconds + max(response.seconds for response in responses),
         )
-
-    def _judged(self, criteria: Sequence[Criterion], responses: Sequence[ModelResponse]) -> Result:
-        quote = self.transport.endpoint.quote
-        # With no reward for a declined text, a policy could escape a low one at will.
-        if declined := next((response for response in responses if response.ending is Ending.DECLINED), None):
-            return graded(0, declined.reason, quote(declined.content))
-        if failed := next((response for response in responses if response.reason), None):
-            return failure(failed.reason, quote(failed.content))
-        result = self.grade(criteria, responses)
-        cost = {
-            "requests": len(responses),
-            "prompt_tokens": sum(response.prompt_tokens for response in responses),
-            "completion_tokens": sum(response.completion_tokens for response in responses),
-        }
-        return replace(result, extras={**result.extras, "cost": cost})

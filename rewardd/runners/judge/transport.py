@@ -6,7 +6,7 @@ A server's words never decide that. A harmless question does: if it fails too, t
 import asyncio
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import tenacity
 
@@ -72,22 +72,14 @@ class Transport:
         return await retrying(attempt)
 
 
-@dataclass(frozen=True)
-class _Control:
-    """The harmless question's latest response."""
-
-    response: ModelResponse
-    began: float
-    ended: float
-
-
 class Inquiry:
     """The questions of one spec, from all callers. They have one template and one timeout, and so one breaker."""
 
     def __init__(self, transport: Transport, api: Api, timeout: float, harmless: Sequence[ChatTurn]) -> None:
         """`harmless` is a short question of that template, which no server has a reason to refuse."""
         self._transport, self._api, self._timeout, self._harmless = transport, api, timeout, harmless
-        self._control = _Control(NO_REPLY, -math.inf, -math.inf)
+        self._control = NO_REPLY  # The latest response to the harmless question.
+        self._control_began = self._control_ended = -math.inf
         self._controlling = asyncio.Lock()
 
     async def ask(self, messages: Sequence[ChatTurn], call: Call) -> ModelResponse:
@@ -99,8 +91,8 @@ class Inquiry:
         if self._is_in_doubt:
             async with self._controlling:  # Nothing new is sent to a server that may be down.
                 pass
-        if self._is_down and self._control.ended > call.began and self._control.began > transport.last_answer:
-            return self._control.response  # The breaker is open for the calls that were under way.
+        if self._is_down and self._control_ended > call.began and self._control_began > transport.last_answer:
+            return self._control  # The breaker is open for the calls that were under way.
         for _ in range(2):
             began = clock.now()
             response = self._usable(await transport.send(self._api, messages, self._timeout, call))
@@ -119,25 +111,23 @@ class Inquiry:
 
     @property
     def _is_down(self) -> bool:
-        return self._control.response.ending is not Ending.ANSWERED
+        return self._control.ending is not Ending.ANSWERED
 
     async def ask_harmless(self, since: float, call: Call) -> ModelResponse:
         """Its response, from after that time. The questions that wait together share one."""
         async with self._controlling:
-            if self._control.began < since and not (self._is_down and self._control.ended >= since):
-                began = clock.now()
+            if self._control_began < since and not (self._is_down and self._control_ended >= since):
+                began, timeout = clock.now(), _HARMLESS_SHARE * self._timeout
                 for pause in (0, _FIRST_BACKOFF_SECONDS):  # A refusal that passes must not end the run.
                     await asyncio.sleep(pause)
-                    response = await self._transport.send(
-                        self._api, self._harmless, _HARMLESS_SHARE * self._timeout, call
-                    )
+                    response = await self._transport.send(self._api, self._harmless, timeout, call)
                     if response.ending is not Ending.REJECTED:
                         break
                 if response.ending is Ending.REJECTED:
                     reason = f"even a short, plain question is rejected, since {response.reason}"
                     response = replace(response, ending=Ending.MISCONFIGURED, reason=reason)
-                self._control = _Control(self._usable(response), began, clock.now())
-            return self._control.response
+                self._control, self._control_began, self._control_ended = self._usable(response), began, clock.now()
+            return self._control
 
     def _usable(self, response: ModelResponse) -> ModelResponse:
         if response.ending is not Ending.MISCONFIGURED:
