@@ -10,6 +10,8 @@ from trainer_client.contract.results import Result
 
 from .options import Options, OptionsT, PassFail
 from .probes import Probes
+from .reading import NoAnswer
+from .reply import Reply
 
 
 class RunnerName(Enum):
@@ -36,8 +38,9 @@ def usual_floor(options: Options) -> float:
 class Definition(Generic[OptionsT]):
     """One built-in reward.
 
-    `function(reply, options, **fields)` returns the item's result. An optional field that the item lacks is not passed.
-    Where the options are `PassFail`, it returns a value from 0 to 1, and `wrong` and `right` are applied afterwards.
+    `function(reply, options, **fields)` returns the item's result, or raises `NoAnswer` or `Unusable`. An optional
+    field that the item lacks is not passed. Where the options are `PassFail`, it returns a value from 0 to 1, and
+    `wrong` and `right` are applied afterwards.
     """
 
     name: str
@@ -55,6 +58,14 @@ class Definition(Generic[OptionsT]):
     # Completions and fields that an idle child scores with the default options, so that its first item is not slow.
     rehearsal: Sequence[tuple[str, Mapping[str, Any]]] = ()
     notices: Callable[[OptionsT], Collection[str]] = lambda options: ()  # What the rank should be told, once.
+
+    def score(self, reply: Reply, options: OptionsT, fields: Mapping[str, Any]) -> Result:
+        """The function's result. A reply that gives no answer is not paid."""
+        assert self.function is not None
+        try:
+            return self.function(reply, options, **fields)
+        except NoAnswer as absence:
+            return unpaid(absence.reason, detail=str(absence))
 
 
 def paid(answer: str = "") -> Result:

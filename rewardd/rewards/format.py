@@ -1,6 +1,6 @@
 """format: 1.0 if the completion is laid out as asked. All of it is plain searching, in linear time."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from trainer_client.contract.descriptions import Role
 from trainer_client.contract.results import Result
@@ -25,92 +25,80 @@ class FormatOptions(PassFail, frozen=True, kw_only=True):
         self.refuse_with_style("layout", "stop")
 
 
-class _Flaw(NamedTuple):
-    """What is wrong with a layout. The reason is a fixed phrase, and the detail names the tags and a remedy."""
-
-    reason: str
-    detail: str = ""
-
-
 def format_(reply: Reply, options: FormatOptions) -> Result:
-    if style := options.style:
-        text = reply.tags.think_open + reply.content if style == "mini-r1" else reply.raw
-        if _STYLES[style](text, reply.tags):
-            return _PASS
-        flaw = _flaw(text.strip(), reply, None) or _Flaw(
-            "it is not the style's layout", f"not the layout of style={style}, in which line breaks count"
-        )
-        return unpaid(flaw.reason, detail=flaw.detail)
-    found = _flaw(layout_of(reply).strip(), reply, options)
-    return unpaid(found.reason, detail=found.detail) if found else _PASS
-
-
-def _flaw(text: str, reply: Reply, options: FormatOptions | None) -> _Flaw | None:
-    """Without options, only the think block is looked at."""
+    """A flaw's reason is a fixed phrase, and its detail names the tags and a remedy."""
     tags = reply.tags
+    if style := options.style:
+        text = tags.think_open + reply.content if style == "mini-r1" else reply.raw
+        if _STYLES[style](text, tags):
+            return _PASS
+    else:
+        text = layout_of(reply)
+    text = text.strip()
     if not text.startswith(tags.think_open):
         return _opening_flaw(text, tags)
     thought, closed, rest = text[len(tags.think_open) :].partition(tags.think_close)
-    if (flaw := _think_flaw(thought, bool(closed), rest, reply)) or not options:
+    if flaw := _think_flaw(thought, bool(closed), rest, reply):
         return flaw
-    if options.layout == "boxed":
-        return _box_flaw(rest)
-    return _answer_flaw(thought, rest.lstrip(), tags, may_stop=options.stop is not None)
+    if style:
+        detail = f"not the layout of style={style}, in which line breaks count"
+        return unpaid("it is not the style's layout", detail=detail)
+    if options.layout == "tags":
+        return _answer_flaw(thought, rest.lstrip(), tags, may_stop=options.stop is not None) or _PASS
+    if not (run := last_run(rest)):
+        return unpaid("no box follows the think block")
+    return _PASS if run[-1].content else unpaid("the last box is empty or cut off")
 
 
-def _opening_flaw(text: str, tags: Tags) -> _Flaw:
+def _opening_flaw(text: str, tags: Tags) -> Result:
     opening, closing, _, _ = tags
     if opening in text:
-        return _Flaw("there is text before the think block", f"there is text before {opening}")
+        return unpaid("there is text before the think block", detail=f"there is text before {opening}")
     if closing in text:
-        remedy = "if the prompt opens the block, try format:prefilled=true"
-        return _Flaw("the think block is never opened", f"{closing} has no {opening}: {remedy}")
-    remedy = "if the prompt asks for other tags, set think_tags"
-    return _Flaw("there is no think block", f"there is no {opening} block: {remedy}")
+        detail = f"{closing} has no {opening}: if the prompt opens the block, try format:prefilled=true"
+        return unpaid("the think block is never opened", detail=detail)
+    detail = f"there is no {opening} block: if the prompt asks for other tags, set think_tags"
+    return unpaid("there is no think block", detail=detail)
 
 
-def _think_flaw(thought: str, closed: bool, rest: str, reply: Reply) -> _Flaw | None:
+def _think_flaw(thought: str, closed: bool, rest: str, reply: Reply) -> Result | None:
     opening, closing, _, _ = reply.tags
     if reply.prefilled and thought.lstrip().startswith(opening):
         detail = f"it opens {opening} itself, though that is taken as prefilled: try format:prefilled=false"
-        return _Flaw("the think block is opened twice", detail)
+        return unpaid("the think block is opened twice", detail=detail)
     if _holds(thought, opening) or opening in rest or closing in rest:
-        return _Flaw("a think tag comes more than once", f"{opening} or {closing} comes more than once")
+        return unpaid("a think tag comes more than once", detail=f"{opening} or {closing} comes more than once")
     if not closed:
-        return _Flaw("the think block is never closed", f"{opening} is never closed: the completion may be cut off")
-    return None if thought and not thought.isspace() else _Flaw("the think block is empty")
+        detail = f"{opening} is never closed: the completion may be cut off"
+        return unpaid("the think block is never closed", detail=detail)
+    return None if thought and not thought.isspace() else unpaid("the think block is empty")
 
 
-def _answer_flaw(thought: str, rest: str, tags: Tags, *, may_stop: bool) -> _Flaw | None:
+def _answer_flaw(thought: str, rest: str, tags: Tags, *, may_stop: bool) -> Result | None:
     _, _, opening, closing = tags
     if not rest.startswith(opening):
         if opening in rest:
-            return _Flaw("there is text between the blocks", f"there is text between {tags.think_close} and {opening}")
+            detail = f"there is text between {tags.think_close} and {opening}"
+            return unpaid("there is text between the blocks", detail=detail)
         if last_run(rest):
             detail = f"a box stands in place of an {opening} block: try format:layout=boxed"
-            return _Flaw("a box stands in place of the answer block", detail)
+            return unpaid("a box stands in place of the answer block", detail=detail)
         detail = f"no {opening} block follows the think block: if the prompt asks for other tags, set answer_tags"
-        return _Flaw("there is no answer block", detail)
+        return unpaid("there is no answer block", detail=detail)
     answer, closed, after = rest[len(opening) :].partition(closing)
     if opening in answer or _holds(thought, opening) or _holds(thought, closing):
-        return _Flaw("an answer tag comes more than once", f"{opening} or {closing} comes more than once")
+        return unpaid("an answer tag comes more than once", detail=f"{opening} or {closing} comes more than once")
     if after:
-        return _Flaw("there is text after the answer block", f"there is text after {closing}")
+        return unpaid("there is text after the answer block", detail=f"there is text after {closing}")
     if not closed and not may_stop:
         detail = f"{closing} is missing: if it is the stop string, try format:stop=answer"
-        return _Flaw("the answer block is never closed", detail)
-    return None if answer and not answer.isspace() else _Flaw("the answer block is empty")
+        return unpaid("the answer block is never closed", detail=detail)
+    return None if answer and not answer.isspace() else unpaid("the answer block is empty")
 
 
 def _holds(thought: str, tag: str) -> bool:
     """A thought is long, and a search for one character is many times quicker than one for a word."""
     return tag[0] in thought and tag in thought
-
-
-def _box_flaw(rest: str) -> _Flaw | None:
-    if not (run := last_run(rest)):
-        return _Flaw("no box follows the think block")
-    return None if run[-1].content else _Flaw("the last box is empty or cut off")
 
 
 def _trl(text: str, tags: Tags) -> bool:

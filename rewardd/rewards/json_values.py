@@ -11,7 +11,7 @@ from .answers import final_answer
 from .definition import Unusable
 from .reading import NoAnswer, visible
 from .reading.boxes import last_run
-from .reading.literals import Fence, blanked
+from .reading.literals import blanked
 from .reply import Reply
 
 Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | None"
@@ -70,22 +70,18 @@ def json_answer(reply: Reply) -> tuple[str, Json]:
         return (text := unfenced(body).strip()), parse(text)
     blank, fences = blanked(body)
     # A fence that names no language may be an example's input or output, so one that starts like JSON comes first.
-    codes = [fence.code.strip() for fence in fences if not fence.language or fence.language.startswith("json")]
-    codes = [f.code.strip() for f in fences if _is_json_fence(f)] or codes
+    fences = [fence for fence in fences if not fence.language or fence.language.startswith("json")]
+    likely = [fence for fence in fences if fence.language or fence.code.lstrip().startswith(("{", "["))] or fences
     if last_run(body, blank):
         text = final_answer(reply).text
-    elif codes:
-        text = codes[-1]
+    elif likely:
+        text = likely[-1].code.strip()
     elif not text.startswith(("{", "[")):  # Broken JSON must not pass for a statement of its "answer" key.
         text = final_answer(reply).text
         if text.startswith(("{", "[")):  # A stated answer ends with its first line, and JSON may go on.
             with contextlib.suppress(NotJson):
                 return (rest := text + body.partition(text)[2].rstrip()), parse(rest)
     return text, parse(text)
-
-
-def _is_json_fence(fence: Fence) -> bool:
-    return fence.language.startswith("json") if fence.language else fence.code.lstrip().startswith(("{", "["))
 
 
 def comparable(value: Json) -> Hashable:

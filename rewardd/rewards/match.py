@@ -17,7 +17,7 @@ from .definition import Definition, Unusable, paid, unpaid
 from .json_values import Json, NotJson, comparable, json_answer, parse, stored
 from .options import PassFail
 from .probes import Probe, Probes, Remark, Sample, worthless
-from .reading import NoAnswer, visible
+from .reading import visible
 from .reply import Reply
 
 _DIFFERS = "differs from the gold"
@@ -44,13 +44,10 @@ class MatchOptions(PassFail, frozen=True, kw_only=True):
 
 
 def match(reply: Reply, options: MatchOptions, solution: Json) -> Result:
-    try:
-        return _match_json(reply, solution) if options.how == "json" else _match_text(reply, options, solution)
-    except NoAnswer as error:
-        return unpaid(error.reason, detail=str(error))
-
-
-def _match_text(reply: Reply, options: MatchOptions, solution: Json) -> Result:
+    if options.how == "json":
+        values = [comparable(gold) for gold in _values(solution)]
+        answer, value = json_answer(reply)
+        return paid(answer) if comparable(value) in values else unpaid(_DIFFERS, answer)
     normalised = _exact if options.how == "exact" else _squad
     texts = _texts(solution)
     golds = [normalised(gold) for gold in texts]
@@ -61,19 +58,12 @@ def _match_text(reply: Reply, options: MatchOptions, solution: Json) -> Result:
     if (said := normalised(answer.replace("\\ ", " "))) in golds:  # In a box, a space may be written as in LaTeX.
         return paid(answer)
     # A stated answer ends at its first full stop, which may be that of "St. Louis".
-    if normalised(line := body[body.rfind(answer) :].partition("\n")[0]) in golds and line.startswith(
-        (answer + ".", answer + "!")
-    ):
+    line = body[body.rfind(answer) :].partition("\n")[0]
+    if line.startswith((answer + ".", answer + "!")) and normalised(line) in golds:
         return paid(line)
     if options.how == "f1" and (best := max(_f1(said, gold) for gold in golds)):
         return Result(best, answer=answer, reason="shares only some words with the gold" if best < 1 else "")
     return unpaid(_DIFFERS, answer)
-
-
-def _match_json(reply: Reply, solution: Json) -> Result:
-    golds = [comparable(gold) for gold in _values(solution)]
-    answer, value = json_answer(reply)
-    return paid(answer) if comparable(value) in golds else unpaid(_DIFFERS, answer)
 
 
 def _exact(text: str) -> str:

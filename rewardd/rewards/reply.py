@@ -39,20 +39,14 @@ class Reply(NamedTuple):
         return self.tags.think_open + self.content if self.prefilled else self.content
 
 
-def blocks_in_line(line: str, tags: Tags) -> list[str]:
-    """The answer blocks that a lazy regular expression would find, in linear time."""
-    blocks, position = [], 0
-    while (start := line.find(tags.answer_open, position)) >= 0:
-        start += len(tags.answer_open)
-        if (end := line.find(tags.answer_close, start)) < 0:
-            break
-        blocks.append(line[start:end])
-        position = end + len(tags.answer_close)
-    return blocks
+def one_line_blocks(text: str, tags: Tags) -> list[str]:
+    """The answer blocks that a lazy pattern finds. One that is not closed uses up its line, so the time is linear."""
+    pattern = f"(?m){re.escape(tags.answer_open)}(.*?)({re.escape(tags.answer_close)}|$)"
+    return [block for block, closing in re.findall(pattern, text) if closing]
 
 
 def first_one_line_block(text: str, tags: Tags) -> str | None:
-    return next((block for line in text.split("\n") for block in blocks_in_line(line, tags)), None)
+    return next(iter(one_line_blocks(text, tags)), None)
 
 
 def _pair(text: str) -> tuple[str, str]:

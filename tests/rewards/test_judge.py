@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rewardd.rewards.definition import Unusable
 from rewardd.rewards.judge.criteria import read_criteria
 from rewardd.rewards.judge.questions import Basis, Question
-from rewardd.rewards.judge.reward import Asking, JudgeOptions, judge
+from rewardd.rewards.judge.reward import JUDGE, Asking, JudgeOptions
 from rewardd.rewards.judge.verdicts import Scale, VerdictFormat
 from rewardd.rewards.reply import Reply
 
@@ -50,7 +50,7 @@ OPENERS = [
 def shown(completion, solution="Paris", **fields):
     """The question for the judge, or else the reason why there is none."""
     options = JudgeOptions(using="j", rubric="rubric" if "rubric" in fields else None)
-    result = judge(Reply(completion), options, None if options.rubric else solution, **fields)
+    result = JUDGE.score(Reply(completion), options, {"solution": None if options.rubric else solution, **fields})
     assert result.reward in (None, 0)
     return result.reason or msgspec.convert(result.extras, Asking).question
 

@@ -17,8 +17,8 @@ from ..definition import Definition, Unusable, paid, unpaid
 from ..maths.sought import AnswerType, Sought
 from ..options import PassFail
 from ..probes import Probes, Remark, Sample
-from ..reading import NoAnswer, visible
-from ..reply import Reply, blocks_in_line, first_one_line_block
+from ..reading import visible
+from ..reply import Reply, first_one_line_block, one_line_blocks
 from .solver import TooHard, solve
 
 _LONGEST = 1000
@@ -54,21 +54,15 @@ def countdown(reply: Reply, options: CountdownOptions, nums: object, target: obj
     if options.style == "mini-r1":
         return _styled(first_one_line_block(reply.content, reply.tags), numbers, goal, consolation=0.0)
     if options.style == "tinyzero":
-        blocks = blocks_in_line(reply.content.rpartition("\n")[2], reply.tags)
+        blocks = one_line_blocks(reply.content.rpartition("\n")[2], reply.tags)
         return _styled(blocks[-1] if blocks else None, numbers, goal, consolation=0.1)
-    try:
-        answer = _marked_answer(reply)
-    except NoAnswer as absence:
-        return unpaid(absence.reason, detail=str(absence))
-    problem = _problem(answer, numbers, goal)
-    return unpaid(problem, answer) if problem else paid(answer)
-
-
-def _marked_answer(reply: Reply) -> str:
     part, sought = visible(reply), Sought(AnswerType.ARITHMETIC)
     if part.has_block:
-        return find_answer(part, sought).text
-    return boxed_answer(part, sought, otherwise="there is no answer block and no box").text
+        answer = find_answer(part, sought).text
+    else:
+        answer = boxed_answer(part, sought, otherwise="there is no answer block and no box").text
+    problem = _problem(answer, numbers, goal)
+    return unpaid(problem, answer) if problem else paid(answer)
 
 
 def read_task(nums: object, target: object) -> tuple[list[int], Fraction]:

@@ -110,10 +110,6 @@ def _paragraphs(text: str) -> list[str]:
     return parts_between(text.replace("* * *", "***"), "***")
 
 
-def two_paragraphs_by_stars(text: str) -> bool:
-    return len(_paragraphs(text)) == 2
-
-
 def two_paragraphs_by_blank_lines(text: str) -> bool:
     return sum(filled for filled, _ in itertools.groupby(bool(line.strip()) for line in text.split("\n"))) == 2
 
@@ -134,18 +130,6 @@ def lowercase_counting(text: str, N: Count) -> bool:
 
 def letter_counting(text: str, N: Count, relation: Bound) -> bool:
     return relation.holds(len(re.findall("[a-zA-Z]", text)), N)
-
-
-def no_dot(text: str) -> bool:
-    return "." not in text
-
-
-def no_exclamation(text: str) -> bool:
-    return "!" not in text
-
-
-def square_brackets(text: str) -> bool:
-    return all(word.startswith("[") and word.endswith("]") for word in text.split())
 
 
 def bigram_wrapping(text: str) -> bool:
@@ -179,15 +163,15 @@ CHECKS: dict[str, Callable[..., bool]] = {
     "first_word:first_word_sent": first_word_sentences,
     "last_word:last_word_answer": last_word_answer,
     "last_word:last_word_sent": last_word_sentences,
-    "paragraphs:paragraphs": two_paragraphs_by_stars,
+    "paragraphs:paragraphs": lambda text: len(_paragraphs(text)) == 2,
     "paragraphs:paragraphs2": two_paragraphs_by_blank_lines,
     "count:counting_composition": counting_composition,
     "count:count_unique": count_unique,
     "count:lowercase_counting": lowercase_counting,
     "letters:letter_counting": letter_counting,
-    "punctuation:punctuation_dot": no_dot,
-    "punctuation:punctuation_exclamation": no_exclamation,
-    "detectable_format:square_brackets": square_brackets,
+    "punctuation:punctuation_dot": lambda text: "." not in text,
+    "punctuation:punctuation_exclamation": lambda text: "!" not in text,
+    "detectable_format:square_brackets": lambda text: all(word[0] == "[" and word[-1] == "]" for word in text.split()),
     "detectable_format:bigram_wrapping": bigram_wrapping,
     "detectable_format:sentence_hyphens": sentence_hyphens,
 }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from ..json_values import NotJson, parse, unfenced
-from .arguments import Bound, Count, Language, Position, Text, Texts
+from .arguments import Bound, Count, Position, Text, Texts
 from .prose import is_in_language, occurrences, parts_between, sentences, whole_word, words
 
 _POSTSCRIPTS = {"p.s.": r"p\.\s?s\.", "p.p.s": r"p\.\s?p\.\s?s"}
@@ -24,10 +24,6 @@ def no_forbidden_words(text: str, forbidden_words: Texts) -> bool:
 
 def letter_frequency(text: str, letter: Text, let_frequency: Count, let_relation: Bound) -> bool:
     return let_relation.holds(occurrences(text, letter), let_frequency)
-
-
-def response_language(text: str, language: Language) -> bool:
-    return is_in_language(text, language)
 
 
 def number_sentences(text: str, num_sentences: Count, relation: Bound) -> bool:
@@ -102,24 +98,8 @@ def end_checker(text: str, end_phrase: Text) -> bool:
     return text.strip('"').lower().endswith(end_phrase.strip().lower())
 
 
-def quotation(text: str) -> bool:
-    return len(text) > 1 and text[0] == text[-1] == '"'
-
-
 def capital_word_frequency(text: str, capital_frequency: Count, capital_relation: Bound) -> bool:
     return capital_relation.holds(sum(map(str.isupper, re.findall(r"\w+(?:[-.]\w+)*", text))), capital_frequency)
-
-
-def english_capital(text: str) -> bool:
-    return text.isupper() and is_in_language(text, "en")
-
-
-def english_lowercase(text: str) -> bool:
-    return text.islower() and is_in_language(text, "en")
-
-
-def no_comma(text: str) -> bool:
-    return "," not in text
 
 
 CHECKS: dict[str, Callable[..., bool]] = {
@@ -127,7 +107,7 @@ CHECKS: dict[str, Callable[..., bool]] = {
     "keywords:frequency": keyword_frequency,
     "keywords:forbidden_words": no_forbidden_words,
     "keywords:letter_frequency": letter_frequency,
-    "language:response_language": response_language,
+    "language:response_language": is_in_language,
     "length_constraints:number_sentences": number_sentences,
     "length_constraints:number_words": number_words,
     "length_constraints:number_paragraphs": number_paragraphs,
@@ -143,9 +123,9 @@ CHECKS: dict[str, Callable[..., bool]] = {
     "combination:two_responses": two_responses,
     "combination:repeat_prompt": repeat_prompt,
     "startend:end_checker": end_checker,
-    "startend:quotation": quotation,
+    "startend:quotation": lambda text: len(text) > 1 and text[0] == text[-1] == '"',
     "change_case:capital_word_frequency": capital_word_frequency,
-    "change_case:english_capital": english_capital,
-    "change_case:english_lowercase": english_lowercase,
-    "punctuation:no_comma": no_comma,
+    "change_case:english_capital": lambda text: text.isupper() and is_in_language(text, "en"),
+    "change_case:english_lowercase": lambda text: text.islower() and is_in_language(text, "en"),
+    "punctuation:no_comma": lambda text: "," not in text,
 }

@@ -6,6 +6,8 @@ import functools
 import re
 from typing import TYPE_CHECKING
 
+from .arguments import Language
+
 if TYPE_CHECKING:
     from langdetect import DetectorFactory
     from nltk.tokenize.punkt import PunktSentenceTokenizer
@@ -56,7 +58,7 @@ def sentences(text: str) -> list[str]:
     return found
 
 
-def is_in_language(text: str, code: str) -> bool:
+def is_in_language(text: str, language: Language) -> bool:
     """A text with no letters is in no language. The code "zh" stands for both "zh-cn" and "zh-tw"."""
     from langdetect import LangDetectException
 
@@ -66,7 +68,7 @@ def is_in_language(text: str, code: str) -> bool:
         found: str = detector.detect()
     except LangDetectException:
         return False
-    return code in (found, found.partition("-")[0])
+    return language in (found, found.partition("-")[0])
 
 
 @functools.cache

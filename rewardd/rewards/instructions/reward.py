@@ -70,9 +70,8 @@ def _remarks(sample: Sample[InstructionsOptions]) -> Iterator[Remark]:
     if any(name.startswith(IFBENCH) for name in unknown):
         yield Remark("IFBench's test ids are not built", fatal=True)
     else:
-        yield from (
-            Remark(f"the instruction id {name} is unknown", "Drop the rows that use it.", True) for name in unknown
-        )
+        for name in unknown:
+            yield Remark(f"the instruction id {name} is unknown", "Drop the rows that use it.", fatal=True)
 
 
 def _anywhere(name: str) -> Field:

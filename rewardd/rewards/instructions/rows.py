@@ -99,6 +99,6 @@ def _decoded(value: Json) -> Json:
 
 @functools.cache
 def _arguments_of(name: str) -> type[msgspec.Struct]:
-    _, *parameters = inspect.signature(CHECKS[name]).parameters.values()
+    _, *parameters = inspect.signature(CHECKS[name], eval_str=True).parameters.values()
     fields = [(parameter.name, parameter.annotation) for parameter in parameters]
     return msgspec.defstruct("Arguments", fields, forbid_unknown_fields=True)

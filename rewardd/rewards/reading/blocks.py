@@ -53,11 +53,8 @@ def past_thinking(turn: Turn, reply: Reply) -> Turn:
         thought = turn.segments[-1].text
         blank = blanked(thought).text
         start = blank.rfind(tags.answer_open)
-        if (
-            start >= 0
-            and not blank[start:].partition(tags.answer_close)[2].strip()
-            and tags.answer_close in blank[start:]
-        ):
+        _, closing, after = blank[start:].partition(tags.answer_close)
+        if start >= 0 and closing and not after.strip():
             block = own_turns(Reply(thought[start:], tags=tags))[-1]
             if not block.thinking:
                 return Turn(turn.speaker, [*turn.segments[:-1], Segment(THINK, thought[:start]), *block.segments], True)

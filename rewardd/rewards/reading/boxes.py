@@ -144,10 +144,8 @@ def _second_thought(text: str, end: int) -> re.Match[str] | None:
 
 
 def _widened(text: str, box: Box) -> Box:
-    if not (
-        box.content
-        and (_MAY_TOUCH.search(text, max(box.start - 4, 0), box.start) or "/" in text[box.end : box.end + 3])
-    ):
+    may_touch = _MAY_TOUCH.search(text, max(box.start - 4, 0), box.start) or "/" in text[box.end : box.end + 3]
+    if not (box.content and may_touch):
         return box
     for left, right in _TOUCHING:
         if (after := right.match(text, box.end)) and (before := left.search(text, max(box.start - 60, 0), box.start)):

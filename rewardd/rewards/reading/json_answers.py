@@ -26,7 +26,9 @@ def last_json_answer(text: str, after: int) -> JsonAnswer | None:
     """Only an object that ends past the given position counts."""
     if "{" not in text or not _KEY.search(text):
         return None
-    found = _decoded(text) or _written_loosely(text, after)
+    found = _decoded(text)
+    if not found and (members := list(_MEMBER.finditer(text, after))):
+        found = JsonAnswer(members[-1][3] or members[-1][4] or "", *members[-1].span())
     return found if found and found.end > after else None
 
 
@@ -44,11 +46,6 @@ def _decoded(text: str) -> JsonAnswer | None:
         if values := [value for key, value in members.items() if key.lower() in _KEYS]:
             found = JsonAnswer(_spelled(values[-1]), opening.start(), position - (len(escaped) - len(text)))
     return found
-
-
-def _written_loosely(text: str, after: int) -> JsonAnswer | None:
-    members = list(_MEMBER.finditer(text, after))
-    return JsonAnswer(members[-1][3] or members[-1][4] or "", *members[-1].span()) if members else None
 
 
 def _spelled(value: object) -> str:

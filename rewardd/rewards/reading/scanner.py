@@ -106,9 +106,8 @@ class _Scanner:
     def _find_tokens(self) -> list[re.Match[str]]:
         """From the last to the first."""
         patterns = [pattern for first, pattern in self._patterns.items() if first in self._blank]
-        return sorted(
-            [token for each in patterns for token in each.finditer(self._blank)], key=re.Match.start, reverse=True
-        )
+        tokens = [token for pattern in patterns for token in pattern.finditer(self._blank)]
+        return sorted(tokens, key=re.Match.start, reverse=True)
 
     def _between_turns(self, control: Control, token: re.Match[str]) -> None:
         start, end = token.span()

@@ -39,9 +39,8 @@ _SHAPES = [
 ]
 _MOST_LINES, _LONGEST_LINE = 12, 200
 _TITLE = re.compile(r"[A-Z]\S+ \S")  # A title may be a question.
-_RUNS_ON = re.compile(
-    r"[^\n.]*[^\W\d][!?] [^\n.]*\w(?=\n|\Z)"
-)  # It may also go on past a mark, to the end of its line.
+# It may also go on past a mark, to the end of its line.
+_RUNS_ON = re.compile(r"[^\n.]*[^\W\d][!?] [^\n.]*\w(?=\n|\Z)")
 _STRAY_BOLD = re.compile(r"^([^*]*[^\s*])\*\*(?![\w(-])")  # The opening ** was cut off with the marker.
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
 _CALCULATION = re.compile(r"\d *[-+*/×x] *\$?\d[^=\n]*=|\d[a-z]\b[^=\n]*= *-?\d+\W*\Z")
@@ -129,10 +128,11 @@ def _claim(text: str, *, after_a_colon: bool = False) -> tuple[str, str]:
 def _listed(text: str, *, past_blank_lines: bool) -> tuple[str, str] | None:
     """The lines of an answer that has several, joined by commas, and the rest."""
     first, *others = text.split("\n", _MOST_LINES)
-    shape = next((shape for shape in _SHAPES if shape.fullmatch(first.strip()[:_LONGEST_LINE])), None)
+    if not (shape := next((shape for shape in _SHAPES if shape.fullmatch(first.strip()[:_LONGEST_LINE])), None)):
+        return None
     lines, taken = [first], 0
-    for count, line in enumerate(others if shape else (), 1):
-        if shape and len(line) < _LONGEST_LINE and shape.fullmatch(line.strip()):
+    for count, line in enumerate(others, 1):
+        if len(line) < _LONGEST_LINE and shape.fullmatch(line.strip()):
             lines.append(line)
             taken = count
         elif line.strip() or not past_blank_lines:

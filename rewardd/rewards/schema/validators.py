@@ -1,5 +1,7 @@
 """Checks a row's schema, and makes its validator."""
 
+import functools
+import json
 from urllib.parse import unquote
 
 import jsonschema_rs
@@ -17,9 +19,10 @@ _KEYWORDS = frozenset(
 _WRAPPED_IN = ("json_schema", "format", "function", "schema", "parameters", "input_schema")
 
 
-def validator_of(given: Json) -> jsonschema_rs.Validator:
+@functools.lru_cache(16)  # A group's items share their schema, and checking one takes longer than using it.
+def validator_of(schema_json: str) -> jsonschema_rs.Validator:
     """Raises Unusable, so that a bad row is bad for every answer."""
-    schema = _unwrapped(given)
+    schema = _unwrapped(json.loads(schema_json))
     if not isinstance(schema, dict | bool) or (isinstance(schema, dict) and schema and _KEYWORDS.isdisjoint(schema)):
         raise Unusable("the schema must be a JSON Schema, as an object or as JSON text, with a keyword such as type")
     try:
@@ -52,10 +55,9 @@ def _check_for_a_loop(part: Json, root: Json, references: tuple[str, ...]) -> No
     """Follows the references that apply to the whole answer. The validator would take a loop of them for `true`."""
     if not isinstance(part, dict):
         return
-    for inner in (
-        inner for key in ("allOf", "anyOf", "oneOf") if isinstance(listed := part.get(key), list) for inner in listed
-    ):
-        _check_for_a_loop(inner, root, references)
+    for key in ("allOf", "anyOf", "oneOf"):
+        for inner in listed if isinstance(listed := part.get(key), list) else ():
+            _check_for_a_loop(inner, root, references)
     if isinstance(reference := part.get("$ref"), str) and reference[:2] in ("#", "#/"):
         if reference in references:
             raise Unusable("the schema refers to itself without end")

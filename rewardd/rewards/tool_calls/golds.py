@@ -1,11 +1,12 @@
 """Reads the calls that a gold asks for, and tells whether a call meets one."""
 
+import contextlib
 from typing import NamedTuple
 
 from ..definition import Unusable
-from ..json_values import Json, comparable, stored
+from ..json_values import Json, stored
 from .calls import NotACall, ToolCall, Untyped, call_of, given_members
-from .notation import whole_value
+from .notation import Notation
 
 
 class WantedCall(NamedTuple):
@@ -36,17 +37,14 @@ def wanted_calls(solution: Json) -> list[WantedCall]:
 
 
 def _wanted(entry: Json) -> WantedCall:
-    members = list(given_members(entry).items())
-    if len(members) == 1 and members[0][0] != "arguments" and _lists_values(arguments := members[0][1]):
-        assert isinstance(arguments, dict)
-        return WantedCall(ToolCall(members[0][0], arguments), lists_values=True)
+    match list(given_members(entry).items()):
+        case [(name, dict() as arguments)] if name != "arguments" and _lists_values(arguments):
+            return WantedCall(ToolCall(name, arguments), lists_values=True)
     return WantedCall(call_of(entry))
 
 
-def _lists_values(arguments: Json) -> bool:
-    return isinstance(arguments, dict) and all(
-        values is None or (isinstance(values, list) and values) for values in arguments.values()
-    )
+def _lists_values(arguments: dict[str, Json]) -> bool:
+    return all(values is None or (isinstance(values, list) and values) for values in arguments.values())
 
 
 def _is_same(gold: Json, value: Json) -> bool:
@@ -57,11 +55,7 @@ def _is_same(gold: Json, value: Json) -> bool:
         return value.keys() <= gold.keys() and all(_is_same(inner, value.get(key)) for key, inner in gold.items())
     if isinstance(gold, list) and isinstance(value, list):
         return len(gold) == len(value) and all(map(_is_same, gold, value))
-    return (
-        not isinstance(gold, list | dict)
-        and not isinstance(value, list | dict)
-        and comparable(gold) == comparable(value)
-    )
+    return gold == value and isinstance(gold, bool) == isinstance(value, bool)
 
 
 def _is_accepted(gold: Json, value: Json) -> bool:
@@ -83,8 +77,9 @@ def _is_accepted(gold: Json, value: Json) -> bool:
 
 
 def _typed(text: Untyped) -> Json:
-    try:
-        value = whole_value(text)
-    except NotACall:
-        return str(text)
-    return str(text) if isinstance(value, str) else value
+    """The value that all of the text spells, or else the text."""
+    notation = Notation(text)
+    with contextlib.suppress(NotACall):
+        if not isinstance(value := notation.value(), str) and not text[notation.at :].strip():
+            return value
+    return str(text)

@@ -1,6 +1,7 @@
 """Reads a value in the notations that lie between JSON and Python: olmo's and BFCL's arguments, and Gemma's."""
 
 import ast
+import contextlib
 import json
 import re
 import warnings
@@ -74,15 +75,6 @@ class Notation:
         return items
 
 
-def whole_value(text: str) -> Json:
-    """Raises NotACall unless all of the text is one value."""
-    notation = Notation(text)
-    value = notation.value()
-    if text[notation.at :].strip():
-        raise NotACall("text follows the value")
-    return value
-
-
 def unique(members: list[tuple[str, Json]]) -> dict[str, Json]:
     """A parser that kept only the last of two values would let a call offer both."""
     if len(found := dict(members)) < len(members):
@@ -93,11 +85,8 @@ def unique(members: list[tuple[str, Json]]) -> dict[str, Json]:
 def _literal(text: str) -> Json:
     """A string or a number. JSON's escapes come first, since Python reads a few of them differently."""
     for read in (json.loads, ast.literal_eval):
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                value: Json = read(text)
+        with contextlib.suppress(ValueError, SyntaxError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            value: Json = read(text)
             return value
-        except (ValueError, SyntaxError):
-            continue
     raise NotACall("a string or a number is not well formed")

@@ -6,11 +6,11 @@ from typing import Literal
 from trainer_client.contract.descriptions import GOLD_FIELD, MESSAGES_FIELD, Role
 from trainer_client.contract.results import Result
 
-from ..definition import Definition, paid, unpaid
+from ..definition import Definition, paid
 from ..json_values import Json
 from ..options import PassFail
 from ..probes import Probe, Probes, Sample, worthless
-from ..reading import NoAnswer, SegmentKind, own_turns, past_thinking
+from ..reading import SegmentKind, own_turns, past_thinking
 from ..reply import Reply
 from .calls import ToolCall
 from .golds import WantedCall, wanted_calls
@@ -25,10 +25,7 @@ class ToolCallsOptions(PassFail, frozen=True, kw_only=True):
 
 def tool_calls(reply: Reply, options: ToolCallsOptions, solution: Json, messages: Json = None) -> Result:
     wanted = wanted_calls(solution)
-    try:
-        made = list(_made(reply._replace(messages=messages)))
-    except NoAnswer as error:
-        return unpaid(error.reason, detail=str(error))
+    made = list(_made(reply._replace(messages=messages)))
     answer = ", ".join(call.to_json() for call in made if call)
     missing = _unmet(wanted, made)
     met = len(wanted) - len(missing)
@@ -78,9 +75,8 @@ def _unmet(wanted: list[WantedCall], made: list[ToolCall | None]) -> list[Wanted
 
 
 def _completion(sample: Sample[ToolCallsOptions], calls: list[ToolCall]) -> str:
-    return sample.laid_out(
-        "".join(f"<tool_call>{call.to_json()}</tool_call>" for call in calls) or "No tool is needed."
-    )
+    written = "".join(f"<tool_call>{call.to_json()}</tool_call>" for call in calls)
+    return sample.laid_out(written or "No tool is needed.")
 
 
 def _right(sample: Sample[ToolCallsOptions]) -> str:

@@ -1,8 +1,9 @@
 """Reads the calls of a turn. Each model family's syntax is an entry in `_SYNTAXES`."""
 
+import contextlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from ..json_values import Json, NotJson, parse
 from ..reading import Segment, SegmentKind
@@ -46,35 +47,31 @@ def calls_in(segments: list[Segment]) -> list[ToolCall | None]:
     return calls
 
 
-def _marked(text: str) -> Iterator[ToolCall | None]:
+def _marked(text: str) -> list[ToolCall | None]:
     """All of the text must be calls, and the tokens around them. The last token is often the stop string."""
-    notation = Notation(text)
-    while notation.at < len(text):
+    notation, calls = Notation(text), list[ToolCall | None]()
+    while notation.at < len(text) and calls[-1:] != [None]:
         notation.take(_OPENINGS)
-        try:
-            yield from _next_calls(notation)
-        except NotACall:
-            yield None
-            return
+        calls += _next_calls(notation) or [None]
         notation.take(_CLOSINGS)
+    return calls
 
 
-def _unmarked(text: str) -> Iterator[ToolCall | None]:
-    notation = Notation(text)
-    while found := _UNMARKED.search(text, notation.at):
+def _unmarked(text: str) -> list[ToolCall | None]:
+    notation, calls = Notation(text), list[ToolCall | None]()
+    while calls[-1:] != [None] and (found := _UNMARKED.search(text, notation.at)):
         notation.at = found.end() - len(found[0].lstrip())
-        try:
-            yield from _next_calls(notation)
-        except NotACall:
-            yield None
-            return
+        calls += _next_calls(notation) or [None]
+    return calls
 
 
 def _next_calls(notation: Notation) -> list[ToolCall]:
-    for opening, read in _SYNTAXES:
-        if found := notation.take(opening):
-            return read(found.groupdict().get("name", ""), notation)
-    raise NotACall("its syntax is not known")
+    """Empty if the syntax is not known, or if some of it cannot be read."""
+    with contextlib.suppress(NotACall):
+        for opening, read in _SYNTAXES:
+            if found := notation.take(opening):
+                return read(found.groupdict().get("name", ""), notation)
+    return []
 
 
 def _json(notation: Notation) -> Json:
@@ -124,10 +121,8 @@ _SYNTAXES: list[tuple[re.Pattern[str], Callable[[str, Notation], list[ToolCall]]
         (rf"<function={_NAME}>", _tagged(_QWEN_ARGUMENT)),  # Qwen3-Coder, Qwen 3.5 and later, Nemotron
         (rf"to=(?:functions\.)?{_NAME}[^\n]{{0,200}}?<\|message\|>\s*", _json_arguments),  # gpt-oss
         (rf"function<｜tool▁sep｜>{_NAME}\s*```(?:json)?\s*", _json_arguments),  # DeepSeek V3
-        (
-            rf"{_NAME}(?:(?:\[CALL_ID\]\w+)?\[ARGS\]|<｜tool▁sep｜>|(?=\{{))\s*",
-            _json_arguments,
-        ),  # Mistral, DeepSeek V3.1
+        (rf"{_NAME}<｜tool▁sep｜>\s*", _json_arguments),  # DeepSeek V3.1
+        (rf"{_NAME}(?:(?:\[CALL_ID\]\w+)?\[ARGS\]|(?=\{{))\s*", _json_arguments),  # Mistral
         (rf"{_NAME}(?=\s*(?:<arg_key>|</tool_call>))", _tagged(_GLM_ARGUMENT)),  # GLM
     )
 ]

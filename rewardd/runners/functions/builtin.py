@@ -49,8 +49,7 @@ def _rehearsal(reward: str, completion: str, fields: Mapping[str, Any]) -> Slice
 def _scorer(
     definition: Definition[Any], given: dict[str, Any], names: list[str]
 ) -> Callable[[Sequence[Item]], list[Packed]]:
-    options, function = msgspec.convert(given, definition.options), definition.function
-    assert function is not None
+    options = msgspec.convert(given, definition.options)
     pass_fail, says_correct = isinstance(options, PassFail), definition.role is Role.CORRECTNESS
     plain = options.reply("", None, None)[2:]  # This much is the same for all items that have no prompt.
     ok = Status.OK
@@ -62,7 +61,7 @@ def _scorer(
             prompt = fields.pop(PROMPT_END.name, fields.get("prompt"))
             text, thinking = item[0] or "", item[1]
             reply = Reply(text, thinking, *plain) if prompt is None else options.reply(text, thinking, prompt)
-            result = function(reply, options, **fields)
+            result = definition.score(reply, options, fields)
         except Unusable as error:
             return [bad_input(error)]
         reward, correct = result.reward, result.correct
