@@ -1,12 +1,14 @@
 """What the TRL recipes share: a YAML file names the model, dataset and rewards, and holds GRPOConfig's values."""
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from accelerate import PartialState
 from datasets import Dataset, load_dataset
+from torch import distributed
 from transformers import set_seed
 from trl import GRPOConfig, GRPOTrainer, TrlParser
 
@@ -59,7 +61,18 @@ def train(
         f"Trained {trainer.state.global_step} steps. World size {config.world_size}, ZeRO stage {stage}."
     )
     trainer.save_state()
+    let_gloo_finish()
     return trainer
+
+
+def let_gloo_finish() -> None:
+    """Keeps a CPU rank from aborting at exit, with "terminate called without an active exception".
+
+    gloo's thread needs the GIL to free the last collective's tensors, and dies if Python is shutting down by then.
+    torch has no call that waits for it: `destroy_process_group` leaves it running while a trainer holds the group.
+    """
+    if distributed.is_initialized() and distributed.get_backend() == "gloo":
+        time.sleep(1)
 
 
 def _saved(tiny_model: Callable[[], tuple[Any, Any]], config: Any) -> tuple[str, Any]:

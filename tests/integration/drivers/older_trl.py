@@ -3,6 +3,7 @@
 import json
 import os
 
+import recipe
 import tiny
 import trl
 from datasets import Dataset
@@ -35,3 +36,4 @@ trainer = trl.GRPOTrainer(
 trainer.train()
 if RANK == 0:
     print("RESULT", json.dumps([trl.__version__, config.world_size, trainer.state.log_history[:-1]]))
+recipe.let_gloo_finish()
