@@ -63,7 +63,7 @@ class Audit:
         # By spec: its `rows`, the results that a served model has `graded`, and their costs. It is `spared` if a
         # fallback or a gate keeps some rollouts from it.
         self.usage: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._client, self._referenced = client, referenced
+        self.client, self._referenced = client, referenced
 
     def findings(self, description: Description, items: Mapping[int, Row]) -> Iterator[RowFinding]:
         """`items` go by their rows' numbers. A combination's parts are audited one by one, each on its own rows."""
@@ -82,7 +82,7 @@ class Audit:
         """An empty completion shows which case each row takes. A row of several tasks is audited once for each."""
         spec, parts = description.spec.text, {part.spec.text: part for part in description.parts}
         tasks = []
-        results = score_made_up(self._client, description, [(item, "") for item in items.values()])
+        results = score_made_up(self.client, description, [(item, "") for item in items.values()])
         for row, result in zip(items, results, strict=True):
             if result.parts:
                 tasks += [(row, slot, task) for slot, task in enumerate(_tasks(items[row], description))]
@@ -91,7 +91,7 @@ class Audit:
             else:
                 yield RowFinding(row, spec, Gravity.REMARK, "the row is skipped", "", result.case)
         alike: defaultdict[tuple[str, str, int], dict[int, Row]] = defaultdict(dict)
-        results = score_made_up(self._client, description, [(task, "") for *_, task in tasks])
+        results = score_made_up(self.client, description, [(task, "") for *_, task in tasks])
         for (row, slot, task), result in zip(tasks, results, strict=True):
             for part in result.parts:
                 alike[part, result.case, slot][row] = task
@@ -101,12 +101,12 @@ class Audit:
     def _one(self, description: Description, items: Mapping[int, Row]) -> Iterator[RowFinding]:
         spec = description.spec.text
         probes, options = _probes_for(description)
-        samples, answers = {}, {}
+        answers = {}
         for row, item in items.items():
             if absent := _absent_column(item, description):
                 yield RowFinding(row, spec, Gravity.UNGRADABLE, "a column is missing", absent)
                 continue
-            sample = samples[row] = Sample(options, _fields(item, description), _prompt(item))
+            sample = Sample(options, _fields(item, description), _prompt(item))
             self.readers[row].append(Reader(spec, probes, sample))
             right, remarks = None, []
             with contextlib.suppress(Unusable):  # The service says what is wrong with it, below.
@@ -119,31 +119,26 @@ class Audit:
             if not any(remark.fatal for remark in remarks):
                 answers[row] = right if isinstance(right, str) else ""
 
-        sound = {}
+        sound = []
         results = self._score(description, [(items[row], answer) for row, answer in answers.items()])
         for (row, answer), result in zip(answers.items(), results, strict=True):
             trouble = _trouble(description, result, answer)
             if trouble and (row not in self._referenced or result.status is Status.BAD_INPUT):
                 yield RowFinding(row, spec, Gravity.UNGRADABLE, *trouble)
             elif result.status is Status.OK:
-                sound[row] = samples[row]
+                sound.append(row)
                 proved = row in self._referenced or (answer and is_paid(description, result))
                 if not proved and description.role in (Role.CORRECTNESS, Role.UNSTATED):
                     yield RowFinding(row, spec, Gravity.UNPROVED, "", "")
         self.usage[spec]["rows"] += len(sound)
-        yield from self._exploits(description, probes, items, sound)
+        yield from self._exploits(description, sound, items)
 
-    def _exploits(
-        self,
-        description: Description,
-        probes: Probes[Any],
-        items: Mapping[int, Row],
-        samples: Mapping[int, Sample[Any]],
-    ) -> Iterator[RowFinding]:
+    def _exploits(self, description: Description, rows: list[int], items: Mapping[int, Row]) -> Iterator[RowFinding]:
         tried = []
-        for row in list(samples)[: None if probes.every_row else _PROBED_ROWS]:
+        for place, row in enumerate(rows):
+            _, probes, sample = self.readers[row][-1]
             with contextlib.suppress(Unusable):
-                for probe in probes.wrong(samples[row]):
+                for probe in probes.wrong(sample) if probes.every_row or place < _PROBED_ROWS else ():
                     tried.append((row, probe))
         results = self._score(description, [(items[row], probe.completion) for row, probe in tried])
         paid = {
@@ -155,7 +150,7 @@ class Audit:
             yield RowFinding(row, description.spec.text, Gravity.EXPLOIT, f"the reward pays for {what}", detail)
 
     def _score(self, description: Description, trials: Sequence[tuple[Row, object]]) -> list[Result]:
-        results = score_made_up(self._client, description, trials)
+        results = score_made_up(self.client, description, trials)
         for cost in filter(None, (result.extras.get("cost") for result in results if description.builtin)):
             self.usage[description.spec.text].update({unit: cost.get(unit) or 0 for unit in COST_UNITS}, graded=1)
         return results
@@ -192,10 +187,8 @@ def _trouble(description: Description, result: Result, answer: str) -> tuple[str
         return "the reward fails on the gold itself", f"{result.status}: {result.detail}"
     expects_pay = answer and description.builtin and description.role is Role.CORRECTNESS
     if expects_pay and result.status is Status.OK and not is_paid(description, result):
-        return (
-            "the gold does not match itself",
-            f"given as the answer, it was read as {result.answer!r}: {result.detail}",
-        )
+        read = f"given as the answer, it was read as {result.answer!r}: {result.detail}"
+        return "the gold does not match itself", read
     return None
 
 

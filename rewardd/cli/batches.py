@@ -1,9 +1,10 @@
 """What `score` and `check` share: a client, and rows going through it in batches."""
 
 import contextlib
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from trainer_client import Client
@@ -14,7 +15,6 @@ from trainer_client.contract.framing import Framing
 from trainer_client.contract.results import Result, Status
 from trainer_client.process.credentials import find_token
 
-from ..files.folders import Tables
 from ..files.items import as_item
 from ..files.reading import Row
 from ..hosting.launch import running
@@ -56,22 +56,18 @@ def value_in(row: Row, column: str) -> Any:
     return lookup(as_item(row, [column]), column) if value is ABSENT else value
 
 
-def in_batches(
-    tables: Tables, batches: Iterator[list[RowT]], work: Callable[[list[RowT]], T]
-) -> Iterator[tuple[list[RowT], T]]:
-    """Yields each batch with what `work` made of it, in order, under a progress bar."""
-    threads = ThreadPoolExecutor(_IN_FLIGHT)
-    flying: deque[tuple[list[RowT], Future[T]]] = deque()
+def in_batches(batches: Iterator[list[RowT]], work: Callable[[list[RowT]], T]) -> Iterator[tuple[int, list[RowT], T]]:
+    """Yields each batch in order, after the number of its first row and with what `work` made of it."""
+    threads, done = ThreadPoolExecutor(_IN_FLIGHT), 0
+    started = ((batch, threads.submit(work, batch)) for batch in batches)
     try:
-        with progress(tables) as advance:
-            while True:
-                while len(flying) < _IN_FLIGHT and (batch := next(batches, None)):
-                    flying.append((batch, threads.submit(work, batch)))
-                if not flying:
-                    return
+        with progress("Scored") as show:
+            flying = deque(itertools.islice(started, _IN_FLIGHT))
+            while flying:
                 batch, future = flying.popleft()
-                yield batch, future.result()
-                advance(len(batch))
+                yield done, batch, future.result()
+                show(done := done + len(batch))
+                flying.extend(itertools.islice(started, 1))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
 

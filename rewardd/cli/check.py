@@ -1,10 +1,11 @@
 """`rewardd check`: audits a dataset and its rewards before a run."""
 
 import dataclasses
+import functools
 import itertools
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from trainer_client import Client
@@ -22,6 +23,8 @@ from .audit import COST_UNITS, PROMPT_COLUMNS, Audit, Gravity, RowFinding
 from .batches import columns_of, connected, in_batches, require_flagged, value_in
 from .references import completions_in, prove
 from .terminal import plain_console
+
+Findings = dict[Gravity, list[RowFinding]]
 
 _ROWS_SHOWN, _DETAILS_SHOWN = 10, 5
 
@@ -41,56 +44,53 @@ def check_files(
     if as_json and str(keep) == "-":
         raise SpecError("--json and --keep - would both write to standard output. Give --keep a file.")
     tables = Tables(paths)
-    findings: dict[Gravity, list[RowFinding]] = {gravity: [] for gravity in Gravity}
+    findings: Findings = {gravity: [] for gravity in Gravity}
     usage: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    count = 0
     settings = dataclasses.replace(settings, failures_mb=0, log=None)
     with row_writer(keep, "--keep", tables.files, like_input=True) as write, connected(settings, address) as client:
         descriptions = client.describe(list(dict.fromkeys(specs)))
-        columns = columns_of(descriptions) | set(PROMPT_COLUMNS)
-        batches = tables.batches(columns | ({reference} if reference else set()))
+        batches = tables.batches(columns_of(descriptions) | set(filter(None, (*PROMPT_COLUMNS, reference))))
         require_flagged(first := next(batches), {"--reference": reference})
-
-        def work(batch: list[Row]) -> tuple[list[RowFinding], Mapping[str, Counter[str]]]:
-            items = {place: as_item(row, columns) for place, row in enumerate(batch)}
-            given = enumerate(value_in(row, reference) for row in batch) if reference else ()
-            references = {place: value for place, value in given if value not in (ABSENT, None, "", [])}
-            return _check_batch(client, descriptions, items, references)
-
-        for batch, (found, used) in in_batches(tables, itertools.chain([first], batches), work):
-            for spec, counts in used.items():
+        work = functools.partial(_check_batch, client, descriptions, reference)
+        for start, batch, (found, audit) in in_batches(itertools.chain([first], batches), work):
+            for spec, counts in audit.usage.items():
                 usage[spec].update(counts)
             for finding in sorted(found, key=lambda finding: finding.row):
-                findings[finding.gravity].append(finding._replace(row=count + finding.row))
-            bad = {finding.row for finding in found if finding.gravity is Gravity.UNGRADABLE}
-            for place, row in enumerate(batch):
-                if place not in bad:
-                    write(row)
-            count += len(batch)
-    unproved = findings.pop(Gravity.UNPROVED)
+                findings[finding.gravity].append(finding._replace(row=start + finding.row))
+            for place in sorted(set(range(len(batch))) - _ungradable(found)):
+                write(batch[place])
+            count = start + len(batch)
+    verdict = list(_verdict(count, findings, reference, keep))
+    del findings[Gravity.UNPROVED]
     estimates = [_estimate(spec, counts) for spec, counts in usage.items() if counts["graded"] and counts["rows"]]
     if as_json:
         listed = {gravity.value: [_as_json(f, tables) for f in found] for gravity, found in findings.items() if found}
         listed |= {"estimates": [entry for entry, _ in estimates]} if estimates else {}
         print(json.dumps({"rows": count, "problems": []} | listed))
     console = plain_console(stderr=as_json or str(keep) == "-")
-    prices = (sentence for _, sentence in estimates)
-    for line in (*_by_kind(tables, findings), *prices, *_verdict(count, findings, unproved, reference, keep)):
+    for line in (*_by_kind(tables, findings), *(sentence for _, sentence in estimates), *verdict):
         console.print(printable(line))
     return 1 if findings[Gravity.UNGRADABLE] else 0
 
 
 def _check_batch(
-    client: Client, descriptions: Sequence[Description], items: dict[int, Row], references: dict[int, object]
-) -> tuple[list[RowFinding], Mapping[str, Counter[str]]]:
+    client: Client, descriptions: Sequence[Description], reference: str | None, batch: list[Row]
+) -> tuple[list[RowFinding], Audit]:
     """A row's reference is tried with each reward that has found no problem in the row already."""
+    columns = columns_of(descriptions) | set(PROMPT_COLUMNS)
+    items = {place: as_item(row, columns) for place, row in enumerate(batch)}
+    given = enumerate(value_in(row, reference) for row in batch) if reference else ()
+    references = {place: value for place, value in given if value not in (ABSENT, None, "", [])}
     audit = Audit(client, references)
     audited = [(description, list(audit.findings(description, items))) for description in descriptions]
     trials = {row: (items[row], completions_in(value, audit.readers[row])) for row, value in references.items()}
     for description, found in audited:
-        bad = {finding.row for finding in found if finding.gravity is Gravity.UNGRADABLE}
-        found += prove(client, description, {row: trials[row] for row in trials.keys() - bad}, audit.readers)
-    return [finding for _, found in audited for finding in found], audit.usage
+        found += prove(audit, description, {row: trials[row] for row in trials.keys() - _ungradable(found)})
+    return [finding for _, found in audited for finding in found], audit
+
+
+def _ungradable(found: list[RowFinding]) -> set[int]:
+    return {finding.row for finding in found if finding.gravity is Gravity.UNGRADABLE}
 
 
 def _estimate(spec: str, usage: Counter[str]) -> tuple[dict[str, object], str]:
@@ -115,7 +115,7 @@ def _as_json(finding: RowFinding, tables: Tables) -> dict[str, object]:
     return entry
 
 
-def _by_kind(tables: Tables, findings: dict[Gravity, list[RowFinding]]) -> Iterator[str]:
+def _by_kind(tables: Tables, findings: Findings) -> Iterator[str]:
     alike = defaultdict(list)
     for finding in itertools.chain(*findings.values()):
         subject = finding.reward + (f", case {finding.case}" if finding.case else "")
@@ -133,15 +133,10 @@ def _by_kind(tables: Tables, findings: dict[Gravity, list[RowFinding]]) -> Itera
     yield from tables.losses().sentences()
 
 
-def _verdict(
-    count: int,
-    findings: dict[Gravity, list[RowFinding]],
-    unproved: list[RowFinding],
-    reference: str | None,
-    keep: Path | None,
-) -> Iterator[str]:
-    bad = {finding.row for finding in findings[Gravity.UNGRADABLE]}
-    doubts = Counter(reward for reward, row in dict.fromkeys((f.reward, f.row) for f in unproved) if row not in bad)
+def _verdict(count: int, findings: Findings, reference: str | None, keep: Path | None) -> Iterator[str]:
+    bad = _ungradable(findings[Gravity.UNGRADABLE])
+    unproved = dict.fromkeys((finding.reward, finding.row) for finding in findings[Gravity.UNPROVED])
+    doubts = Counter(reward for reward, row in unproved if row not in bad)
     if bad:
         yield f"Checked {count:,} rows. {len(bad):,} cannot be graded. Mend or drop them (rows count from 0)."
     else:

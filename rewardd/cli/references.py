@@ -2,16 +2,15 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from trainer_client import Client
 from trainer_client.contract.descriptions import Description, Role
 from trainer_client.contract.results import Result, Status
 
 from ..files.reading import Row
 from ..rewards.definition import Unusable
 from ..rewards.probes import as_given
-from .audit import Gravity, Reader, RowFinding, is_paid, score_made_up
+from .audit import Audit, Gravity, Reader, RowFinding, is_paid, score_made_up
 
 
 def completions_in(reference: object, readers: Sequence[Reader]) -> list[object]:
@@ -22,12 +21,7 @@ def completions_in(reference: object, readers: Sequence[Reader]) -> list[object]
     return [reference]
 
 
-def prove(
-    client: Client,
-    description: Description,
-    trials: Mapping[int, tuple[Row, list[object]]],
-    readers: Mapping[int, Sequence[Reader]],
-) -> Iterator[RowFinding]:
+def prove(audit: Audit, description: Description, trials: dict[int, tuple[Row, list[object]]]) -> Iterator[RowFinding]:
     """`trials` has each row's item and completions. They are tried in turn, since one that is paid is proof enough."""
     spec, left = description.spec.text, dict(trials)
     first_results: dict[int, Result] = {}
@@ -35,14 +29,14 @@ def prove(
         due = {row: (item, completions[turn]) for row, (item, completions) in left.items() if turn < len(completions)}
         if not due:
             break
-        for row, result in zip(due, score_made_up(client, description, list(due.values())), strict=True):
+        for row, result in zip(due, score_made_up(audit.client, description, list(due.values())), strict=True):
             first_results.setdefault(row, result)
             if _proves(description, result):
                 del left[row]
                 if description.role is Role.UNSTATED and result.correct is None and 0 < (result.reward or 0) < 1:
                     yield RowFinding(row, spec, Gravity.REMARK, "the reference earns under 1", f"{result.reward:g}")
     for row in left:
-        yield _unpaid(row, description, first_results[row], readers[row])
+        yield _unpaid(row, description, first_results[row], audit.readers[row])
 
 
 def _proves(description: Description, result: Result) -> bool:

@@ -10,6 +10,7 @@ from rich.console import Console
 from trainer_client.analytics.findings import Kind
 
 from ..files.writing import output_file
+from ..observing import views
 from ..observing.report import page
 from ..observing.report.database import Database, open_database
 from ..observing.report.diagnosis import Diagnosis
@@ -17,24 +18,22 @@ from ..observing.report.export import format_of_prompts, write_prompts
 from ..observing.report.run import Run, runs_in
 from ..observing.report.tables import as_data
 from ..throttle import printable
-from .terminal import decimal, new_table, plain_console, reward_table
+from .terminal import decimal, new_table, plain_console, progress, reward_table
 
 _LINES = 10
 _LISTED = 5
 
 
-def report_files(
-    paths: list[Path], by: str | None, html: Path | None, as_json: bool, prompts: Path | None = None
-) -> None:
+def report_files(paths: list[Path], by: str | None, html: Path | None, as_json: bool, prompts: Path | None) -> None:
     options = format_of_prompts(prompts) if prompts else ""
     with open_database(paths, by, filter(None, (html, prompts))) as database, contextlib.ExitStack() as drafts:
-        inputs = [file.path for file in database.spool.changed()]
+        inputs = [file.table.path for file in database.spool.changed()]
         html_draft = html and drafts.enter_context(output_file(html, "--html", inputs))
         prompts_draft = prompts and drafts.enter_context(output_file(prompts, "--prompts", inputs))
         read_with_progress(database)
         diagnoses = [Diagnosis(run) for run in runs_in(database)]
         if html_draft:
-            html_draft.write_text(page.render(diagnoses), encoding="utf-8", errors="replace")
+            html_draft.write_text(views.render("report.html", **page.contents(diagnoses)), "utf-8", "replace")
         if prompts_draft:
             write_prompts(database, prompts_draft, options)
         drafts.close()
@@ -45,10 +44,8 @@ def report_files(
 
 
 def read_with_progress(database: Database) -> None:
-    console = Console(stderr=True)
-    status = console.status("Reading")
-    with status if console.is_terminal else contextlib.nullcontext():
-        database.refresh(lambda rows: status.update(f"Read {rows:,} rows"))
+    with progress("Read") as show:
+        database.refresh(show)
 
 
 def _show(diagnoses: list[Diagnosis], html: Path | None) -> None:

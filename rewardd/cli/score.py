@@ -77,11 +77,11 @@ def score_files(
         require_flagged(first, {"--group-by": group_by, "--compare": compare})
 
         summary = Summary(scoring.described, tables.place)
-        for orders, scored in in_batches(tables, map(scoring.orders, itertools.chain([first], batches)), scoring.score):
-            for number, (order, results) in enumerate(zip(orders, scored, strict=True), summary.rows):
+        for start, orders, scored in in_batches(map(scoring.orders, itertools.chain([first], batches)), scoring.score):
+            for number, (order, results) in enumerate(zip(orders, scored, strict=True), start):
                 mark = {"differs": _differs(summary, number, order.row, results, compare)} if compare else {}
                 if output:
-                    write(_record(order, number, results, scoring.described, used) | mark)
+                    write(_record(order, number, results, scoring, used) | mark)
             prompts = [value_in(order.row, group_by) if group_by else None for order in orders]
             summary.add(scored, [None if prompt is ABSENT else prompt for prompt in prompts])
     summary.show(group_by, tables.losses())
@@ -157,17 +157,11 @@ def _if_whole(row: Row, description: Description, result: Result) -> Result:
     return result
 
 
-def _record(
-    order: _Order,
-    number: int,
-    results: Mapping[str, Result],
-    described: Mapping[str, Description],
-    used: ReplaySettings,
-) -> Row:
+def _record(order: _Order, number: int, results: Mapping[str, Result], scoring: _Scoring, used: ReplaySettings) -> Row:
     def source(column: str) -> str:
         return column_in(order.row, order.item, column)
 
-    new = {spec: stored(described[spec], result, source) for spec, result in results.items()}
+    new = {spec: stored(scoring.described[spec], result, source) for spec, result in results.items()}
     record = records.scored_record(order.row, number, new)
     if order.framing:
         record["found"] = records.found_in(order.framing)

@@ -1,5 +1,6 @@
 """`rewardd serve`: by itself, as an embedded sidecar, or on a Ray cluster."""
 
+import contextlib
 import signal
 from pathlib import Path
 
@@ -31,8 +32,6 @@ def serve_on_ray(settings: Settings, address: str, nodes: int) -> None:
     with on_ray(settings, address, nodes, own_token=False) as (addresses, _):
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put its own handler there.
         print(f"REWARDD_ADDRESS={addresses}", flush=True)
-        try:
+        with contextlib.suppress(KeyboardInterrupt):
             while True:
                 signal.pause()
-        except KeyboardInterrupt:
-            pass

@@ -10,13 +10,13 @@ from typing import Any
 from rich.table import Table
 
 from trainer_client.analytics.signals import UNGRADED, PassRates
-from trainer_client.analytics.tallies import Subject, Tally, shares_of
+from trainer_client.analytics.tallies import MOST_SUBJECTS, Subject, Tally, shares_of
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
 from trainer_client.contract.totals import is_correct
 
 from ..files.log_files import Losses
-from ..observing.ledger import MOST_SUBJECTS, in_outline
+from ..observing.ledger import in_outline
 from ..throttle import printable
 from .differences import Differences
 from .terminal import new_table, plain_console, reward_table
@@ -35,9 +35,8 @@ class Summary:
         self._tallies: dict[Subject, Tally] = {}
         self._first_troubles: defaultdict[Subject, dict[Status, str]] = defaultdict(dict)
         # By spec and then by prompt: how many completions were tried, and how many solved it.
-        self._prompts: defaultdict[str, defaultdict[bytes, list[int]]] = defaultdict(
-            lambda: defaultdict(lambda: [0, 0])
-        )
+        self._tries: defaultdict[str, Counter[bytes]] = defaultdict(Counter)
+        self._solved: defaultdict[str, Counter[bytes]] = defaultdict(Counter)
 
     def add(self, scored: Sequence[Mapping[str, Result]], prompts: Sequence[Any]) -> None:
         for spec, description in list(self._described.items()):
@@ -46,9 +45,9 @@ class Summary:
         for results, prompt in zip(scored, prompts, strict=True):
             for spec, result in results.items() if prompt is not None else ():
                 if result.status not in UNGRADED:
-                    counts = self._prompts[spec][hashlib.blake2b(ascii(prompt).encode(), digest_size=10).digest()]
-                    counts[0] += 1
-                    counts[1] += is_correct(result)
+                    key = hashlib.blake2b(ascii(prompt).encode(), digest_size=10).digest()
+                    self._tries[spec][key] += 1
+                    self._solved[spec][key] += is_correct(result)
             for pair in itertools.combinations([spec for spec in self._described if spec in results], 2):
                 if self._described[pair[0]].name == self._described[pair[1]].name:
                     differences = self.differences.setdefault(pair, Differences(pair, _EXAMPLES))
@@ -58,8 +57,8 @@ class Summary:
     def _count(self, description: Description, rows: Sequence[int], results: Sequence[Result]) -> None:
         for share in shares_of(description, results):
             if share.subject in self._tallies or len(self._tallies) < MOST_SUBJECTS:
-                unpaid = self._tallies.setdefault(share.subject, Tally()).add(share.description, share.results)
-                for reason, [first, *_] in unpaid.items():
+                self._tallies.setdefault(share.subject, Tally()).merge(share.tally)
+                for reason, [first, *_] in share.unpaid.items():
                     if reason.status is not Status.OK:
                         example = f"{self._place(rows[share.places[first]])}: {share.results[first].detail}"
                         self._first_troubles[share.subject].setdefault(reason.status, example)
@@ -88,8 +87,8 @@ class Summary:
 
     def _prompt_table(self) -> Table:
         by_spec = {
-            spec: PassRates(Counter((tries, solved) for tries, solved in prompts.values()))
-            for spec, prompts in self._prompts.items()
+            spec: PassRates(Counter((count, self._solved[spec][key]) for key, count in tries.items()))
+            for spec, tries in self._tries.items()
         }
         ks = sorted({k for rates in by_spec.values() for k in rates.usual_ks})
         table = new_table("reward", "prompts", "always solved", "never solved", *(f"pass@{k}" for k in ks))

@@ -1,16 +1,16 @@
-"""What the commands show on a terminal: tables, and a progress bar."""
+"""What the commands show on a terminal: tables, and a count of the rows that are done."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+from rich.live import Live
+from rich.spinner import Spinner
 from rich.table import Table
 
 from trainer_client.analytics.tallies import Subject, Tally
 
-from ..files.folders import Tables
 from ..observing.ledger import in_outline, statuses_seen
 from ..throttle import printable
 
@@ -24,19 +24,13 @@ def plain_console(*, stderr: bool) -> Console:
 
 
 @contextlib.contextmanager
-def progress(tables: Tables) -> Iterator[Callable[[int], None]]:
-    """Shows a bar on a terminal. It gives a function to call with the number of further rows that are done."""
+def progress(verb: str) -> Iterator[Callable[[int], None]]:
+    """Shows on a terminal how many rows are done. It gives a function to call with that number."""
     console = Console(stderr=True)
-    columns = (BarColumn(), TaskProgressColumn(), "{task.fields[rows]:,} rows", TimeRemainingColumn())
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
-    task = bar.add_task("", total=1 if tables.size else None, rows=0)
-
-    def advance(rows: int) -> None:
-        if not bar.disable:
-            bar.update(task, completed=tables.share_read, rows=bar.tasks[0].fields["rows"] + rows)
-
-    with bar:
-        yield advance
+    spinner = Spinner("dots")
+    live = Live(spinner, console=console, transient=True, redirect_stdout=False)
+    with live if console.is_terminal else contextlib.nullcontext():
+        yield lambda rows: spinner.update(text=f"{verb} {rows:,} rows")
 
 
 def new_table(*headings: str) -> Table:

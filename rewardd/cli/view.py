@@ -31,9 +31,8 @@ def view_files(paths: list[Path], http: str | None, by: str | None, token_file: 
         if http:
             raise
         socket = bind(replace(where, port=0), "--http")  # Another viewer has the usual port.
-    if (
-        signal.getsignal(signal.SIGHUP) is signal.SIG_DFL
-    ):  # A closed terminal must not leave the copy of the rows behind.
+    # A closed terminal must not leave the copy of the rows behind.
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with socket, contextlib.closing(Viewer(paths, by, read_with_progress)) as viewer:
         viewer.refresh()

@@ -6,7 +6,6 @@ import hashlib
 import json
 import re
 import zlib
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,6 @@ import msgspec
 
 from trainer_client.contract.batches import LargeValue, Value
 from trainer_client.contract.descriptions import Description
-from trainer_client.contract.errors import SpecError
-from trainer_client.contract.spec import parse_spec
 
 from .log_files import COMPANION, log_stem, opened
 from .replay import ReplaySettings
@@ -29,11 +26,6 @@ def as_stored(description: Description) -> dict[str, object]:
     return {**entry, "range": (description.floor, description.top), "parts": list(map(as_stored, description.parts))}
 
 
-def _description(entry: dict[str, Any]) -> Description:
-    flat = msgspec.convert(entry | {"spec": vars(parse_spec(entry["spec"])), "parts": ()}, Description)
-    return replace(flat, top=entry["range"][1], parts=tuple(map(_description, entry["parts"])))
-
-
 def value_line(value: Value) -> tuple[str, bytes]:
     """A long value's hash, and the line that holds it."""
     text = b"".join(value.pieces()) if isinstance(value, LargeValue) else value.encode()
@@ -44,11 +36,10 @@ def value_line(value: Value) -> tuple[str, bytes]:
 
 
 class Companion:
-    """What a log file's companion holds. A line that is damaged is passed over, and a file of version 0.2 has none."""
+    """A log file's settings and long values. A line that is damaged is passed over, and version 0.2 wrote none."""
 
     def __init__(self, log_file: Path) -> None:
         self.settings = ReplaySettings()
-        self.descriptions: dict[str, Description] = {}
         self._path = Path(f"{log_stem(log_file) or log_file}{COMPANION}")
         self._lines: dict[str, bytes] = {}  # By their values' hashes.
         self._value = functools.cache(lambda digest: json.loads(self._lines[digest])["value"])
@@ -83,9 +74,6 @@ class Companion:
                 self._read_bytes += len(line)
                 if match := _VALUE.match(line):
                     self._lines[match[1].decode()] = line
-                    continue
-                with contextlib.suppress(ValueError, LookupError, TypeError, SpecError):
-                    if "settings" in (entries := json.loads(line)):
-                        self.settings = ReplaySettings.read(entries["settings"])
-                    elif "description" in entries:
-                        self.descriptions[entries["description"]["spec"]] = _description(entries["description"])
+                elif line.startswith(b'{"record"'):
+                    with contextlib.suppress(ValueError):
+                        self.settings = ReplaySettings.read(json.loads(line).get("settings"))

@@ -35,11 +35,6 @@ class Tables:
             (self._logs[stem.with_suffix("")] if stem else self._tables).append(Table(file))
         self._all = [*self._tables, *itertools.chain(*self._logs.values())]
         self._starts: list[int] = []  # The number of each file's first row, and then of the logs'.
-        self.size = sum(table.size or 0 for table in self._all)
-
-    @property
-    def share_read(self) -> float:
-        return sum(table.share_read * (table.size or 0) for table in self._all) / (self.size or 1)
 
     def batches(self, columns: Collection[str] = ()) -> Iterator[list[Row]]:
         """`columns` are those that the caller will look for. It raises if there is no row at all."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import gzip
+import io
 import os
 import re
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import cast
 
 import msgspec
 
@@ -23,13 +24,15 @@ def log_stem(path: Path) -> Path | None:
     return path.with_name(match[1]) if (match := _NAME.fullmatch(path.name)) else None
 
 
-def opened(path: Path) -> IO[bytes]:
-    """Opens a log's file for reading, though it may be compressed, or may have been since it was listed."""
-    plain = str(path).removesuffix(".gz")
-    try:
-        return open(plain, "rb")
-    except FileNotFoundError:
-        return cast("IO[bytes]", gzip.open(f"{plain}.gz"))
+def opened(path: Path) -> io.BufferedReader:
+    """Opens a file for reading, gzipped or not. A log's file may have been compressed since it was listed."""
+    if str(path) == "-":
+        return open(0, "rb", closefd=False)
+    if path.suffix.lower() != ".gz":
+        with contextlib.suppress(FileNotFoundError):
+            return path.open("rb")
+        path = Path(f"{path}.gz")
+    return cast("io.BufferedReader", gzip.open(path))
 
 
 def private(path: str, flags: int) -> int:

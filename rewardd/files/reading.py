@@ -21,7 +21,7 @@ from trainer_client.contract.errors import RewarddError
 
 from .companions import Companion
 from .items import header_names
-from .log_files import Losses, log_stem
+from .log_files import Losses, log_stem, opened
 from .records import START, is_from_service, upgraded
 
 Row = dict[str, Any]
@@ -31,6 +31,7 @@ SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 _DELIMITERS = ",;\t"
 _HEADER_LINES = 30  # A header is looked for this far down.
 _ARRAY_BYTES = 2**22  # The parser reads an unfinished text again with each piece of an array, so they are large.
+_BLOCK_BYTES = 2**20
 _PARQUET_ROWS, _PARQUET_BYTES = 256, 2**24
 
 
@@ -48,57 +49,51 @@ class Table:
 
     def __init__(self, path: Path) -> None:
         self.path, self.losses = path, Losses()
-        self._is_log = bool(log_stem(path))  # Its last line may be unfinished, and it may be compressed or removed.
+        self.is_log = bool(log_stem(path))  # Its last line may be unfinished, and it may be compressed or removed.
         self._suffix = format_of(path)
-        if str(path) == "-":
-            self._suffix, self.size = ".jsonl", None
-        elif path.exists() and not path.is_dir():
-            self.size = path.stat().st_size or None
-        else:
+        self._offset = 0  # How far `new_lines` has read.
+        if not (str(path) == "-" or self.is_log or path.exists()):
             raise FileError(f"There is no file {path}. Check the path.")
         if self._suffix in (".xlsx", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".arrow"):
             raise FileError(f"Cannot read a {self._suffix} file. Save {path} as one of {', '.join(SUFFIXES)}.")
-        self._raw: IO[bytes] | None = None
-        self._parquet_share = 0.0
-
-    @property
-    def share_read(self) -> float:
-        if self._suffix == ".parquet":
-            return self._parquet_share
-        if not (self._raw and self.size):
-            return 0.0
-        return 1.0 if self._raw.closed else self._raw.tell() / self.size
 
     def rows(self, columns: Collection[str] = ()) -> Iterator[Sized]:
         """`columns` are those that the caller will look for. They tell a CSV file's header from a title above it."""
         sys.set_int_max_str_digits(0)  # Tests for programs hold integers of over 4,300 digits.
+        with self._explained(), opened(self.path) as data:
+            for row, size in self._read(data, columns):
+                yield upgraded(row), size
+
+    def new_lines(self) -> Iterator[list[bytes]]:
+        """The lines that the file has gained since the last call, in blocks and not decoded."""
+        with self._explained(), opened(self.path) as data:
+            data.seek(self._offset)
+            buffered = io.BufferedReader(data, 2**17)  # gzip's own lines come far more slowly.
+            is_whole = True
+            while is_whole and (lines := buffered.readlines(_BLOCK_BYTES)):
+                if self.is_log and not (is_whole := lines[-1].endswith(b"\n")):
+                    lines.pop()  # The service is still writing it.
+                self._offset += sum(map(len, lines))
+                yield list(itertools.filterfalse(bytes.isspace, lines))
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        """A log that has been deleted has had its rows counted by the service, so that is no error."""
         try:
-            with contextlib.ExitStack() as stack:
-                self._raw = sys.stdin.buffer if str(self.path) == "-" else stack.enter_context(self._open())
-                packed = str(self._raw.name).lower().endswith(".gz")
-                data: Any = gzip.GzipFile(fileobj=self._raw) if packed else self._raw
-                for row, size in self._read(data, columns):
-                    yield upgraded(row), size
+            yield
         except UnicodeDecodeError as error:
             raise FileError(
                 f"{self.path} is not UTF-8 text ({error.reason}). Save it as UTF-8. If it is gzipped or Parquet, "
                 "end its name in .gz or .parquet."
             ) from None
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            if self._is_log:
-                self.losses.cut_files += 1
-                return
-            raise FileError(
-                f"{self.path} is not a whole gzip file: {error}. Copy it again, or drop .gz from its name."
-            ) from None
+            if not self.is_log:
+                remedy = "Copy it again, or drop .gz from its name."
+                raise FileError(f"{self.path} is not a whole gzip file: {error}. {remedy}") from None
+            self.losses.cut_files = 1
         except OSError as error:
-            if self._is_log and isinstance(error, FileNotFoundError):
-                return
-            raise FileError(f"Cannot read {self.path}: {error.strerror or error}. Check the file.") from None
-
-    def _open(self) -> IO[bytes]:
-        compressed_since = self._is_log and not self.path.exists()
-        return open(f"{self.path}.gz" if compressed_since else self.path, "rb")
+            if not (self.is_log and isinstance(error, FileNotFoundError)):
+                raise FileError(f"Cannot read {self.path}: {error.strerror or error}. Check the file.") from None
 
     def _read(self, data: io.BufferedReader, columns: Collection[str]) -> Iterator[Sized]:
         if self._suffix == ".parquet":
@@ -108,7 +103,7 @@ class Table:
         if self._suffix in (".csv", ".tsv"):
             return self._csv(io.TextIOWrapper(data, encoding="utf-8", newline=""), columns)
         start = data.peek(64).lstrip()
-        if self._is_log or START.match(start):
+        if self.is_log or START.match(start):
             return self._records(data)
         if start.startswith(b"["):
             return self._json_array(data)
@@ -122,7 +117,7 @@ class Table:
             except (ValueError, RecursionError):
                 row = None
             if not isinstance(row, dict):
-                being_written = self._is_log and not line.endswith(b"\n")
+                being_written = self.is_log and not line.endswith(b"\n")
                 self.losses.damaged += not (being_written or line.isspace())
             elif isinstance(row.get("stored"), dict) and is_from_service(row):
                 yield companion().restore(row), len(line) + companion().size_of(row)
@@ -139,7 +134,7 @@ class Table:
                         f"{self.path}, line {number}, is not JSON: {_cause(error)}. Each line must hold one whole JSON "
                         "object, or the file one array of them. Mend or remove that line."
                     ) from None
-                yield row if type(row) is dict else self._object(row, f"line {number}"), len(line)
+                yield self._object(row, f"line {number}"), len(line)
 
     def _json_array(self, data: IO[bytes]) -> Iterator[Sized]:
         number = 0
@@ -215,7 +210,6 @@ class Table:
             row_bytes = max((group.total_byte_size // (group.num_rows or 1) for group in groups), default=0)
             at_once = min(_PARQUET_ROWS, _PARQUET_BYTES // (row_bytes + 1) + 1)
             for batch in file.iter_batches(at_once, use_threads=False):
-                self._parquet_share += batch.num_rows / file.metadata.num_rows
                 yield from zip(batch.to_pylist(), itertools.repeat(batch.nbytes // (batch.num_rows or 1)))
         except pyarrow.ArrowException as error:
             raise FileError(f"{self.path} is not a whole Parquet file: {_cause(error)}. Copy it again.") from None

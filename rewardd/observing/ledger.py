@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from trainer_client.analytics.tallies import Reason, Share, Subject, Tally
+from trainer_client.analytics.tallies import MOST_SUBJECTS, Reason, Share, Subject, Tally
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
 
 from .examples import Example
 
-MOST_SUBJECTS = 512
 OTHERS = Reason(Status.OK, "others")
-_EXAMPLES_PER_REASON = 3
+EXAMPLES_PER_REASON = 3
 _MOST_CHARS = 32 * 2**20  # This holds a few completions of the greatest size.
 _REASONS_SHOWN = 10
 
@@ -36,22 +35,18 @@ class Ledger:
         # The latest example of a reason comes last.
         self.examples: MutableMapping[tuple[Subject, Reason], list[Example]] = LRUCache(_MOST_CHARS, _size)
 
-    def add(self, share: Share, example: MakeExample) -> Tally:
-        """Counts a share of a batch, and returns its own tally."""
-        subject, tally = share.subject, Tally()
-        unpaid = tally.add(share.description, share.results)
+    def add(self, share: Share, example: MakeExample) -> None:
+        subject = share.subject
         if subject not in self.tallies and len(self.tallies) >= MOST_SUBJECTS:
-            return tally
-        self.tallies.setdefault(subject, Tally()).merge(tally)
-        for reason, positions in unpaid.items():
+            return
+        self.tallies.setdefault(subject, Tally()).merge(share.tally)
+        for reason, positions in share.unpaid.items():
             # A combination's reason is that of one of its parts, which keeps the example.
-            own = [at for at in positions[-_EXAMPLES_PER_REASON:] if not share.results[at].parts]
-            for at in own[-1:] if reason.status is Status.OK and (subject, reason) in self.examples else own:
-                new = example(share.places[at], share.description, share.results[at])
-                self.examples[subject, reason] = [*self.examples.get((subject, reason), ()), new][
-                    -_EXAMPLES_PER_REASON:
-                ]
-        return tally
+            own = [at for at in positions[-EXAMPLES_PER_REASON:] if not share.results[at].parts]
+            kept = self.examples.get((subject, reason), [])
+            latest = own[-1:] if kept and reason.status is Status.OK else own
+            if new := [example(share.places[at], share.description, share.results[at]) for at in latest]:
+                self.examples[subject, reason] = (kept + new)[-EXAMPLES_PER_REASON:]
 
     def reasons(self) -> dict[Subject, list[RankedReason]]:
         """Why each reward paid nothing. One that serves several cases has a list for each."""

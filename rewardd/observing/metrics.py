@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.utils import floatToGoString
 
-from trainer_client.analytics.tallies import Tally
+from trainer_client.analytics.tallies import Share, Tally
 from trainer_client.contract import limits
 from trainer_client.contract.results import Result, Status
 
@@ -115,7 +115,7 @@ class Metrics:
         for cause in Restart:
             self.count_restart(cause, 0)
         for name in names:
-            self.observe(name, [], Tally())
+            self._observe_whole(name, [])
             for status in Status:
                 self._scores.labels(name, status.value)
         self._names = set(names)
@@ -131,9 +131,18 @@ class Metrics:
             self._names.add(name[:_LABEL_CHARS])
         return name[:_LABEL_CHARS] if name[:_LABEL_CHARS] in self._names else "other"
 
-    def observe(self, label: str, results: Sequence[Result], tally: Tally) -> None:
+    def observe(self, label: str, share: Share) -> None:
+        path, case = share.subject
+        if len(path) == 1 and case:
+            self.cases.observe(label, case, share.tally)
+        elif len(path) == 1:
+            self._observe_whole(label, share.results)
+            for status, count in share.tally.statuses.items():
+                self._scores.labels(label, status.value).inc(count)
+        elif not case:
+            self.parts.observe(label, share.description.spec.label, share.tally)
+
+    def _observe_whole(self, label: str, results: Sequence[Result]) -> None:
         self._durations.observe(label, [result.seconds for result in results])
         self._values.observe(label, [result.reward for result in results if result.reward is not None])
         self._summed.labels(label).set(self._values.sums[label])
-        for status, count in tally.statuses.items():
-            self._scores.labels(label, status.value).inc(count)

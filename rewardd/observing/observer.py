@@ -86,22 +86,17 @@ class Observer:
             return Example(json.loads(as_line(record)), own, result, request.step, now)
 
         self.metrics.roles.labels(label, description.role.value).set(1)
-        tallied = [(share, self.ledger.add(share, example)) for share in shares_of(description, results)]
-        if request.split != "eval":
+        is_evaluation = request.split == "eval"
+        shares = shares_of(description, results, f"{description.spec.portable}, evaluation" if is_evaluation else "")
+        if not is_evaluation:
             with self._guarded("warnings"):
                 # Over HTTP a call is a few items, and with many ranks a step is many calls.
-                self.monitor.observe_tallied(tallied, request.batch.groups, part_of_step=True, step=request.step)
-        for share, tally in tallied:
-            path, case = share.subject
-            if len(path) > 1:
-                if not case:
-                    self.metrics.parts.observe(label, share.description.spec.label, tally)
-            elif case:
-                self.metrics.cases.observe(label, case, tally)
-            else:
-                self.metrics.observe(label, results, tally)
-            if len(path) == 1 and share.subject in self.ledger.tallies:
-                self.histories[share.subject].add(now, tally, sum([result.seconds for result in share.results]))
+                self.monitor.observe_shares(shares, request.batch.groups, part_of_step=True, step=request.step)
+        for share in shares:
+            self.ledger.add(share, example)
+            self.metrics.observe(label, share)
+            if len(share.subject.path) == 1 and share.subject in self.ledger.tallies:
+                self.histories[share.subject].add(now, share.tally, sum([result.seconds for result in share.results]))
 
     def _keep_faults(self, call: ScoredCall, reward: int) -> None:
         for place, result in enumerate(call.results[reward]):

@@ -1,16 +1,16 @@
 """The status page."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from trainer_client.analytics.tallies import Subject
 
 from . import views
-from .history import KEPT_SECONDS, SLOT_SECONDS, History, Slot
+from .history import KEPT_SECONDS, SLOT_SECONDS, History
 from .observer import Observer
-from .plots import MOST_POINTS, Axis, Curve, Plot, Point
+from .plots import MOST_POINTS, Axis, Curve, Plot
 
 _LEAST_SPAN = 30
 
@@ -35,37 +35,27 @@ def render(observer: Observer, load: Load, query: Mapping[str, str]) -> str:
         load=load,
         alarms=alarms,
         rates={subject: history.rate(now) for subject, history in observer.histories.items()},
-        plots=list(_plots(observer.histories, now)),
+        plots=_plots(observer.histories, now),
         live="live" in query,
         still_link=f"?{urlencode(kept)}",
         live_link=f"?{urlencode(kept | {'live': '1'})}",
     )
 
 
-def _plots(histories: Mapping[Subject, History], now: float) -> Iterator[Plot]:
-    since = now - KEPT_SECONDS
-    starts = [slot.began for history in histories.values() for slot in history.merged(since, 2 * KEPT_SECONDS)]
-    span = now - min([now - _LEAST_SPAN, *starts])
-    axis = Axis(now - span, now, lambda first, last: views.brief_moments(first, last, span))
-    seconds = max(SLOT_SECONDS, span / MOST_POINTS)
-    slots = {subject: list(history.merged(since, seconds)) for subject, history in histories.items()}
-    wholes = [subject for subject in histories if not subject.case]
-
-    def curves(subjects: list[Subject], value: Callable[[Slot], float | None]) -> dict[str, Curve]:
-        return {
-            subject.case or str(subject): Curve(
-                [Point(slot.began, value(slot), slot.began, slot.ended) for slot in slots[subject]]
-            )
-            for subject in subjects
-        }
-
-    def rates(subject: Subject) -> Curve:
-        moments = [*(slot.began for slot in slots[subject]), now]
-        return Curve([Point(x, histories[subject].rate(x), x, x) for x in moments])
-
-    yield from axis.plots("Mean reward", curves(wholes, lambda slot: slot.mean))
-    for whole in wholes:
-        cases = sorted(subject for subject in histories if subject.case and subject.path == whole.path)
-        yield from axis.plots(f"Mean of {whole}, by case", curves(cases, lambda slot: slot.mean))
-    yield from axis.plots("Rate, items a second", {str(subject): rates(subject) for subject in wholes})
-    yield from axis.plots("Time to score an item, ms", curves(wholes, lambda slot: 1000 * slot.seconds / slot.items))
+def _plots(histories: Mapping[Subject, History], now: float) -> list[Plot]:
+    slots = {subject: [s for s in each.slots if s.began >= now - KEPT_SECONDS] for subject, each in histories.items()}
+    span = max([_LEAST_SPAN, *(now - own[0].began for own in slots.values() if own)])
+    width = max(SLOT_SECONDS, span / MOST_POINTS)
+    moments = [now - count * width for count in range(int(span / width), -1, -1)]
+    means, rates, times = [], [], []
+    for subject in sorted((subject for subject in slots if slots[subject]), key=lambda subject: subject.case):
+        name, own = subject.case or str(subject), slots[subject]
+        title = f"Mean of {subject.path[0]}, by case" if subject.case else "Mean reward"
+        means.append(Curve(title, name, [(s.began, s.ended, s.total, s.rewarded) for s in own]))
+        if not subject.case:
+            sampled = [(x, x, rate, 1) for x in moments if (rate := histories[subject].rate(x)) is not None]
+            rates.append(Curve("Rate, items a second", name, sampled))
+            durations = [(s.began, s.ended, 1000 * s.seconds, s.items) for s in own]
+            times.append(Curve("Time to score an item, ms", name, durations))
+    axis = Axis(now - span, now, width, lambda first, last: views.brief_moments(first, last, span))
+    return axis.plots([*means, *rates, *times])

@@ -1,125 +1,109 @@
 """Lays out line plots. Positions are percentages, so that a plot fits any window while its text keeps its size."""
 
+from __future__ import annotations
+
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-MOST_POINTS = 120
-_COLOURS = 8
-_MOST_LINES = 32
+Filter = dict[str, object]  # The query of the viewer's address for some rollouts.
 
-_DASHES = 4
+MOST_POINTS = 120
+_COLOURS, _DASHES = 8, 4
+
+
+class Curve(NamedTuple):
+    """A line of the plot with this title. Each of its spans has a range of the axis, and a sum and a count there."""
+
+    title: str
+    name: str
+    spans: Iterable[tuple[float, float, float, float]]
+    filter: Filter = {}  # noqa: RUF012
 
 
 class Point(NamedTuple):
     """A value that stands at `x`, and averages all from `first` to `last`."""
 
     x: float
-    y: float | None
+    y: float
     first: float
     last: float
 
 
-class Curve(NamedTuple):
-    """What one line shows. `filter` is the viewer's query for its rollouts."""
-
-    points: Sequence[Point]
-    filter: Mapping[str, object] = {}
-
-
-class Tick(NamedTuple):
-    position: float
-    label: str
-
-
 class Line(NamedTuple):
-    """A curve as it is drawn. Each of its dots has a position, and the query for its rollouts."""
+    """A curve's points, with the CSS classes that it has in all the plots."""
 
     name: str
     style: str
-    dots: list[tuple[float, float, Mapping[str, object]]]
-    latest: float
-    filter: Mapping[str, object]
-
-
-class Hover(NamedTuple):
-    """A column of the plot, and the text that resting the pointer on it shows."""
-
-    left: float
-    width: float
-    text: str
-    filter: Mapping[str, object]
-
-
-@dataclass(frozen=True)
-class Plot:
-    """What the template needs to draw one plot."""
-
-    title: str
-    lines: list[Line]
-    x_ticks: list[Tick]
-    y_ticks: list[Tick]
-    hovers: list[Hover]
+    points: list[Point]
+    filter: Filter
 
 
 @dataclass(frozen=True)
 class Axis:
-    """The horizontal axis that a page's plots share. `label` names a range of it, which may be one value."""
+    """The horizontal axis that a page's plots share, in bins of one `width`. `label` names a range of it."""
 
     first: float
     last: float
+    width: float
     label: Callable[[float, float], str]
-    styles: dict[str, int] = field(default_factory=dict)  # A name keeps its style in all the plots.
+    styles: dict[str, int] = field(default_factory=dict)  # By the lines' names.
 
     def position(self, x: float) -> float:
         return round(100 * (x - self.first) / (self.last - self.first), 2) if self.last > self.first else 50
 
-    def plots(self, title: str, curves: Mapping[str, Curve]) -> Iterator[Plot]:
-        """One plot, or several where there are more lines than colours. There is none if no line has a value."""
-        known = [(name, curve) for name, curve in curves.items() if any(point.y is not None for point in curve.points)]
-        for start in range(0, min(len(known), _MOST_LINES), _COLOURS):
-            yield self._plot(f"{title}, continued" if start else title, dict(known[start : start + _COLOURS]))
+    def plots(self, curves: Iterable[Curve]) -> list[Plot]:
+        """One for each title whose curves have any value, or several where there are more lines than colours."""
+        lines: defaultdict[str, list[Line]] = defaultdict(list)
+        for title, name, spans, filter in curves:
+            if len(lines[title]) < _COLOURS * _DASHES and (points := list(self._points(spans))):
+                dash, colour = divmod(self.styles.setdefault(name, len(self.styles)), _COLOURS)
+                lines[title].append(Line(name, f"c{colour} d{dash % _DASHES}", points, filter))
+        return [
+            Plot(self, f"{title}, continued" if start else title, own[start : start + _COLOURS])
+            for title, own in lines.items()
+            for start in range(0, len(own), _COLOURS)
+        ]
 
-    def _plot(self, title: str, curves: Mapping[str, Curve]) -> Plot:
-        levels = _round_levels([point.y for curve in curves.values() for point in curve.points if point.y is not None])
+    def _points(self, spans: Iterable[tuple[float, float, float, float]]) -> Iterator[Point]:
+        """The spans that begin in one bin become one point."""
+        for bin, alike in itertools.groupby(spans, lambda span: (span[0] - self.first) // self.width):
+            firsts, lasts, sums, counts = zip(*alike, strict=True)
+            if any(counts):
+                x = min(self.first + bin * self.width + (self.width - 1) / 2, self.last)
+                yield Point(x, sum(sums) / sum(counts), firsts[0], lasts[-1])
 
-        def height(y: float) -> float:
-            return round(100 * (levels[-1] - y) / (levels[-1] - levels[0]), 2)
 
-        lines = []
-        for name, (points, filter) in curves.items():
-            known = [(x, y, first, last) for x, y, first, last in points if y is not None]
-            dots = [(self.position(x), height(y), _within(filter, first, last)) for x, y, first, last in known]
-            style = self.styles.setdefault(name, len(self.styles))
-            lines.append(Line(name, f"c{style % _COLOURS} d{style // _COLOURS % _DASHES}", dots, known[-1][1], filter))
-        xs = sorted({self.first, (self.first + self.last) // 2, self.last})
-        x_ticks = [Tick(self.position(x), self.label(x, x)) for x in xs if x >= self.first]
-        return Plot(title, lines, x_ticks, [Tick(height(y), short(y)) for y in levels], list(self._hovers(curves)))
+class Plot:
+    """What the template needs to draw one plot."""
 
-    def _hovers(self, curves: Mapping[str, Curve]) -> Iterator[Hover]:
-        columns: dict[float, dict[str, Point]] = {}
-        for name, curve in curves.items():
-            for point in (point for point in curve.points if point.y is not None):
-                columns.setdefault(point.x, {})[name] = point
-        filters = [curve.filter for curve in curves.values()]
+    def __init__(self, axis: Axis, title: str, lines: list[Line]) -> None:
+        self.axis, self.title, self.lines = axis, title, lines
+        self.levels = _round_levels([point.y for line in lines for point in line.points])
+        xs = sorted({axis.first, max(axis.first, (axis.first + axis.last) // 2), axis.last})
+        self.ticks = {axis.position(x): axis.label(x, x) for x in xs}
+
+    def height(self, y: float) -> float:
+        return round(100 * (self.levels[-1] - y) / (self.levels[-1] - self.levels[0]), 2)
+
+    def hovers(self) -> Iterator[tuple[float, float, str, Filter]]:
+        """Each column's left edge and width, the text that resting the pointer on it shows, and its rollouts."""
+        columns: defaultdict[float, dict[str, Point]] = defaultdict(dict)
+        for line in self.lines:
+            for point in line.points:
+                columns[point.x][line.name] = point
+        filters = [line.filter for line in self.lines]
         shared = {key: value for key, value in filters[0].items() if all(each.get(key) == value for each in filters)}
         xs = sorted(columns)
-        edges = [0, *(self.position((a + b) / 2) for a, b in itertools.pairwise(xs)), 100]
+        edges = [0, *(self.axis.position((a + b) / 2) for a, b in itertools.pairwise(xs)), 100]
         for x, left, right in zip(xs, edges, edges[1:], strict=False):
-            first, last = (
-                min(point.first for point in columns[x].values()),
-                max(point.last for point in columns[x].values()),
-            )
-            text = "\n".join(
-                [self.label(first, last), *(f"{name}: {short(point.y)}" for name, point in columns[x].items())]
-            )
-            yield Hover(left, round(right - left, 2), text, _within(shared, first, last))
-
-
-def _within(filter: Mapping[str, object], first: float, last: float) -> Mapping[str, object]:
-    return {**filter, "from": int(first), "to": int(last)}
+            points = columns[x]
+            first, last = min(each.first for each in points.values()), max(each.last for each in points.values())
+            text = [self.axis.label(first, last), *(f"{name}: {short(each.y)}" for name, each in points.items())]
+            yield left, round(right - left, 2), "\n".join(text), shared | {"from": int(first), "to": int(last)}
 
 
 def _round_levels(values: Sequence[float]) -> list[float]:

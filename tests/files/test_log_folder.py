@@ -116,7 +116,7 @@ def test_a_long_value_is_kept_once_in_the_companion(tmp_path, tests):
 def test_the_companion_says_what_the_results_mean(tmp_path):
     write(tmp_path, [[{"completion": "a"}]], framing=Framing(prefilled="<think>"))
     [path] = tmp_path.glob("*.jsonl")
-    companion = Companion(path)
-    total = companion.descriptions["total"]
-    assert (total.form, total.top, total.parts[0].name, companion.settings.timeout) == (Form.SUM, 2, "code", 2)
+    total = json.loads(path.with_suffix(".meta").read_text().splitlines()[1])["description"]
+    assert (total["spec"], total["form"], total["range"], total["parts"][0]["name"]) == ("total", "sum", [0, 2], "code")
+    assert Companion(path).settings.timeout == 2
     assert '{"found":{"prefilled":"<think>"}}' in path.with_suffix(".meta").read_text()

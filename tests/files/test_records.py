@@ -222,7 +222,7 @@ start = Metrics.__init__
 def start_and_break(*arguments):
     start(*arguments)
     Metrics.observe = None
-Metrics.__init__, Monitor.observe_tallied, ScoredCall.drafts = start_and_break, None, None
+Metrics.__init__, Monitor.observe_shares, ScoredCall.drafts = start_and_break, None, None
 """
     server = serve(plugin("act"), f"--log={tmp_path}", command=after(broken))
     for completions in (["1", "1"], ["1", "1"], ["1", "segv"]):

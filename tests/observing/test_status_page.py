@@ -77,6 +77,14 @@ def test_reasons_are_ranked_for_each_spec_and_the_warning_gives_the_commonest(wa
     assert "The commonest reason (200 times): 'differs from the gold'" in text_of(page(watched))
 
 
+def test_evaluation_is_counted_apart(watched):
+    client, spec = watched.client(), "accuracy:name=held"
+    client.score(items("1", "1", solution="1"), [spec])
+    client.score_by_reward(items("2", "2", "2", solution="1"), [spec], split="eval")
+    assert f"{spec} 1 2 " in text_of(page(watched))
+    assert f"{spec}, evaluation 0 3 " in text_of(page(watched))
+
+
 def test_a_flood_of_bad_input_does_not_push_out_a_timeout(watched):
     client, spec = watched.client(), "act:timeout=0.2"
     client.score(items("spin"), [spec])

@@ -12,7 +12,7 @@ from ..contract.descriptions import Description, Role
 from ..contract.results import REFUSED, Result, Status
 from . import findings, signals
 from .findings import Finding, Kind
-from .tallies import Share, Subject, Tally, shares_of
+from .tallies import MOST_SUBJECTS, Share, Subject, Tally, shares_of
 
 # A signal is weighed over windows. The first is short, so that a warning comes within 50 steps. Later ones need more
 # items, since a long run has unlucky stretches.
@@ -24,7 +24,6 @@ _PIECEMEAL_ITEMS, _PIECEMEAL_LATER_ITEMS = 192, 2048
 _ITEMS_PER_CALL = 8  # Where they do not say which step it is, so many items count as a call.
 # A case may be a small share of the items, and a few hard prompts must not pass for a dead dataset.
 _INNER_GROUPS = 8
-_MOST_SUBJECTS = 512
 _MOST_GROUPS = 4096
 _MOST_PACKAGE_WARNINGS = 5  # A policy can invent names without end.
 
@@ -51,8 +50,8 @@ class _Window:
     def is_flat(self) -> bool:
         return len(self.spread) <= signals.FLAT_SHARE * len(self.pairs)
 
-    def add(self, share: Share, tally: Tally, groups: Sequence[str], step: int | None) -> None:
-        self.tally.merge(tally)
+    def add(self, share: Share, groups: Sequence[str], step: int | None) -> None:
+        self.tally.merge(share.tally)
         if not any(groups):
             self.tally.groups += len(share.results)
         # Once the window has plainly shown spread, further groups are not worth their time.
@@ -116,33 +115,28 @@ class Monitor:
         step: int | None = None,
     ) -> None:
         """Takes one call's results. With `part_of_step`, a group's items may come in different calls."""
-        tallied = [(share, Tally()) for share in shares_of(description, results)]
-        for share, tally in tallied:
-            tally.add(share.description, share.results)
-        self.observe_tallied(tallied, groups, part_of_step=part_of_step, step=step)
+        self.observe_shares(shares_of(description, results), groups, part_of_step, step)
 
-    def observe_tallied(
-        self, tallied: Sequence[tuple[Share, Tally]], groups: Sequence[str], *, part_of_step: bool, step: int | None
-    ) -> None:
-        """The same, for a caller that has already counted each of the call's shares."""
+    def observe_shares(self, shares: list[Share], groups: Sequence[str], part_of_step: bool, step: int | None) -> None:
         with self.lock:
-            whole = tallied[0][0]
+            whole = shares[0]
             if not (whole.results and (root := self._track(whole, whole.description, 0))):
                 return
             before = root.progress
             root.progress += max(1, len(whole.results) / _ITEMS_PER_CALL) if part_of_step and step is None else 1
             root.items += len(whole.results)
-            sizes = {share.subject.path: len(share.results) for share, _ in tallied if not share.subject.case}
+            sizes = {share.subject.path: len(share.results) for share in shares if not share.subject.case}
             for subject, other in self._tracks.items() if len(sizes) > 1 else ():
                 other.misses_items |= sizes.get(subject.path, 0) < sizes.get(subject.path[:-1], 0)
-            for share, now in sorted(tallied, key=lambda pair: findings.telling_order(pair[0].subject)):
+            for share in sorted(shares, key=lambda share: findings.telling_order(share.subject)):
                 if track := self._track(share, whole.description, before):
-                    track.window.add(share, now, groups, step if part_of_step else root.items)
-                    track.lowest = min(track.lowest, now.lowest)
-                    self._check_function(share, track, now)
-                    self._check_packages(share, now)
-                    self._check_clipping(share, track)
-                    self._check_window(share.subject, track, root, now, part_of_step)
+                    track.window.add(share, groups, step if part_of_step else root.items)
+                    track.lowest = min(track.lowest, share.tally.lowest)
+                    if not share.subject.case:
+                        self._check_function(share, track)
+                        self._check_packages(share)
+                        self._check_clipping(share, track)
+                    self._check_window(share.subject, track, root, share.tally, part_of_step)
 
     def standing(self, alarm: Alarm) -> bool:
         """Whether a warning is still true. A stuck reward is also cured when another spec of it takes its place."""
@@ -157,15 +151,15 @@ class Monitor:
         )
 
     def _track(self, share: Share, root: Description, progress: float) -> _Track | None:
-        if share.subject not in self._tracks and len(self._tracks) < _MOST_SUBJECTS:
+        if share.subject not in self._tracks and len(self._tracks) < MOST_SUBJECTS:
             second_opinion = signals.is_second_opinion(root, share.subject)
             self._tracks[share.subject] = _Track(share.description, _Window(progress), second_opinion)
         return self._tracks.get(share.subject)
 
-    def _check_function(self, share: Share, track: _Track, now: Tally) -> None:
+    def _check_function(self, share: Share, track: _Track) -> None:
         """The mistakes in a user's function that one call can show."""
         subject, description = share.subject, track.description
-        if description.builtin or description.parts or subject.case:
+        if description.builtin or description.parts:
             return
         name = findings.name_of(subject, description)
         if refusal := next((result.detail for result in share.results if result.reason == REFUSED), None):
@@ -178,19 +172,19 @@ class Monitor:
             remedy = "Replay the failure records (the service's log names the file) with `rewardd score`."
             self._raise(Finding(Kind.FAULTS, subject, claim, evidence, remedy, commonest[1].reason))
 
-    def _check_packages(self, share: Share, now: Tally) -> None:
+    def _check_packages(self, share: Share) -> None:
         """Warns whenever the package that most programs lack is a new one."""
-        if share.description.name != "code" or share.subject.case or not now.unpaid:
+        if share.description.name != "code" or not share.unpaid:
             return
         lacked = Counter(package for result in share.results if (package := result.extras.get("missing_package")))
         for package, _ in lacked.most_common(1):
             if package not in self._warned_packages and len(self._warned_packages) < _MOST_PACKAGE_WARNINGS:
                 self._warned_packages.add(package)
                 self.alarms.pop((share.subject, Kind.MISSING_PACKAGE), None)
-                self._raise(findings.missing_packages(share.subject, share.description, lacked, now.items))
+                self._raise(findings.missing_packages(share.subject, share.description, lacked, len(share.results)))
 
     def _check_clipping(self, share: Share, track: _Track) -> None:
-        if share.description.name != "reward_model" or share.subject.case:
+        if share.description.name != "reward_model":
             return
         track.scores += [result.extras for result in share.results if "raw" in result.extras]
         if len(track.scores) >= signals.FEWEST_ITEMS:

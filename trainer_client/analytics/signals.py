@@ -12,9 +12,7 @@ from ..contract.results import Status
 from .tallies import Subject, Tally
 
 STUCK_SHARE = 0.01  # A reward is stuck if at most this share of its items earns more than its floor.
-NEARLY_STUCK_SHARE = (
-    0.02  # This share is enough while a reward for layout pays, since the policy then learns only that.
-)
+NEARLY_STUCK_SHARE = 0.02  # This is enough while a reward for layout pays, since the policy then learns only that.
 FEWEST_ITEMS, FEWEST_GROUPS = 32, 6
 GROUP_ITEMS = 16  # As evidence, a larger group counts once for each so many items.
 FLAT_SHARE = 0.05  # A reward has no spread if its values differ within at most this share of the groups.

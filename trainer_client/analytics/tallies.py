@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ..contract.descriptions import Description, Role
 from ..contract.results import FAULTS, Result, Status
 
+MOST_SUBJECTS = 512
 _MOST_REASONS = 64
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _REPEAT = re.compile(r"#\d+$")  # A row of several tasks can have one part twice.
@@ -27,15 +28,6 @@ class Subject(NamedTuple):
         return " in ".join(reversed(self.path)) + (f", case {self.case}" if self.case else "")
 
 
-class Share(NamedTuple):
-    """The results of a batch that belong to one subject."""
-
-    subject: Subject
-    description: Description
-    places: Sequence[int]  # Where their items are in the batch.
-    results: Sequence[Result]
-
-
 class Reason(NamedTuple):
     """Why results earned nothing."""
 
@@ -43,9 +35,19 @@ class Reason(NamedTuple):
     phrase: str
 
 
-def shares_of(description: Description, results: Sequence[Result]) -> Iterator[Share]:
+class Share:
+    """The results of a batch that belong to one subject, and their tally. `places` says where their items are."""
+
+    def __init__(self, subject: Subject, reward: Description, places: Sequence[int], results: Sequence[Result]) -> None:
+        self.subject, self.description, self.places, self.results = subject, reward, places, results
+        self.unpaid = unpaid_of(reward, results)
+        self.tally = _tally(results, self.unpaid)
+
+
+def shares_of(description: Description, results: Sequence[Result], name: str = "") -> list[Share]:
     """A batch's results as a whole, then by case, and then the same for each part of a combination."""
-    return _shares(Share(Subject((description.spec.portable,)), description, range(len(results)), results), {})
+    whole = Share(Subject((name or description.spec.portable,)), description, range(len(results)), results)
+    return list(_shares(whole, {}))
 
 
 def _shares(whole: Share, routed: Mapping[int, str]) -> Iterator[Share]:
@@ -58,23 +60,20 @@ def _shares(whole: Share, routed: Mapping[int, str]) -> Iterator[Share]:
     path, description = whole.subject.path, whole.description
     if not (description.parts or routed):
         return
-    cases: defaultdict[str, tuple[list[int], list[Result]]] = defaultdict(lambda: ([], []))
-    parts: defaultdict[str, tuple[list[int], list[Result]]] = defaultdict(lambda: ([], []))
+    cases: defaultdict[str, list[tuple[int, Result]]] = defaultdict(list)
+    parts: defaultdict[str, list[tuple[int, Result]]] = defaultdict(list)
     for place, result in zip(whole.places, whole.results, strict=True):
         if case := result.case or routed.get(place):
-            cases[case][0].append(place)
-            cases[case][1].append(result)
+            cases[case].append((place, result))
         for key, inner in result.parts.items():
-            places, results = parts[part_spec(key)]
-            places.append(place)
-            results.append(inner)
+            parts[part_spec(key)].append((place, inner))
     for case in sorted(cases):
-        yield Share(Subject(path, case), description, *cases[case])
+        yield Share(Subject(path, case), description, *zip(*cases[case], strict=True))
     if description.route:
-        routed = {place: case for case, (places, _) in cases.items() for place in places}
+        routed = {place: case for case, placed in cases.items() for place, _ in placed}
     for part in description.parts:
-        if found := parts.pop(part.spec.text, None):
-            yield from _shares(Share(Subject((*path, part.spec.text)), part, *found), routed)
+        if placed := parts.pop(part.spec.text, None):
+            yield from _shares(Share(Subject((*path, part.spec.text)), part, *zip(*placed, strict=True)), routed)
 
 
 def part_spec(key: str) -> str:
@@ -114,30 +113,6 @@ class Tally:
         """How many results were correct, or were ok and got more than `level`, which must not be above the lowest."""
         return max(self.correct, self.passed - (self.at_lowest if self.lowest <= level else 0))
 
-    def add(self, description: Description, results: Sequence[Result]) -> dict[Reason, list[int]]:
-        """Counts the results. Returns the positions of those that earned nothing, by reason."""
-        ok = Status.OK
-        passed = [result.reward for result in results if result.status is ok and result.reward is not None]
-        if len(passed) == len(results):
-            rewards = passed
-            self.statuses[ok] += len(results)
-        else:
-            rewards = [result.reward for result in results if result.reward is not None]
-            self.statuses.update([result.status for result in results])
-        self.rewarded += len(rewards)
-        self.total += sum(rewards)
-        self.passed += len(passed)
-        self.correct += [result.correct for result in results].count(True)
-        if passed:
-            self._meet(lowest := min(passed), passed.count(lowest))
-        unpaid = _unpaid(description, results)
-        for reason, positions in unpaid.items():
-            self.unpaid += len(positions)
-            self.reasons[reason] += len(positions)
-            self.examples[reason] = results[positions[-1]]
-        self._forget_rare_reasons()
-        return unpaid
-
     def merge(self, later: Tally) -> None:
         self.statuses.update(later.statuses)
         self.reasons.update(later.reasons)
@@ -148,27 +123,39 @@ class Tally:
         self.total += later.total
         self.passed += later.passed
         self.correct += later.correct
-        self._meet(later.lowest, later.at_lowest)
-        self._forget_rare_reasons()
+        if later.lowest < self.lowest:
+            self.lowest, self.at_lowest = later.lowest, 0
+        self.at_lowest += later.at_lowest if later.lowest == self.lowest else 0
+        if len(self.reasons) > _MOST_REASONS:
+            for reason, _ in self.reasons.most_common()[_MOST_REASONS // 2 :]:
+                del self.reasons[reason], self.examples[reason]
 
     def commonest(self, statuses: frozenset[Status] = frozenset(Status)) -> tuple[int, Result] | None:
         """The count of the commonest reason among those with these statuses, and a result that has it."""
         ranked = (entry for entry in self.reasons.most_common() if entry[0].status in statuses)
         return next(((count, self.examples[reason]) for reason, count in ranked), None)
 
-    def _meet(self, lowest: float, count: int) -> None:
-        if lowest < self.lowest:
-            self.lowest, self.at_lowest = lowest, count
-        elif lowest == self.lowest:
-            self.at_lowest += count
 
-    def _forget_rare_reasons(self) -> None:
-        if len(self.reasons) > _MOST_REASONS:
-            for reason, _ in self.reasons.most_common()[_MOST_REASONS // 2 :]:
-                del self.reasons[reason], self.examples[reason]
+def _tally(results: Sequence[Result], unpaid: Mapping[Reason, list[int]]) -> Tally:
+    ok = Status.OK
+    rewards = [result.reward for result in results if result.reward is not None]
+    passed = [result.reward for result in results if result.status is ok and result.reward is not None]
+    return Tally(
+        statuses=Counter({ok: len(passed)} if len(passed) == len(results) else (result.status for result in results)),
+        reasons=Counter({reason: len(positions) for reason, positions in unpaid.items()}),
+        examples={reason: results[positions[-1]] for reason, positions in unpaid.items()},
+        unpaid=sum(map(len, unpaid.values())),
+        rewarded=len(rewards),
+        total=sum(rewards),
+        passed=len(passed),
+        correct=[result.correct for result in results].count(True),
+        lowest=(lowest := min(passed, default=math.inf)),
+        at_lowest=passed.count(lowest),
+    )
 
 
-def _unpaid(description: Description, results: Sequence[Result]) -> dict[Reason, list[int]]:
+def unpaid_of(description: Description, results: Sequence[Result]) -> dict[Reason, list[int]]:
+    """The positions of the results that earned nothing, by reason."""
     # A penalty that gives 0 has found nothing wrong.
     most = -math.ulp(0) if description.role is Role.SHAPING else max(description.floor, 0)
     found: defaultdict[tuple[Status, str], list[int]] = defaultdict(list)

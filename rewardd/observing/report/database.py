@@ -6,10 +6,8 @@ import contextlib
 import functools
 import json
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +79,6 @@ class Database:
         self.outcomes = Outcomes()
         self.sources: list[Path] = []  # A run's number is twice its source's place here, plus 1 for evaluation.
         self._connection = connection
-        self._damaged: Counter[int] = Counter()  # By the file's number.
         self._has_bad_lines = False
         self._companion = functools.lru_cache(4)(Companion)
         self.query("SET enable_progress_bar = false")
@@ -103,7 +100,7 @@ class Database:
         loader = ThreadPoolExecutor(1)
         try:
             loads = []
-            for part in self.spool.copy(self.spool.changed()):
+            for part in self.spool.copy():
                 loads.append(loader.submit(self._load, part))
                 loads[-1].add_done_callback(lambda _, rows=self.spool.rows: on_progress(rows))  # type: ignore[misc]
             for load in loads:
@@ -114,30 +111,29 @@ class Database:
             loader.shutdown(cancel_futures=True)
         files = self.spool.files.values()
         for file in files:
-            if not file.is_log and (file.is_cut or file.number in self._damaged):
-                sum(1 for _ in Table(file.path).rows())  # The general reader says where the damage is.
+            if file.table.losses.damaged and not file.table.is_log:
+                sum(1 for _ in Table(file.table.path).rows())  # The general reader says where the damage is.
         self.sources = list(dict.fromkeys(file.source for file in files))
-        self.fill("files", [(file.number, self.sources.index(file.source), file.is_log) for file in files])
+        self.fill("files", [(file.number, self.sources.index(file.source), file.table.is_log) for file in files])
         self._require_rows()
         self.query(_script("rollouts"))
-        self._view("lines", self.spool.folder / "lines-*.parquet", mended=self._has_bad_lines)
+        self._view("lines", self.spool.folder / "lines-*.parquet")
 
     @property
     def rows(self) -> int:
-        return self.spool.rows - self._damaged.total()
+        return self.spool.rows - sum(file.table.losses.damaged for file in self.spool.files.values())
 
     def losses(self, source: Path) -> Losses:
-        files = [file for file in self.spool.files.values() if file.source == source]
-        damaged = sum(self._damaged[file.number] for file in files)
-        return read_losses(source) + Losses(damaged=damaged, cut_files=sum(file.is_cut for file in files))
+        own = (file.table.losses for file in self.spool.files.values() if file.source == source)
+        return sum(own, read_losses(source))
 
     def records(self, rows: Iterable[int], *, whole: bool) -> Iterator[tuple[int, Row]]:
         """The lines with these numbers. A log's long values, other than the prompt, are put back only if `whole`."""
-        files = list(self.spool.files.values())
+        tables = [file.table for file in self.spool.files.values()]
         for row, number, line in self.spool.lines(rows):
             record = upgraded(json.loads(line))
-            if files[number].is_log and (whole or "prompt" in (record.get("stored") or ())):
-                companion = self._companion(files[number].path)
+            if tables[number].is_log and (whole or "prompt" in (record.get("stored") or ())):
+                companion = self._companion(tables[number].path)
                 record = companion.restore(record) | {"settings": msgspec.to_builtins(companion.settings)}
             yield row, record
 
@@ -177,27 +173,26 @@ class Database:
         if self.by and not self.query("SELECT count(value) FROM rows")[0][0]:
             raise ColumnError(f"--by names {self.by!r}, which no row has. Choose one of: {', '.join(self.columns)}.")
 
-    def _view(self, name: str, parts: Path, *, mended: bool = False) -> None:
-        columns = "row, file, mended(line) AS line" if mended else "*"
-        self._connection.read_parquet(str(parts)).select(columns).create_view(name)
+    def _view(self, name: str, parts: Path) -> None:
+        lines = self._connection.read_parquet(str(parts))
+        if self._has_bad_lines:
+            lines = lines.select("row, file, mended(line) AS line").filter("json_valid(line)")
+        lines.create_view(name)
 
     def _load(self, part: Path) -> None:
-        self._view("part", part)
+        self._connection.read_parquet(str(part)).create_view("part")
         try:
             found = self.query(_script("results"))
         except duckdb.InvalidInputException:  # Checking each line first would cost every sound file a second parse.
-            self._has_bad_lines = True
-            self._view("mended", part, mended=True)
-            self._damaged.update(
-                dict(self.query("SELECT file, count(*) FROM mended WHERE NOT json_valid(line) GROUP BY 1"))
-            )
-            self.query("CREATE OR REPLACE VIEW part AS SELECT * FROM mended WHERE json_valid(line)")
+            self._has_bad_lines, files = True, list(self.spool.files.values())
+            for (number,) in self.query("SELECT file FROM part WHERE NOT json_valid(mended(line))"):
+                files[number].table.losses.damaged += 1
+            self._view("part", part)
             found = self.query(_script("results"))
         known = dict(self.outcomes.by_id)
-        for number, path, *rest in found:
-            outcome = Outcome(number, tuple(path), *rest)
-            status = Status(outcome.status) if outcome.status in list(Status) else Status.ERROR
-            known.setdefault(number, replace(outcome, status=status))
+        for number, path, status, *rest in found:
+            status = Status(status) if status in list(Status) else Status.ERROR
+            known.setdefault(number, Outcome(number, tuple(path), status, *rest))
         self.outcomes = Outcomes(known.values())
         golds = {f"gold_{place}": names for place, names in enumerate(self._fill_meanings())}
         columns = {**_FIELDS, "completion": self.completion_columns, "value": [self.by or USUAL_BY], **golds}

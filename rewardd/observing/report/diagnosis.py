@@ -11,11 +11,12 @@ from trainer_client.analytics.findings import Finding, Kind
 from trainer_client.analytics.tallies import Subject, Tally
 from trainer_client.contract.descriptions import Role
 
+from ..plots import Filter
 from .collapse import collapses
 from .evidence import chance, effective_trials, last_trouble, likeliest_fall
 from .prompts import Agreement, Prompts
 from .rollouts import fetch
-from .run import Breakdown, Course, Filter, Run, Series, Timeline
+from .run import Breakdown, Course, Run, Series, Timeline
 
 _TRUNCATED, _FEWEST_TRUNCATED = 0.1, 8
 _QUOTED_CHARS = 300

@@ -1,6 +1,7 @@
 """`report --prompts`: a row for each training prompt, by which a team can filter its dataset."""
 
 import json
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,8 +22,7 @@ _FORMATS = {
 }
 _ADDED = ("run", "rollouts", "pass_rate")
 # A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first. A number is safe.
-_INERT = r"""CREATE OR REPLACE MACRO inert(cell) AS CASE WHEN regexp_matches(cell, '^(\s*[-=+@]|[\t\r])')
-    AND NOT regexp_full_match(cell, '-\d+(\.\d+)?([eE][-+]?\d+)?') THEN '''' || cell ELSE cell END"""
+_FORMULA = re.compile(r"(?!-\d+(\.\d+)?([eE][-+]?\d+)?\Z)(\s*[-=+@]|[\t\r])")
 
 
 def format_of_prompts(path: Path) -> str:
@@ -36,25 +36,23 @@ def format_of_prompts(path: Path) -> str:
 def write_prompts(database: Database, draft: Path, options: str) -> None:
     staged, written = database.spool.folder / "prompts.jsonl", database.spool.folder / "prompts.out"
     with staged.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in _rows(database))
+        for row in _rows(database):
+            cells = {_inert(name): _inert(value) for name, value in row.items()} if "csv" in options else row
+            print(json.dumps(cells, ensure_ascii=False, default=str), file=file)
     if not (longest := staged.stat().st_size):
         raise FileError("No row names its prompt, so --prompts has nothing to write. Add a column 'prompt' or 'group'.")
     # DuckDB's own detection would take a gold such as 2021-11-04 for a date. JSON's types leave every text as it is.
     objects = f"read_ndjson_objects({_literal(staged)}, maximum_object_size = {min(longest + 2**20, 2**26)})"
     try:
-        database.query(f"SET preserve_insertion_order = true; {_INERT}")
+        database.query("SET preserve_insertion_order = true")
         [(structure,)] = database.query(f"SELECT json_group_structure(json) FROM {objects}")
-        types = json.loads(
-            structure if "json" in options else structure.replace(':"JSON"', ':"VARCHAR"')
-        )  # Mixed types.
-        names = sorted(types, key=lambda name: name in _ADDED[1:])
-        is_csv = "csv" in options
-        texts = {name: "VARCHAR" for name in names if is_csv and types[name] not in ("UBIGINT", "BIGINT", "DOUBLE")}
-        cells = [f"inert(row.{_quoted(name)})" if name in texts else f"row.{_quoted(name)}" for name in names]
-        headings = [database.query("SELECT inert($name)", name=name)[0][0] if is_csv else name for name in names]
-        columns = ", ".join(f"{cell} AS {_quoted(heading)}" for cell, heading in zip(cells, headings, strict=True))
-        rows = f"SELECT json_transform(json, {_literal(json.dumps(types | texts))}) AS row FROM {objects}"
-        database.query(f"COPY (SELECT {columns} FROM ({rows})) TO {_literal(written)} ({options})")
+        if "json" not in options:  # A table's column of mixed types becomes text.
+            structure = structure.replace(':"JSON"', ':"VARCHAR"')
+        types = json.loads(structure)
+        if "csv" in options:
+            types = {name: kind if isinstance(kind, str) else "VARCHAR" for name, kind in types.items()}
+        rows = f"SELECT unnest(json_transform(json, {_literal(json.dumps(types))})) FROM {objects}"
+        database.query(f"COPY ({rows}) TO {_literal(written)} ({options})")
     except (duckdb.BinderException, duckdb.InvalidInputException) as error:
         raise FileError(f"The prompts' columns do not fit in one table: {str(error).splitlines()[0]}") from None
     with written.open("rb") as source, draft.open("wb") as target:
@@ -89,8 +87,8 @@ def _exact(value: object) -> object:
     return str(value) if isinstance(value, int) and abs(value) >= 2**63 else value
 
 
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def _literal(text: object) -> str:

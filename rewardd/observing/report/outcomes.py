@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from trainer_client.analytics.tallies import Reason, Subject, Tally
+from trainer_client.analytics.tallies import Reason, Subject, unpaid_of
 from trainer_client.contract.descriptions import Description, Role
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.results import Result, Status
@@ -24,11 +24,11 @@ class Outcome:
 
     id: int
     path: SpecPath
+    status: Status
     outer_case: str  # The case of the nearest combination around it that has one.
     own_case: str
     has_parts: bool
     reward: float | None
-    status: Status
     phrase: str
     correct: bool | None
     solved: bool
@@ -71,7 +71,7 @@ class Outcomes:
     def reason_of(self, outcome: Outcome) -> Reason | None:
         """Why its results earned nothing, or None if they did earn something."""
         result = Result(outcome.reward, outcome.status, reason=outcome.phrase, correct=outcome.correct)
-        return next(iter(Tally().add(self.descriptions[outcome.path], [result])), None)
+        return next(iter(unpaid_of(self.descriptions[outcome.path], [result])), None)
 
     def _describe(self, path: SpecPath) -> Description:
         own = self._by_path[path]

@@ -3,9 +3,8 @@
 import itertools
 import math
 import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from trainer_client.analytics.signals import PassRates
 
@@ -51,9 +50,16 @@ SELECT is_choice, sum(wrong * (wrong - 1) // 2), sum(equal)
 FROM groups JOIN (SELECT grp, sum(given * (given - 1) // 2) AS equal FROM mistakes GROUP BY grp) USING (grp)
 WHERE run = $run AND prompt IS NOT NULL AND solved > 0 GROUP BY is_choice
 """
+_AGREEING = f"""
+SELECT prompt, arg_min(rollout, position, {_SHOWN_ROLLOUTS}) FROM rollouts
+SEMI JOIN wanted_answers USING (prompt, answer_key) WHERE run = $run GROUP BY prompt
+"""
 
 
-class _Candidate(NamedTuple):
+@dataclass
+class Agreement:
+    """A prompt that is hardly ever solved, while most of its completions give one other answer."""
+
     prompt: int
     answer_key: int
     agreeing: int
@@ -62,21 +68,7 @@ class _Candidate(NamedTuple):
     solved: int
     is_choice: bool
     uses_as_gold: int  # The number of prompts whose gold is the agreed answer.
-
-
-class ListedPrompt(NamedTuple):
-    first: Rollout
-    tries: int
-
-
-@dataclass(frozen=True)
-class Agreement:
-    """A prompt that is hardly ever solved, while most of its completions give one other answer."""
-
-    rollouts: list[Rollout]  # The first few that give it.
-    tries: int
-    agreeing: int
-    answered: int
+    rollouts: Sequence[Rollout] = ()  # The first few that give it. They are fetched only if it is shown.
 
     @property
     def first(self) -> Rollout:
@@ -95,39 +87,25 @@ class Prompts:
         all_tries = sum(tries * count for tries, _, count in counts)
         self._pass_rate = sum(solved * count for _, solved, count in counts) / max(all_tries, 1)
         run.database.fill("collapsed", collapsed.items())
-        suspects, others = self._sort([_Candidate(*row) for row in run.query(_CANDIDATES)])
+        suspects, others = self._sort([Agreement(*row) for row in run.query(_CANDIDATES)])
+        self.agreements = others[:LISTED]  # These are not beyond chance, but are worth a look.
+        self._fetch_rollouts((suspects := suspects[:_MOST_SUSPECTS]) + self.agreements)
         # Where the rows name no prompt, each visit to one counts as another prompt.
-        distinct = {
-            (each.first.main.prompt, each.first.main.gold, each.first.answer): each
-            for each in self._agreements(suspects[:_MOST_SUSPECTS])
-        }
+        distinct = {(each.first.main.prompt, each.first.main.gold, each.first.answer): each for each in suspects}
         self.suspects = [each for each in distinct.values() if self._has_a_gold(each.first)]
-        self.agreements = self._agreements(others[:LISTED])  # These are not beyond chance, but are worth a look.
 
-    def _listed(self, condition: str) -> list[ListedPrompt]:
-        tries = dict(
-            self._run.query(
-                f"SELECT rollout, tries FROM prompts WHERE run = $run AND tries > 1 AND {condition} "
-                f"ORDER BY tries DESC, position LIMIT {LISTED}"
-            )
-        )
-        return [ListedPrompt(first, tries[key]) for key, first in fetch(self._run.database, tries).items()]
+    def _listed(self, condition: str) -> list[tuple[Rollout, int]]:
+        """The prompts that were tried most, each as its first rollout and its number of tries."""
+        listed = f"SELECT rollout, tries FROM prompts WHERE run = $run AND tries > 1 AND {condition}"
+        tries = dict(self._run.query(f"{listed} ORDER BY tries DESC, position LIMIT {LISTED}"))
+        return [(first, tries[key]) for key, first in fetch(self._run.database, tries).items()]
 
-    def _agreements(self, candidates: list[_Candidate]) -> list[Agreement]:
-        if not candidates:
-            return []
-        self._run.database.fill("wanted_answers", [each[:2] for each in candidates])
-        keys = dict(
-            self._run.query(
-                f"SELECT prompt, arg_min(rollout, position, {_SHOWN_ROLLOUTS}) FROM rollouts "
-                "SEMI JOIN wanted_answers USING (prompt, answer_key) WHERE run = $run GROUP BY prompt"
-            )
-        )
+    def _fetch_rollouts(self, agreements: list[Agreement]) -> None:
+        self._run.database.fill("wanted_answers", [(each.prompt, each.answer_key) for each in agreements])
+        keys = dict(self._run.query(_AGREEING))
         rollouts = fetch(self._run.database, itertools.chain(*keys.values()))
-        return [
-            Agreement([rollouts[key] for key in keys[each.prompt]], each.tries, each.agreeing, each.answered)
-            for each in candidates
-        ]
+        for each in agreements:
+            each.rollouts = [rollouts[key] for key in keys[each.prompt]]
 
     def _has_a_gold(self, rollout: Rollout) -> bool:
         """A puzzle or a program is checked against rules, so agreeing on a wrong answer says nothing of a gold."""
@@ -135,7 +113,7 @@ class Prompts:
         read = [part for part, inner in description.walk(result) if inner.answer == result.answer]
         return all(map(uses_a_gold, [description, *read]))
 
-    def _sort(self, found: list[_Candidate]) -> tuple[list[_Candidate], list[_Candidate]]:
+    def _sort(self, found: list[Agreement]) -> tuple[list[Agreement], list[Agreement]]:
         """Those that make a gold suspect, and the rest. The strongest come first.
 
         A model repeats its mistakes, so some sound prompts show agreement too. How many would is estimated from the
@@ -157,14 +135,14 @@ class Prompts:
                 return suspects, others
         return suspects + unanimous, list(itertools.filterfalse(self._is_unanimous, others))
 
-    def _is_unanimous(self, candidate: _Candidate) -> bool:
+    def _is_unanimous(self, candidate: Agreement) -> bool:
         enough = candidate.agreeing >= max(_FEWEST_UNANIMOUS, _NEARLY_ALL * candidate.answered)
         return enough and not candidate.solved and not self._is_on_a_label(candidate)
 
-    def _is_on_a_label(self, candidate: _Candidate) -> bool:
+    def _is_on_a_label(self, candidate: Agreement) -> bool:
         return candidate.is_choice or candidate.uses_as_gold >= max(_LABEL_COUNT, _LABEL_SHARE * self.rates.prompts)
 
-    def _expected(self, candidate: _Candidate, hard: int) -> float:
+    def _expected(self, candidate: Agreement, hard: int) -> float:
         """How many of the run's prompts would agree so strongly if every gold were right, and so many were too hard."""
         n, k = candidate.answered, candidate.agreeing
         unsolved = hard + self.rates.prompts * (1 - self._pass_rate) ** n

@@ -12,17 +12,17 @@ import numpy
 from numpy.typing import NDArray
 
 from trainer_client.analytics.signals import GROUP_ITEMS, PassRates, resting_level
-from trainer_client.analytics.tallies import Reason, Subject, Tally
+from trainer_client.analytics.tallies import MOST_SUBJECTS, Reason, Subject, Tally
 from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
 
-from ..ledger import MOST_SUBJECTS, Ledger
+from ..ledger import EXAMPLES_PER_REASON, Ledger
+from ..plots import Curve, Filter
 from .database import USUAL_BY, Database
 from .outcomes import Outcome, SpecPath
 from .rollouts import Rollout, fetch
 
 Series = NDArray[numpy.float64]  # One number for each stretch of a run.
-Filter = dict[str, object]  # The query of the viewer's address for some rollouts.
 
 _MOST_VALUES = 200
 _BEST_PAID, _CRITERIA = 10, 20
@@ -110,10 +110,9 @@ class Breakdown:
     """The tallies and courses of a run's subjects. With a `column`, a subject's case is a value of that column."""
 
     def __init__(self, run: Run, column: str | None) -> None:
-        self.column, self._run, self._scores = column, run, _BY_VALUE if column else _PLAIN
-        self.latest: defaultdict[tuple[Subject, Reason], list[tuple[int, int]]] = defaultdict(
-            list
-        )  # Rows and rollouts.
+        self.column, self.run, self._scores = column, run, _BY_VALUE if column else _PLAIN
+        # The last few rows that had each reason, each with its rollout.
+        self.latest: defaultdict[tuple[Subject, Reason], list[tuple[int, int]]] = defaultdict(list)
         tallies = self._tallies(0)
         kept = sorted(tallies, key=lambda subject: (bool(subject.case), -tallies[subject].items))[:MOST_SUBJECTS]
         order = {path: place for place, path in enumerate(_in_order(run.outcomes.wholes))}
@@ -122,43 +121,43 @@ class Breakdown:
 
     def filter(self, subject: Subject, **more: object) -> Filter:
         case = {"column": self.column, "value": subject.case} if self.column else {"case": subject.case}
-        return self._run.filter(reward=str(Subject(subject.path)), **case, **more)
+        return self.run.filter(reward=str(Subject(subject.path)), **case, **more)
 
     def outline(self) -> list[tuple[Subject, int, str]]:
         return [(subject, 0, f"{subject.case}: {subject.path[0]}") for subject in self.tallies]
 
     def level(self, subject: Subject) -> float | None:
         """The value that stands for "earned nothing". A column's values all have that of their reward."""
-        tally = self._run.subjects.tallies[Subject(subject.path)] if self.column else self.tallies[subject]
-        return resting_level(self._run.outcomes.descriptions[subject.path], tally.lowest)
+        tally = self.run.subjects.tallies[Subject(subject.path)] if self.column else self.tallies[subject]
+        return resting_level(self.run.outcomes.descriptions[subject.path], tally.lowest)
 
     def evidence(self, subject: Subject, start: int = 0) -> Tally:
         """A subject's tally from some stretch on, with a real result as the example of its commonest reasons."""
         tally = self._tallies(start)[subject] if start else self.tallies[subject]
         commonest = {reason.status: reason for reason, _ in reversed(tally.reasons.most_common())}.values()
         keys = {reason: max(self.latest[subject, reason])[1] for reason in commonest}
-        rollouts = fetch(self._run.database, keys.values())
+        rollouts = fetch(self.run.database, keys.values())
         examples = {reason: rollouts[key].example(subject.path).result for reason, key in keys.items()}
         return replace(tally, examples=tally.examples | examples)
 
     def _subjects_of(self, outcome: Outcome, value: str | None) -> list[Subject]:
         if not self.column:
-            return self._run.outcomes.subjects_of(outcome)
+            return self.run.outcomes.subjects_of(outcome)
         return [Subject(outcome.path, value or "")] if len(outcome.path) == 1 else []
 
     def _tallies(self, start: int) -> dict[Subject, Tally]:
         tallies: defaultdict[Subject, Tally] = defaultdict(Tally)
         condition = f"WHERE grp IN (SELECT grp FROM groups WHERE stretch >= {start:d})" if start else ""
-        sums = self._run.query(_TALLIES.format(scores=self._scores, condition=condition))
+        sums = self.run.query(_TALLIES.format(scores=self._scores, condition=condition))
         for number, value, items, rewarded, total, lowest, at_lowest, latest in sums:
-            outcome = self._run.outcomes.by_id[number]
+            outcome = self.run.outcomes.by_id[number]
             if not (subjects := self._subjects_of(outcome, value)):
                 continue
             tally = Tally(Counter({outcome.status: items}), rewarded=rewarded, total=total)
             tally.correct = items * bool(outcome.correct)
             if outcome.status is Status.OK and rewarded:
                 tally.passed, tally.lowest, tally.at_lowest = rewarded, lowest, at_lowest
-            if reason := self._run.outcomes.reason_of(outcome):
+            if reason := self.run.outcomes.reason_of(outcome):
                 tally.unpaid = tally.reasons[reason] = items
                 parts = {"": Result(None)} if outcome.has_parts else {}
                 tally.examples[reason] = Result(lowest, outcome.status, reason=outcome.phrase, parts=parts)
@@ -174,19 +173,19 @@ class Breakdown:
         places = {subject: place for place, subject in enumerate(subjects)}
         members = [
             (outcome.id, places[subject], outcome.correct, outcome.status is Status.OK, self.level(subject))
-            for outcome in self._run.outcomes.by_id.values()
+            for outcome in self.run.outcomes.by_id.values()
             for subject in self._subjects_of(outcome, None)
             if subject in places
         ]
-        self._run.database.fill("members", members)
+        self.run.database.fill("members", members)
         return subjects
 
     def _courses(self) -> dict[Subject, Course]:
         subjects = self.fill_members()
         sums: dict[Subject, list[Sequence[Any]]] = {subject: [] for subject in self.tallies}
-        for place, value, *numbers in self._run.query(_COURSES.format(scores=self._scores)):
+        for place, value, *numbers in self.run.query(_COURSES.format(scores=self._scores)):
             sums.get(Subject(subjects[place].path, value) if self.column else subjects[place], []).append(numbers)
-        courses = {subject: Course(*self._run.along(rows)) for subject, rows in sums.items()}
+        courses = {subject: Course(*self.run.along(rows)) for subject, rows in sums.items()}
         for subject, course in courses.items():
             self.tallies[subject].groups = int(course.groups.sum())
         return courses
@@ -227,6 +226,11 @@ class Run:
         series[:, table[:, 0].astype(int)] = table[:, 1:].T
         return series
 
+    def curve(self, title: str, name: str, sums: Series, counts: Series, filter: Filter | None = None) -> Curve:
+        """Some sums over others. Stretch 0 has no steps, so it is left out."""
+        columns = (series[1:].tolist() for series in (self.timeline.first, self.timeline.last, sums, counts))
+        return Curve(title, name, zip(*columns, strict=True), filter or self.filter())
+
     def case_filter(self, case: str) -> Filter:
         """The query for one of the cases of `pass_rates`."""
         return self.filter(column=self.values.column, value=case) if self.values and case else self.filter(case=case)
@@ -246,7 +250,7 @@ class Run:
         ledger = Ledger(self.subjects.tallies)
         ledger.examples = {}  # A report keeps them all.
         shown = [(subject, ranked.reason) for subject, all in ledger.reasons().items() for ranked in all]
-        keys = {each: [key for _, key in sorted(self.subjects.latest[each])[-3:]] for each in shown}
+        keys = {each: [key for _, key in sorted(self.subjects.latest[each])[-EXAMPLES_PER_REASON:]] for each in shown}
         # An item that failed comes with the command that replays it, which needs all its values.
         for failed in (False, True):
             own = {each: found for each, found in keys.items() if (each[1].status is not Status.OK) == failed}

@@ -2,42 +2,35 @@
 
 import bisect
 import contextlib
-import gzip
-import io
 import itertools
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
 
 import pyarrow
 import pyarrow.parquet
 
 from ...files.folders import files_at
 from ...files.log_files import log_stem, opened
-from ...files.reading import FileError, Table
+from ...files.reading import Table
 from ...files.records import upgraded
 
-_BLOCK_BYTES = 2**20  # Showing one line means reading its block.
-_BLOCK_ROWS = 64
+_BLOCK_ROWS = 64  # Showing one line means reading its block.
 _PART_BYTES = 96 * 2**20  # DuckDB parses one part while the next is copied.
 _SCHEMA = pyarrow.schema({"row": pyarrow.int64(), "file": pyarrow.int32(), "line": pyarrow.string()})
 
 
 @dataclass
 class InputFile:
-    """A file, and how much of it has been copied. `source` is the path that its run is named after."""
+    """A file that is being copied. `source` is the path that its run is named after."""
 
     number: int
-    path: Path
+    table: Table
     source: Path
-    is_log: bool
     version: tuple[int, int] | None = None  # Its size and time when it was last read.
-    offset: int = 0
     keys: tuple[str, ...] = ()  # Those of its first row, which show how it spells its columns.
-    is_cut: bool = False  # Its compressed data is damaged, so its end is lost.
 
 
 class Spool:
@@ -48,7 +41,6 @@ class Spool:
         self.rows = 0
         self.folder, self._paths = folder, paths
         self._outputs = {path.resolve() for path in outputs}
-        self._parts = itertools.count()
         self._blocks: list[tuple[int, Path, int]] = []  # Each block's first row, its part, and its place in that.
 
     def changed(self) -> list[InputFile]:
@@ -59,26 +51,26 @@ class Spool:
                 if path != given and path.resolve() in self._outputs and not _has_results(path):
                     continue  # An earlier report left it in the folder.
                 stem = log_stem(path)
-                new = InputFile(len(self.files), path, path.parent if stem else given, bool(stem))
+                new = InputFile(len(self.files), Table(path), path.parent if stem else given)
                 file = self.files.setdefault((stem or path).resolve(), new)
-                file.path = path
+                file.table.path = path
                 if file.version != _version(path):
                     found[file.number] = file
         return list(found.values())
 
-    def copy(self, files: Iterable[InputFile]) -> Iterator[Path]:
+    def copy(self) -> Iterator[Path]:
         """Copies what the files have gained, and yields each part once it is whole."""
-        blocks = (self._block(file, lines) for file in files for lines in _new_lines(file) if lines)
+        blocks = (self._block(file, lines) for file in self.changed() for lines in _new_lines(file) if lines)
         for first in blocks:
-            part, size = self.folder / f"lines-{next(self._parts)}.parquet", 0
+            part, size = self.folder / f"lines-{len(self._blocks):09}.parquet", 0
             options = {"compression": "none", "use_dictionary": False, "write_statistics": ["row"]}
-            with pyarrow.parquet.ParquetWriter(part.with_suffix(".partial"), _SCHEMA, **options) as writer:
+            with pyarrow.parquet.ParquetWriter(part, _SCHEMA, **options) as writer:
                 for place, block in enumerate(itertools.chain([first], blocks)):
                     self._blocks.append((self.rows - len(block), part, place))
                     writer.write_table(block)
                     if (size := size + block.nbytes) > _PART_BYTES:
                         break
-            yield part.with_suffix(".partial").rename(part)
+            yield part
 
     def lines(self, rows: Iterable[int]) -> Iterator[tuple[int, int, str]]:
         """The lines with these numbers in order, each after its number and its file's."""
@@ -105,41 +97,19 @@ class Spool:
 
 
 def _new_lines(file: InputFile) -> Iterator[list[bytes]]:
-    """Decoding in Python would take most of a report's time, so scored lines are passed on as they are, in blocks."""
-    file.version = _version(file.path)
-    if not (file.is_log or _is_scored_lines(file.path)):
-        sized = Table(file.path).rows()
-        while rows := [row for row, _ in itertools.islice(sized, _BLOCK_ROWS)]:
-            yield [json.dumps(row, default=str).encode() for row in rows]
-        return
-    try:
-        with opened(file.path) if file.is_log else _open(file.path) as stream:
-            stream.seek(file.offset)
-            buffered = io.BufferedReader(cast("io.RawIOBase", stream), 2**17)  # gzip's own lines come far more slowly.
-            is_whole = True
-            while is_whole and (lines := buffered.readlines(_BLOCK_BYTES)):
-                if file.is_log and not (is_whole := lines[-1].endswith(b"\n")):
-                    lines.pop()  # The service is still writing it.
-                file.offset += sum(map(len, lines))
-                yield list(itertools.filterfalse(bytes.isspace, lines))
-    except FileNotFoundError:
-        pass  # The service has deleted it, and has counted its rows.
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        file.is_cut = True
-    except OSError as error:
-        raise FileError(f"Cannot read {file.path}: {error.strerror}. Check the file.") from None
-
-
-def _open(path: Path) -> IO[bytes]:
-    return cast("IO[bytes]", gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
+    """Decoding in Python would take most of a report's time, so scored lines are passed on as they are."""
+    table, file.version = file.table, _version(file.table.path)
+    if table.is_log or _is_scored_lines(table.path):
+        return table.new_lines()
+    lines = (json.dumps(row, default=str).encode() for row, _ in table.rows())
+    return iter(lambda: list(itertools.islice(lines, _BLOCK_ROWS)), [])
 
 
 def _is_scored_lines(path: Path) -> bool:
     with contextlib.suppress(OSError, EOFError, zlib.error, ValueError, RecursionError):
         if path.is_file():
-            with _open(path) as stream:
-                line = stream.readline() if stream.read(1) == b"{" else b""
-            return "rewards" in json.loads(b"{" + line)
+            with opened(path) as data:
+                return data.peek(1).startswith(b"{") and "rewards" in json.loads(data.readline())
     return False
 
 

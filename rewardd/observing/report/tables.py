@@ -1,12 +1,12 @@
 """A report as plain data, for `--json`. docs/report.md lists the keys."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from trainer_client.analytics.tallies import Subject, Tally
 
 from ..examples import Example
 from .diagnosis import Diagnosis
-from .prompts import Agreement
+from .prompts import Agreement, Prompts
 from .rollouts import Rollout
 from .run import Run
 
@@ -19,11 +19,12 @@ def as_data(diagnoses: Sequence[Diagnosis]) -> Entry:
     runs = [diagnosis.run for diagnosis in diagnoses]
     trainings = [diagnosis for diagnosis in diagnoses if not diagnosis.run.is_evaluation]
 
-    def joined(tables: Sequence[tuple[Run, Lists]]) -> Lists:
+    def joined(some: Sequence[Diagnosis], lists_of: Callable[[Diagnosis], Lists]) -> Lists:
         whole: Lists = {}
-        for run, lists in tables:
-            for key, entries in lists.items():
-                whole.setdefault(key, []).extend({"run": str(run.source)} | e if trainings[1:] else e for e in entries)
+        for diagnosis in some:
+            named: Entry = {"run": str(diagnosis.run.source)} if trainings[1:] else {}
+            for key, entries in lists_of(diagnosis).items():
+                whole.setdefault(key, []).extend(named | entry for entry in entries)
         return whole
 
     rates = [diagnosis.prompts.rates for diagnosis in trainings]
@@ -31,15 +32,15 @@ def as_data(diagnoses: Sequence[Diagnosis]) -> Entry:
         "rows": runs[0].database.rows,
         "completions": sum(run.completions for run in runs),
         "runs": [_run(diagnosis) for diagnosis in trainings],
-        **joined([(diagnosis.run, {"findings": list(_findings(diagnosis))}) for diagnosis in diagnoses]),
-        **joined([(diagnosis.run, _training(diagnosis.run)) for diagnosis in trainings]),
-        **joined([(run, {"evaluation": list(_evaluation(run)) if run.is_evaluation else []}) for run in runs]),
+        **joined(diagnoses, lambda each: {"findings": list(_findings(each))}),
+        **joined(trainings, lambda each: _training(each.run)),
+        **joined(diagnoses, lambda each: {"evaluation": list(_evaluation(each.run)) if each.run.is_evaluation else []}),
         "prompts": {
             "count": sum(each.prompts for each in rates),
             "tried_more_than_once": sum(each.repeated for each in rates),
             "always_solved": sum(each.always for each in rates),
             "never_solved": sum(each.never for each in rates),
-            **joined([(diagnosis.run, _prompts(diagnosis)) for diagnosis in trainings]),
+            **joined(trainings, lambda each: _prompts(each.prompts)),
         },
     }
 
@@ -91,8 +92,7 @@ def _evaluation(run: Run) -> Iterator[Entry]:
         yield _stretch(run, at) | chances.pop("", {}) | {"cases": chances}
 
 
-def _prompts(diagnosis: Diagnosis) -> Lists:
-    prompts = diagnosis.prompts
+def _prompts(prompts: Prompts) -> Lists:
     return {
         "always": [_prompt(*listed) for listed in prompts.always],
         "never": [_prompt(*listed) for listed in prompts.never],
@@ -137,8 +137,5 @@ def _prompt(first: Rollout, tries: int) -> Entry:
     return {"prompt": first.main.question, "gold": first.main.gold, "row": first.position, "tries": tries}
 
 
-def _agreement(agreement: Agreement) -> Entry:
-    return _prompt(agreement.first, agreement.tries) | {
-        "answer": agreement.first.answer,
-        "agreeing": agreement.agreeing,
-    }
+def _agreement(each: Agreement) -> Entry:
+    return _prompt(each.first, each.tries) | {"answer": each.first.answer, "agreeing": each.agreeing}

@@ -18,8 +18,8 @@ from .. import views
 from ..report import page
 from ..report.database import Database, open_database
 from ..report.diagnosis import Diagnosis
-from ..report.rollouts import fetch
-from ..report.run import runs_in
+from ..report.rollouts import Rollout, fetch
+from ..report.run import Run, runs_in
 from . import transcripts
 from .selection import PAGE_SIZE, BadAddress, Scans, Selection, rollout_named
 
@@ -28,7 +28,7 @@ _QUICK_SECONDS = 0.5  # Where reading takes longer, only a reload or the first p
 _SIDE_BY_SIDE = 64
 
 Query = Mapping[str, str]
-Page = Callable[[Query, dict[str, object]], str]  # It also gets the values that every template has.
+Page = Callable[[Query], dict[str, object]]  # It gives the values for its template.
 
 
 class Viewer:
@@ -51,7 +51,7 @@ class Viewer:
         changed = spool.changed()
         if self._is_whole and not changed:
             return
-        if spool.rows and (not self._is_whole or any(file.version and not file.is_log for file in changed)):
+        if spool.rows and (not self._is_whole or any(file.version and not file.table.is_log for file in changed)):
             self._stack.close()
             self._database = self._stack.enter_context(open_database(self._paths, self._by, megabytes=_MEGABYTES))
         self._is_whole = False
@@ -63,18 +63,18 @@ class Viewer:
 
     def application(self, access: Middleware) -> web.Application:
         application = web.Application(middlewares=[access])
-        pages = {"": self._overview, "rollouts": self._rollouts, "group": self._group, "rollout": self._rollout}
-        for path, make in pages.items():
-            application.router.add_get(f"/{path}", self._handler(make))
+        application.router.add_get("/", self._handler("report.html", self._overview))
+        for name, make in {"rollouts": self._rollouts, "group": self._group, "rollout": self._rollout}.items():
+            application.router.add_get(f"/{name}", self._handler(f"{name}.html", make))
         return application
 
-    def _handler(self, make: Page) -> Handler:
+    def _handler(self, template: str, make: Page) -> Handler:
         def answer(query: Query, wants_news: bool) -> tuple[int, str]:
-            values: dict[str, object] = {"in_viewer": True, "href": _linker(query.get("token")), "query": query}
+            values = {"in_viewer": True, "href": _linker(query.get("token")), "query": query, **transcripts.HELPERS}
             try:
                 if wants_news or not self._is_whole or self._is_quick:
                     self.refresh()
-                return 200, make(query, values)
+                return 200, views.render(template, **values, **make(query))
             except RewarddError as error:
                 status = 404 if isinstance(error, BadAddress) else 503
                 return status, views.render("problem.html", problem=str(error), **values)
@@ -84,42 +84,27 @@ class Viewer:
             is_reload = request.headers.get("Cache-Control") in ("max-age=0", "no-cache")
             work = self._thread.submit(answer, query, is_reload or request.path == "/")
             status, html = await asyncio.wrap_future(work)
-            body = html.encode(errors="replace")
-            return web.Response(
-                status=status, body=body, content_type="text/html", charset="utf-8", headers=views.HEADERS
-            )
+            headers = views.HEADERS | {"Content-Type": "text/html; charset=utf-8"}
+            return web.Response(status=status, body=html.encode(errors="replace"), headers=headers)
 
         return handle
 
-    def _selection(self, query: Query) -> Selection:
+    def _run(self, query: Query) -> Run:
         if not (run := self._runs.get(query.get("run", next(iter(self._runs))))):
             raise BadAddress(f"There is no run {query['run']!r}. The runs are: {', '.join(self._runs)}.")
-        return Selection(run, query, self._scans)
+        return run
 
-    def _overview(self, query: Query, values: dict[str, object]) -> str:
+    def _overview(self, query: Query) -> dict[str, object]:
         self._diagnoses = self._diagnoses or [Diagnosis(run) for run in self._runs.values()]
-        return page.render(self._diagnoses, **values)
+        return page.contents(self._diagnoses)
 
-    def _rollouts(self, query: Query, values: dict[str, object]) -> str:
-        selection = self._selection(query)
-        run, found = selection.run, selection.find()
-        prompt = None
-        if "prompt" in query:
-            [prompt] = fetch(self._database, [rollout_named(run, query["prompt"])], whole=True).values()
-        return views.render(
-            "rollouts.html",
-            run=run,
-            own=selection.filter,
-            found=found,
-            choices=selection.choices(self._runs),
-            prompt=prompt,
-            page_size=PAGE_SIZE,
-            **transcripts.HELPERS,
-            **values,
-        )
+    def _rollouts(self, query: Query) -> dict[str, object]:
+        found = Selection(run := self._run(query), query, self._scans)
+        prompt = self._whole(run, query["prompt"]) if "prompt" in query else None
+        return {"run": run, "runs": self._runs, "found": found, "prompt": prompt, "page_size": PAGE_SIZE}
 
-    def _group(self, query: Query, values: dict[str, object]) -> str:
-        run = self._selection(query).run
+    def _group(self, query: Query) -> dict[str, object]:
+        run = self._run(query)
         members = run.query(
             """SELECT rollout FROM rollouts WHERE run = $run AND grp = (SELECT grp FROM rollouts WHERE rollout = $key)
             ORDER BY total DESC NULLS LAST, position""",
@@ -127,12 +112,14 @@ class Viewer:
         )
         rollouts = list(fetch(self._database, (key for (key,) in members[: 16 * _SIDE_BY_SIDE])).values())
         shown = list(zip(rollouts, transcripts.advantage_terms(run, rollouts), strict=True))[:_SIDE_BY_SIDE]
-        return views.render("group.html", run=run, shown=shown, size=len(members), **transcripts.HELPERS, **values)
+        return {"run": run, "shown": shown, "size": len(members)}
 
-    def _rollout(self, query: Query, values: dict[str, object]) -> str:
-        run = self._selection(query).run
-        [rollout] = fetch(self._database, [rollout_named(run, query.get("item", ""))], whole=True).values()
-        return views.render("rollout.html", run=run, rollout=rollout, **transcripts.HELPERS, **values)
+    def _rollout(self, query: Query) -> dict[str, object]:
+        return {"run": (run := self._run(query)), "rollout": self._whole(run, query.get("item", ""))}
+
+    def _whole(self, run: Run, item: str) -> Rollout:
+        key = rollout_named(run, item)
+        return fetch(self._database, [key], whole=True)[key]
 
 
 def _linker(token: str | None) -> Callable[..., Markup]:

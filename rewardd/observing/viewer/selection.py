@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
 
 from trainer_client.analytics.tallies import Subject
 from trainer_client.contract.errors import RewarddError
@@ -11,11 +10,11 @@ from trainer_client.contract.results import FAULTS
 
 from ..examples import PROMPT_COLUMNS
 from ..ledger import OTHERS
-from ..plots import Curve, Plot
+from ..plots import Plot
 from ..report.database import Database
 from ..report.outcomes import Outcome
-from ..report.page import Ruler
-from ..report.rollouts import Rollout, fetch
+from ..report.page import axis_of
+from ..report.rollouts import fetch
 from ..report.run import VALUE_OF, Run
 
 PAGE_SIZE = 40
@@ -44,6 +43,11 @@ _CONDITIONS = {
     "group": "grp = (SELECT grp FROM rollouts WHERE rollout = $group)",
     "missed": "rollout IN (SELECT rollout FROM criteria JOIN links USING (row) WHERE missed AND criterion = $missed)",
 }
+# The table whose rows are scanned, and the query on their values.
+_SCANS = {
+    "matches": ("rollouts", "SELECT row FROM ({}) WHERE mentions(value, $text)"),
+    "cells": ("links", "SELECT rollout, value FROM ({}) JOIN links USING (row) WHERE value IS NOT NULL"),
+}
 _POINTS = 40  # A selection has fewer rollouts than its run, so its plots have fewer points.
 _CLEAR = 3  # A difference of so many standard errors is not put down to chance.
 
@@ -52,47 +56,20 @@ class BadAddress(RewarddError):
     """An address names something that the runs do not have."""
 
 
-class Matches(NamedTuple):
-    """One page of rollouts, each with the reward that was asked for, and sums over all the pages.
-
-    `lead` is how much more they are paid than the rest of their groups, in the `mixed` groups that have both.
-    """
-
-    rollouts: list[tuple[Rollout, float | None]]
-    page: int
-    matching: int
-    among: int
-    mean: float | None
-    mixed: int
-    lead: float | None
-    is_clear: bool
-    plots: list[Plot]
-
-
 class Scans:
     """Tables that take a pass over every line to make. The latest of each kind is kept, so that paging is quick."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._search: tuple[str, bool] | None = None
-        self._column: str | None = None
+        self._made_from: dict[str, object] = {}
 
-    def search(self, text: str, in_prompt: bool) -> None:
-        if self._search != (text, in_prompt):
-            names = PROMPT_COLUMNS if in_prompt else self._database.completion_columns
-            texts, paths = self._database.extraction({"text": names}, "lines SEMI JOIN rollouts USING (row)")
-            matching = (
-                f"SELECT row FROM ({texts}) WHERE regexp_matches(text_of(text, turns_of(text), true), $text, 'il')"
-            )
-            self._database.query(f"CREATE OR REPLACE TABLE matches AS {matching}", paths=paths, text=text)
-            self._search = text, in_prompt
-
-    def column(self, name: str) -> None:
-        if self._column != name:
-            values, paths = self._database.extraction({"value": [name]}, "lines SEMI JOIN links USING (row)")
-            cells = f"SELECT rollout, value FROM ({values}) JOIN links USING (row) WHERE value IS NOT NULL"
-            self._database.query(f"CREATE OR REPLACE TABLE cells AS {cells}", paths=paths)
-            self._column = name
+    def make(self, table: str, columns: Sequence[str], **parameters: object) -> None:
+        """Makes one of `_SCANS`, from the first of these columns that each line has."""
+        if self._made_from.get(table) != (columns, parameters):
+            rows, sql = _SCANS[table]
+            values, paths = self._database.extraction({"value": columns}, f"lines SEMI JOIN {rows} USING (row)")
+            self._database.query(f"CREATE OR REPLACE TABLE {table} AS {sql.format(values)}", paths=paths, **parameters)
+            self._made_from[table] = columns, parameters
 
 
 def rollout_named(run: Run, item: str) -> int:
@@ -103,11 +80,33 @@ def rollout_named(run: Run, item: str) -> int:
 
 
 class Selection:
-    """Picks a run's rollouts by the conditions in a query."""
+    """The rollouts of a run that meet a query's conditions: one page of them, and sums over all the pages."""
 
     def __init__(self, run: Run, query: Mapping[str, str], scans: Scans) -> None:
         self.run, self._query, self._scans = run, query, scans
         self.filter = run.filter() | {key: value for key, value in query.items() if key not in ("page", "token")}
+        self.page = max(1, self._number("page", 1))
+        self._pick()
+        steps = f"x BETWEEN {self._number('from', -1):d} AND {self._number('to', 2**60):d}"
+        inside, select = f"picked WHERE {steps}", run.database.query
+        order = _ORDERS.get(query.get("sort", ""), _ORDERS["earliest"])
+        limit = f"LIMIT {PAGE_SIZE} OFFSET {(self.page - 1) * PAGE_SIZE}"
+        rewards = dict(select(f"SELECT rollout, reward FROM {inside} AND matches ORDER BY {order} {limit}"))
+        self.rollouts = [(rollout, rewards[key]) for key, rollout in fetch(run.database, rewards).items()]
+        [(self.matching, self.mean)] = select(f"SELECT count(*), avg(reward) FROM {inside} AND matches")
+        everyone = f"SELECT coalesce(sum(size), 0) FROM groups WHERE run = {run.number} AND {steps}"
+        [(self.among,)] = select(f"SELECT count(*) FROM {inside}" if "text" in query else everyone)
+        # `lead` is how much more they are paid than the rest of their groups, in the `mixed` groups that have both.
+        # Advantages sum to 0 in a group, so those of the picked rollouts also give the mean of the others.
+        [(self.mixed, self.lead, squares)] = select(
+            f"""SELECT count(*), avg(lead), sum(lead * lead) FROM (
+                SELECT summed / picks + summed / (rewarded - picks) AS lead FROM groups JOIN (
+                    SELECT grp, sum(advantage) AS summed, count(advantage) AS picks
+                    FROM {inside} AND matches GROUP BY grp
+                ) USING (grp) WHERE picks > 0 AND picks < rewarded
+            )"""
+        )
+        self.is_clear = bool(self.mixed) and abs(self.lead) * self.mixed > _CLEAR * math.sqrt(squares) > 1e-9
 
     def choices(self, runs: Iterable[str]) -> dict[str, dict[str, str]]:
         """What the form offers for each of its menus."""
@@ -121,33 +120,6 @@ class Selection:
             "reason": sorted({reason.phrase for tally in subjects.values() for reason in tally.reasons}),
         }
         return {key: {value: value for value in own} for key, own in values.items()} | {"only": only}
-
-    def find(self) -> Matches:
-        self._pick()
-        run, page = self.run, max(1, self._number("page", 1))
-        window = {"first": self._number("from", -1), "last": self._number("to", 2**60)}
-        inside = "picked WHERE x BETWEEN $first AND $last"
-        order = _ORDERS.get(self._query.get("sort", ""), _ORDERS["earliest"])
-        limit = f"LIMIT {PAGE_SIZE} OFFSET {(page - 1) * PAGE_SIZE}"
-        query = run.database.query
-        rewards = dict(query(f"SELECT rollout, reward FROM {inside} AND matches ORDER BY {order} {limit}", **window))
-        [(count, mean)] = query(f"SELECT count(*), avg(reward) FROM {inside} AND matches", **window)
-        [(among,)] = run.query("SELECT sum(size) FROM groups WHERE run = $run AND x BETWEEN $first AND $last", **window)
-        if "text" in self._query:
-            [(among,)] = query(f"SELECT count(*) FROM {inside}", **window)
-        # Advantages sum to 0 in a group, so those of the picked rollouts also give the mean of the others.
-        [(mixed, lead, squares)] = query(
-            f"""SELECT count(*), avg(lead), sum(lead * lead) FROM (
-                SELECT summed / picks + summed / (rewarded - picks) AS lead FROM groups JOIN (
-                    SELECT grp, sum(advantage) AS summed, count(advantage) AS picks
-                    FROM {inside} AND matches GROUP BY grp
-                ) USING (grp) WHERE picks > 0 AND picks < rewarded
-            )""",
-            **window,
-        )
-        is_clear = bool(mixed) and abs(lead) * mixed > _CLEAR * math.sqrt(squares) > 1e-9
-        rollouts = [(rollout, rewards[key]) for key, rollout in fetch(run.database, rewards).items()]
-        return Matches(rollouts, page, count, among or 0, mean, mixed, lead, is_clear, self._plots())
 
     def _number(self, key: str, default: int) -> int:
         text = self._query.get(key, str(default))
@@ -168,23 +140,21 @@ class Selection:
             if run.values and query["column"] == run.values.column:
                 conditions.append(f"{VALUE_OF} = $value")
             else:
-                self._scans.column(query["column"])
+                self._scans.make("cells", [query["column"]])
                 conditions.append("rollout IN (SELECT rollout FROM cells WHERE value = $value)")
         matches = "true"
         if "text" in query:
             matches = f"row {'NOT' * ('without' in query)} IN (SELECT row FROM matches)"
-            self._scans.search(query["text"], query.get("in") == "prompt")
+            columns = PROMPT_COLUMNS if query.get("in") == "prompt" else run.database.completion_columns
+            self._scans.make("matches", columns, text=query["text"])
         source = "placed_rollouts"
         if query.keys() & {"reward", "case", "status", "reason"}:
             run.database.fill("wanted", [(outcome.id,) for outcome in self._outcomes()])
-            source += (
-                " JOIN (SELECT rollout, avg(reward) AS own FROM scores SEMI JOIN wanted ON outcome = key GROUP BY 1)"
-            )
-            source += " USING (rollout)"
+            own = "SELECT rollout, avg(reward) AS own FROM scores SEMI JOIN wanted ON outcome = key GROUP BY 1"
+            source += f" JOIN ({own}) USING (rollout)"
         run.query(
             f"""CREATE OR REPLACE TABLE picked AS SELECT rollout, grp, x, stretch, position, chars, advantage,
-                {"own" if "reward" in query else "total"} AS reward,
-                {matches} AS matches
+                {"own" if "reward" in query else "total"} AS reward, {matches} AS matches
             FROM {source} WHERE {" AND ".join(conditions)}""",
             **parameters,
         )
@@ -211,7 +181,7 @@ class Selection:
             kept = [each for each, reason in reasons if reason.phrase == phrase or (listed and reason not in listed)]
         return kept
 
-    def _plots(self) -> list[Plot]:
+    def plots(self) -> list[Plot]:
         """They cover the whole run, whichever steps are listed."""
         run = self.run
         sums = run.database.query(
@@ -223,20 +193,13 @@ class Selection:
         if not sums:
             return []
         picked, matching, total, rewarded, other_total, others, advantages, compared = run.along(sums)
-        among, ruler = picked if "text" in self._query else run.timeline.completions, Ruler([run], {}, _POINTS)
+        among = picked if "text" in self._query else run.timeline.completions
         is_part = bool((matching < among).any()) and "prompt" not in self._query
-        own = self.filter
-        opposite = own | {"without": "" if "without" in own else "1"}
-        lines = {
-            "Share of the rollouts, %": {"selection": (100 * matching, among * is_part, own)},
-            f"Mean of {self._query.get('reward', 'the summed rewards')}": {
-                "selection": (total, rewarded, own),
-                "the rest": (other_total, others, opposite),
-            },
-            "Mean advantage": {"selection": (advantages.round(9), compared * advantages.round(9).any(), own)},
-        }
-        plots: list[Plot] = []
-        for title, ratios in lines.items():
-            curves = {name: Curve(ruler.points(run, *ratio), filter) for name, (*ratio, filter) in ratios.items()}
-            plots += ruler.axis.plots(title, curves)
-        return plots
+        own, mean = self.filter, f"Mean of {self._query.get('reward', 'the summed rewards')}"
+        curves = [
+            run.curve("Share of the rollouts, %", "selection", 100 * matching, among * is_part, own),
+            run.curve(mean, "selection", total, rewarded, own),
+            run.curve(mean, "the rest", other_total, others, own | {"without": "" if "without" in own else "1"}),
+            run.curve("Mean advantage", "selection", advantages.round(9), compared * advantages.round(9).any(), own),
+        ]
+        return axis_of([run], {}, _POINTS).plots(curves)

@@ -52,7 +52,7 @@ SELECT row, spec, left(entry.criterion, 500), entry.points, entry.met = (entry.p
 FROM (SELECT row, path[-1] AS spec, unnest(criteria) AS entry FROM found WHERE NOT has_parts)
 WHERE entry.criterion IS NOT NULL;
 
-SELECT outcome, path, outer_case, own_case, has_parts, reward, status, phrase, correct, solved, role, floor,
+SELECT outcome, path, status, outer_case, own_case, has_parts, reward, phrase, correct, solved, role, floor,
     gold_column
 FROM found SEMI JOIN (SELECT outcome, min(row) AS row FROM found GROUP BY outcome) USING (outcome, row)
 ORDER BY row, place;

@@ -52,3 +52,5 @@ CREATE MACRO text_of(completion, turns, with_tools) AS coalesce(array_to_string(
     concat(turn.reasoning_content, turn.thinking, turn.content, turn.tool_calls)
     FOR turn IN turns IF turn.role = 'assistant' OR (with_tools AND turn.role IS NOT NULL)
 ], E'\n'), completion);
+-- Whether a prompt or a completion holds a text, taken literally and in any letter case.
+CREATE MACRO mentions(value, text) AS regexp_matches(text_of(value, turns_of(value), true), text, 'il');
