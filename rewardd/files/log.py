@@ -93,10 +93,8 @@ class VerdictLog:
         """Each record's line, with the lines that it needs in the companion."""
         left, line_of = len(call.request.batch), functools.cache(value_line)
         try:
-            entries: list[dict[str, Any]] = [
-                self._header,
-                *({"description": as_stored(each)} for each in call.descriptions),
-            ]
+            entries: list[dict[str, Any]] = [self._header]
+            entries += [{"description": as_stored(each)} for each in call.descriptions]
             entries += [{"found": found}] if (found := found_in(call.request.framing)) else []
             shared: Notes = {line: line for line in map(as_line, entries)}
             for record, aside in call.drafts(_INLINE_CHARS):

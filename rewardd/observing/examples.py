@@ -57,11 +57,9 @@ class Example:
     @property
     def gold(self) -> str:
         """The gold that this reward used, or else one that another reward used."""
-        used = sorted(
-            _gold_columns(self.row.get("rewards"), self.description.spec.portable), key=lambda pair: not pair[0]
-        )
-        columns = [column for _, column in used] or USUAL_GOLDS * uses_a_gold(self.description)
-        gold = lookup(self.row, "|".join(columns))
+        used = _gold_columns(self.row.get("rewards"), self.description.spec.portable)
+        columns = [column for _, column in sorted(used, key=lambda pair: not pair[0])]
+        gold = lookup(self.row, "|".join(columns or USUAL_GOLDS * uses_a_gold(self.description)))
         return "" if gold is ABSENT or gold is None else gold if isinstance(gold, str) else as_json(gold)
 
     @property

@@ -1,6 +1,7 @@
 """The Prometheus metrics that show what the model judges cost. Their names are public."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter
 
@@ -11,12 +12,9 @@ class JudgeMetrics:
     """Counts requests and tokens. The labels are bounded, since only the configuration names judges."""
 
     def __init__(self, registry: CollectorRegistry, judges: Iterable[str]) -> None:
-        self._requests = Counter(
-            "rewardd_judge_requests_total", "Requests to a judge.", ["judge", "outcome"], registry=registry
-        )
-        self._tokens = Counter(
-            "rewardd_judge_tokens_total", "Tokens that a judge reported.", ["judge", "kind"], registry=registry
-        )
+        counter = partial(Counter, registry=registry)
+        self._requests = counter("rewardd_judge_requests_total", "Requests to a judge.", ["judge", "outcome"])
+        self._tokens = counter("rewardd_judge_tokens_total", "Tokens that a judge reported.", ["judge", "kind"])
         for judge in judges:  # All at 0 from the start, or rate() would miss the first of each.
             for ending in set(Ending) - {Ending.DECLINED}:
                 self.count(judge, ModelResponse(ending), requests=0)

@@ -4,7 +4,7 @@ import bisect
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import HistogramMetricFamily
@@ -20,8 +20,6 @@ _VALUE_BUCKETS = (-1, -0.5, 0, 0.1, 0.25, 0.5, 0.75, 0.99, 1, 2, 5, 10)
 _SHIPPED_NAMES = 32
 _BREAKDOWN_LABELS = 256
 _LABEL_CHARS = 64
-
-M = TypeVar("M", Counter, Gauge)
 
 
 def latency_buckets(longest: float) -> list[float]:
@@ -49,9 +47,8 @@ class _BatchHistogram:
     def collect(self) -> Iterator[HistogramMetricFamily]:
         family = HistogramMetricFamily(self._name, self._documentation, labels=["reward"])
         for label, counts in self._counts.items():
-            family.add_metric(
-                [label], list(zip(map(floatToGoString, self._bounds), counts, strict=True)), self.sums[label]
-            )
+            buckets = list(zip(map(floatToGoString, self._bounds), counts, strict=True))
+            family.add_metric([label], buckets, self.sums[label])
             if self._bounds[0] < 0:  # The library then leaves the sum and the count out, since the sum can fall.
                 family.add_sample(f"{self._name}_count", {"reward": label}, counts[-1])
         yield family
@@ -61,14 +58,11 @@ class _Breakdown:
     """The counts and sums of a combination's results, by its cases or by its parts."""
 
     def __init__(self, by: str, registry: CollectorRegistry) -> None:
-        def metric(kind: type[M], name: str, documentation: str, *labels: str) -> M:
-            return kind(
-                f"rewardd_{by}_{name}", f"{documentation}, by {by}.", ["reward", by, *labels], registry=registry
-            )
-
-        self._scores = metric(Counter, "scores_total", "Items scored", "status")
-        self._rewarded = metric(Counter, "rewarded_total", "Items whose reward is a number")
-        self._summed = metric(Gauge, "reward_summed", "The sum of the rewards given")
+        name, labels = f"rewardd_{by}", ["reward", by]
+        counter, gauge = partial(Counter, registry=registry), partial(Gauge, registry=registry)
+        self._scores = counter(f"{name}_scores_total", f"Items scored, by {by}.", [*labels, "status"])
+        self._rewarded = counter(f"{name}_rewarded_total", f"Items whose reward is a number, by {by}.", labels)
+        self._summed = gauge(f"{name}_reward_summed", f"The sum of the rewards given, by {by}.", labels)
         self._labels: set[tuple[str, str]] = set()
 
     def observe(self, reward: str, label: str, tally: Tally) -> None:
@@ -88,29 +82,23 @@ class Metrics:
     def __init__(self, timeout: float, names: Sequence[str]) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self._durations = _BatchHistogram(
-            "rewardd_reward_duration_seconds", "Time to score one item.", latency_buckets(timeout), registry
-        )
-        self._scores = Counter("rewardd_scores_total", "Items scored.", ["reward", "status"], registry=registry)
-        self._values = _BatchHistogram("rewardd_reward_value", "Rewards given.", _VALUE_BUCKETS, registry)
-        self._summed = Gauge("rewardd_reward_summed", "The sum of the rewards given.", ["reward"], registry=registry)
-        per_call = latency_buckets(limits.CALL_SECONDS)
-        self.calls = Histogram(
-            "rewardd_call_duration_seconds", "Time to answer a call.", buckets=per_call, registry=registry
-        )
-        self.queue_wait = Histogram(
-            "rewardd_queue_wait_seconds", "Time until a worker starts on a call.", buckets=per_call, registry=registry
-        )
-        self.queue_depth = Gauge("rewardd_queue_depth", "Items times rewards that wait.", registry=registry)
-        self.workers = Gauge("rewardd_workers", "Workers.", registry=registry)
-        self.busy_workers = Gauge("rewardd_busy_workers", "Workers that are scoring.", registry=registry)
-        self.roles = Gauge("rewardd_reward_role", "What each reward is for.", ["reward", "role"], registry=registry)
-        self.restarts = Counter("rewardd_worker_restarts_total", "Processes replaced.", ["cause"], registry=registry)
+        counter, gauge = partial(Counter, registry=registry), partial(Gauge, registry=registry)
+        per_call = partial(Histogram, buckets=latency_buckets(limits.CALL_SECONDS), registry=registry)
+        per_item = partial(_BatchHistogram, buckets=latency_buckets(timeout), registry=registry)
+        self._durations = per_item("rewardd_reward_duration_seconds", "Time to score one item.")
+        self._scores = counter("rewardd_scores_total", "Items scored.", ["reward", "status"])
+        self._values = per_item("rewardd_reward_value", "Rewards given.", buckets=_VALUE_BUCKETS)
+        self._summed = gauge("rewardd_reward_summed", "The sum of the rewards given.", ["reward"])
+        self.calls = per_call("rewardd_call_duration_seconds", "Time to answer a call.")
+        self.queue_wait = per_call("rewardd_queue_wait_seconds", "Time until a worker starts on a call.")
+        self.queue_depth = gauge("rewardd_queue_depth", "Items times rewards that wait.")
+        self.workers = gauge("rewardd_workers", "Workers.")
+        self.busy_workers = gauge("rewardd_busy_workers", "Workers that are scoring.")
+        self.roles = gauge("rewardd_reward_role", "What each reward is for.", ["reward", "role"])
+        self.restarts = counter("rewardd_worker_restarts_total", "Processes replaced.", ["cause"])
         self.cases, self.parts = _Breakdown("case", registry), _Breakdown("part", registry)
-        self.log_dropped = Counter("rewardd_log_dropped_total", "Items that the log lost.", registry=registry)
-        self.failures_dropped = Counter(
-            "rewardd_failures_dropped_total", "Failure records that were deleted, or never kept.", registry=registry
-        )
+        self.log_dropped = counter("rewardd_log_dropped_total", "Items that the log lost.")
+        self.failures_dropped = counter("rewardd_failures_dropped_total", "Failure records deleted, or never kept.")
         # These are all 0 from the start, or rate() would miss the first of each.
         for cause in Restart:
             self.count_restart(cause, 0)

@@ -25,9 +25,8 @@ def render(observer: Observer, load: Load, query: Mapping[str, str]) -> str:
     """A reload would close the example that someone is reading. So only the `live` page reloads, and it has none."""
     now = time.time()
     kept = {key: value for key, value in query.items() if key != "live"}  # The token may be among these.
-    alarms = sorted(
-        observer.monitor.alarms.values(), key=lambda alarm: (not observer.monitor.standing(alarm), -alarm.raised)
-    )
+    monitor = observer.monitor
+    alarms = sorted(monitor.alarms.values(), key=lambda alarm: (not monitor.standing(alarm), -alarm.raised))
     return views.render(
         "page.html",
         now=now,

@@ -139,13 +139,11 @@ class Database:
 
     def extraction(self, columns: Mapping[str, Sequence[str]], lines: str) -> tuple[str, list[str]]:
         """A query for some columns of some lines, and its parameter `$paths`. Each is the first of several names."""
-        spellings = {key for file in list(self.spool.files.values()) for key in file.keys}
+        spellings = sorted({key for file in list(self.spool.files.values()) for key in file.keys})
         paths: dict[str, int] = {}
         selected = []
         for column, names in columns.items():
-            spelled = [
-                key for name in names for key in (name, *sorted(spellings)) if key.strip().lower() == name.lower()
-            ]
+            spelled = [key for name in names for key in (name, *spellings) if key.strip().lower() == name.lower()]
             places = [paths.setdefault(path, len(paths) + 1) for key in spelled for path in _pointers(key)]
             selected.append(f"coalesce({', '.join(f'texts[{place}]' for place in dict.fromkeys(places))}) AS {column}")
         inner = f"SELECT row, file, json_extract_string(line, $paths) AS texts FROM {lines}"

@@ -40,7 +40,8 @@ class Diagnosis:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._breakdowns = [each for each in (run.subjects, run.values) if each]
+        pairs = [(each, subject) for each in (run.subjects, run.values) if each for subject in each.tallies]
+        self._subjects = sorted(pairs, key=lambda pair: findings.telling_order(pair[1]))
         self._collapsed: set[Subject] = set()
         self._stuck: set[str] = set()
         self._collapsed_answers: dict[int, float] = {}
@@ -56,28 +57,22 @@ class Diagnosis:
     @property
     def is_too_small(self) -> bool:
         """Whether the run lacks the evidence that a stuck reward, or one without spread, needs to be named."""
-        return (
-            self.run.completions < signals.FEWEST_ITEMS or self.run.timeline.groups.sum() < signals.FEWEST_FLAT_GROUPS
-        )
+        groups = self.run.timeline.groups.sum()
+        return self.run.completions < signals.FEWEST_ITEMS or groups < signals.FEWEST_FLAT_GROUPS
 
     @property
     def notes(self) -> list[str]:
         """What a reader must know of the run before trusting its findings, or their absence."""
-        run = self.run
+        run, groups = self.run, self.run.timeline.groups.sum()
         notes = [] if run.is_evaluation else run.database.losses(run.source).sentences()
         if unplaced := run.timeline.completions[0]:
             notes.append(f"Rollouts that have no step, and so count in the totals but in no plot: {unplaced:,.0f}.")
         if self.is_too_small and not run.is_evaluation:
             notes.append(
-                f"This run is too small to judge. It has {run.completions:,} rollouts in "
-                f"{run.timeline.groups.sum():,.0f} groups, "
+                f"This run is too small to judge. It has {run.completions:,} rollouts in {groups:,.0f} groups, "
                 f"and the findings need {signals.FEWEST_ITEMS} in {signals.FEWEST_FLAT_GROUPS}."
             )
         return notes
-
-    def _each_subject(self) -> Iterator[tuple[Breakdown, Subject]]:
-        pairs = ((breakdown, subject) for breakdown in self._breakdowns for subject in breakdown.tallies)
-        return iter(sorted(pairs, key=lambda pair: findings.telling_order(pair[1])))
 
     def _since(self, start: int | None) -> tuple[str, int | None]:
         """How a finding says that it began in this stretch, and the stretch's first step."""
@@ -108,7 +103,7 @@ class Diagnosis:
     def _stuck_subjects(self) -> Iterator[Lead]:
         run = self.run
         rewards = [(run.description(whole), run.subjects.tallies[whole]) for whole in run.wholes]
-        for breakdown, subject in self._each_subject():
+        for breakdown, subject in self._subjects:
             description, course, level = run.description(subject), breakdown.courses[subject], breakdown.level(subject)
             if level is None or self._is_second_opinion(subject):
                 continue
@@ -145,30 +140,22 @@ class Diagnosis:
     def _stands_out(self, breakdown: Breakdown, case: Subject, level: float) -> bool:
         """One of many small cases may earn nothing by chance."""
         whole, own = _summed(self.run.subjects.courses[Subject(case.path)]), _summed(breakdown.courses[case])
-        compared = sum(other.path == case.path and bool(other.case) for other in breakdown.tallies)
+        compared = len(breakdown.cases_of(case.path))
         others = Tally(rewarded=whole.rewarded - own.rewarded, correct=whole.correct - own.correct)
         if len(case.path) > 1 and not others.rewarded:
             return False  # The part serves only this case, and is checked as a whole.
         return not signals.is_stuck(whole, level) and _chance_of_earning(own, others) * compared <= _UNLIKELY
 
     def _drops(self) -> Iterator[Lead]:
-        subjects = list(self._each_subject())
-        least = math.log(len(subjects) / _UNLIKELY_FALL)
-        falls = {pair: likeliest_fall(pair[0].courses[pair[1]]) for pair in subjects}
-        falls = {pair: fall for pair, fall in falls.items() if fall and fall.evidence >= least}
+        least = math.log(len(self._subjects) / _UNLIKELY_FALL)
+        likeliest = {(each, subject): likeliest_fall(each.courses[subject]) for each, subject in self._subjects}
+        falls = {pair: fall for pair, fall in likeliest.items() if fall and fall.evidence >= least}
         for (breakdown, subject), fall in falls.items():
-            cases = [
-                pair in falls
-                for pair in subjects
-                if pair[0] is breakdown and pair[1].path == subject.path and pair[1].case
-            ]
             # A fall in nearly all of a reward's cases is a fall of the reward, which a collapse may explain.
-            whole = Subject(subject.path)
-            is_explained = self._has_collapsed(whole)
-            is_general = (self.run.subjects, whole) in falls and sum(cases) > len(cases) * (
-                0.5 if is_explained else 0.75
-            )
-            if not fall or (is_general if subject.case else is_explained):
+            whole, cases = Subject(subject.path), breakdown.cases_of(subject.path)
+            is_explained, fallen = self._has_collapsed(whole), sum((breakdown, case) in falls for case in cases)
+            is_general = (self.run.subjects, whole) in falls and fallen > len(cases) * (0.5 if is_explained else 0.75)
+            if is_general if subject.case else is_explained:
                 continue
             since, first = self._since(fall.start)
             finding = Finding(
@@ -222,7 +209,7 @@ class Diagnosis:
             yield Lead(finding, self.run.filter(only="cut"), first)
 
     def _troubles(self) -> Iterator[Lead]:
-        for breakdown, subject in self._each_subject():
+        for breakdown, subject in self._subjects:
             description, tally = self.run.description(subject), breakdown.tallies[subject]
             if breakdown.column and tally.items == self.run.subjects.tallies[Subject(subject.path)].items:
                 continue

@@ -48,7 +48,7 @@ def write_prompts(database: Database, draft: Path, options: str) -> None:
         [(structure,)] = database.query(f"SELECT json_group_structure(json) FROM {objects}")
         if "json" not in options:  # A table's column of mixed types becomes text.
             structure = structure.replace(':"JSON"', ':"VARCHAR"')
-        types = json.loads(structure)
+        types = dict(sorted(json.loads(structure).items(), key=lambda pair: pair[0] in _ADDED[1:]))
         if "csv" in options:
             types = {name: kind if isinstance(kind, str) else "VARCHAR" for name, kind in types.items()}
         rows = f"SELECT unnest(json_transform(json, {_literal(json.dumps(types))})) FROM {objects}"

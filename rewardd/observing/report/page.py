@@ -68,12 +68,11 @@ def _curves(run: Run) -> Iterator[Curve]:
     if timeline.cut.any():
         yield run.curve("Cut off, %", "all rollouts", 100 * timeline.cut, timeline.completions, run.filter(only="cut"))
     for whole in run.wholes:
-        own = [subject for subject in subjects.tallies if subject.path[0] == whole.path[0] and subject != whole]
-        yield from _means(f"Mean of {whole}, by case", subjects, [each for each in own if each.path == whole.path])
-        yield from _means(f"Mean of {whole}, by part", subjects, [each for each in own if not each.case])
+        parts = [each for each in subjects.tallies if each.path[0] == whole.path[0] and each.path[1:] and not each.case]
+        yield from _means(f"Mean of {whole}, by case", subjects, subjects.cases_of(whole.path))
+        yield from _means(f"Mean of {whole}, by part", subjects, parts)
         if run.values:
-            values = [subject for subject in run.values.tallies if subject.path == whole.path]
-            yield from _means(f"Mean of {whole}, by {run.values.column}", run.values, values)
+            yield from _means(f"Mean of {whole}, by {run.values.column}", run.values, run.values.cases_of(whole.path))
 
 
 def _means(title: str, breakdown: Breakdown, subjects: list[Subject]) -> Iterator[Curve]:

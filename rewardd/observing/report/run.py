@@ -126,6 +126,9 @@ class Breakdown:
     def outline(self) -> list[tuple[Subject, int, str]]:
         return [(subject, 0, f"{subject.case}: {subject.path[0]}") for subject in self.tallies]
 
+    def cases_of(self, path: SpecPath) -> list[Subject]:
+        return [subject for subject in self.tallies if subject.path == path and subject.case]
+
     def level(self, subject: Subject) -> float | None:
         """The value that stands for "earned nothing". A column's values all have that of their reward."""
         tally = self.run.subjects.tallies[Subject(subject.path)] if self.column else self.tallies[subject]
@@ -209,9 +212,8 @@ class Run:
         self.wholes = [subject for subject in self.subjects.tallies if len(subject.path) == 1 and not subject.case]
         # A route's cases tell datasets apart already.
         is_routed = any(subject.case for subject in self.subjects.tallies)
-        self.values = (
-            Breakdown(self, database.by or USUAL_BY) if has_values and (database.by or not is_routed) else None
-        )
+        is_broken_down = has_values and (database.by or not is_routed)
+        self.values = Breakdown(self, database.by or USUAL_BY) if is_broken_down else None
 
     def query(self, sql: str, **parameters: object) -> list[Any]:
         return self.database.query(sql, run=self.number, **parameters)
