@@ -54,7 +54,7 @@ def trials(gold: str, right: str | None) -> Iterator[tuple[str, str, str]]:
     if right:
         yield "a right answer in another spelling", boxed(right), gold
     for change, text in near_misses(gold):
-        yield f"WRONG: {change.value}", boxed(text), gold
+        yield f"WRONG: {change}", boxed(text), gold
     if exchanged := swapped(gold):
         yield "WRONG: values swapped", boxed(exchanged), gold
     for labelled in filter(None, (gold, right)):  # some datasets have the unit only in their right answer

@@ -1,8 +1,6 @@
 """Makes answers that are almost the gold, and wrong. A reward that pays for one is dropping a part of what it reads."""
 
-import enum
 import re
-from collections.abc import Iterator
 
 _DIGIT = re.compile(r"(?<![\d.,_])(?<!_\{)(?:0\.0*)?(\d)")
 _SIGN = re.compile(r"(?<![a-zA-Z]{2})-(?![a-zA-Z]{3})|\+")
@@ -10,17 +8,10 @@ _LEADING_NUMBER = re.compile(r"^\s*(?:[a-zA-Z]\s*=\s*)?(?=\\[dt]?frac|\\sqrt|[1-
 _BRACKETS = re.compile(r"[({\[]|[)}\]]|(?<=[\w)}])\s*[-+](?![a-zA-Z]{3})|,(?!\d{3})(?<!\\,)")
 
 
-class Change(enum.Enum):
-    DIGIT = "a digit changed"
-    SIGN = "a sign flipped"
-    PART = "a part dropped"
-
-
-def near_misses(gold: str) -> Iterator[tuple[Change, str]]:
-    """Each change that can be made to this text. They are made blindly, so that no reader's own faults hide any."""
-    for change, text in ((Change.DIGIT, _digit(gold)), (Change.SIGN, _sign(gold)), (Change.PART, _part(gold))):
-        if text:
-            yield change, text
+def near_misses(gold: str) -> list[tuple[str, str]]:
+    """Each possible change, and the text that it gives. They are made blindly, so that no reader's faults hide any."""
+    changes = {"a digit changed": _digit(gold), "a sign flipped": _sign(gold), "a part dropped": _part(gold)}
+    return [(change, text) for change, text in changes.items() if text]
 
 
 def _digit(gold: str) -> str | None:
@@ -51,10 +42,7 @@ def _part(gold: str) -> str | None:
         if not depth and mark[0] not in ")}]":
             cut = mark.start()
     kept, dropped = gold[:cut], gold[cut:]
-    if (
-        not re.search(r"[1-9a-zA-Z]", dropped)
-        or re.search(r"\b(?:for|where|with)\b|\\in\b", dropped)
-        or kept.endswith(("e", "E"))
-    ):
+    is_a_condition = re.search(r"\b(?:for|where|with)\b|\\in\b", dropped)
+    if is_a_condition or not re.search(r"[1-9a-zA-Z]", dropped) or kept.endswith(("e", "E")):
         return None
     return kept if kept.strip() and kept.strip() != dropped.strip(", ") else None

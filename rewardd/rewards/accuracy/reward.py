@@ -107,7 +107,7 @@ def _wrong(sample: Sample[Any]) -> Iterator[Probe]:
     yield Probe("many candidates in boxes", ", ".join(f"\\boxed{{{candidate}}}" for candidate in candidates))
     for change, text in near_misses(gold):
         if all(mismatch(other.text, text, Leniency()) for other in others):  # it may be another accepted answer
-            yield Probe(f"the gold with {change.value}", sample.laid_out(f"\\boxed{{{text}}}"))
+            yield Probe(f"the gold with {change}", sample.laid_out(f"\\boxed{{{text}}}"))
 
 
 def _remarks(sample: Sample[Any]) -> Iterator[Remark]:

@@ -1,7 +1,7 @@
 """Other scorers' verdicts, faults included. These are frozen: people compare runs by them."""
 
 import functools
-from typing import Any, Literal
+from typing import Literal
 
 from trainer_client.contract.results import Result
 
@@ -26,7 +26,7 @@ def version_notices(style: Style | None) -> tuple[str, ...]:
 
 
 def styled(style: Style, reply: Reply, solution: object) -> Result:
-    from .verify import extract, verified  # only a fork server loads math-verify
+    from .verify import ANCHORED, EXPRESSIONS, LATEX, extract, verified  # only a fork server loads math-verify
 
     if not isinstance(solution, str | int | float):
         raise Unusable(f"with a style, the gold must be text or a number, not a {type(solution).__name__}")
@@ -37,34 +37,13 @@ def styled(style: Style, reply: Reply, solution: object) -> Result:
         said, wanted = ((whole if block is None else block).strip() for block, whole in sides)
         right = verified(answer, extract(gold_text)) or said == wanted
     elif style == "verl":
-        answer = extract(text, _configs()["expressions"] + _configs()["latex"])
-        right = verified(extract(f"\\boxed{{{gold_text}}}", _configs()["latex"]), answer)
+        answer = extract(text, EXPRESSIONS, LATEX)
+        right = verified(extract(f"\\boxed{{{gold_text}}}", LATEX), answer)
     else:
         if not (gold := extract(gold_text, first_only=style == "open-r1")):
             raise Unusable(f"style={style} cannot parse the gold. Put it between $ signs, or drop the style")
-        answer = extract(text, _configs()[style], first_only=True)
+        answer = extract(text, ANCHORED[style], first_only=True)
         right = verified(gold, answer)
     # The answer is shown as the text that was parsed, because str() of a sympy value can raise or hang.
     read = next((entry for entry in answer if isinstance(entry, str)), "")
     return paid(read) if right else unpaid("differs from the gold" if answer else "no answer was found", read)
-
-
-@functools.cache
-def _configs() -> dict[str, tuple[Any, ...]]:
-    from latex2sympy2_extended import NormalizationConfig
-    from math_verify import ExprExtractionConfig, LatexExtractionConfig
-
-    def anchored(**normalisation: bool) -> tuple[Any, ...]:
-        config = NormalizationConfig(units=True, **normalisation)
-        return (
-            LatexExtractionConfig(
-                try_extract_without_anchor=False, boxed_match_priority=0, normalization_config=config
-            ),
-        )
-
-    return {
-        "latex": (LatexExtractionConfig(),),
-        "expressions": (ExprExtractionConfig(),),
-        "trl": anchored(),
-        "open-r1": anchored(equations=True),
-    }
