@@ -79,8 +79,7 @@ def transposed(node: Tuple | Matrix | Interval) -> Node:
         return Matrix((node.low, node.high), 1)
     if isinstance(node, Tuple):
         return node
-    columns = (node.elements[index :: node.width] for index in range(node.width))
-    return Matrix(tuple(entry for column in columns for entry in column), len(node.elements) // node.width)
+    return Matrix.of([node.elements[index :: node.width] for index in range(node.width)])
 
 
 def _letter(mark: re.Match[str]) -> str:

@@ -96,9 +96,7 @@ class TreeComparison:
         return self._structures(gold, answer)
 
     def _expressions(self, gold: Expression, answer: Expression) -> bool:
-        if not self._values.equal(gold, answer):
-            return False
-        if _have_other_moduli(gold, answer):
+        if not self._values.equal(gold, answer) or _have_other_moduli(gold, answer):
             return False
         if is_unfinished(gold, answer):
             return self._fail(Mismatch.UNFINISHED)
@@ -107,9 +105,7 @@ class TreeComparison:
         return True
 
     def _quantities(self, gold: Node, answer: Node) -> bool:
-        (wanted, gold_label), (given, answer_label) = (
-            (side.value, side.label) if isinstance(side, Quantity) else (side, Label()) for side in (gold, answer)
-        )
+        (wanted, gold_label), (given, answer_label) = map(equations.value_and_label, (gold, answer))
         if not units_agree(gold_label.unit, answer_label.unit) or (answer_label.is_base and not gold_label.unit):
             return self._fail(Mismatch.UNIT)
         if not (_words_agree_in_prose if self._in_prose else _words_agree)(gold_label, answer_label):
@@ -136,19 +132,16 @@ class TreeComparison:
                 return closed_alike and self._in_order((gold.low, gold.high), (answer.low, answer.high))
             case Matrix(wanted, width), Matrix(given, other_width):
                 return width == other_width and self._in_order(wanted, given)
-            case SetBuilder(), SetBuilder() if gold.variable == answer.variable or gold.variable.name not in variables(
-                answer
-            ):
-                return self.same(gold.condition, substituted(answer.condition, {answer.variable: gold.variable}))
+            case SetBuilder(name), SetBuilder(other) if name == other or name.name not in variables(answer):
+                return self.same(gold.condition, substituted(answer.condition, {other: name}))
             case SetOperation(wanted, signs), SetOperation(given, others) if {*signs, *others} == {SetSign.UNION}:
                 return self._in_any_order(wanted, given)
-        if {type(gold), type(answer)} & {Matrix, Tuple}:
+        sorts = {type(gold), type(answer)}
+        if sorts & {Matrix, Tuple}:
             wanted, given = _as_vector(gold, answer), _as_vector(answer, gold)
             if wanted and given:
                 return self._in_order(wanted, given)
-        return (isinstance(gold, Listing | Set) or isinstance(answer, Listing | Set)) and self._collections(
-            gold, answer
-        )
+        return bool(sorts & {Listing, Set}) and self._collections(gold, answer)
 
     def _ratios(self, wanted: Sequence[Node], given: Sequence[Node]) -> bool:
         pairs = [
@@ -173,10 +166,9 @@ class TreeComparison:
         if isinstance(gold, Listing) and (_VERDICTS.issuperset(wanted) or overlap(wanted, self._values)):
             return self._in_order(wanted, given)  # the answers to several questions, such as a domain and a range
         gold_names, answer_names = _names(wanted), _names(given)
-        stems = set(map(equations.stem_of, gold_names | answer_names))
-        if (stems == {_ROOT} and (gold_names | answer_names) <= _roots(len(wanted))) or (
-            len(stems) == 1 and len(gold_names) < 2
-        ):  # roots, whose numbering is arbitrary
+        names = gold_names | answer_names
+        roots = {_ROOT, *(Variable(f"x_{index + 1}") for index in range(len(wanted)))}  # their numbering is arbitrary
+        if len(set(map(equations.stem_of, names))) == 1 and (names <= roots or len(gold_names) < 2):
             return self._in_any_order(_unnamed(wanted), _unnamed(given))
         # Where one side alone names its values, only their order can tell which is which. Words are no such names.
         is_described = all(
@@ -318,10 +310,6 @@ def _elements(node: Node) -> list[Node]:
         case Relation((_, Set(elements)), (Sign.EQUAL | Sign.IN,)) | Listing(elements) | Set(elements):
             return list(elements)
     return [node]
-
-
-def _roots(count: int) -> set[Node]:
-    return {_ROOT, *(Variable(f"x_{index + 1}") for index in range(count))}
 
 
 def _names(elements: Sequence[Node]) -> set[Node]:

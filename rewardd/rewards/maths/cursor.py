@@ -22,7 +22,7 @@ class Cursor:
     """Hands out tokens one by one, and keeps count of how deeply the parser is nested."""
 
     def __init__(self, tokens: list[Token]) -> None:
-        self._tokens = list(tokens)
+        self._tokens = [*tokens, END]
         self._at = 0
         self.depth = 0
         self.has_vectors = any(token.text == "\\vec" for token in tokens)
@@ -37,7 +37,7 @@ class Cursor:
         if (token := self.next) is END:
             raise self.unexpected()
         self._at += 1
-        self.previous, self.next = token, self._tokens[self._at] if self._at < len(self._tokens) else END
+        self.previous, self.next = token, self._tokens[self._at]
         return token
 
     def accept(self, *texts: str) -> str:

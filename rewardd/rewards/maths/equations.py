@@ -126,6 +126,10 @@ def is_rearranged(gold: Relation, answer: Relation, values: Values) -> bool:
     return False
 
 
+def value_and_label(node: Node) -> tuple[Node, Label]:
+    return (node.value, node.label) if isinstance(node, Quantity) else (node, Label())
+
+
 def hundredth(node: Expression) -> Expression:
     return scaled(node, Fraction(1, 100))
 
@@ -169,17 +173,16 @@ def _computes(sides: Sequence[Node], values: Values) -> bool:
 
 
 def _sides_agree(first: Node, second: Node, roughly: bool, values: Values) -> bool:
-    labels = [side.label if isinstance(side, Quantity) else Label() for side in (first, second)]
-    if not units_agree(labels[0].unit, labels[1].unit):
+    (first, label), (second, other_label) = map(value_and_label, (first, second))
+    if not units_agree(label.unit, other_label.unit):
         return True  # a conversion, which is not checked
-    first, second = (side.value if isinstance(side, Quantity) else side for side in (first, second))
     if isinstance(first, Tuple) and isinstance(second, Tuple) and len(first.elements) == len(second.elements):
         return all(_sides_agree(a, b, roughly, values) for a, b in zip(first.elements, second.elements, strict=True))
     if not (isinstance(first, Expression) and isinstance(second, Expression)):
         return first == second
     pairs = [(first, second)]
-    if labels[0].is_percent != labels[1].is_percent:
-        pairs.append((hundredth(first), second) if labels[0].is_percent else (scaled(first, 100), second))
+    if label.is_percent != other_label.is_percent:
+        pairs.append((hundredth(first), second) if label.is_percent else (scaled(first, 100), second))
     return any(values.equal(a, b) or (roughly and _is_rounding(a, b, values)) for a, b in pairs)
 
 

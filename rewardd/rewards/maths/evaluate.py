@@ -34,6 +34,7 @@ from .tree import (
 )
 
 Point = Mapping[str, Value]
+OFFSET = "#offset"  # An antiderivative has a value only at a point that says how far it is from where that is 0.
 
 _ERRORS = (ZeroDivisionError, KeyError, ValueError, TypeError, OverflowError, mpmath.libmp.NoConvergence)
 _GROWING = frozenset(map(Function, "exp sin cos tan cot sec csc sinh cosh tanh coth".split()))
@@ -44,18 +45,15 @@ _BITS_SQUARED_PER_STEP = 1_000_000  # what one step of work buys of a multiplica
 class Evaluator:
     """Computes values at one point and one precision, and notes what bears on how far they can be trusted.
 
-    A bare `log` has base 10 if `decimal_log`, and otherwise base e. An antiderivative has a value only `offset` away
-    from where it is taken to be 0, and that is the offset times its integrand.
+    A bare `log` has base 10 if `decimal_log`, and otherwise base e.
     """
 
-    def __init__(
-        self, budget: WorkBudget, point: Point, bits: int, decimal_log: bool = False, offset: Value = None
-    ) -> None:
+    def __init__(self, budget: WorkBudget, point: Point, bits: int, decimal_log: bool = False) -> None:
         self.span = 0  # the largest power of two, up or down, met on the way. Rounding errors scale with it.
         self.left_reals = False
         self.is_rough = False  # whether a value was found numerically, to far fewer bits
         self._budget, self._point, self._bits = budget, point, bits
-        self._decimal_log, self._offset = decimal_log, offset
+        self._decimal_log = decimal_log
 
     def value(self, node: Expression) -> Value:
         if mp.prec != self._bits:
@@ -127,9 +125,7 @@ class Evaluator:
             if base in (1, -1):
                 exponent %= 2
             return base**exponent if exponent >= 0 else 1 / Fraction(base) ** -exponent
-        if (
-            is_exact(exponent) and exponent.denominator <= 2
-        ):  # It takes multiplications and a square root, and no series.
+        if is_exact(exponent) and exponent.denominator <= 2:  # It takes multiplications and a root, and no series.
             self._budget.spend(60 + (exponent.numerator.bit_length() + 4) * self._bits**2 // _BITS_SQUARED_PER_STEP)
         else:
             self._spend_on_series()
@@ -215,9 +211,7 @@ class Evaluator:
 
     def _calculus(self, node: Calculus) -> Value:
         if isinstance(node, Antiderivative):
-            if self._offset is None:
-                raise NoValue
-            return inexact(self._value(node.body)) * inexact(self._offset)
+            return inexact(self._point[OFFSET]) * inexact(self._value(node.body))
         body = functools.partial(self._body_at, node)
         if isinstance(node, Series) and node.high != INFINITY:
             indices = range(self._value(node.low), self._value(node.high) + 1)

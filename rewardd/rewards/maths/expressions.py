@@ -5,7 +5,7 @@ import re
 from fractions import Fraction
 
 from . import algebra, numerals, units
-from .cursor import END, Cursor, Unreadable
+from .cursor import END, OPENING, Cursor, Unreadable
 from .phrases import RELATION_SIGNS
 from .tokens import FUNCTION, LETTER, NUMBER, SIGN, WORD, Gap, Token
 from .tree import (
@@ -34,8 +34,9 @@ from .tree import (
     variables,
 )
 
-_BRACKETS = {"(": ")", "[": "]", "{": "}"}
-_FENCES = {"|": ("|", Function.ABS), "⌊": ("⌋", Function.FLOOR), "⌈": ("⌉", Function.CEIL)}
+_BRACKETS = ("(", "[", "{")
+_FENCES = {"|": Function.ABS, "⌊": Function.FLOOR, "⌈": Function.CEIL}
+_TWINS = str.maketrans("([{⌊⌈", ")]}⌋⌉")
 _ACCENTS = frozenset(f"\\{name}" for name in "dot ddot hat vec tilde overline mathbb mathcal".split())
 _OPERATORS = frozenset(("∑", "∏", "∫", "\\lim"))
 _DETERMINANTS = ("\\det", "\\begin{vmatrix}")
@@ -44,6 +45,7 @@ _OPENERS = frozenset(
 )
 _UNIT_SIGNS = frozenset(("%", "‰", "°", "¢", "€", "\\$"))
 _INVERTIBLE = frozenset("sin cos tan cot sec csc sinh cosh tanh".split())
+_SIDES = {"": (1, -1), "+": (1,), "-": (-1,)}
 _MOST_DERIVATIVES = 4
 _MOST_VECTOR_PRODUCTS = 3  # Each can make the tree six times as large.
 
@@ -253,24 +255,19 @@ class ExpressionParser:
         if token.type is FUNCTION:
             return self._function()
         if token.text in _BRACKETS:
-            return self._group()
+            return self._enclosed()[0]
         if token.text == "\\frac":
             return self._fraction()
         if token.text in _OPERATORS:
             return self._operator()
         if token.text in _FENCES:
-            closing, function = _FENCES[cursor.take().text]
-            outer, self._in_bars = self._in_bars, True
-            inner = self._sum()
-            self._in_bars = outer
-            cursor.expect(closing)
-            return Apply(function, (inner,))
+            return Apply(_FENCES[token.text], self._enclosed())
         if cursor.accept("π", "∞"):
             return Pi() if token.text == "π" else INFINITY
         if cursor.accept("\\binom"):
             return Apply(Function.BINOMIAL, (self._argument(), self._argument()))
         if cursor.peek(1).text == "(" and cursor.accept("\\Gamma"):
-            return Apply(Function.GAMMA, self._arguments())
+            return Apply(Function.GAMMA, self._enclosed(","))
         if token.text in _DETERMINANTS:
             return self._determinant()
         if token.text in _ACCENTS:
@@ -282,29 +279,20 @@ class ExpressionParser:
             return numerals.read_number_word(cursor)
         raise cursor.unexpected()
 
-    def _group(self) -> Expression:
+    def _enclosed(self, *separators: str) -> tuple[Expression, ...]:
+        """What stands between the bracket or bar that comes next and its twin."""
         cursor = self._cursor
-        closing = _BRACKETS[cursor.take().text]
-        outer, self._in_bars = self._in_bars, False
-        node = self._sum()
-        if cursor.accept("\\choose"):
-            node = Apply(Function.BINOMIAL, (node, self._sum()))
-        elif cursor.accept("\\over"):
-            node = Divide(node, self._sum())
+        opening = cursor.take().text
+        outer, self._in_bars = self._in_bars, opening in _FENCES
+        found = [self._sum()]
+        if infix := cursor.accept("\\choose", "\\over"):
+            pair = found.pop(), self._sum()
+            found.append(Divide(*pair) if infix == "\\over" else Apply(Function.BINOMIAL, pair))
+        while cursor.accept(*separators):
+            found.append(self._sum())
         self._in_bars = outer
-        cursor.expect(closing)
-        return node
-
-    def _arguments(self) -> tuple[Expression, ...]:
-        cursor = self._cursor
-        closing = {**_BRACKETS, "\\{": "\\}"}[cursor.take().text]
-        outer, self._in_bars = self._in_bars, False
-        arguments = [self._sum()]
-        while cursor.accept(","):
-            arguments.append(self._sum())
-        self._in_bars = outer
-        cursor.expect(closing)
-        return tuple(arguments)
+        cursor.expect(opening.translate(_TWINS))
+        return tuple(found)
 
     def _mixed(self, whole: Number) -> Expression:
         """`3 2/5` and `3\\frac{2}{5}`, where the fraction is proper."""
@@ -361,7 +349,7 @@ class ExpressionParser:
         if high is None:
             cursor.expect("^")
             high = self._number_or_argument()
-        return Series(variable, _with_sequences(self._operand(), variable), low, high, is_product=sign == "∏")
+        return Series(variable, self._operand(variable), low, high, is_product=sign == "∏")
 
     def _limit(self, variable: Variable) -> Expression:
         cursor = self._cursor
@@ -369,12 +357,10 @@ class ExpressionParser:
         target = scaled(self._primary(), -1) if sign == "-" else self._primary()
         target = Divide(target, self._primary()) if cursor.accept("/") else target
         side = cursor.script() if cursor.accept("^") else cursor.accept("+", "-")
-        if side not in ("", "+", "-"):
+        if side not in _SIDES:
             raise Unreadable("its limit's target cannot be read")
         cursor.expect("}")
-        return Limit(
-            variable, _with_sequences(self._operand(), variable), target, {"": (1, -1), "+": (1,), "-": (-1,)}[side]
-        )
+        return Limit(variable, self._operand(variable), target, _SIDES[side])
 
     def _integral(self) -> Expression:
         cursor = self._cursor
@@ -397,9 +383,16 @@ class ExpressionParser:
         self._in_integral -= 1
         return Integral(variable, body, *bounds) if bounds else Antiderivative(variable, body)
 
-    def _operand(self) -> Expression:
+    def _operand(self, index: Variable | None = None) -> Expression:
+        """What an operator acts on. If it runs over an index n, `a_n` is an unknown function of n, and no constant."""
         self._saw_variable = True
-        return self._product()
+        body = self._product()
+        for name in variables(body):
+            letter, _, subscript = name.partition("_")
+            if index and index.name in subscript:
+                sequence = Variable(f"f {letter}_{subscript.replace(index.name, '#')}")
+                body = substituted(body, {Variable(name): LetterCall(sequence, (index,))})
+        return body
 
     def _variable(self) -> Variable:
         cursor = self._cursor
@@ -428,14 +421,14 @@ class ExpressionParser:
         )
         is_named = head.name[0] in "ghEPF" and after.text == "=" and not any(t.text in "+-" for t in inside)
         if head.name[0] == "f" or head.name.endswith("'") or is_named or (is_simple and after.text != "^"):
-            return LetterCall(head, self._arguments())
+            return LetterCall(head, self._enclosed(","))
         return head
 
     def _function(self) -> Expression:
         cursor = self._cursor
         name = cursor.take().text
         if name in ("sqrt", "cbrt"):
-            index = self._group() if cursor.next.text == "[" else Number(2 if name == "sqrt" else 3)
+            index = self._enclosed()[0] if cursor.next.text == "[" else Number(2 if name == "sqrt" else 3)
             return Power(self._number_or_argument(), Divide(ONE, index))
         base = [self._log_base()] if name == "log" and cursor.accept("_") else []
         power = self._exponent() if cursor.accept("^") else None
@@ -455,8 +448,8 @@ class ExpressionParser:
 
     def _function_arguments(self) -> tuple[Expression, ...]:
         cursor = self._cursor
-        if cursor.next.text in ("(", "[", "{", "\\{"):
-            return self._arguments()
+        if cursor.next.text in OPENING:
+            return self._enclosed(",")
         if cursor.next.text == "|":
             return (self._primary(),)
         inner = self._signed()  # `\sin 2x \cos x`
@@ -469,18 +462,6 @@ class ExpressionParser:
         following = self._cursor.peek(1)
         has_argument = following is not END and (following.type in (NUMBER, LETTER) or following.text in _OPENERS)
         return self._number_or_argument() if has_argument else self._argument()
-
-
-def _with_sequences(body: Expression, index: Variable) -> Expression:
-    """Under an operator that runs over n, `a_n` is an unknown function of n, and no constant."""
-    sequences: dict[Expression, Expression] = {}
-    for name in variables(body):
-        letter, _, subscript = name.partition("_")
-        if index.name in subscript:
-            sequences[Variable(name)] = LetterCall(
-                Variable(f"f {letter}_{subscript.replace(index.name, '#')}"), (index,)
-            )
-    return substituted(body, sequences) if sequences else body
 
 
 def _proper_value(node: Expression) -> Fraction | None:

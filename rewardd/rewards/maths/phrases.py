@@ -20,15 +20,7 @@ _OPERATIONS = {
     "to the power of": [Token(SIGN, "^")],
 }
 _OPERATION_WORDS = frozenset({phrase.split()[-2:][0] for phrase in _OPERATIONS} | {"half"})
-_OPENINGS = (
-    ("=",),
-    ("≈",),
-    ("the", "final", "answer", "is"),
-    ("the", "answer", "is"),
-    ("answer", ":"),
-    ("equal", "to"),
-    (":",),
-)
+_OPENINGS = [text.split() for text in ("=", "≈", "the final answer is", "the answer is", "answer :", "equal to", ":")]
 _PART_LABELS = ("abcdefgh", "12345678")
 _CONSTANT = (
     r"(?:(?:a n |an? )?(?:arbitrary |real |any |some |the )*(?:constants?(?: of integration)?|real(?: numbers?)?)|ℝ)"
@@ -62,7 +54,7 @@ def _unwrapped(tokens: list[Token]) -> list[Token]:
         end -= 1
     for opening in _OPENINGS:
         if end - start > len(opening) and tokens[start].text.lower() == opening[0]:
-            start += len(opening) * (opening == tuple(t.text.lower() for t in tokens[start : start + len(opening)]))
+            start += len(opening) * (opening == [t.text.lower() for t in tokens[start : start + len(opening)]])
     while end - start > 1 and tokens[start].text.lower() in vocabulary.LEADING_WRAPPING:
         start += 1 + (tokens[start + 1].text in (".", ","))
     return tokens[start:end]

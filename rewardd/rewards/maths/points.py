@@ -86,11 +86,10 @@ def _far_points(
     large = [constant for constant in constants if constant > _SMALL]
     sizes = [size for c in large for size in (3 * c + 1, c, c - 1, c + 1, 2 * c * c + 1)]
     sizes += [size for c, d in itertools.product(large, constants) if c > d for size in (c - d, c + d, c * d)]
+    offsets = [sign * e for e in sorted({1, *constants}) if e <= _SMALL for sign in (1, -1)]
     for c, d in itertools.product(large, constants):  # where d n + e is a multiple of c
         if 1 < d <= _SMALL:
-            sizes += [
-                (k * c - e) // d for k in range(1, d + 1) for e in _signed({1, *constants}) if (k * c - e) % d == 0
-            ]
+            sizes += [(k * c - e) // d for k in range(1, d + 1) for e in offsets if (k * c - e) % d == 0]
             sizes += [(c + step) // d for step in (-1, 1)]
     for index, size in enumerate(dict.fromkeys([*sizes, *huge])):
         near = {name: 2 + _seed(name, index) % 7 for name in names}
@@ -100,10 +99,6 @@ def _far_points(
                 yield near | {name: -size}
         if len(names) > 1:
             yield {name: size + offset for name, offset in near.items()}
-
-
-def _signed(constants: set[int]) -> list[int]:
-    return [sign * constant for constant in sorted(constants) if constant <= _SMALL for sign in (1, -1)]
 
 
 def _large_constants(nodes: Sequence[Node], budget: WorkBudget) -> list[int]:

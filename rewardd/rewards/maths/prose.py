@@ -50,16 +50,9 @@ def leading(text: str, sought: Sought) -> str | None:
         return None
     words = [word.text.lower() for word in sentence.after(spans[0])][:LONGEST_NOUN]
     is_closed = not words or (words[0] in ("as", "for", "in", "here", "is", "when", "where") and len(spans) == 1)
-    is_counted = any(
-        units.is_plural(word) or units.is_unit_word(word) or not word.isascii() for word in words if word[1:]
-    )
-    if (
-        is_closed
-        or (is_counted and words[0] not in (*OPERATIONS, *FILLERS, "over"))
-        or sentence[spans[0]][-1] in "%°$)"
-    ):
-        return _result(sentence, spans[0], sought)
-    return None
+    nouns = [word for word in words if word[1:] and words[0] not in (*OPERATIONS, *FILLERS, "over")]
+    is_counted = any(units.is_plural(noun) or units.is_unit_word(noun) or not noun.isascii() for noun in nouns)
+    return _result(sentence, spans[0], sought) if is_closed or is_counted or sentence[spans[0]][-1] in "%°$)" else None
 
 
 def _ranked(sentence: Sentence, spans: list[Span], before: str, stated: bool) -> list[Span]:

@@ -10,7 +10,7 @@ from .expressions import LetterUnits
 from .normalise import normalised
 from .numerals import decimal
 from .phrases import rewritten
-from .structures import parse
+from .structures import Parser
 from .tokens import WORD, spelling, tokenise
 from .tree import Node, Number, Time, scaled
 
@@ -53,7 +53,7 @@ def read(text: str, letter_units: LetterUnits = LetterUnits.SET_APART) -> Readin
     tokens = rewritten(tokenise(normalised(mathematics)))
     spelled, words = spelling(tokens), [token.type for token in tokens].count(WORD)
     try:
-        return Reading(text, spelled, _time(text, spelled) or parse(tokens, letter_units), choice, words)
+        return Reading(text, spelled, _time(text, spelled) or Parser(tokens, letter_units).whole(), choice, words)
     except Unreadable as problem:
         return Reading(text, spelled, None, choice, words, str(problem))
 

@@ -3,10 +3,11 @@
 The ends from both sides cut the line into cells: each end, and each stretch between. A set is then a bit per cell.
 """
 
+import contextlib
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from .arithmetic import NoValue, is_real
 from .evaluate import Point
@@ -38,10 +39,6 @@ _EMPTY = Set(())
 _MOST_POINTS = 8
 
 
-class _NotARegion(Exception):
-    pass
-
-
 def is_region(node: Node) -> bool:
     """Whether it can only be a set of reals. A pair in round brackets may be one too."""
     match node:
@@ -55,30 +52,22 @@ def is_region(node: Node) -> bool:
 
 
 def same_region(gold: Node, answer: Node, values: Values) -> bool:
-    ends: list[Expression] = []
-
-    def collect(end: Expression) -> int:
-        ends.append(end)
-        return len(ends)
-
-    survey = _Line(collect, 0, checks=False)
+    survey = _Line(None)
     try:
         survey.cells(gold)
         survey.cells(answer)
-    except _NotARegion:
+    except NoValue:
         return False
+    ends = survey.ends
     if len(survey.subjects) > 1 or len(survey.labels) > 1 or any(survey.subjects & variables(end) for end in ends):
         return False
     # Ends in variables are put in order at each point where every interval has its lower end first.
     agreements = []
     for point in itertools.islice(points(ends, values.budget), _MOST_POINTS):
-        try:
-            ranks = _ranks(ends, point, values)
-            line = _Line(ranks.__getitem__, max(ranks.values(), default=-1) + 1, checks=True)
+        with contextlib.suppress(NoValue):
+            line = _Line(_ranks(ends, point, values))
             wanted = line.cells(gold)
             agreements.append(wanted == line.cells(answer) and (wanted != 0 or _EMPTY in (gold, answer)))
-        except (_NotARegion, NoValue):
-            continue
     return bool(agreements) and all(agreements)
 
 
@@ -93,20 +82,24 @@ def overlap(elements: Sequence[Node], values: Values) -> bool:
 def _ranks(ends: list[Expression], point: Point, values: Values) -> dict[Expression, int]:
     positions = {end: values.at(end, point) for end in ends}
     if not all(map(is_real, positions.values())):
-        raise _NotARegion
+        raise NoValue
     ordered = sorted(positions, key=lambda end: positions[end].real)
     steps = (not values.equal(low, high) for low, high in itertools.pairwise(ordered))
     return dict(zip(ordered, itertools.accumulate(steps, initial=0), strict=False))
 
 
 class _Line:
-    """Turns trees into cells. Cell 2r + 1 is the end of rank r, and cell 2r the stretch below it."""
+    """Turns trees into cells, and raises NoValue for one that is no set of reals.
 
-    def __init__(self, rank: Callable[[Expression], int], ends: int, *, checks: bool) -> None:
+    Cell 2r + 1 is the end of rank r, and cell 2r the stretch below it. Without ranks, it only notes what it meets.
+    """
+
+    def __init__(self, ranks: dict[Expression, int] | None) -> None:
+        self.ends: list[Expression] = []
         self.subjects: set[str] = set()
         self.labels: set[Label] = set()
-        self._rank, self._checks = rank, checks
-        self._all = (1 << 2 * ends + 1) - 1
+        self._ranks = ranks
+        self._all = (1 << 2 * max(ranks.values()) + 3) - 1 if ranks else 1
 
     def cells(self, node: Node) -> int:
         match node:
@@ -127,15 +120,14 @@ class _Line:
             case SetOperation((first, *others), signs):
                 cells = self.cells(first)
                 for sign, other in zip(signs, map(self.cells, others), strict=True):
-                    cells = {SetSign.UNION: cells | other, SetSign.INTERSECTION: cells & other}.get(
-                        sign, cells & ~other
-                    )
+                    other = ~other if sign is SetSign.DIFFERENCE else other
+                    cells = cells | other if sign is SetSign.UNION else cells & other
                 return cells
             case Listing():
                 return self._conditions(node)
             case Relation():
                 return self._relation(node)
-        raise _NotARegion
+        raise NoValue
 
     def _conditions(self, node: Listing) -> int:
         """People write "x < 1, x > 3" for a union and "x > 1, x < 3" for an intersection.
@@ -147,7 +139,7 @@ class _Line:
         for joiner, (previous, element) in zip(node.joiners, itertools.pairwise(node.elements), strict=True):
             cells = self.cells(element)
             if joiner is not Joiner.OR and not (_is_condition(previous) and _is_condition(element)):
-                raise _NotARegion
+                raise NoValue
             if joiner is Joiner.AND or (joiner is Joiner.COMMA and alternatives[-1] & cells):
                 self._required(cells == self._all or alternatives[-1] == self._all or alternatives[-1] & ~cells)
                 self._required(cells == self._all or alternatives[-1] == self._all or cells & ~alternatives[-1])
@@ -161,14 +153,14 @@ class _Line:
         candidates = sides[1:2] if len(sides) == 3 else sides
         subject = next((side for side in candidates if isinstance(side, Variable) and variables(side)), None)
         if len(sides) > 3 or subject is None or Sign.ABOUT in signs:
-            raise _NotARegion
+            raise NoValue
         self.subjects.add(subject.name)
         if signs == (Sign.IN,) and subject == sides[0]:
             return self.cells(sides[1])
         cells = self._all
         for left, sign, right in zip(sides, signs, sides[1:], strict=False):
             if (flipped := sign.flipped) is None:
-                raise _NotARegion
+                raise NoValue
             cells &= self._side(sign, right) if left == subject else self._side(flipped, left)
         return self._required(cells)
 
@@ -181,15 +173,16 @@ class _Line:
             inward = (Sign.LESS, Sign.AT_MOST) if end == INFINITY else (Sign.MORE, Sign.AT_LEAST)
             return self._all if sign in inward else 0
         if not isinstance(end, Expression):
-            raise _NotARegion
-        at = 1 << 2 * self._rank(end) + 1
+            raise NoValue
+        self.ends.append(end)
+        at = 1 << 2 * self._ranks[end] + 1 if self._ranks else 1
         below, above = at - 1, self._all & ~(2 * at - 1)
         strict = {Sign.LESS: below, Sign.MORE: above, Sign.EQUAL: at, Sign.UNEQUAL: below | above}
         return (strict | {Sign.AT_MOST: below | at, Sign.AT_LEAST: above | at})[sign]
 
     def _required(self, cells: int) -> int:
-        if self._checks and not cells:
-            raise _NotARegion
+        if self._ranks is not None and not cells:
+            raise NoValue
         return cells
 
 

@@ -73,21 +73,15 @@ def is_verbatim_only(gold: Reading) -> bool:
 
 def is_bare(reading: Reading, answer_type: AnswerType) -> bool:
     """Whether the text is just an answer, with no sentence around it."""
-    if not reading.spelling or (answer_type is AnswerType.CHOICE and reading.choice):
-        return bool(reading.spelling)
+    tree = reading.tree
+    if not reading.spelling:
+        return False
     if answer_type is AnswerType.WORDS:
         return reading.words <= _PHRASE_WORDS + 1 and {"is", "are", "was"}.isdisjoint(reading.text.split())
-    if reading.tree is None:
-        return (
-            answer_type is not AnswerType.CHOICE
-            and not reading.words
-            and "\n" not in reading.text
-            and "?" not in reading.text
-        )
-    if not reading.words:
-        return answer_type is not AnswerType.CHOICE or not variables(reading.tree)
-    if answer_type is AnswerType.CHOICE and variables(reading.tree):
-        return False
-    return not any(
-        isinstance(part, Words) or (isinstance(part, Quantity) and part.label.is_clause) for part in parts(reading.tree)
+    if answer_type is AnswerType.CHOICE and (reading.choice or tree is None or variables(tree)):
+        return reading.choice is not None
+    if tree is None:
+        return not reading.words and "\n" not in reading.text and "?" not in reading.text
+    return not reading.words or not any(
+        isinstance(part, Words) or (isinstance(part, Quantity) and part.label.is_clause) for part in parts(tree)
     )

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..reading.sentences import FORMULA, masked
@@ -58,25 +59,11 @@ class Sentence:
 
     def before(self, span: Span) -> list[Word]:
         """The words that lead up to a span with no punctuation between, nearest first."""
-        found, position = [], span.start
-        for word in reversed(self.words):
-            if word.end <= position:
-                if not self._adjoins(word, word.end, position):
-                    break
-                found.append(word)
-                position = word.start
-        return found
+        return self._adjoining(span, (word for word in reversed(self.words) if word.end <= span.start))
 
     def after(self, span: Span) -> list[Word]:
         """The words that follow a span with no punctuation between."""
-        found, position = [], span.end
-        for word in self.words:
-            if word.start >= position:
-                if not self._adjoins(word, position, word.start):
-                    break
-                found.append(word)
-                position = word.end
-        return found
+        return self._adjoining(span, (word for word in self.words if word.start >= span.end))
 
     def stretches(self) -> list[Span]:
         """What stands between the words and holds mathematics."""
@@ -84,8 +71,14 @@ class Sentence:
         gaps = map(Span, edges[::2], edges[1::2])
         return [_trimmed(self._masked, span) for span in gaps if _MATHEMATICS.search(self._masked, *span)]
 
-    def _adjoins(self, word: Word, start: int, end: int) -> bool:
-        return word.text[0].isalpha() and not self._masked[start:end].strip(" -/\n")
+    def _adjoining(self, near: Span | Word, words: Iterable[Word]) -> list[Word]:
+        found = []
+        for word in words:
+            gap = self._masked[min(near.end, word.end) : max(near.start, word.start)]
+            if not word.text[0].isalpha() or gap.strip(" -/\n"):
+                break
+            found.append(near := word)
+        return found
 
 
 def _is_prose(word: Word, text: str) -> bool:
@@ -113,12 +106,8 @@ def _trimmed(text: str, span: Span) -> Span:
         first, last = text[start], text[end - 1]
         follows_a_hyphen = first == "-" and text[start - 1 : start].isalpha() and text[start - 1].isascii()
         has_a_suffix = last in "-/'" and text[end : end + 1].isalpha()
-        if (
-            first in " \n\t,;*/)]}#>~"
-            or text.startswith(". ", start)
-            or follows_a_hyphen
-            or (surplus > 0 and first in "([")
-        ):
+        is_stray = first in " \n\t,;*/)]}#>~" or text.startswith(". ", start) or (surplus > 0 and first in "([")
+        if is_stray or follows_a_hyphen:
             start, surplus = start + 1, surplus - (first in "([{") + (first in ")]}")
         elif last in " \n\t,;.!([" or (surplus < 0 and last in ")]}") or has_a_suffix:
             end, surplus = end - 1, surplus - (last in "([{") + (last in ")]}")

@@ -48,18 +48,16 @@ _SYSTEM = re.compile(r"\\begin\{(?:cases|aligned|align\*?|gathered)\}")
 _MOST_SIGNS = 4  # of ± in one element
 
 
-def parse(tokens: list[Token], letter_units: LetterUnits) -> Node:
-    """Raises Unreadable unless every token has its place."""
-    return _Parser(tokens, letter_units).whole()
+class Parser:
+    """Reads one stream of tokens into a tree."""
 
-
-class _Parser:
     def __init__(self, tokens: list[Token], letter_units: LetterUnits) -> None:
         self._cursor = Cursor(tokens)
         self._expressions = ExpressionParser(self._cursor, letter_units)
         self._has_plus_minus = any(token.text in ("±", "∓") for token in tokens)
 
     def whole(self) -> Node:
+        """Raises Unreadable unless every token has its place."""
         elements, joiners = self._elements(*_JOINERS, "\\\\")
         if self._cursor.next is not END:
             raise self._cursor.unexpected()
@@ -158,10 +156,14 @@ class _Parser:
         cursor = self._cursor
         cursor.descend()
         opening = cursor.take().text
+        closing = opening.replace("begin", "end")
+        node: Node
         if _MATRIX.fullmatch(opening):
-            node = self._matrix(opening)
+            if "array" in opening:
+                cursor.script()
+            node = Matrix.of(cursor.rows(self._element, closing))
         elif _SYSTEM.fullmatch(opening):
-            node = self._system(opening)
+            node = self._system(closing)
         elif opening in ("{", "\\{"):
             node = self._set(opening)
         elif opening in ("(", "["):
@@ -178,7 +180,7 @@ class _Parser:
             return self._listing(elements, joiners)
         rows = [_row(element) for element in elements] if opening + closing == "[]" else []
         if len(rows) > 1 and rows[0] and all(len(row) == len(rows[0]) for row in rows):  # Python's spelling
-            return Matrix(tuple(itertools.chain(*rows)), len(rows[0]))
+            return Matrix.of(rows)
         if len(elements) == 2 and opening + closing != "()":
             return Interval(elements[0], elements[1], has_low=opening == "[", has_high=closing == "]")
         if opening + closing not in ("()", "[]"):
@@ -201,8 +203,8 @@ class _Parser:
         cursor.expect(closing)
         return node
 
-    def _system(self, opening: str) -> Node:
-        cursor, closing = self._cursor, opening.replace("begin", "end")
+    def _system(self, closing: str) -> Node:
+        cursor = self._cursor
         equations: list[Node] = []
         while not cursor.accept(closing):
             if not cursor.accept(",", "\\\\", "&"):
@@ -212,13 +214,6 @@ class _Parser:
         if not equations or not all(isinstance(equation, Relation) for equation in equations):
             raise Unreadable("a system must hold relations")
         return self._listing(equations, [Joiner.AND] * (len(equations) - 1))
-
-    def _matrix(self, opening: str) -> Node:
-        cursor, closing = self._cursor, opening.replace("begin", "end")
-        if "array" in opening:
-            cursor.script()
-        rows = cursor.rows(self._element, closing)
-        return Matrix(tuple(itertools.chain(*rows)), len(rows[0]))
 
     def _quantity(self) -> Node:
         cursor = self._cursor

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import TypeVar, cast
 
@@ -183,6 +183,10 @@ class Set(Node, frozen=True):
 class Matrix(Node, frozen=True):
     elements: tuple[Node, ...]  # row by row
     width: int
+
+    @staticmethod
+    def of(rows: Sequence[Sequence[Node]]) -> Matrix:
+        return Matrix(tuple(entry for row in rows for entry in row), len(rows[0]))
 
 
 class Interval(Node, frozen=True):

@@ -74,15 +74,8 @@ UNMISTAKABLE = frozenset(
     deg sq per psi ppm mmHg""".split()
 )
 
-
-_ALTERING = frozenset(
-    {
-        *vocabulary.DOUBTS,
-        *vocabulary.ALTERNATIVES - {"o"},
-        *vocabulary.AFTER_A_NUMBER,
-        "π",
-        *filter(str.isascii, vocabulary.NUMBER_WORDS),
-    }
+_ALTERING = vocabulary.DOUBTS.union(
+    vocabulary.ALTERNATIVES - {"o"}, vocabulary.AFTER_A_NUMBER, {"π"}, filter(str.isascii, vocabulary.NUMBER_WORDS)
 )
 
 
@@ -152,12 +145,9 @@ def read_label(pieces: Sequence[str], *, singular: bool) -> Label | None:
         pieces = pieces[1:]
     unit, length = _leading_unit(pieces)
     words = [piece for piece in pieces[length:] if piece not in ("-", "'", "(", ")")]
-    if words and _POWER.fullmatch(words[0]):
+    if (words and _POWER.fullmatch(words[0])) or pieces[-1:] in (["-"], ["/"]):
         return None
-    if not all(word == "/" or word[0].isalpha() or _POWER.fullmatch(word) for word in words) or pieces[-1:] in (
-        ["-"],
-        ["/"],
-    ):
+    if not all(word == "/" or word[0].isalpha() or _POWER.fullmatch(word) for word in words):
         return None
     while words and words[-1].lower() in vocabulary.TRAILING_WRAPPING and not _is_leftward(words, unit):
         words = words[:-2] if words[-2:-1] == ["in"] else words[:-1]
@@ -222,13 +212,8 @@ def _meaning(words: Sequence[str], *, singular: bool) -> Meaning:
     lower = [word.lower() for word in words]
     if lower[0] in _VERBS:
         return Meaning.UNKNOWN
-    is_multiplied = lower[0] == "times" and lower[1:2] not in ([], ["a"], ["per"])
-    if (
-        lower[0] in ("to", "的", "の", "의")
-        or is_multiplied
-        or not _ALTERING.isdisjoint(lower)
-        or any(map(vocabulary.is_scale, lower))
-    ):
+    is_linked = lower[0] in ("to", "的", "の", "의") or (lower[0] == "times" and lower[1:2] not in ([], ["a"], ["per"]))
+    if is_linked or not _ALTERING.isdisjoint(lower) or any(map(vocabulary.is_scale, lower)):
         return Meaning.ALTERATION
     if not "".join(words).isascii():  # other languages' plurals cannot be told
         return Meaning.COUNTED if vocabulary.DIRECTIONS.isdisjoint(lower) else Meaning.DIRECTION

@@ -7,11 +7,10 @@ different expressions of bounded size all but never agree at every point.
 import contextlib
 import itertools
 from fractions import Fraction
-from typing import NamedTuple
 
 from . import calculus
 from .arithmetic import NoValue, TooLarge, Value, WorkBudget, inexact, is_exact, is_real, mp
-from .evaluate import Evaluator, Point
+from .evaluate import OFFSET, Evaluator, Point
 from .points import points, points_needed
 from .tree import (
     Antiderivative,
@@ -32,14 +31,6 @@ _GUARD_BITS = 64
 _EASY_SPAN = 48
 _MAX_SPAN = 20_000
 _NUDGE = Fraction(1, 2**100)
-
-
-class _Trial(NamedTuple):
-    """What one point showed."""
-
-    agree: bool
-    left_reals: bool
-    is_rough: bool = False
 
 
 class Values:
@@ -113,35 +104,36 @@ class Values:
         enough = points_needed((gold, answer))
         for point in points((gold, answer), self.budget):
             try:
-                trial = self._trial(gold, answer, point, decimal_log, is_spare=len(inside) >= 4)
+                agree, evaluator = self._trial(gold, answer, point, decimal_log, is_spare=len(inside) >= 4)
             except NoValue:
                 continue
-            if not point or not (trial.agree or trial.left_reals):
-                return trial.agree
-            (outside if trial.left_reals else inside).append(trial.agree)
-            if len(inside) == (3 if trial.is_rough else enough):
+            if not point or not (agree or evaluator.left_reals):
+                return agree
+            (outside if evaluator.left_reals else inside).append(agree)
+            if len(inside) == (3 if evaluator.is_rough else enough):
                 break
         return len(inside) >= 2 or (len(inside + outside) >= 2 and all(outside))
 
-    def _trial(self, gold: Expression, answer: Expression, point: Point, decimal_log: bool, is_spare: bool) -> _Trial:
+    def _trial(
+        self, gold: Expression, answer: Expression, point: Point, decimal_log: bool, is_spare: bool
+    ) -> tuple[bool, Evaluator]:
         """Compares two formulas at one point, with more bits until that is settled. A spare point gets fewer."""
         bits, span = _BITS, 0
         while True:
             evaluator = Evaluator(self.budget, point, bits, decimal_log)
             wanted, given = evaluator.value(gold), evaluator.value(answer)
             if is_exact(wanted) and is_exact(given):
-                return _Trial(wanted == given, evaluator.left_reals)
+                return wanted == given, evaluator
             gap = abs(inexact(wanted) - inexact(given))
             if evaluator.is_rough:
-                tolerance = mp.ldexp(abs(inexact(given)) or 1, -calculus.SURE_BITS)
-                return _Trial(gap <= tolerance, evaluator.left_reals, is_rough=True)
+                return gap <= mp.ldexp(abs(inexact(given)) or 1, -calculus.SURE_BITS), evaluator
             # Only the first pass sets the span. With more bits, a term that should be 0 is tinier, and would widen it.
             if bits == _BITS:
                 span = evaluator.span
             if gap > mp.ldexp(1, span + _GUARD_BITS - bits):
-                return _Trial(False, evaluator.left_reals)
+                return False, evaluator
             if span <= _EASY_SPAN or bits > _BITS:
-                return _Trial(True, evaluator.left_reals)
+                return True, evaluator
             if span > (_BITS if is_spare else _MAX_SPAN):
                 raise TooLarge
             bits += 3 * span  # enough to see a tiny term beside a huge one
@@ -168,20 +160,14 @@ class Values:
         if not variables(gold) <= variables(answer) <= variables(gold) | {"C"} or name not in variables(gold):
             return False
         for point in itertools.islice(points((gold, answer), self.budget), 2):
+            after, before = ({**point, name: point[name] + offset, OFFSET: offset} for offset in (_NUDGE, -_NUDGE))
             try:
-                wanted, given = (self._rise(node, point, name) for node in (gold, answer))
+                wanted, given = (self.at(node, after) - self.at(node, before) for node in (gold, answer))
             except NoValue:
                 return False
             if abs(wanted - given) > abs(wanted) * mp.ldexp(1, -80):
                 return False
         return True
-
-    def _rise(self, node: Expression, point: Point, name: str) -> Value:
-        after, before = (
-            inexact(Evaluator(self.budget, {**point, name: point[name] + offset}, _BITS, offset=offset).value(node))
-            for offset in (_NUDGE, -_NUDGE)
-        )
-        return after - before
 
 
 def _within_half_a_step(gap: Value, step: Fraction) -> bool:

@@ -20,6 +20,7 @@ SAME = table(r"""
 (-\infty, \infty) ~ \text{all real numbers}
 \text{All real numbers} ~ \mathbb{R}
 0.5 ~ {1 \over 2}
+0.5 ~ \sin{\pi \over 6}
 \pi ~ \approx 3.14159
 5 ~ \text{The answer is } 5
 5 ~ \color{red}{5}
