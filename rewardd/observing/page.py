@@ -45,13 +45,13 @@ def _plots(histories: Mapping[Subject, History], now: float) -> list[Plot]:
     slots = {subject: [s for s in each.slots if s.began >= now - KEPT_SECONDS] for subject, each in histories.items()}
     span = max([_LEAST_SPAN, *(now - own[0].began for own in slots.values() if own)])
     width = max(SLOT_SECONDS, span / MOST_POINTS)
-    moments = [now - count * width for count in range(int(span / width), -1, -1)]
     means, rates, times = [], [], []
     for subject in sorted((subject for subject in slots if slots[subject]), key=lambda subject: subject.case):
         name, own = subject.case or str(subject), slots[subject]
         title = f"Mean of {subject.path[0]}, by case" if subject.case else "Mean reward"
         means.append(Curve(title, name, [(s.began, s.ended, s.total, s.rewarded) for s in own]))
         if not subject.case:
+            moments = [*(s.began for s in own[:: len(own) // MOST_POINTS + 1]), now]
             sampled = [(x, x, rate, 1) for x in moments if (rate := histories[subject].rate(x)) is not None]
             rates.append(Curve("Rate, items a second", name, sampled))
             durations = [(s.began, s.ended, 1000 * s.seconds, s.items) for s in own]
