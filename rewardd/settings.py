@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from trainer_client.contract.errors import RewarddError
 
@@ -81,10 +82,11 @@ class Endpoint:
 
     @classmethod
     def parse(cls, flag: str, text: str) -> Endpoint:
-        match = re.fullmatch(r"(?:(\[[^\]]+\]|[^:\s]+):)?(\d{1,5})", text)
-        if not match or int(match[2]) > 65535:
-            raise SettingsError(f"{flag} {text!r} is not an address. Write HOST:PORT, such as 127.0.0.1:7433.")
-        return cls((match[1] or "127.0.0.1").strip("[]"), int(match[2]))
+        with contextlib.suppress(ValueError):
+            parts = urlsplit(f"//127.0.0.1:{text}" if text.isdigit() else f"//{text}")
+            if parts.netloc.endswith(text) and parts.hostname and parts.port is not None and "@" not in text:
+                return cls(parts.hostname, parts.port)
+        raise SettingsError(f"{flag} {text!r} is not an address. Write HOST:PORT, such as 127.0.0.1:7433.")
 
     @property
     def is_loopback(self) -> bool:

@@ -31,6 +31,11 @@ class BatchChecks:
         self._warn = warn
         self._checks: dict[str, _Check] = {}
 
+    def is_due(self, description: Description, rows: Sequence[Row]) -> bool:
+        """Whether this call brings a function's first check."""
+        check = self._checks.get(description.spec.text)
+        return _is_checked(description) and len(rows) > 1 and not (check and (check.calls or check.is_whole))
+
     def is_whole(self, description: Description) -> bool:
         """Whether `settle` scores the call itself, so that nothing is to be sent before it."""
         check = self._checks.get(description.spec.text)
@@ -47,7 +52,7 @@ class BatchChecks:
     ) -> None:
         """Checks one reward's results for a call, and replaces them if its function must get the whole batch."""
         for each in (description, *description.descendants()) if rows else ():
-            if not each.takes_lists or "batch" in each.spec.options:
+            if not _is_checked(each):
                 continue
             function = replace(each, completion_column=description.completion_column)
             check = self._checks.setdefault(each.spec.text, _Check(function, shipment, self._warn))
@@ -75,7 +80,7 @@ class _Check:
     shipment: Shipment | None
     warn: Callable[[str], None]
     is_whole: bool = False
-    _calls: int = 0
+    calls: int = 0
     _values: frozenset[float | None] = frozenset()
     _seconds_each: float = 0.0
     _state: str = ""  # What it does with a variable that it changes.
@@ -124,15 +129,15 @@ class _Check:
         graded, raised = ([n for n, r in enumerate(alone) if r.status is kind] for kind in (Status.OK, Status.ERROR))
         if len(graded) + len(raised) < 2:
             return []
-        self._calls += 1
+        self.calls += 1
         values = frozenset(list(self._values.union(alone[index].reward for index in graded))[:_FEW_VALUES])
         has_new_value, self._values = len(values) > len(self._values), values
         harmless = self.shipment and not (self.shipment.writable or self.shipment.network)
-        if self._calls > 1 and not (harmless and (has_new_value or self._calls.bit_count() == 1)):
+        if self.calls > 1 and not (harmless and (has_new_value or self.calls.bit_count() == 1)):
             return []
         # Neighbours share a prompt, the extremes give the most to compare, and a repeat shows a penalty for repeats.
         count = max(2, int(_SAMPLE_SECONDS / max(self._seconds_each, 1e-3))) if harmless else 3
-        ranked = sorted(graded, key=lambda index: self.description.number(alone[index]))
+        ranked = sorted(graded, key=lambda index: alone[index].reward or 0)
         extremes = {*ranked[:1], *ranked[-1:]}
         sound = sorted(extremes if self._seconds_each > 1 else {*extremes, *graded[:count]})
         # It may raise on one item because it needs several, or whole groups.
@@ -149,6 +154,10 @@ class _Check:
         if needed > (spec.timeout or (_NETWORK_SECONDS if self.shipment and self.shipment.network else _SECONDS)):
             options["timeout"] = 2 ** math.ceil(math.log2(needed))  # It is rounded so that the spec seldom changes.
         return replace(self.description, spec=parse_spec(with_options(spec.reward, {**options, "batch": True})))
+
+
+def _is_checked(description: Description) -> bool:
+    return description.takes_lists and "batch" not in description.spec.options
 
 
 def _agree(ones: Sequence[Result], others: Sequence[Result]) -> bool:

@@ -8,23 +8,25 @@ import logging
 import os
 import threading
 import weakref
+from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .analytics.monitor import Monitor
+from .analytics.tool_health import ToolHealth
 from .batch_check import BatchChecks
 from .contract import limits
 from .contract.columns import Row
 from .contract.descriptions import Description
 from .contract.errors import ColumnError, RewarddError, SpecError, UnavailableError
-from .contract.execution import TIMEOUT_SECONDS, Execution
+from .contract.execution import TIMEOUT_SECONDS, Execution, checked_seconds, sendable
 from .contract.framing import AskTrainer, Framing, FramingFinder
-from .contract.requests import groups_of, plan, require_columns
+from .contract.requests import Request, groups_of, plan, require_columns
 from .contract.results import OUT_OF_TIME, Result, Status
 from .contract.shipment import Shipment
 from .contract.spec import parse_spec
-from .executions import Executions
-from .outages import Outages
+from .outages import REMEDY, SERVICE, TOOL, CallExpired, Outage, Outages
 from .process import clock
 
 if TYPE_CHECKING:
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("rewardd")
 
-_SERVICE = ""  # Its key among the sources of outages. The others are remote services' names.
+_MOST_SESSIONS = 200_000  # Nothing says when most sessions end, so the oldest are forgotten.
 _MOST_SECONDS = 86_400
 _LEAST_SECONDS = 10.0  # What a quick reward still gets, after a slow one has used up the time that they share.
 
@@ -72,7 +74,8 @@ class Client:
         self._noticed: set[str] = set()
         self._monitor = Monitor(_warn)
         self._finder = FramingFinder(_warn)
-        self._executions = Executions(_warn)
+        self._tool_health = ToolHealth(_warn)
+        self._lives: OrderedDict[str, str] = OrderedDict()  # The process that last answered for each session.
         _clients.add(self)
 
     def score(
@@ -113,16 +116,13 @@ class Client:
         `split` is "eval" while the trainer evaluates. Without a `framing`, the client finds one out, through `ask` or
         from the rows. Calls that pass one moment on `process.clock` as `since` share their `call_seconds`.
         """
-        # gRPC loads on first use, which is after most forks.
-        from .connection import CallExpired, Outage
-
         if len(specs) > limits.REQUEST_REWARDS:
             raise SpecError(f"A call takes at most {limits.REQUEST_REWARDS} rewards. Make several calls.")
         parsed = {spec: parse_spec(spec) for spec in specs}
         if rows and not isinstance(rows[0], Mapping):
             raise ColumnError("Each item must be a mapping, such as {'completion': text, 'solution': gold}.")
         if rows:
-            self._executions.require_working(self._outages.most)
+            self._outages.require_working_tool()
         began, seconds = clock.now(), self._seconds_per_call()
         deadline = max((since or began) + seconds, began + min(seconds, _LEAST_SECONDS))
         connection = self._connect(shipment)
@@ -131,16 +131,13 @@ class Client:
 
         def send(
             descriptions: Sequence[Description], rows: Sequence[Row], trial: bool, into: dict[str, list[Result]]
-        ) -> None:
-            for request in plan(
-                rows, descriptions, shared=shared, trial=trial, step=step, split=split, framing=framing
-            ):
+        ) -> list[Request]:
+            requests = plan(rows, descriptions, shared=shared, trial=trial, step=step, split=split, framing=framing)
+            for request in requests:
                 response = connection.score(request, deadline)
-                self._outages.clear(_SERVICE)
-                for spec, results in zip(request.specs, response.results, strict=True):
-                    into[spec] += results
-                # A remote service is down only if it answered in no part of the call.
-                remotes.update({name: remotes.get(name, why) and why for name, why in response.remotes.items()})
+                self._outages.clear(SERVICE)
+                response.add_to(into, request.specs, remotes)
+            return requests
 
         def send_one(description: Description, rows: Sequence[Row], trial: bool) -> list[Result]:
             results: list[Result] = []
@@ -155,15 +152,23 @@ class Client:
             if framing is None:
                 with self._lock:
                     framing = self._finder.observe(() if trial else rows, descriptions, ask)
-            by_item = [each for each in descriptions if trial or not self._batch_checks.is_whole(each)]
-            send(by_item, rows, trial, columns)
+            checks = self._batch_checks
+            # A function's first values count only once its check lets them stand, which the same server must be told.
+            held = not trial and len(specs) == 1 and checks.is_due(descriptions[0], rows) and not connection.is_pool
+            by_item = [each for each in descriptions if trial or not checks.is_whole(each)]
+            requests = send(by_item, rows, trial or held, columns)
             for each in () if trial else descriptions:
-                self._batch_checks.settle(each, rows, columns[each.spec.text], send_one, shipment, part_of_step)
+                checks.settle(each, rows, columns[each.spec.text], send_one, shipment, part_of_step)
+            for request in requests if held and not checks.is_whole(descriptions[0]) else ():
+                connection.score(replace(request, trial=False), deadline)
         except (Outage, CallExpired) as error:
             if isinstance(error, Outage) or (error.args[0] and not any(columns.values())):
                 reason = "the service could not be reached"
                 detail = f"rewardd at {connection.address} could not be reached for {clock.now() - began:.0f} s"
-                self._count_outage(connection, began, detail, str(error) if isinstance(error, Outage) else reason)
+                remedy = f"{REMEDY} ({error if isinstance(error, Outage) else reason})"
+                if connection.address not in self._reached:
+                    raise UnavailableError(f"{detail}. {remedy}") from None
+                self._outages.count(SERVICE, began, detail, remedy)
         self._outages.note_remotes(began, remotes)
 
         at_the_deadline = clock.now() - began >= limits.working_seconds(deadline - began)
@@ -194,25 +199,36 @@ class Client:
 
         `timeout` is CPU time. A failure that is not the program's own raises, and counts towards `max_outages`.
         """
-        request = self._executions.request(code, language, stdin, session, timeout, lone_cell)
-        began = clock.now()
+        code, stdin, timeout = sendable("code", code), sendable("stdin", stdin), checked_seconds("timeout", timeout)
+        began, session = clock.now(), None if session is None else sendable("session", session)
+        cell = {"lone_cell": bool(lone_cell) or None} if session is None else {"life": self._lives.get(session)}
         try:
-            connection = self._connect(None)
-            execution = self._executions.run(connection, request, began + self._seconds_per_call() + 3 * timeout)
+            connection, deadline = self._connect(None), began + self._seconds_per_call() + 3 * timeout
+            execution, life = connection.run(
+                session, deadline, code=code, language=str(language), stdin=stdin, timeout_seconds=timeout, **cell
+            )
         except SpecError:
             raise
         except RewarddError as error:
-            self._executions.count_outage(began, str(error))
-            with contextlib.suppress(UnavailableError):  # The error at hand says more.
-                self._outages.count(_SERVICE, began, f"The Python tool failed: {error}", "")
+            self._outages.note_tool_failure(began, str(error))
             raise
         self._reached.add(connection.address)
-        self._outages.clear(_SERVICE)
+        self._outages.clear(SERVICE)
+        self._outages.clear(TOOL)
+        self._tool_health.observe(execution)
+        if session is not None:
+            with self._lock:
+                self._lives[session] = life
+                self._lives.move_to_end(session)
+                if len(self._lives) > _MOST_SESSIONS:
+                    self._lives.popitem(last=False)
         return execution
 
     def end_session(self, session: str) -> None:
         """Frees a session at once. A later cell of that name begins a new one."""
-        self._executions.end_session(self._connect(None), session, clock.now() + self._seconds_per_call())
+        with self._lock:
+            self._lives.pop(session := sendable("session", session), None)
+        self._connect(None).end_session(session, clock.now() + self._seconds_per_call())
 
     def close(self) -> None:
         """Lets go of the service. A later call connects again."""
@@ -239,7 +255,7 @@ class Client:
         raise RewarddError(f"call_seconds or REWARDD_CALL_SECONDS is {given!r}. Give a number above 0, up to a day.")
 
     def _connect(self, shipment: Shipment | None) -> Connection:
-        from .connection import Connection
+        from .connection import Connection  # gRPC loads on first use, which is after most forks.
 
         address = self._address or os.environ.get("REWARDD_ADDRESS") or None
         if shipment and address and not address.startswith("unix:"):
@@ -261,12 +277,6 @@ class Client:
                 self._noticed.add(notice)
                 _warn(notice)
         return descriptions
-
-    def _count_outage(self, connection: Connection, began: float, what: str, cause: str) -> None:
-        remedy = f"Check that `rewardd serve` runs there, or give no address to use the embedded sidecar. ({cause})"
-        if connection.address not in self._reached:
-            raise UnavailableError(f"{what}. {remedy}") from None
-        self._outages.count(_SERVICE, began, what, remedy)
 
 
 def _warn(message: str) -> None:
@@ -294,8 +304,8 @@ def _after_fork() -> None:
         # A forked child must neither use nor close its parent's channels. Garbage collection would close them.
         _inherited.append(client._connections)
         client._connections, client._lock = {}, threading.Lock()
-        client._monitor.lock, client._outages.lock = threading.Lock(), threading.Lock()
-        client._executions.after_fork()
+        for part in (client._monitor, client._outages, client._tool_health):
+            part.lock = threading.Lock()
 
 
 _clients: weakref.WeakSet[Client] = weakref.WeakSet()

@@ -8,20 +8,24 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import grpc
 
+from ._proto import execution_pb2
 from ._proto import rewardd_pb2 as pb
+from ._proto.execution_pb2_grpc import ExecutorStub
 from ._proto.rewardd_pb2_grpc import RewardsStub
 from .channel import open_channel, session_target
 from .contract import wire
 from .contract.descriptions import Description
 from .contract.errors import AccessError, RewarddError, SpecError, UnavailableError
+from .contract.execution import Execution, ExecutionStatus
 from .contract.requests import Request
 from .contract.shipment import Shipment
 from .forks import CutByFork, ForkSafeChannel
+from .outages import REMEDY, CallExpired, Outage
 from .process import clock
 from .process.credentials import find_token
 from .sidecar import embedded as sidecar
@@ -42,14 +46,6 @@ _SERVER_ERRORS = {
 _TRIES = 3
 
 
-class Outage(Exception):
-    """The service could not be reached for `patience` seconds."""
-
-
-class CallExpired(Exception):
-    """The call's time ran out. Its argument says whether the service was out of reach at that moment."""
-
-
 class Connection:
     """The link to the service at an address, or with no address to the embedded sidecar."""
 
@@ -57,7 +53,7 @@ class Connection:
         token = find_token(token)
         self._metadata = ((wire.VERSION_KEY, wire.VERSION), *([("authorization", f"Bearer {token}")] if token else []))
         self._patience = patience
-        self.caller = f"{socket.gethostname()}/{os.getpid()}/{id(self)}"
+        self._caller = f"{socket.gethostname()}/{os.getpid()}/{id(self)}"
         self._sidecar = None if address else sidecar.attach()
         self.address = self._sidecar.address if self._sidecar else str(address)
         # There is one, unless the sidecar has had to move to another folder, or sessions are spread over a pool.
@@ -69,9 +65,7 @@ class Connection:
 
     def describe(self, specs: Sequence[str], deadline: float) -> list[Description]:
         if new := [spec for spec in specs if spec not in self._descriptions]:
-            response = self._call(_rewards("Describe"), lambda: pb.DescribeRequest(rewards=new), deadline)
-            if self._sidecar:
-                self._sidecar.announce()
+            response = self._call("Describe", pb.DescribeRequest(rewards=new), deadline)
             for spec, message in zip(new, response.descriptions, strict=True):
                 self._descriptions[spec] = wire.decode_description(spec, message)
                 self._in_use_since.setdefault(spec.partition(":")[0], time.time())
@@ -81,20 +75,25 @@ class Connection:
         if self._sidecar:
             self._sidecar.report_edit()
         message, large = wire.encode_request(request)
-        message.caller, message.id = self.caller, uuid.uuid4().hex
+        message.caller = self._caller
         if large:
-            response = self._call(_rewards("ScoreLarge"), lambda: wire.pieces_of(message, large), deadline)
-        else:
-            response = self._call(_rewards("Score"), lambda: message, deadline)
-        return wire.decode_response(response)
+            return wire.decode_response(self._call("ScoreLarge", lambda: wire.pieces_of(message, large), deadline))
+        return wire.decode_response(self._call("Score", message, deadline))
 
-    def execute(
-        self, method: Callable[[grpc.Channel], Any], message: object, deadline: float, session: str | None
-    ) -> Any:
-        response = self._call(method, lambda: message, deadline, session)
-        if self._sidecar:
-            self._sidecar.announce()
-        return response
+    def run(self, session: str | None, deadline: float, **attributes: Any) -> tuple[Execution, str]:
+        """It takes a RunRequest's attributes, and also returns the `life` of the process that answered."""
+        request = execution_pb2.RunRequest(session=session, id=uuid.uuid4().hex, caller=self._caller, **attributes)
+        response = self._execute("Run", request, deadline, session)
+        exit_code = response.exit_code if response.HasField("exit_code") else None
+        status, stdout, stderr = ExecutionStatus(response.status), response.stdout, response.stderr
+        return Execution(status, stdout, stderr, exit_code, response.seconds, response.restarted), response.life
+
+    def end_session(self, session: str, deadline: float) -> None:
+        self._execute("EndSession", execution_pb2.EndSessionRequest(session=session), deadline, session)
+
+    @property
+    def is_pool(self) -> bool:
+        return session_target(self.address, "") is not None
 
     def close(self) -> None:
         self._closed.set()
@@ -103,9 +102,14 @@ class Connection:
         if self._sidecar:
             self._sidecar.detach()
 
-    def _load(self, shipment: Shipment, deadline: float) -> None:
-        shipment = dataclasses.replace(shipment, in_use_since=self._in_use_since.get(shipment.handle, 0))
-        self._call(_rewards("Load"), lambda: pb.LoadRequest(**dataclasses.asdict(shipment)), deadline)
+    def _execute(self, method: str, request: object, deadline: float, session: str | None) -> Any:
+        try:
+            return self._call(method, request, deadline, ExecutorStub, session)
+        except Outage as error:
+            raise UnavailableError(f"rewardd at {self.address} could not be reached. {REMEDY} ({error})") from None
+        except CallExpired:
+            remedy = "Check that it runs, give it more workers, or raise REWARDD_CALL_SECONDS."
+            raise UnavailableError(f"rewardd at {self.address} did not run the code in time. {remedy}") from None
 
     def _channel(self, session: str | None) -> ForkSafeChannel:
         if self._closed.is_set():
@@ -118,21 +122,19 @@ class Connection:
         return self._channels.setdefault(pinned or address, channel)
 
     def _call(
-        self,
-        method: Callable[[grpc.Channel], Any],
-        request: Callable[[], Any],
-        deadline: float,
-        session: str | None = None,
+        self, method: str, request: Any, deadline: float, stub: type = RewardsStub, session: str | None = None
     ) -> Any:
-        """Any request can be sent again: the server knows a repeated one by its id."""
+        """Any request can be sent again: the server knows a repeated one by its id. A function makes a stream anew."""
         lost_at: float | None = None
         pause, server_errors = 0.01, 0
         while (started := clock.now()) < deadline:
             try:
                 with self._channel(session).in_use() as channel:
-                    rpc = method(channel)
-                    response, call = rpc.with_call(request(), timeout=deadline - started, metadata=self._metadata)
+                    rpc, sent = getattr(stub(channel), method), request() if callable(request) else request
+                    response, call = rpc.with_call(sent, timeout=deadline - started, metadata=self._metadata)
                 _require_version(call)
+                if self._sidecar:
+                    self._sidecar.announce()
                 return response
             except CutByFork:
                 continue
@@ -141,7 +143,8 @@ class Connection:
                 if code in (_Code.INVALID_ARGUMENT, _Code.NOT_FOUND):
                     _require_version(error)
             if code is _Code.NOT_FOUND and reason in self.shipments:
-                self._load(self.shipments[reason], deadline)
+                shipment = dataclasses.replace(self.shipments[reason], in_use_since=self._in_use_since.get(reason, 0))
+                self._call("Load", pb.LoadRequest(**vars(shipment)), deadline)
                 continue
             if code in _ERRORS:
                 raise _ERRORS[code](reason)
@@ -173,11 +176,7 @@ class Connection:
             describe(pb.DescribeRequest(), timeout=seconds, wait_for_ready=True, metadata=self._metadata)
 
 
-def _rewards(method: str) -> Callable[[grpc.Channel], Any]:
-    return lambda channel: getattr(RewardsStub(channel), method)
-
-
 def _require_version(call: grpc.Call) -> None:
-    stated = dict(call.trailing_metadata() or ()).get(wire.VERSION_KEY, "")
-    if problem := wire.mismatch(client=wire.VERSION, service=stated):
-        raise RewarddError(problem) from None
+    wire.require_same_version(
+        wire.VERSION, dict(call.trailing_metadata() or ()).get(wire.VERSION_KEY, ""), RewarddError
+    )

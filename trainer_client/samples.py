@@ -7,7 +7,7 @@ functions together with everything that they name. Clients and threads must not 
 import asyncio
 import functools
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -42,10 +42,7 @@ class _ScoredSample(NamedTuple):
     logged: Sequence[Description]  # verl stacks each key over a batch, so each sample logs every data source's terms.
 
 
-_Answer = _ScoredSample | ColumnError
-_gatherers: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, Gatherer[_Destination, _Answer]] = (
-    weakref.WeakKeyDictionary()
-)
+_gatherers: MutableMapping[object, Gatherer[_Destination, _ScoredSample]] = weakref.WeakKeyDictionary()  # By loop.
 
 
 class VerlSample:
@@ -78,16 +75,20 @@ class VerlSample:
             self._row[GROUP] = f"{data_source}/{extra_info.get('split')}/{index}"
 
     def score(self) -> dict[str, Any]:
-        return self._as_verl_wants(_unwrapped(_score(self._destination, [self._row])[0]))
+        return self._as_verl_wants(_score(self._destination, [self._row])[0])
 
     async def score_in_company(self) -> dict[str, Any]:
         gatherer = _gatherers.setdefault(asyncio.get_running_loop(), Gatherer(_score_in_thread, _GATHER_SECONDS))
-        scored = _unwrapped((await gatherer.submit(self._destination, [self._row]))[0])
+        try:
+            [scored] = await gatherer.submit(self._destination, [self._row])
+        except ColumnError:  # The mistake may be another row's, and is raised to that row's caller alone.
+            [scored] = await _score_in_thread(self._destination, [self._row])
         if any(map(lacks_verdict, scored.results)):  # The rest of its group may be in other calls.
             await gatherer.others(self._destination)
         return self._as_verl_wants(scored)
 
     def _as_verl_wants(self, scored: _ScoredSample) -> dict[str, Any]:
+        require_columns([self._row], scored.descriptions)
         means = _means_at(self._destination.address)
         summed = means.total(scored.descriptions, scored.results, scored.group)
         terms: dict[str, float] = {}
@@ -103,38 +104,23 @@ class VerlSample:
         return {"score": summed.score, "acc": float(summed.correct), "pred": summed.answer, "status": status, **logs}
 
 
-async def _score_in_thread(destination: _Destination, rows: list[Row]) -> list[_Answer]:
+async def _score_in_thread(destination: _Destination, rows: list[Row]) -> list[_ScoredSample]:
     # The loop's own executor is where verl decodes tokens, and a slow batch would hold that up.
     return await asyncio.wrap_future(_threads.submit(_score, destination, rows))
 
 
-def _score(destination: _Destination, rows: list[Row]) -> list[_Answer]:
-    """A row's mistake is raised to its own caller alone, whichever rows were gathered with it."""
+def _score(destination: _Destination, rows: list[Row]) -> list[_ScoredSample]:
     client = client_at(destination.address)
-    try:
-        scored = client.score_by_reward(rows, destination.specs, check_columns=False, part_of_step=True)
-    except ColumnError as error:
-        return [error] if len(rows) == 1 else [_score(destination, [row])[0] for row in rows]
+    scored = client.score_by_reward(rows, destination.specs, check_columns=False, part_of_step=True)
     groups = groups_of(rows)
     for description, column in scored:
         _means_at(destination.address).note(description, column, groups)
     descriptions, columns = zip(*scored, strict=True)
     others = [spec for spec in destination.every_spec if spec not in destination.specs]
     logged = sorted([*descriptions, *(client.describe(others) if others else ())], key=lambda d: d.spec.text)
-    answers: list[_Answer] = []
-    for row, group, results in zip(rows, groups, zip(*columns, strict=True), strict=True):
-        try:
-            require_columns([row], descriptions)
-            answers.append(_ScoredSample(descriptions, results, group, logged))
-        except ColumnError as error:
-            answers.append(error)
-    return answers
-
-
-def _unwrapped(answer: _Answer) -> _ScoredSample:
-    if isinstance(answer, ColumnError):
-        raise answer
-    return answer
+    return [
+        _ScoredSample(descriptions, results, group, logged) for group, *results in zip(groups, *columns, strict=True)
+    ]
 
 
 def _distinct(specs: Specs) -> tuple[str, ...]:

@@ -70,12 +70,15 @@ def reward(spec: str, client: Client | None = None, **options: object) -> Reward
     return RewardFunction(with_options(spec, options), client)
 
 
-class AsyncRewardFunction:
-    """An asynchronous callable with TRL's signature."""
+class Wrapper:
+    """A reward function under another signature. It is a class, because a closure could not be pickled."""
 
     def __init__(self, function: RewardFunction) -> None:
-        self._function = function
-        self.__name__ = function.__name__
+        self._function, self.__name__ = function, function.__name__
+
+
+class AsyncRewardFunction(Wrapper):
+    """An asynchronous callable with TRL's signature."""
 
     async def __call__(self, completions: Sequence[Any], **arguments: Any) -> Rewards:
         import asyncio
@@ -142,7 +145,6 @@ def _plain_state(state: Any) -> dict[str, Any] | None:
     return plain | {"log_history": list(values.get("log_history") or ())[-_HISTORY_ENTRIES:]}
 
 
-accuracy_reward = reward("accuracy")
 format_reward = reward("format")
 countdown_reward = reward("countdown")
 code_reward = reward("code")

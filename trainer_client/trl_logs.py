@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from .client import Scored
 from .contract.columns import ABSENT, Row, lookup
+from .contract.means import case_keys
 from .contract.results import FAULTS, Status
 
 Hook = Callable[[str, Any], object]
@@ -71,13 +72,8 @@ def _by_case(name: str, scored: Scored) -> _Logs:
             rewards[result.case].append(result.reward)
     # TRL averages over the ranks, so one rank's NaN would hide the others' rows.
     everyone = (_gathered(rewards) if rewards else None) or [rewards]
-    logs = _Logs()
-    for case in rewards:
-        key = f"rewardd/{name}/case/" + re.sub(r"[^\w./-]", "_", case)  # MLflow raises for a name with a glob in it.
-        while key in logs.metrics:
-            key += "_"
-        logs.metrics[key] = [reward for theirs in everyone for reward in theirs[case]]
-    return logs
+    keys = case_keys(f"rewardd/{name}", description.cases)
+    return _Logs({key: [reward for theirs in everyone for reward in theirs[case]] for key, case in keys.items()})
 
 
 def _from_the_function(name: str, scored: Scored) -> _Logs:

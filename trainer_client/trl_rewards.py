@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from . import trl
 from .contract.columns import split_completion
-from .trl import RewardFunction, Rewards, reward
+from .trl import Rewards, Wrapper, reward
 
+_ACCURACY = reward("accuracy")
 _THINK_FORMAT = reward("format", style="trl", name="think_format_reward")
 
 
@@ -25,7 +25,7 @@ def accuracy_reward(
     """The reward `accuracy`. `style="trl"` gives TRL's verdicts."""
     # `solution` has a default so that a dataset without it gets an error that lists the columns.
     style = _styled(kwargs.get("style"))
-    accuracy = reward("accuracy", name="accuracy_reward", **style) if style else trl.accuracy_reward
+    accuracy = reward("accuracy", name="accuracy_reward", **style) if style else _ACCURACY
     return accuracy(completions, solution=solution, log_extra=log_extra, **kwargs)
 
 
@@ -61,11 +61,8 @@ def _styled(style: object) -> Mapping[str, Any]:
     return {"style": style} if isinstance(style, str) else {}
 
 
-class _Cosine:
-    """The cosine reward with TRL's signature. It is a class, because a closure could not be pickled."""
-
-    def __init__(self, function: RewardFunction) -> None:
-        self._function, self.__name__ = function, function.__name__
+class _Cosine(Wrapper):
+    """The cosine reward with TRL's signature."""
 
     def __call__(
         self,
@@ -77,11 +74,8 @@ class _Cosine:
         return self._function(completions, solution=solution, completion_ids=completion_ids, **kwargs)
 
 
-class _Penalty:
-    """A reward of the token ids alone, so it needs no completions and sends none. It is a class so that it pickles."""
-
-    def __init__(self, function: RewardFunction) -> None:
-        self._function, self.__name__ = function, function.__name__
+class _Penalty(Wrapper):
+    """A reward of the token ids alone, so it needs no completions and sends none."""
 
     def __call__(self, completion_ids: Sequence[Sequence[int]], **kwargs: Any) -> Rewards:
         kwargs["completions"] = [""] * len(completion_ids)

@@ -59,10 +59,6 @@ class Call:
         """Notes a request to a remote service. A call in which all of them fail counts as an outage in the client."""
         self.remotes[remote] = failure if self.remotes.get(remote, failure) else ""
 
-    async def until_deadline(self, work: Coroutine[Any, Any, None]) -> None:
-        """Runs the work, and cancels it if the deadline comes first."""
-        await until(self.deadline, work)
-
 
 async def until(deadline: float, work: Coroutine[Any, Any, T]) -> T | None:
     """What the work returns, or None if it was cancelled at the deadline, which is on `process.clock`."""

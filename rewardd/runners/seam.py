@@ -12,7 +12,7 @@ from trainer_client.contract.columns import MESSAGES
 from trainer_client.contract.descriptions import Description, Extent, Role
 from trainer_client.contract.results import MISSING, OUT_OF_TIME, Result, Status
 
-from .call import Call
+from .call import Call, until
 from .failures import valued
 
 Emit = Callable[[int, Result], None]  # It takes an item's place and result.
@@ -42,7 +42,6 @@ class Reward:
     description: Description
     runner: Runner
     takes_nulls: bool = False  # A null in a required field is passed on, as its trainer would pass it.
-    full_marks: float = 1.0  # The value at which it passes, as the condition of a gate.
 
 
 class _Results(list[Result | None]):
@@ -94,7 +93,7 @@ async def _run(reward: Reward, batch: Batch, call: Call, emit: Emit) -> None:
         return
     call.in_progress.append(results := _Results(len(batch), emit))
     try:
-        await call.until_deadline(reward.runner.run(batch, call, results))
+        await until(call.deadline, reward.runner.run(batch, call, results))
     finally:
         call.in_progress[:] = [other for other in call.in_progress if other is not results]
     call.ranges.note(reward.description, results)

@@ -62,7 +62,7 @@ class Access:
     def _refusal(self, request: web.Request, key: str) -> web.Response | None:
         origin = request.headers.get("Origin")
         if origin is not None and origin.partition("://")[2].lower() != request.host.lower():
-            return _refuse(403, "A page of another site may not use rewardd. Send the request with no Origin header.")
+            return refuse(403, "A page of another site may not use rewardd. Send the request with no Origin header.")
         # A page of another site cannot know a secret, so those who know one may call the service by any name.
         if key and _same_secret(request.path[1:].partition("/")[0], key):
             return None
@@ -70,17 +70,17 @@ class Access:
             if self.accepts(_offered_token(request)):
                 return None
             challenge = {"WWW-Authenticate": 'Basic realm="rewardd"'}
-            return _refuse(401, f"The token is missing or wrong. {_HOW_TO_SEND}", challenge)
+            return refuse(401, f"The token is missing or wrong. {_HOW_TO_SEND}", challenge)
         ends = [request.get_extra_info(name) for name in ("peername", "sockname")]
         if not all(ends):  # The caller has hung up.
-            return _refuse(403, ONLY_OWNER)
+            return refuse(403, ONLY_OWNER)
         peer, ours = (TcpEnd.of(*end[:2]) for end in ends)
         if not (self.anonymous or is_owner(peer, [ours])):
-            return _refuse(403, ONLY_OWNER)
+            return refuse(403, ONLY_OWNER)
         # Other hosts know an anonymous service by names that it cannot know.
         if (self.anonymous and not ours.ip.is_loopback) or self._is_our_name(request, ours):
             return None
-        return _refuse(403, "The Host header names another site. Use localhost, or start rewardd with a token.")
+        return refuse(403, "The Host header names another site. Use localhost, or start rewardd with a token.")
 
     def _is_our_name(self, request: web.Request, ours: TcpEnd) -> bool:
         """A site can point its own name at this host. The port is not compared, since a tunnel changes it."""
@@ -111,5 +111,5 @@ def _offered_token(request: web.Request) -> str:
     return header.partition(" ")[2] or request.query.get("token", "")
 
 
-def _refuse(status: int, message: str, headers: dict[str, str] | None = None) -> web.Response:
+def refuse(status: int, message: str, headers: dict[str, str] | None = None) -> web.Response:
     return web.json_response({"error": message}, status=status, headers=headers)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import cachetools
+
 from trainer_client.contract.descriptions import Role
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.framing import Framing
@@ -36,7 +38,7 @@ class Catalog:
         self.functions, self._judges = functions, judges
         self._graders = Graders(configuration.packages)
         self._combinations, self._timeout = configuration.rewards, timeout
-        self._resolved: dict[tuple[str, Framing], Reward] = {}
+        self._resolved: cachetools.LRUCache[tuple[str, Framing], Reward] = cachetools.LRUCache(_MOST_KEPT)
         self._runners = {
             RunnerName.FUNCTIONS: self._in_sandbox,
             RunnerName.CODE: self._in_jail,
@@ -60,8 +62,6 @@ class Catalog:
             raise NotLoaded(spec.reward)
         reward = await self._make(spec, spec.reward, framing)
         if "@" not in spec.reward:  # A shipped function may be unloaded, so it is not kept.
-            if len(self._resolved) >= _MOST_KEPT:
-                del self._resolved[next(iter(self._resolved))]
             self._resolved[text, framing] = reward
         return reward
 
@@ -101,8 +101,7 @@ class Catalog:
         )
         timeout = spec.timeout or definition.timeout or self._timeout
         binding = replace(binding, description=description)
-        reward = await self._runners[definition.runner](definition, binding, options, timeout)
-        return replace(reward, full_marks=description.top)
+        return await self._runners[definition.runner](definition, binding, options, timeout)
 
     async def _in_sandbox(self, definition: Definition[Any], binding: Binding, options: Any, timeout: float) -> Reward:
         return await self.functions.builtin(definition, binding, timeout)

@@ -37,7 +37,6 @@ def combine(spec: Spec, combination: Combination, parts: Sequence[Reward]) -> Re
     else:
         runner = _CHAINS[combination.form](parts)
     floor, top = combined_range(combination.form, descriptions, stated_range)
-    marks = [max(p.description.spec.weight * end for end in (p.description.floor, p.full_marks)) for p in counted]
     description = Description(
         spec,
         spec.reward,
@@ -55,7 +54,7 @@ def combine(spec: Spec, combination: Combination, parts: Sequence[Reward]) -> Re
         route=combination.column,
         notices=tuple(dict.fromkeys(notice for description in descriptions for notice in description.notices)),
     )
-    return Reward(description, runner, full_marks=sum(marks) if combination.form is Form.SUM else min(marks))
+    return Reward(description, runner)
 
 
 def _route(combination: Combination, parts: Sequence[Reward]) -> Route:

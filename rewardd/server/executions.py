@@ -12,15 +12,14 @@ from trainer_client.contract.execution import TIMEOUT_SECONDS, checked_seconds, 
 from ..execution.executor import Executor, language_of
 from ..execution.programs import Submission
 from .calls import CallGuard
-from .scoring import Overloaded, Scorer, Stopping
+from .scoring import Overloaded, Scorer
 
 _MOST_PENDING = 16_384
 
 
 def admit(scorer: Scorer, executor: Executor) -> None:
     """Raises what tells a caller to come back later, or to go to another server."""
-    if not scorer.serving:
-        raise Stopping("The service is starting or stopping.")
+    scorer.require_serving()
     if executor.pending >= _MOST_PENDING:
         raise Overloaded(f"{_MOST_PENDING:,} programs are waiting already. Give the service more workers.")
 
@@ -30,9 +29,6 @@ class CodeRuns(execution_pb2_grpc.ExecutorServicer):
 
     def __init__(self, executor: Executor, scorer: Scorer, guard: CallGuard) -> None:
         self._executor, self._scorer, self._guard = executor, scorer, guard
-
-    def add_to(self, server: grpc.aio.Server) -> None:
-        execution_pb2_grpc.add_ExecutorServicer_to_server(self, server)
 
     async def Run(self, request: pb.RunRequest, context: grpc.aio.ServicerContext) -> pb.RunResponse:
         async with self._guard(context, never_anonymous=True):
@@ -60,5 +56,5 @@ class CodeRuns(execution_pb2_grpc.ExecutorServicer):
             raise SpecError(f"Only Python has sessions. Run {language.name} without one.")
         sendable("session", request.session)
         seconds = checked_seconds("timeout", request.timeout_seconds or TIMEOUT_SECONDS)
-        code, stdin = sendable("code", request.code).decode(), sendable("stdin", request.stdin)
+        code, stdin = sendable("code", request.code), sendable("stdin", request.stdin).encode()
         return Submission(code, stdin, seconds, 2 * seconds + 3, self._executor.memory_bytes, language, is_script)

@@ -15,6 +15,8 @@ _KEPT_SECONDS = 120.0
 _KEPT_BYTES = 8 * 2**20
 _ENTRY_BYTES = 400  # What the cache itself takes for each response.
 
+_Key = tuple[str, bool]  # A request's id, and whether it is a trial.
+
 
 @dataclass
 class _Flight:
@@ -27,12 +29,15 @@ class Repeats:
     """The requests in flight and the latest responses, by the requests' ids."""
 
     def __init__(self) -> None:
-        self._flights: dict[str, _Flight] = {}
-        self._answered: MutableMapping[str, bytes] = cachetools.TTLCache(_KEPT_BYTES, _KEPT_SECONDS, clock.now, _size)
+        self._flights: dict[_Key, _Flight] = {}
+        self._answered: MutableMapping[_Key, bytes] = cachetools.TTLCache(_KEPT_BYTES, _KEPT_SECONDS, clock.now, _size)
 
-    async def once(self, key: str, answer: Callable[[], Coroutine[Any, Any, pb.ScoreResponse]]) -> pb.ScoreResponse:
-        if (kept := self._answered.get(key)) is not None:
-            return pb.ScoreResponse.FromString(kept)
+    def kept(self, key: _Key) -> pb.ScoreResponse | None:
+        return None if (data := self._answered.get(key)) is None else pb.ScoreResponse.FromString(data)
+
+    async def once(self, key: _Key, answer: Callable[[], Coroutine[Any, Any, pb.ScoreResponse]]) -> pb.ScoreResponse:
+        if (kept := self.kept(key)) is not None:
+            return kept
         if not (flight := self._flights.get(key)):
             flight = self._flights[key] = _Flight(asyncio.create_task(answer()))
             flight.task.add_done_callback(lambda _: self._land(key))
@@ -51,7 +56,7 @@ class Repeats:
             else:
                 flight.task.cancel()
 
-    def _land(self, key: str) -> None:
+    def _land(self, key: _Key) -> None:
         task = self._flights.pop(key).task
         if not task.cancelled() and not task.exception():
             self._answered[key] = task.result().SerializeToString()

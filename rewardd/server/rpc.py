@@ -8,8 +8,8 @@ from pathlib import Path
 
 import grpc
 
+from trainer_client._proto import execution_pb2_grpc, rewardd_pb2_grpc
 from trainer_client._proto import rewardd_pb2 as pb
-from trainer_client._proto import rewardd_pb2_grpc
 from trainer_client.contract import limits, wire
 from trainer_client.contract.batches import LargeValue
 from trainer_client.contract.errors import SpecError
@@ -23,7 +23,7 @@ from .executions import CodeRuns
 from .repeats import Repeats
 from .scoring import Scorer
 from .sockets import SocketFile
-from .standard import Health, add_reflection
+from .standard import add_standard_services
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +46,7 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
     async def Describe(self, request: pb.DescribeRequest, context: grpc.aio.ServicerContext) -> pb.DescribeResponse:
         async with self._guard(context):
             described = await self._scorer.describe_to_caller(request.rewards)
-        descriptions = map(wire.encode_description, described)
-        return pb.DescribeResponse(descriptions=descriptions)
+        return pb.DescribeResponse(descriptions=map(wire.encode_description, described))
 
     async def Score(self, request: pb.ScoreRequest, context: grpc.aio.ServicerContext) -> pb.ScoreResponse:
         async with self._guard(context):
@@ -97,24 +96,30 @@ class _Rewards(rewardd_pb2_grpc.RewardsServicer):
         seconds, caller = limits.working_seconds(allowed), message.caller or context.peer()
 
         async def answer() -> pb.ScoreResponse:
-            return wire.encode_response(await self._scorer.score(wire.decode_request(message, large), caller, seconds))
+            request = wire.decode_request(message, large)
+            if message.trial or (tried := self._repeats.kept((message.id, True))) is None:
+                return wire.encode_response(await self._scorer.score(request, caller, seconds))
+            results = wire.decode_response(tried).results  # The client lets its trial stand, so it is counted now.
+            longest = max((result.seconds for column in results for result in column), default=0)
+            self._scorer.report(request, await self._scorer.describe(request.specs, request.framing), results, longest)
+            return tried
 
-        return await (self._repeats.once(message.id, answer) if message.id else answer())
+        return await (self._repeats.once((message.id, message.trial), answer) if message.id else answer())
 
 
 class RpcServer:
     """Serves the rewards, health checks and reflection on one address."""
 
-    def __init__(self, scorer: Scorer, access: Access, executor: Executor | None = None) -> None:
-        self._guard = CallGuard(access)
-        self._runs = executor and CodeRuns(executor, scorer, self._guard)
-        self._rewards = _Rewards(scorer, self._guard)
-        self._server, self._health = self._new_server()
+    def __init__(self, scorer: Scorer, access: Access, executor: Executor, stopping: asyncio.Event) -> None:
+        self._guard, self._stopping = CallGuard(access), stopping
+        self._rewards, self._runs = _Rewards(scorer, self._guard), CodeRuns(executor, scorer, self._guard)
+        self._server = self._new_server()
         self._socket: SocketFile | None = None
         self._retiring: dict[grpc.aio.Server, asyncio.Task[None]] = {}
 
-    async def start(self, where: Endpoint | Path, tls: tuple[bytes, bytes] | None) -> str:
-        """Returns the address. `tls` is the key and the certificate chain."""
+    async def start(self, where: Endpoint | Path, key: Path | None, certificate: Path | None) -> str:
+        """Returns the address. With a key and a certificate, it serves TLS."""
+        tls = (key.read_bytes(), certificate.read_bytes()) if key and certificate else None
         try:
             if isinstance(where, Path):
                 self._socket = SocketFile(where)
@@ -133,27 +138,23 @@ class RpcServer:
 
     async def restore_socket(self) -> None:
         """If the Unix socket has been removed, a new server listens there. A running one cannot add an address."""
+        self._guard.access.is_private()  # Its answer must be fresh when the socket goes.
         if not self._socket or self._socket.path.exists():
             return
-        server, health = self._new_server()
-        await self._socket.serve(server)
+        await self._socket.serve(server := self._new_server())
         log.info("%s was removed, and has been made again.", self._socket.path)
-        old, self._server, self._health = self._server, server, health
+        old, self._server = self._server, server
         self._retiring[old] = asyncio.create_task(old.stop(limits.CALL_SECONDS))  # Its calls in flight finish.
         self._retiring[old].add_done_callback(lambda _: self._retiring.pop(old))
-
-    async def report_stopping(self) -> None:
-        self._health.report(serving=False)
 
     async def stop(self, grace: float) -> None:
         if self._socket:
             self._socket.remove()
         await asyncio.gather(*(server.stop(grace) for server in (self._server, *self._retiring)))
 
-    def _new_server(self) -> tuple[grpc.aio.Server, Health]:
+    def _new_server(self) -> grpc.aio.Server:
         server = grpc.aio.server(options=list(_OPTIONS.items()))
         rewardd_pb2_grpc.add_RewardsServicer_to_server(self._rewards, server)
-        if self._runs:
-            self._runs.add_to(server)
-        add_reflection(server)
-        return server, Health(server)
+        execution_pb2_grpc.add_ExecutorServicer_to_server(self._runs, server)
+        add_standard_services(server, self._stopping)
+        return server

@@ -117,7 +117,7 @@ class RunCodeRoutes:
             )
         memory = body.memory_mb * MIB if body.memory_mb and body.memory_mb > 0 else self._executor.memory_bytes
         seconds = checked_seconds("run_timeout", body.run_timeout)
-        code, stdin = sendable("code", body.code).decode(), sendable("stdin", body.stdin or "")
+        code, stdin = sendable("code", body.code), sendable("stdin", body.stdin or "").encode()
         return Submission(code, stdin, seconds, seconds, memory, language_of(body.language))
 
     def _refuse(self, status: int, message: str) -> web.Response:

@@ -11,6 +11,7 @@ from trainer_client.contract.descriptions import Description
 from trainer_client.contract.errors import RewarddError, SpecError
 from trainer_client.contract.framing import Framing
 from trainer_client.contract.requests import Request
+from trainer_client.contract.results import Result
 from trainer_client.contract.wire import Response
 from trainer_client.process import clock
 
@@ -58,9 +59,12 @@ class Scorer:
         unfinished = sum(result is None for call in self._calls for results in call.in_progress for result in results)
         return max(unfinished - self.workers.busy, 0)
 
-    async def describe(self, specs: Sequence[str], framing: Framing = _UNFRAMED) -> list[seam.Reward]:
+    def require_serving(self) -> None:
         if not self.serving:
             raise Stopping("The service is starting or stopping. Try again.")
+
+    async def describe(self, specs: Sequence[str], framing: Framing = _UNFRAMED) -> list[seam.Reward]:
+        self.require_serving()
         if not 0 < len(specs) <= limits.REQUEST_REWARDS:
             raise SpecError(f"A call takes 1 to {limits.REQUEST_REWARDS} rewards, not {len(specs)}.")
         return [await self.catalog.resolve(spec, framing) for spec in specs]
@@ -89,11 +93,17 @@ class Scorer:
         finally:
             self._calls.remove(call)
         if not request.trial:
-            try:
-                self._observer.call([reward.description for reward in rewards], request, results, clock.now() - began)
-            except Exception:  # The scores are right, and must reach the trainer.
-                self._complaints.line("A call was scored, but is missing from the metrics, the warnings or the log.")
+            self.report(request, rewards, results, clock.now() - began)
         return Response(results, call.remotes)
+
+    def report(
+        self, request: Request, rewards: Sequence[seam.Reward], results: list[list[Result]], seconds: float
+    ) -> None:
+        """Passes a scored request to the metrics, the warnings and the log."""
+        try:
+            self._observer.call([reward.description for reward in rewards], request, results, seconds)
+        except Exception:  # The scores are right, and must reach the trainer.
+            self._complaints.line("A call was scored, but is missing from the metrics, the warnings or the log.")
 
     async def drain(self) -> None:
         """Takes no new calls, and waits for those in flight, each of which has its own deadline."""

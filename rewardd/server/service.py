@@ -44,7 +44,7 @@ from .rpc import RpcServer
 from .run_code import RunCodeKey, RunCodeRoutes
 from .scoring import Scorer
 from .sockets import bind, check_free
-from .web import Routes
+from .web import new_application
 
 log = logging.getLogger(__name__)
 
@@ -54,16 +54,10 @@ LISTEN, HTTP = "127.0.0.1:7433", "127.0.0.1:7434"
 def serve(settings: Settings, starter: Starter) -> None:
     """Runs until it is told to stop. A mistake in the settings raises before anything is started."""
     listen = settings.listen or LISTEN
-    where = (
-        Path(listen[5:].removeprefix("//")).absolute()
-        if listen.startswith("unix:")
-        else Endpoint.parse("--listen", listen)
-    )
+    socket = Path(listen[5:].removeprefix("//")).absolute() if listen.startswith("unix:") else None
+    where = socket or Endpoint.parse("--listen", listen)
     http = None if settings.http == NO_HTTP else Endpoint.parse("--http", settings.http or HTTP)
-    token = find_token(file=settings.token_file)
-    access = Access(
-        token, where if isinstance(where, Path) else None, settings.allow_anonymous, http.host if http else ""
-    )
+    access = Access(find_token(file=settings.token_file), socket, settings.allow_anonymous, http.host if http else "")
     if isinstance(where, Endpoint) and not (where.is_loopback or access.token or settings.allow_anonymous):
         raise SettingsError(
             f"Other hosts can reach {where}, so it needs a token. Give --token-file or REWARDD_TOKEN, "
@@ -75,7 +69,10 @@ def serve(settings: Settings, starter: Starter) -> None:
     source = starter.configuration_source(settings.config)
     configuration = read_configuration(settings.config, plugins, os.environ, source)
     configuration.packages.extend(settings.packages or ())
-    _require_installed(configuration.packages)
+    try:
+        Packages.of(configuration.packages)
+    except JailUnavailable as error:
+        raise SettingsError(str(error)) from None
     check_free(where)
     key = RunCodeKey(os.environ) if settings.run_code else None
     scrub_environment()
@@ -138,7 +135,7 @@ async def _run(
 
         url = ""
         if http and http_socket:
-            application = Routes(scorer, observer, access).application(key.text if key else "")
+            application = new_application(scorer, observer, access, key.text if key else "")
             if key:
                 RunCodeRoutes(executor, scorer, key).add_to(application)
             # There is no access log, because a URL may hold the token.
@@ -155,14 +152,9 @@ async def _run(
         loading.result()
         functions.log_layers()  # Not sooner, so that a mistake in the configuration is the only line.
         scorer.serving = True
-        rpc = RpcServer(scorer, access, executor)
-        pem = (
-            (settings.tls_key.read_bytes(), settings.tls_cert.read_bytes())
-            if settings.tls_key and settings.tls_cert
-            else None
-        )
+        rpc = RpcServer(scorer, access, executor, stop)
         starter.tell(None, url)  # A rank reads this as soon as the socket answers.
-        address = observer.address = await rpc.start(where, pem)
+        address = observer.address = await rpc.start(where, settings.tls_key, settings.tls_cert)
         stack.push_async_callback(rpc.stop, 1)
         log.info("Serving on %s with %d workers. Status page and metrics: %s", address, workers.count, url or NO_HTTP)
         if key and url:
@@ -171,20 +163,12 @@ async def _run(
             log.info("Failure records go to %s", failures.path)
         starter.tell(address, url)
 
-        async def restore_socket() -> None:
-            access.is_private()  # Its answer must be fresh when the socket goes.
-            await rpc.restore_socket()
-
-        upkeep = asyncio.create_task(starter.keep_watch(address, url, restore_socket))
-
+        upkeep = asyncio.create_task(starter.keep_watch(address, url, rpc.restore_socket))
         await asyncio.wait([signalled, forsaken], return_when=asyncio.FIRST_COMPLETED)
         upkeep.cancel()
-        if not signalled.done():  # Its clients have gone, though a fork of theirs may still hold a call open.
-            return
-        log.info("Stopping, once the calls in flight have ended.")
-        draining = asyncio.create_task(scorer.drain())
-        await rpc.report_stopping()
-        await draining
+        if signalled.done():  # Otherwise its clients have gone, though a fork of theirs may still hold a call open.
+            log.info("Stopping, once the calls in flight have ended.")
+            await scorer.drain()
 
 
 async def _load(catalog: Catalog, starter: Starter) -> None:
@@ -206,13 +190,6 @@ def _failure_log(settings: Settings) -> FailureLog:
         log.warning("No failure records are kept. %s", error)
         return FailureLog(Path(os.devnull), 0)
     return FailureLog(path, settings.failures_mb * 2**20)
-
-
-def _require_installed(packages: list[str]) -> None:
-    try:
-        Packages.of(packages)
-    except JailUnavailable as error:
-        raise SettingsError(str(error)) from None
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext | None:

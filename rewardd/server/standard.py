@@ -21,6 +21,7 @@ from trainer_client._proto import execution_pb2, rewardd_pb2
 _REWARDS = rewardd_pb2.DESCRIPTOR.services_by_name["Rewards"].full_name
 _EXECUTOR = execution_pb2.DESCRIPTOR.services_by_name["Executor"].full_name
 _HEALTH, _REFLECTION = "grpc.health.v1.Health", "grpc.reflection.v1alpha.ServerReflection"
+_CHECKED = ("", _REWARDS)
 
 # A name can be registered only once in protobuf's default pool, and gRPC's own packages may be loaded in this process.
 _POOL = descriptor_pool.DescriptorPool()
@@ -34,45 +35,33 @@ _ReflectionRequest = _MESSAGES["grpc.reflection.v1alpha.ServerReflectionRequest"
 _ReflectionResponse = _MESSAGES["grpc.reflection.v1alpha.ServerReflectionResponse"]
 
 
-class Health:
-    """Tells probes and load balancers whether this server takes calls. It does until `report` says otherwise."""
+def add_standard_services(server: grpc.aio.Server, stopping: asyncio.Event) -> None:
+    """Health tells probes whether the server takes calls. Reflection lets grpcurl call it without .proto files."""
 
-    def __init__(self, server: grpc.aio.Server) -> None:
-        self._serving, self._changed = True, asyncio.Event()
-        methods = {
-            "Check": grpc.unary_unary_rpc_method_handler(self._check, _HealthRequest.FromString),
-            "Watch": grpc.unary_stream_rpc_method_handler(self._watch, _HealthRequest.FromString),
-        }
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(_HEALTH, methods)])
+    def status(request: Message) -> bytes:
+        state = "NOT_SERVING" if stopping.is_set() else "SERVING"
+        return _HealthResponse(status=state if request.service in _CHECKED else "SERVICE_UNKNOWN").SerializeToString()
 
-    def report(self, serving: bool) -> None:
-        if serving != self._serving:
-            self._changed.set()
-            self._serving, self._changed = serving, asyncio.Event()
-
-    def _status(self, service: str) -> str:
-        if service not in ("", _REWARDS):
-            return "SERVICE_UNKNOWN"
-        return "SERVING" if self._serving else "NOT_SERVING"
-
-    async def _check(self, request: Message, context: grpc.aio.ServicerContext) -> bytes:
-        if (status := self._status(request.service)) == "SERVICE_UNKNOWN":
+    async def check(request: Message, context: grpc.aio.ServicerContext) -> bytes:
+        if request.service not in _CHECKED:
             await context.abort(grpc.StatusCode.NOT_FOUND, f"There is no such service. Ask about {_REWARDS}.")
-        return _HealthResponse(status=status).SerializeToString()
+        return status(request)
 
-    async def _watch(self, request: Message, context: grpc.aio.ServicerContext) -> AsyncIterator[bytes]:
-        while True:
-            changed = self._changed  # The status may change while the response is being sent.
-            yield _HealthResponse(status=self._status(request.service)).SerializeToString()
-            await changed.wait()
+    async def watch(request: Message, context: grpc.aio.ServicerContext) -> AsyncIterator[bytes]:
+        yield status(request)
+        await stopping.wait()
+        yield status(request)
+        await asyncio.Event().wait()  # A client whose stream has ended would ask again and again.
 
-
-def add_reflection(server: grpc.aio.Server) -> None:
-    """Lets tools such as grpcurl call the server without its .proto files."""
-    method = grpc.stream_stream_rpc_method_handler(_reflect, _ReflectionRequest.FromString)
-    server.add_generic_rpc_handlers(
-        [grpc.method_handlers_generic_handler(_REFLECTION, {"ServerReflectionInfo": method})]
-    )
+    health = {
+        "Check": grpc.unary_unary_rpc_method_handler(check, _HealthRequest.FromString),
+        "Watch": grpc.unary_stream_rpc_method_handler(watch, _HealthRequest.FromString),
+    }
+    reflection = {
+        "ServerReflectionInfo": grpc.stream_stream_rpc_method_handler(_reflect, _ReflectionRequest.FromString)
+    }
+    for name, methods in ((_HEALTH, health), (_REFLECTION, reflection)):
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, methods)])
 
 
 async def _reflect(requests: AsyncIterator[Message], context: grpc.aio.ServicerContext) -> AsyncIterator[bytes]:
@@ -84,9 +73,8 @@ async def _reflect(requests: AsyncIterator[Message], context: grpc.aio.ServicerC
         elif file := _file_for(request):
             answer = {"file_descriptor_response": {"file_descriptor_proto": [file]}}
         else:
-            answer = {
-                "error_response": {"error_code": grpc.StatusCode.NOT_FOUND.value[0], "error_message": "not found"}
-            }
+            not_found = {"error_code": grpc.StatusCode.NOT_FOUND.value[0], "error_message": "not found"}
+            answer = {"error_response": not_found}
         yield _ReflectionResponse(valid_host=request.host, original_request=request, **answer).SerializeToString()
 
 

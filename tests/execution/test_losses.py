@@ -4,6 +4,7 @@ import asyncio
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import psutil
 import pytest
 from prometheus_client import CollectorRegistry
@@ -12,6 +13,8 @@ from rewardd.execution import sessions
 from rewardd.execution.metrics import ToolMetrics
 from tests.harness import alive, column, items, kill, wait_until
 from trainer_client import Client, UnavailableError
+from trainer_client._proto.execution_pb2 import RunRequest
+from trainer_client._proto.execution_pb2_grpc import ExecutorStub
 from trainer_client.tools import PythonEnvironment
 
 ROWS = items("<answer>1</answer>")
@@ -58,9 +61,10 @@ def test_eviction_a_killed_service_and_a_pool(serve, tool_server):
         assert [client.run("1", session=name).restarted for name in ("new", "new", "unused")] == [True, False, False]
 
 
-def test_a_cell_that_is_sent_again_runs_once(tool):
-    request = tool._executions.request("print('ran'); n = dir().count('n')", "python", "", "again", 10, False)
-    first, second = (tool._executions.run(tool._connect(None), request, float(2**30)) for _ in range(2))
+def test_a_cell_that_is_sent_again_runs_once(tool_server, tool):
+    request = RunRequest(code="print('ran'); n = dir().count('n')", session="again", id="one")
+    with grpc.insecure_channel(tool_server.address) as channel:
+        first, second = (ExecutorStub(channel).Run(request) for _ in range(2))
     assert first == second and tool.run("n", session="again").stdout == "0\n"
 
 

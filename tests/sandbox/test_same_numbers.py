@@ -3,6 +3,7 @@
 import collections
 import functools
 import itertools
+import json
 import pickle
 import random
 import sys
@@ -12,7 +13,7 @@ import cloudpickle
 import pytest
 
 from tests.harness import Server, column, items
-from trainer_client import SpecError
+from trainer_client import SpecError, sandboxed
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # as for a function in a training script
 
@@ -165,3 +166,16 @@ def test_a_plugin_gets_its_batch_too_or_the_call_names_the_cause(tmp_path):
         for spec, cause in (("both", "compares its completions.*batch=true"), ("counting", "'calls'")):
             with pytest.raises(SpecError, match=cause):
                 column(server.client(), items("a", "bb"), spec)
+
+
+def test_a_checked_call_is_logged_once_with_the_values_that_the_trainer_got(tmp_path):
+    def length(completions):
+        return [len(each) for each in completions]
+
+    with Server(f"--listen=unix:{tmp_path}/socket", f"--log={tmp_path}/log") as server, server.client() as client:
+        given = [sandboxed(function, client=client)(["a", "bb"]) for function in (relative_length(), length)]
+        assert (given, server.metric("rewardd_scores_total")) == ([[0.5, 1], [1, 2]], 4)
+        server.process.terminate()
+        server.process.wait()
+    rows = [json.loads(line) for file in tmp_path.glob("log/*.jsonl") for line in file.read_text().splitlines()]
+    assert [result["reward"] for row in rows for result in row["rewards"].values()] == [0.5, 1, 1, 2]

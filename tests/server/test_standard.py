@@ -8,7 +8,7 @@ from google.protobuf.descriptor_pool import DescriptorPool
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from rewardd.server.standard import Health
+from rewardd.server.standard import add_standard_services
 
 Request, Response = health_pb2.HealthCheckRequest, health_pb2.HealthCheckResponse
 
@@ -28,21 +28,21 @@ def test_the_server_and_its_service_are_healthy_and_another_is_not_found(channel
     assert next(health.Watch(Request(service="other"))).status == Response.SERVICE_UNKNOWN
 
 
-def test_a_watcher_hears_of_each_change_in_a_process_that_has_grpcs_own_stubs_too():
+def test_a_watcher_hears_that_the_server_stops_in_a_process_that_has_grpcs_own_stubs_too():
     async def watch():
-        server = grpc.aio.server()
-        health, port = Health(server), server.add_insecure_port("127.0.0.1:0")
+        server, stopping = grpc.aio.server(), asyncio.Event()
+        add_standard_services(server, stopping)
+        port = server.add_insecure_port("127.0.0.1:0")
         await server.start()
         async with grpc.aio.insecure_channel(f"127.0.0.1:{port}") as channel:
             stream = health_pb2_grpc.HealthStub(channel).Watch(Request())
             heard = [(await stream.read()).status]
-            for serving in (False, True):
-                health.report(serving)
-                heard.append((await stream.read()).status)
+            stopping.set()
+            heard.append((await stream.read()).status)
         await server.stop(None)
         return heard
 
-    assert asyncio.run(watch()) == [Response.SERVING, Response.NOT_SERVING, Response.SERVING]
+    assert asyncio.run(watch()) == [Response.SERVING, Response.NOT_SERVING]
 
 
 def test_reflection_describes_every_service_that_it_lists(channel):

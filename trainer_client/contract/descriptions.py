@@ -91,14 +91,9 @@ class Description:
         return self.takes_lists and as_flag("batch", self.spec.options.get("batch", "false"))
 
     @property
-    def failure_value(self) -> float | None:
-        if self.spec.null_on_failure:
-            return self.spec.ungraded
-        return self.floor if self.spec.on_failure is None else self.spec.on_failure
-
-    def number(self, result: Result) -> float:
-        """The result's reward, for a trainer that cannot take None."""
-        return self.floor if result.reward is None else result.reward
+    def needs_whole_batch(self) -> bool:
+        """Whether it or one of its parts takes the whole batch, which must then be neither split nor added to."""
+        return self.takes_whole_batch or any(part.needs_whole_batch for part in self.parts)
 
     def descendants(self) -> Iterator[Description]:
         """A combination's parts, their parts, and so on."""

@@ -34,14 +34,14 @@ class Execution:
     restarted: bool = False  # The session had been lost, so this cell ran without what earlier ones made.
 
 
-def sendable(name: str, text: object) -> bytes:
-    """A request's code, stdin or session as UTF-8. It raises SpecError if that is past its limit."""
+def sendable(name: str, text: object) -> str:
+    """A request's code, stdin or session, as protobuf takes it. It raises SpecError if that is past its limit."""
     if not isinstance(text, str):
         raise SpecError(f"{name} must be text, not {type(text).__name__}.")
     encoded = text.encode(errors="backslashreplace")  # Protobuf refuses lone surrogates.
     if len(encoded) > _MOST_BYTES[name]:
         raise SpecError(f"{name} takes {len(encoded):,} bytes, and the most is {_MOST_BYTES[name]:,}. Send less.")
-    return encoded
+    return encoded.decode()
 
 
 def checked_seconds(name: str, seconds: object) -> float:

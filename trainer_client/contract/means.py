@@ -29,6 +29,17 @@ def lacks_verdict(result: Result) -> bool:
     return result.reward is None and result.status is Status.UNAVAILABLE
 
 
+def case_keys(label: str, cases: Sequence[str]) -> dict[str, str]:
+    """The cases, by the names that a trainer logs them under. MLflow refuses a name with a glob in it."""
+    keys: dict[str, str] = {}
+    for case in cases:
+        key = f"{label}/case/" + re.sub(r"[^\w./-]", "_", case)
+        while key in keys:
+            key += "_"
+        keys[key] = case
+    return keys
+
+
 class Means:
     """One run's recent scores. Threads share it without a lock, since a race loses one value at most."""
 
@@ -71,11 +82,10 @@ class Means:
 
         So a trainer that averages each key over all rows logs each case's own mean.
         """
-        logs = {}
-        for case in cases:
-            key = f"{label}/case/" + re.sub(r"[^\w./-]", "_", case)  # MLflow refuses a name with a glob in it.
-            logs[key] = value if case == own and value is not None else fmean(list(self._cases[label, case]) or [0])
-        return logs
+        return {
+            key: value if case == own and value is not None else fmean(list(self._cases[label, case]) or [0])
+            for key, case in case_keys(label, cases).items()
+        }
 
     def _note(self, within: _Path, description: Description, result: Result, group: str) -> None:
         path = (*within, description.spec.text)

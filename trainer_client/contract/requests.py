@@ -35,6 +35,7 @@ class Request:
     step: int | None = None
     split: str = ""
     framing: Framing = field(default_factory=Framing)
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 def require_columns(rows: Sequence[Row], descriptions: Iterable[Description]) -> None:
@@ -66,8 +67,7 @@ def plan(
     """Which specs and items go in each request of a call. A mistake raises here, before anything is sent."""
     together: dict[tuple[str, bool], list[Description]] = {}
     for description in descriptions if rows else ():
-        whole = any(each.takes_whole_batch for each in (description, *description.descendants()))
-        together.setdefault((description.completion_column, whole), []).append(description)
+        together.setdefault((description.completion_column, description.needs_whole_batch), []).append(description)
     requests = []
     for (_, whole), rewards in together.items():
         batch = _batch_of(rows, rewards)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from . import limits
 from .batches import Batch, LargeValue, Value
 from .columns import NOT_PLAIN, to_json
 from .descriptions import Description, Extent, Field, Form, Role
-from .errors import SpecError
+from .errors import RewarddError, SpecError
 from .framing import Framing
 from .requests import Request, item_ids, oversized
 from .results import UNUSABLE, Result, Status
@@ -33,22 +33,25 @@ class Response:
     results: list[list[Result]]  # By spec, and then by item.
     remotes: Mapping[str, str]
 
+    def add_to(self, columns: Mapping[str, list[Result]], specs: Sequence[str], remotes: dict[str, str]) -> None:
+        """Joins it to the answers to the call's earlier requests. A remote service is down if it answered in none."""
+        for spec, results in zip(specs, self.results, strict=True):
+            columns[spec].extend(results)
+        remotes.update({name: remotes.get(name, why) and why for name, why in self.remotes.items()})
 
-def mismatch(*, client: str, service: str) -> str:
-    """What to tell the user if the two versions differ, or else nothing. Up to 0.2, neither side stated one."""
-    if client == service:
-        return ""
-    return (
-        f"The client is rewardd {client or '0.2 or older'}, and the service is {service or '0.2 or older'}. "
-        "They cannot work together. Install the same version on both sides."
-    )
+
+def require_same_version(client: str, service: str, error: type[RewarddError] = SpecError) -> None:
+    """Up to 0.2, neither side stated a version, so it is empty."""
+    if client != service:
+        raise error(
+            f"The client is rewardd {client or '0.2 or older'}, and the service is {service or '0.2 or older'}. "
+            "They cannot work together. Install the same version on both sides."
+        ) from None
 
 
 def require_version(metadata: Mapping[str, Any], caller: str = "") -> None:
     """The service's check. Other callers, such as grpcurl, state no version, but do not name themselves as we do."""
-    stated = metadata.get(VERSION_KEY, "" if _CLIENTS_CALLER.fullmatch(caller) else VERSION)
-    if problem := mismatch(client=stated, service=VERSION):
-        raise SpecError(problem)
+    require_same_version(metadata.get(VERSION_KEY, "" if _CLIENTS_CALLER.fullmatch(caller) else VERSION), VERSION)
 
 
 def encode_request(planned: Request) -> tuple[pb.ScoreRequest, list[LargeValue]]:
@@ -56,6 +59,7 @@ def encode_request(planned: Request) -> tuple[pb.ScoreRequest, list[LargeValue]]
     batch = planned.batch
     request = pb.ScoreRequest(
         rewards=planned.specs,
+        id=planned.id,
         trial=planned.trial,
         shared_json=planned.shared_json,
         step=planned.step,
@@ -203,8 +207,7 @@ def _decode_rejection(score: pb.Score) -> Result:
 def _take_columns_from_item(text: str, batch: Batch, place: int) -> Result | None:
     """Callers such as grpcurl put columns in `fields_json`. Returns the rejection of one that cannot be read."""
     try:
-        entries: Iterable[tuple[str, Any]] = json.loads(text).items()
-        for name, value in entries:
+        for name, value in json.loads(text).items():
             if name not in batch.columns:
                 batch.columns[name] = [None] * len(batch.groups)
             batch.columns[name][place] = to_json(value)

@@ -30,6 +30,7 @@ class Scope(NamedTuple):
 
 
 class FoundVariable(NamedTuple):
+    holder: object
     value: Any
     imported: bool  # An import makes it, so a pickle of the function does not hold its value.
 
@@ -55,7 +56,7 @@ def variables_of(function: object, visit: Callable[[str, Scope], None] | None = 
                 key = f"{path}/{place}={name}"
                 if (id(scope.holder), name) not in seen:
                     seen.add((id(scope.holder), name))
-                    found[key] = FoundVariable(value, imported)
+                    found[key] = FoundVariable(scope.holder, value, imported)
                 elif not isinstance(value, ModuleType) or isinstance(thing, ModuleType):
                     continue
                 queue.append((key, value, names, imported))
@@ -73,14 +74,8 @@ def is_structure(value: object) -> bool:
 
 def code_of(function: object) -> list[CodeType]:
     """The code of the user's functions that it leads to, starting with its own."""
-    codes: list[CodeType] = []
-
-    def visit(path: str, scope: Scope) -> None:
-        if isinstance(scope.holder, FunctionType) and scope.holder.__code__ not in codes:
-            codes.extend(_nested_code(scope.holder.__code__))
-
-    variables_of(function, visit)
-    return codes
+    functions = (each.holder for each in variables_of(function).values() if isinstance(each.holder, FunctionType))
+    return list(dict.fromkeys(code for each in functions for code in _nested_code(each.__code__)))
 
 
 def _nested_code(code: CodeType) -> Iterator[CodeType]:

@@ -58,9 +58,8 @@ class FunctionState:
     def changes(self, wanted: bool = True) -> dict[str, NewValue]:
         """The variables that have changed since the last look, by their paths."""
         before, changes = self._seen, {}
-        self._seen = {
-            key: self._look(each.value, before.get(key)) for key, each in variables_of(self._function).items()
-        }
+        found = variables_of(self._function)
+        self._seen = {key: self._look(each.value, before.get(key)) for key, each in found.items()}
         for key, now in self._seen.items() if wanted else ():
             old = before.get(key)
             if now is old or (old and now.likeness == old.likeness and (now.likeness.digest or old.value is now.value)):

@@ -81,8 +81,8 @@ async def in_turn(
             await stream(part, batch.take(places), piece, lambda index, result: arrive(places[index], result))
 
         if depth:
-            together = any(each.takes_whole_batch for each in (part.description, *part.description.descendants()))
-            await relay(functools.partial(up_to, depth - 1), score_some, call, math.inf if together else _PAUSE_SECONDS)
+            pause = math.inf if part.description.needs_whole_batch else _PAUSE_SECONDS
+            await relay(functools.partial(up_to, depth - 1), score_some, call, pause)
         else:
             await stream(part, batch, call, arrive)
 

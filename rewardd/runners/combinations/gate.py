@@ -86,7 +86,14 @@ def _passes(condition: Reward, result: Result) -> bool:
     """A condition that is not for this row does not stand in its way."""
     if result.status is not Status.OK or result.reward is None:
         return result.status in (Status.SKIPPED, Status.OK)
-    return result.reward >= condition.full_marks if result.correct is None else result.correct
+    return result.reward >= _full_marks(condition.description) if result.correct is None else result.correct
+
+
+def _full_marks(description: Description) -> float:
+    """The value at which a condition passes. Where it comes from one of several parts, the top of any will do."""
+    counted = description.parts[-1:] if description.form is Form.GATE else description.parts
+    marks = [max(part.spec.weight * end for end in (part.floor, _full_marks(part))) for part in counted]
+    return sum(marks) if description.form is Form.SUM else min(marks, default=description.top)
 
 
 def _was_all_graded(description: Description, result: Result) -> bool:

@@ -65,7 +65,7 @@ class SingleItems:
         except ColumnError as error:
             raise error if labelled else ColumnError(f"{self._labels.remedy} {error}") from None
         # A function that takes a whole batch would give other values in the company of other requests.
-        alone = any(each.takes_whole_batch for reward in descriptions for each in (reward, *reward.descendants()))
+        alone = any(description.needs_whole_batch for description in descriptions)
         scored = await (self._score_together if alone else self._gatherer.submit)(key, rows)
         unusable = next((r for row in scored for r in row.results if r.status is Status.BAD_INPUT), None)
         if unusable and not labelled and not self._labels.excuse(rows):
@@ -90,9 +90,7 @@ class SingleItems:
         remotes: dict[str, str] = {}
         for request in plan(rows, descriptions, framing=run.finder.observe(rows, descriptions)):
             response = await self._scorer.score(request, f"http:{host}", deadline - clock.now())
-            remotes |= {name: remotes.get(name, why) and why for name, why in response.remotes.items()}
-            for spec, results in zip(request.specs, response.results, strict=True):
-                columns[spec] += results
+            response.add_to(columns, request.specs, remotes)
         groups = groups_of(rows)
         for description, column in zip(descriptions, columns.values(), strict=True):
             run.means.note(description, column, groups)
