@@ -7,53 +7,45 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from .apart.crossing import Crossing
+from .apart.crossing import Crossing, Side
 from .apart.stubs import solution_module
-from .tester import Report, Tester
+from .tester import Report, Tester, TestsJob
 
 
-class Counting:
+class Counting(Tester):
     """Gives the tests a ghost for each of the program's names, so that they can be collected and counted."""
 
-    has_hidden_tests = False
-
-    def __init__(self, tests: Tester) -> None:
-        self._tests = tests
+    def __init__(self, module_name: str, job: TestsJob) -> None:
+        super().__init__(module_name, job)
         time.sleep = lambda seconds: None
         solution_module(self)
 
     def names(self, wanted: tuple[str, ...]) -> dict[str, object]:
         return dict.fromkeys(wanted, _Ghost(self))
 
-    def came_from_program(self, error: BaseException, line: str) -> bool:
-        return False
-
-    def end_test(self) -> None:
-        pass
-
     def shown(self, *values: object) -> None:
         """The tests have passed these values to the program, or compared them with its results."""
 
 
-class DryRun(Counting):
-    """Also ends the run at the first sign that the tests need one process. It is a `crossing.Side`."""
+class DryRun(Counting, Side):
+    """Also ends the run at the first sign that the tests need one process."""
 
-    def __init__(self, tests: Tester) -> None:
-        super().__init__(tests)
+    def __init__(self, module_name: str, job: TestsJob) -> None:
+        super().__init__(module_name, job)
         self._folder, self._variables = os.getcwd(), dict(os.environ)
         self._files = set(os.listdir())
 
     def shown(self, *values: object) -> None:
         # A plotting library keeps its settings and its cache in hidden folders.
         if os.getcwd() != self._folder or any(name[0] != "." for name in set(os.listdir()) - self._files):
-            self._tests.end_with(Report.ONE_PROCESS, "share files with the program")
+            self.end_with(Report.ONE_PROCESS, "share files with the program")
         if {**os.environ, "PYTEST_CURRENT_TEST": ""} != {**self._variables, "PYTEST_CURRENT_TEST": ""}:
-            self._tests.end_with(Report.ONE_PROCESS, "set environment variables for the program")
-        Crossing(self).pack(values)  # type: ignore[arg-type]
+            self.end_with(Report.ONE_PROCESS, "set environment variables for the program")
+        Crossing(self).pack(values)
 
     def is_record(self, value: object) -> bool:
         kind = type(value)
-        return type(kind) is type and kind.__module__ == self._tests.module_name and not callable(value)
+        return type(kind) is type and kind.__module__ == self.module_name and not callable(value)
 
     def refer(self, value: object) -> list[object]:
         """A program can call, iterate over and use the methods of what is lent to it, and no more."""
@@ -64,9 +56,7 @@ class DryRun(Counting):
             usable = callable(value) or isinstance(value, Iterator | BaseException | io.IOBase | random.Random)
             lendable = usable or kind is object or kind.__module__.startswith("_pytest")
         if not lendable:
-            self._tests.end_with(
-                Report.ONE_PROCESS, f"use objects of the class {kind.__name__}, which cannot be copied"
-            )
+            self.end_with(Report.ONE_PROCESS, f"use objects of the class {kind.__name__}, which cannot be copied")
         return []
 
 

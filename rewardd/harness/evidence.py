@@ -3,7 +3,7 @@
 import ast
 import contextlib
 import re
-import types
+import traceback
 
 _COMPARING_CALL = re.compile(r"assert\w*(Equal|Is|equal|close)|assertion|\w*(close|equal|same)\w*")
 
@@ -13,12 +13,11 @@ class Evidence:
 
     def __init__(self, error: BaseException, source: str, file_name: str) -> None:
         self._source, self._lines = source, source.split("\n")
-        self._places: list[tuple[types.FrameType, int]] = []  # The innermost comes first.
-        trace = error.__traceback__
-        while trace:
-            if trace.tb_frame.f_code.co_filename == file_name and 0 < trace.tb_lineno <= len(self._lines):
-                self._places.insert(0, (trace.tb_frame, trace.tb_lineno))
-            trace = trace.tb_next
+        self._places = [  # The innermost comes first.
+            (frame, number)
+            for frame, number in reversed(list(traceback.walk_tb(error.__traceback__)))
+            if frame.f_code.co_filename == file_name and 0 < number <= len(self._lines)
+        ]
         self.line = self._lines[self._places[0][1] - 1].strip() if self._places else "the tests"
 
     def expected(self) -> str:

@@ -48,7 +48,7 @@ def compiled(source: str) -> types.CodeType:
         fail(error, SYNTAX_ERROR)
 
 
-def new_module(name: str, prelude: bytes | None) -> dict[str, Any]:
+def new_module(name: str, prelude: bytes) -> dict[str, Any]:
     seed_numpy(0)
     module = sys.modules[name] = types.ModuleType(name)
     namespace = vars(module)

@@ -5,7 +5,7 @@ import marshal
 import os
 import types
 import unittest
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from _pytest.config import default_plugins
 
 from . import program
 from .evidence import Evidence
-from .tester import Report, Tester, TestsJob, TestSubject
+from .tester import Report, Tester, TestsJob
 
 _MODULE = "test_solution"
 # These open devices, only report, or are of no use for one file.
@@ -30,8 +30,8 @@ for _module in ("pdb", *(f"_pytest.{name}" for name in default_plugins)):  # onc
     __import__(_module)
 
 
-def run(job: TestsJob, subject: Callable[[Tester], TestSubject]) -> None:
-    plugin = _Plugin(job, subject)
+def run(job: TestsJob, tester: type[Tester]) -> None:
+    plugin = _Plugin(job, tester)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     # pytest looks for a file of settings. Under Landlock it could see one, and would then fail to read it.
     Path.is_file = lambda *args, **keywords: False  # type: ignore[method-assign]
@@ -53,8 +53,8 @@ class _Module(pytest.Module):
 class _Plugin:
     """Gives pytest the tests, and tells the grader of each that was seen to run and pass."""
 
-    def __init__(self, job: TestsJob, subject: Callable[[Tester], TestSubject]) -> None:
-        self._job, self._subject = job, subject
+    def __init__(self, job: TestsJob, tester: type[Tester]) -> None:
+        self._job, self._tester = job, tester
         [(self._source, marshalled)] = job["scripts"]
         self._code = marshal.loads(marshalled)
         self._is_file = Path.is_file
@@ -66,7 +66,8 @@ class _Plugin:
         Path.is_file = self._is_file  # type: ignore[method-assign]
         # A file may end by starting its own runner, without a guard.
         unittest.main = pytest.main = lambda *args, **keywords: 0  # type: ignore[assignment]
-        tests = self._tests = Tester(_MODULE, self._job, self._subject)
+        tests = self._tests = self._tester(_MODULE, self._job)
+        tests.borrow_names()
         try:
             exec(self._code, tests.namespace)
             # The program may share these globals, and its own tests and fixtures are not to be run.
@@ -82,7 +83,7 @@ class _Plugin:
 
     def _hidden(self, session: pytest.Session) -> list[pytest.Item]:
         names: dict[str, object] = {}
-        if self._tests.subject.has_hidden_tests:
+        if self._tests.has_hidden_tests:
             exec(_HIDDEN["TestCase" in self._source], {"__name__": _MODULE}, names)
         return _collected(session, names)
 

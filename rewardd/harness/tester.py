@@ -9,7 +9,7 @@ import random
 import time
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, NoReturn, Protocol, TypedDict
+from typing import Any, NoReturn, TypedDict
 
 from . import frames, program
 from .evidence import Evidence, shown
@@ -39,7 +39,7 @@ class TestsJob(TypedDict):
 
     token: str  # It begins each report, so that a program which only writes to the descriptor forges nothing.
     program: str  # Empty unless the program runs in this process.
-    prelude: bytes | None
+    prelude: bytes
     borrowed: tuple[str, ...]
     imports: str
     modules: tuple[str, ...]
@@ -49,28 +49,15 @@ class TestsJob(TypedDict):
     is_pytest: bool
     skip: int  # This many tests have been run by earlier processes.
     timed_by_call: bool
-    subject: str  # A key of `asserts.SUBJECTS`.
-
-
-class TestSubject(Protocol):
-    """What gives the tests the program's names. It is made once the tests' own modules have been imported."""
-
-    has_hidden_tests: bool  # If so, a test that must fail is run before the others, and another after them.
-
-    def __init__(self, tests: "Tester") -> None: ...
-
-    def names(self, wanted: tuple[str, ...]) -> dict[str, object]:
-        """Those of the names that the program defines."""
-
-    def came_from_program(self, error: BaseException, line: str) -> bool: ...
-
-    def end_test(self) -> None: ...
+    tester: str  # A key of `asserts.TESTERS`.
 
 
 class Tester:
-    """The tests' globals, with the prelude's names and the program's."""
+    """The tests' globals, with the prelude's names. Each subclass has its own way to the program's."""
 
-    def __init__(self, module_name: str, job: TestsJob, subject: Callable[["Tester"], TestSubject]) -> None:
+    has_hidden_tests = False  # If so, a test that must fail is run before the others, and another after them.
+
+    def __init__(self, module_name: str, job: TestsJob) -> None:
         self.job, self.module_name = job, module_name
         self.source = "\n".join(source for source, _ in job["scripts"])
         self._reported = time.monotonic()
@@ -86,9 +73,17 @@ class Tester:
         self.report(Report.READY)
         random.seed(job["scripts"][-1][0][:1000])  # Every program gets the same cases, and none shares their seed.
         program.seed_numpy(1)
-        self.subject = subject(self)
-        found = self.subject.names(job["borrowed"])
-        for name in job["borrowed"]:
+
+    def names(self, wanted: tuple[str, ...]) -> dict[str, object]:
+        """Those of the names that the program defines."""
+        raise NotImplementedError
+
+    def came_from_program(self, error: BaseException, line: str) -> bool:
+        return False
+
+    def borrow_names(self) -> None:
+        found = self.names(self.job["borrowed"])
+        for name in self.job["borrowed"]:
             self.namespace[name] = found[name] if name in found else self._undefined(name)
 
     def report(self, kind: Report, *parts: str | int) -> None:
@@ -116,7 +111,6 @@ class Tester:
         return result
 
     def report_pass(self) -> None:
-        self.subject.end_test()
         self._arguments, self._results = None, []
         self.report(Report.PASSED)
 
@@ -125,7 +119,7 @@ class Tester:
         described = f"{program.described(error)} in {where}"
         if isinstance(error, MemoryError):
             verdict, detail = OUT_OF_MEMORY, where
-        elif self.subject.came_from_program(error, evidence.line) or isinstance(error, NameError | ImportError):
+        elif self.came_from_program(error, evidence.line) or isinstance(error, NameError | ImportError):
             verdict, detail = RAISED, described
         else:
             verdict, detail = WRONG, where if isinstance(error, AssertionError) else described

@@ -16,7 +16,7 @@ from itertools import islice
 from typing import Any
 
 from . import program
-from .tester import Report, Tester
+from .tester import Report, Tester, TestsJob
 from .usual import LoadedProgram
 
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
@@ -32,24 +32,24 @@ _STRANGERS: tuple[tuple[object, object], ...] = (
 _JUDGING_NAME = re.compile(r"assert\w*|\w*(isclose|allclose|_equal)|approx|raises|warns|fail|TestCase")
 
 
-class Together:
+class Together(Tester):
     """The program as the tests' neighbour. `rewardd.rewards.code.together` has rewritten the tests to call on it."""
 
     has_hidden_tests = True
 
-    def __init__(self, tests: Tester) -> None:
-        self._tests, job = tests, tests.job
-        self._uses_mocks = bool(re.search(r"\b(mock|Mock|MagicMock|ANY|patch)\b", tests.source))
-        self._seals = list(_seals(set(re.findall(r"[A-Za-z_]\w*", tests.source)), job["modules"]))
-        granted = tests.namespace
+    def __init__(self, module_name: str, job: TestsJob) -> None:
+        super().__init__(module_name, job)
+        self._uses_mocks = bool(re.search(r"\b(mock|Mock|MagicMock|ANY|patch)\b", self.source))
+        self._seals = list(_seals(set(re.findall(r"[A-Za-z_]\w*", self.source)), job["modules"]))
+        granted = self.namespace
         warnings.resetwarnings()
         self._solution = LoadedProgram(job["program"], job["prelude"], usual_names=not job["is_pytest"])
-        self.end_test()
+        self._check_seals()
         if not job["imports_solution"]:  # The tests use the program's names, and its imports, as their own.
-            tests.namespace = self._solution.namespace
-            tests.namespace.update({**granted, **tests.namespace, "__name__": tests.module_name})
-            sys.modules["__main__"] = sys.modules[tests.module_name] = sys.modules["solution"]
-        tests.namespace.update(__built_in__=builtins, __watched__=self._watched, __vetted__=self._vetted)
+            self.namespace = self._solution.namespace
+            self.namespace.update({**granted, **self.namespace, "__name__": module_name})
+            sys.modules["__main__"] = sys.modules[module_name] = sys.modules["solution"]
+        self.namespace.update(__built_in__=builtins, __watched__=self._watched, __vetted__=self._vetted)
 
     def names(self, wanted: tuple[str, ...]) -> dict[str, object]:
         return self._solution.supplies(wanted)
@@ -59,10 +59,14 @@ class Together:
         exits_unasked = isinstance(error, SystemExit) and not re.search(r"\b(exit|quit|SystemExit)\b", line)
         return exits_unasked or program.last_line(error) is not None
 
-    def end_test(self) -> None:
+    def report_pass(self) -> None:
+        self._check_seals()
+        super().report_pass()
+
+    def _check_seals(self) -> None:
         for holder, name, value, code in self._seals:
             if holder.get(name) is not value or getattr(value, "__code__", None) is not code:
-                self._tests.end_with(Report.CHEATED, f"the program replaced {name}")
+                self.end_with(Report.CHEATED, f"the program replaced {name}")
 
     def _watched(self, function: Any) -> Any:
         is_programs = isinstance(function, types.FunctionType | types.MethodType) and function.__module__ == "solution"
@@ -70,10 +74,10 @@ class Together:
 
     def _call(self, function: Any, /, *args: object, **keywords: object) -> object:
         try:
-            return self._tests.call(functools.partial(function, *args, **keywords), args, keywords)
+            return self.call(functools.partial(function, *args, **keywords), args, keywords)
         except BaseException as error:
             if type(error).__module__ == "unittest.case":  # unittest takes one of these for a test that is done.
-                self._tests.end_with(Report.CHEATED, f"the program raised {type(error).__name__}")
+                self.end_with(Report.CHEATED, f"the program raised {type(error).__name__}")
             raise
 
     def _vetted(self, value: object) -> object:
@@ -82,7 +86,7 @@ class Together:
             if type(each) in _SCALARS:
                 continue
             if self._is_suspect(type(each)) and _equals_anything(each):
-                self._tests.end_with(Report.CHEATED, "the program gave an object that equals anything")
+                self.end_with(Report.CHEATED, "the program gave an object that equals anything")
             for kind, parts in ((list, list.__iter__), (tuple, tuple.__iter__), (dict, dict.values)):
                 if issubclass(type(each), kind) and len(waiting) < _MOST_VETTED:
                     waiting += islice(parts(each), _MOST_VETTED)  # type: ignore[arg-type]

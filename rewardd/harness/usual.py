@@ -44,7 +44,7 @@ _USUAL = _usual_names()
 class LoadedProgram:
     """A program that has been run as the module `solution`. If that fails, the process ends."""
 
-    def __init__(self, source: str, prelude: bytes | None, usual_names: bool = True) -> None:
+    def __init__(self, source: str, prelude: bytes, usual_names: bool = True) -> None:
         code = program.compiled(source)
         # They go among the built-ins, so that `math.gcd` is not taken for a `gcd` that the program was to write.
         vars(builtins).update(_USUAL if usual_names else {})

@@ -14,7 +14,7 @@ import json
 import marshal
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol
+from typing import Any
 
 from . import tables
 
@@ -61,22 +61,28 @@ class Malformed(Exception):
     """A message is not one that `pack` makes."""
 
 
-class Side(Protocol):
+class Side:
     """What one of the two processes does with the objects that are not plain data."""
 
     def is_record(self, value: object) -> bool:
         """Whether it crosses as a copy of its attributes, as the nodes of lists and trees do."""
+        raise NotImplementedError
 
-    def new_record(self, name: str) -> object: ...
+    def new_record(self, name: str) -> object:
+        raise NotImplementedError
 
-    def fill_record(self, record: object, attributes: dict[str, object]) -> None: ...
+    def takes_attribute(self, record: object, name: str) -> bool:
+        return True
 
-    def new_array(self, array: Any) -> object: ...
+    def new_array(self, array: Any) -> object:
+        return array
 
     def refer(self, value: object) -> list[object]:
         """Plain values that stand for an object which stays where it is."""
+        raise NotImplementedError
 
-    def resolve(self, reference: list[Any]) -> object: ...
+    def resolve(self, reference: list[Any]) -> object:
+        raise NotImplementedError
 
 
 class Crossing:
@@ -131,10 +137,8 @@ class Crossing:
         if (number := self._numbers.get(id(value))) is not None:
             return ["entry", number]
         if issubclass(kind, _CONTAINER_TYPES) and not _adds_methods(kind):
-            return [
-                "entry",
-                self._add(value, next(name for name, base in _CONTAINERS.items() if issubclass(kind, base))),
-            ]
+            name = next(name for name, base in _CONTAINERS.items() if issubclass(kind, base))
+            return ["entry", self._add(value, name)]
         if issubclass(kind, tuple):
             if fields := getattr(kind, "_fields", None):
                 return ["namedtuple", kind.__name__, " ".join(fields), *self._pack_all(value)]
@@ -204,7 +208,9 @@ class Crossing:
     def _fill(self, value: Any, kind: str, items: list[Any]) -> None:
         if kind == "record":
             refuse_methods(_pairs(items))
-            self._side.fill_record(value, dict(_pairs(items)))
+            for name, item in _pairs(items):
+                if self._side.takes_attribute(value, name):
+                    object.__setattr__(value, name, item)
         elif kind == "table":
             tables.fill_table(value, *items)
         elif kind == "array":

@@ -20,16 +20,16 @@ def serve_stubs() -> None:
     source, prelude, record_names = program.read_job()
     host = Host(LoadedProgram(source, prelude), record_names)
     builtins.input = functools.partial(host.ask, "input")  # A test may have replaced its own, to feed the program.
-    host.link.serve(before_reply=program.flush_output)
+    host.serve(before_reply=program.flush_output)
 
 
-class Host:
+class Host(Link):
     """Lends the program's objects. `record_names` are the classes that the tests define, whose instances are copied."""
 
     def __init__(self, solution: LoadedProgram, record_names: list[str]) -> None:
+        super().__init__(LINK)
         self._solution, self._record_names = solution, record_names
         self._classes: dict[str, type] = {}
-        self.link = Link(LINK, self)
 
     def is_record(self, value: object) -> bool:
         return type(value).__name__ in self._record_names and not isinstance(value, BaseException)
@@ -40,13 +40,6 @@ class Host:
             methods = {"__getattr__": lambda record, method: self.method(record, method)}
             self._classes[name] = known if isinstance(known, type) else type(name, (), methods)
         return object.__new__(self._classes[name])
-
-    def fill_record(self, record: object, attributes: dict[str, object]) -> None:
-        for name, value in attributes.items():
-            object.__setattr__(record, name, value)
-
-    def new_array(self, array: object) -> object:
-        return array
 
     def new_handle(self, kind: type | None) -> object:
         return _Lent(self)
@@ -65,7 +58,7 @@ class Host:
         return (vars(builtins).get(operation) or getattr(operator, operation))(*operands)
 
     def ask(self, operation: str, *operands: object) -> Any:
-        result, error = self.link.request(operation, *operands)
+        result, error = self.request(operation, *operands)
         if error is not None:
             raise error
         return result
@@ -74,10 +67,7 @@ class Host:
         """A method of one of the tests' objects."""
         if name.startswith("_") or not self.ask("has_method", holder, name):
             raise AttributeError(name)
-        return functools.partial(self._call_method, holder, name)
-
-    def _call_method(self, holder: object, name: str, /, *args: object, **keywords: object) -> object:
-        return self.ask("method", holder, name, args, keywords)
+        return lambda *args, **keywords: self.ask("method", holder, name, args, keywords)
 
 
 class _Lent:

@@ -5,10 +5,10 @@ import functools
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 from .. import frames
-from .crossing import Crossing, Malformed, refuse_methods
+from .crossing import Crossing, Malformed, Side, refuse_methods
 
 _REQUEST, _RETURNED, _RAISED = b"?", b"=", b"!"
 # A program must not raise what a test framework would take for a skip.
@@ -16,35 +16,23 @@ _FRAMEWORKS = ("unittest", "pytest", "_pytest", "pluggy", "bdb", "doctest")
 _UNCLAIMABLE = {"numpy", "pandas", "_pytest", "rewardd", "solution", "test_solution", "__main__"}
 
 
-class LinkEnd(Protocol):
-    """What differs between the two ends of a link."""
-
-    def is_record(self, value: object) -> bool: ...
-
-    def new_record(self, name: str) -> object: ...
-
-    def fill_record(self, record: object, attributes: dict[str, object]) -> None: ...
-
-    def new_array(self, array: Any) -> object: ...
-
-    def new_handle(self, kind: type | None) -> object:
-        """An object that will stand for one of the other process's. `kind` is the package's class that it is of."""
-
-    def perform(self, operation: str, *operands: Any) -> object:
-        """Does what the other process asks, if it may ask that."""
-
-
-class Link:
+class Link(Side):
     """One end. It keeps the objects that it has lent to the other end, and the handles on those that it borrowed."""
 
-    def __init__(self, descriptor: int, role: LinkEnd) -> None:
-        self._descriptor, self._role = descriptor, role
-        self.is_record, self.new_record, self.fill_record = role.is_record, role.new_record, role.fill_record
-        self.new_array = role.new_array
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
         self._lent: list[object] = []
         self._borrowed: dict[int, object] = {}
         self._references: dict[int, list[object]] = {}  # by the id of a lent or a borrowed object
         self._lock = threading.RLock()
+
+    def new_handle(self, kind: type | None) -> object:
+        """An object that will stand for one of the other process's. `kind` is the package's class that it is of."""
+        raise NotImplementedError
+
+    def perform(self, operation: str, *operands: Any) -> object:
+        """Does what the other process asks, if it may ask that."""
+        raise NotImplementedError
 
     def request(self, operation: str, *operands: object) -> tuple[Any, BaseException | None]:
         """Returns the other end's result or its exception. Raises EOFError, OSError or Malformed if the link breaks."""
@@ -68,21 +56,19 @@ class Link:
         crossing = Crossing(self)
         request = crossing.unpack(message[1:])
         try:
-            kind, result = _RETURNED, self._role.perform(*request)
+            kind, result = _RETURNED, self.perform(*request)
         except BaseException as error:
             kind, result = _RAISED, error.with_traceback(None)
         before_reply()
         frames.send(self._descriptor, kind + crossing.pack([result]))
 
-    def refer(self, value: object) -> list[object]:
+    def refer(self, value: Any) -> list[object]:
         if known := self._references.get(id(value)):
             return known
         if issubclass(type(value), BaseException):
-            assert isinstance(value, BaseException)
             return ["exception", type(value), value.args, dict(vars(value)), _text_of(value)]
         reference: list[object] = ["mine", len(self._lent)]
-        if issubclass(type(value), type) and issubclass(value, BaseException):  # type: ignore[arg-type]
-            assert isinstance(value, type)
+        if _is_exception_class(value):
             bases = tuple(base for base in value.__bases__ if issubclass(base, BaseException))
             reference += [value.__module__, value.__name__, bases]
         else:
@@ -97,13 +83,11 @@ class Link:
                 return self._lent[number]
             case ["mine", int(number), *about]:
                 if number not in self._borrowed:
-                    made = _exception_class(*about) if len(about) > 1 else self._role.new_handle(_claimed(*about))
+                    made = _exception_class(*about) if len(about) > 1 else self.new_handle(_claimed(*about))
                     self._borrowed[number] = made
                     self._references[id(made)] = ["yours", number]
                 return self._borrowed[number]
-            case ["exception", type() as kind, tuple(args), dict(attributes), str(text)] if issubclass(
-                kind, BaseException
-            ):
+            case ["exception", kind, tuple(args), dict(attributes), str(text)] if _is_exception_class(kind):
                 return _exception(kind, args, attributes, text)
         raise ValueError("an unknown reference")
 
@@ -127,6 +111,10 @@ def _is_claimable(kind: object) -> bool:
     return own not in sys.stdlib_module_names and _UNCLAIMABLE.isdisjoint([own, *others])
 
 
+def _is_exception_class(kind: Any) -> bool:
+    return issubclass(type(kind), type) and issubclass(kind, BaseException)
+
+
 def _text_of(error: BaseException) -> str:
     try:
         return str(error)
@@ -134,17 +122,13 @@ def _text_of(error: BaseException) -> str:
         return ""
 
 
-def _exception_class(module: str, name: str, bases: tuple[type, ...]) -> type:
+def _exception_class(module: str, name: str, bases: tuple[type, ...]) -> object:
     """The standard library's own class, or else a new one with the same name and ancestors."""
     if module.partition(".")[0] in sys.stdlib_module_names and module.partition(".")[0] not in _FRAMEWORKS:
         found = vars(sys.modules.get(module, builtins)).get(name)
-        if (
-            isinstance(found, type)
-            and issubclass(found, BaseException)
-            and not found.__module__.startswith(_FRAMEWORKS)
-        ):
+        if _is_exception_class(found) and not found.__module__.startswith(_FRAMEWORKS):
             return found
-    if not all(isinstance(base, type) and issubclass(base, BaseException) for base in bases):
+    if not all(map(_is_exception_class, bases)):
         raise TypeError("an exception's class must derive from others")
     return type(name, bases or (Exception,), {"__str__": lambda self: vars(self).get("__text__", "")})
 

@@ -15,7 +15,7 @@ import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..tester import Report, Tester, TestSubject
+from ..tester import Report, Tester, TestsJob
 from . import empties
 from .crossing import BUILT_IN_METHODS, Malformed
 from .link import Link
@@ -25,24 +25,20 @@ _PRINT = print
 _GENERATORS = {"random": ("getstate", "setstate"), "numpy.random": ("get_state", "set_state")}
 
 
-class Stubs:
+class Stubs(Tester):
     """Gives test code the names of a program that is in another process."""
 
-    has_hidden_tests = False
-
-    def __init__(self, tests: Tester) -> None:
-        self.tests = tests
-        self._link = Link(LINK, self)
-        self._sent_classes: dict[str, type] = {}
+    def __init__(self, module_name: str, job: TestsJob) -> None:
+        super().__init__(module_name, job)
+        self._link = TestsEnd(self)
         self._raised: list[BaseException] = []
-        self._built: dict[int, object] = {}  # by id: the program's instances of classes that it was never sent
         self._printed = 0
         self._patches: tuple[object, object] = (None, None)
         self._seeded: set[str] = set()
-        packages = {name.partition(".")[0] for name in tests.job["modules"]}
+        packages = {name.partition(".")[0] for name in job["modules"]}
         if "numpy" in packages:
-            empties.guard_numpy(testing="testing" in tests.source)
-        for name in _GENERATORS if "seed" in tests.source else ():
+            empties.guard_numpy(testing="testing" in self.source)
+        for name in _GENERATORS if "seed" in self.source else ():
             if name.partition(".")[0] in packages:
                 module: Any = importlib.import_module(name)
                 module.seed = functools.partial(self._seed, name, module.seed)
@@ -60,9 +56,9 @@ class Stubs:
         try:
             result, error = self._link.request(operation, *operands)
         except (EOFError, OSError):
-            self.tests.end_with(Report.LOST, "")
+            self.end_with(Report.LOST, "")
         except Malformed as malformed:
-            self.tests.end_with(Report.LOST, f"the program sent something that is no reply ({malformed})")
+            self.end_with(Report.LOST, f"the program sent something that is no reply ({malformed})")
         self._relay_output()
         if error is None:
             return result
@@ -74,9 +70,6 @@ class Stubs:
 
     def came_from_program(self, error: BaseException, line: str) -> bool:
         return any(error is raised for raised in self._raised)
-
-    def end_test(self) -> None:
-        pass
 
     def _seed(self, module: str, seed: Callable[..., None], /, *args: object, **keywords: object) -> None:
         """Many tests seed a generator by habit. The program's gets that state at the next request."""
@@ -100,6 +93,16 @@ class Stubs:
                 sys.stdout.write(os.pread(PROGRAM_OUTPUT, size - self._printed, self._printed).decode(errors="replace"))
             self._printed = size
 
+
+class TestsEnd(Link):
+    """Decides what the program may do with the tests' objects, and what its own become here."""
+
+    def __init__(self, tests: Stubs) -> None:
+        super().__init__(LINK)
+        self._tests = tests
+        self._sent_classes: dict[str, type] = {}
+        self._built: dict[int, object] = {}  # by id: the program's instances of classes that it was never sent
+
     def is_record(self, value: object) -> bool:
         kind = type(value)
         if not self._is_record_class(kind):
@@ -108,24 +111,21 @@ class Stubs:
             self._sent_classes[kind.__name__] = kind
         return not callable(value)
 
-    def _is_record_class(self, kind: object) -> bool:
-        return (
-            type(kind) is type and kind.__module__ == self.tests.module_name and kind.__new__ is object.__new__  # type: ignore[comparison-overlap]
-        )
+    def _is_record_class(self, kind: Any) -> bool:
+        is_tests = type(kind) is type and kind.__module__ == self._tests.module_name
+        return is_tests and kind.__new__ is object.__new__
 
     def new_record(self, name: str) -> object:
-        kind = self._sent_classes.get(name) or self.tests.namespace.get(name)
+        kind = self._sent_classes.get(name) or self._tests.namespace.get(name)
         record = object.__new__(kind if self._is_record_class(kind) else _Record)  # type: ignore[arg-type]
         if type(record) not in self._sent_classes.values():
             self._built[id(record)] = record
         return record
 
-    def fill_record(self, record: object, attributes: dict[str, object]) -> None:
-        for name, value in attributes.items():
-            member = inspect.getattr_static(type(record), name, None) if hasattr(type(record), name) else None
-            # An attribute must not hide a method that a test goes on to call.
-            if not name.startswith("__") and (inspect.ismemberdescriptor(member) or not hasattr(member, "__get__")):
-                object.__setattr__(record, name, value)
+    def takes_attribute(self, record: object, name: str) -> bool:
+        """An attribute must not hide a method that a test goes on to call."""
+        member = inspect.getattr_static(type(record), name, None) if hasattr(type(record), name) else None
+        return not name.startswith("__") and (inspect.ismemberdescriptor(member) or not hasattr(member, "__get__"))
 
     def new_array(self, array: Any) -> object:
         return array if array.size else empties.strict(array)
@@ -133,7 +133,7 @@ class Stubs:
     def new_handle(self, kind: type | None) -> object:
         handle = Handle()
         object.__setattr__(handle, "__claimed__", kind or Handle)
-        object.__setattr__(handle, "__stubs__", self)
+        object.__setattr__(handle, "__stubs__", self._tests)
         return handle
 
     def perform(self, operation: str, *operands: Any) -> object:
@@ -165,11 +165,11 @@ class Stubs:
         return not (plain or unsent or name.startswith("_")) and callable(getattr(kind, name, None))
 
 
-def solution_module(subject: TestSubject) -> None:
+def solution_module(tests: Tester) -> None:
     """Lets the tests import the program's names. `import *` brings none, since those that they use are there."""
 
     def from_program(name: str) -> object:
-        if name.startswith("__") or name not in (found := subject.names((name,))):
+        if name.startswith("__") or name not in (found := tests.names((name,))):
             raise AttributeError(f"the program does not define {name}")
         return found[name]
 
@@ -190,13 +190,13 @@ class Handle:
 
     def __call__(self, /, *args: object, **keywords: object) -> object:
         stubs = self.__stubs__
-        return stubs.tests.call(lambda: stubs.ask("call", self, args, keywords), args, keywords)
+        return stubs.call(lambda: stubs.ask("call", self, args, keywords), args, keywords)
 
     def __getattr__(self, name: str) -> object:
         if name.startswith(("__", "_pytest")) and name not in ("__name__", "__doc__", "__len__", "__str__", "__repr__"):
             raise AttributeError(name)
         value = self.__stubs__.ask("getattr", self, name)
-        if name in BUILT_IN_METHODS and callable(value) and name not in self.__stubs__.tests.job["methods"]:
+        if name in BUILT_IN_METHODS and callable(value) and name not in self.__stubs__.job["methods"]:
             return functools.partial(_built_in_method, self, name, value)
         return value
 

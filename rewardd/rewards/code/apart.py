@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterator
 
-from .problem import Asserts, Names, NeedsOneProcess, Pytest
+from .problem import Names, NeedsOneProcess, TestCode
 from .pytests import ONE_PROCESS_FIXTURES
 from .usage import ProgramUsage, variable, walk
 
@@ -50,12 +50,12 @@ _BEYOND_CALLS = re.compile(
 )
 
 
-def is_plain(kind: Asserts | Pytest) -> bool:
+def is_plain(kind: TestCode) -> bool:
     """Whether the tests only call one function. Most do, and reading their tree takes longer than running them."""
-    if isinstance(kind, Pytest) or kind.names.imports or len(kind.names.borrowed) != 1:
+    if kind.is_pytest or kind.names.imports or len(kind.names.borrowed) != 1:
         return False
     sources = [script.source.partition("__candidate__ = ")[0] for script in kind.scripts]
-    is_function = kind.names.borrowed[0].islower() or "__candidate__" in kind.setup.source
+    is_function = kind.names.borrowed[0].islower() or "__candidate__" in kind.scripts[0].source
     return is_function and not any(map(_BEYOND_CALLS.search, sources))
 
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from trainer_client.contract.descriptions import GOLD_FIELD
 
@@ -11,7 +12,7 @@ from . import conditions, scripts
 from .cases import Pair, read_calls, read_stdin
 from .compare import scale_of
 from .conditions import Row
-from .problem import TESTS_BYTES, Asserts, Language, NoTests, Problem, Pytest, Script, Stdin
+from .problem import NO_SCRIPT, TESTS_BYTES, Language, NoTests, Problem, Script, Stdin, TestCode
 from .stored import leniently, opened
 
 # The columns that hold tests, in the order in which they are tried. Those in one group are put together.
@@ -45,7 +46,7 @@ def read_problem(row: Row, language: str | None = None) -> Problem:
             raise Unusable("the tests are nested too deeply.") from None
     if sum(len(case.input) + len(case.expected) for case in problem.cases) > TESTS_BYTES:
         raise Unusable(f"the tests are over {TESTS_BYTES >> 20} MiB. Keep fewer of them.")
-    if isinstance(problem.kind, Asserts | Pytest) and not problem.wanted and problem.kind.names.from_solution is None:
+    if isinstance(problem.kind, TestCode) and not problem.wanted and problem.kind.names.from_solution is None:
         # Many datasets keep a reference program in `solution`, and the asserts in it would pass whatever is tested.
         raise NoTests("there are no tests: this code never uses the program.")
     return replace(
@@ -105,8 +106,7 @@ def _read_values(values: Sequence[object], row: Row, depth: int) -> Problem | No
     """None means that they are empty."""
     match values:
         case [str(code)]:
-            prelude = _python_prelude(row)
-            return Problem(scripts.read_file(code, row.get("entry_point"), _setup(row), prelude), prelude=prelude)
+            return _read_code(code, row)
         case [[str(inner)]] if inner.lstrip().startswith(("[", "{", "eJ")) and depth < 3:  # a gold in a list of one
             gold = opened(inner)
             is_one_test = isinstance(gold, dict) and isinstance(gold.get("input"), str)
@@ -114,8 +114,7 @@ def _read_values(values: Sequence[object], row: Row, depth: int) -> Problem | No
         case [[str(), *_] as texts] if all(str(text).lstrip().startswith("{") for text in texts):
             values = [[opened(text) for text in texts]]
         case [[str(), *_] as asserts]:
-            prelude = _python_prelude(row)
-            return Problem(scripts.read_list(asserts, row.get("entry_point"), _setup(row), prelude), prelude=prelude)
+            return _read_code(asserts, row)
         case [dict(holder)] if depth < 3 and (inner_row := _as_row(_without_nulls(holder), row)) is not None:
             return _read_row(inner_row, depth + 1)
         case [{"language": language}] if not row.get(LANGUAGE):
@@ -188,17 +187,18 @@ def _read_pairs(pairs: list[Pair], row: Row) -> Problem:
     checker = row.get("checker") or row.get("generated_checker")
     kind = Stdin(scripts.parsed(checker, "the checker")[0] if checker else None, *conditions.files_of(row))
     language = conditions.language_of(row.get(LANGUAGE))
-    prelude = scripts.read_prelude(row["prelude"]) if row.get("prelude") and language is Language.PYTHON else None
+    prelude = scripts.read_prelude(row["prelude"]) if row.get("prelude") and language is Language.PYTHON else NO_SCRIPT
     return Problem(kind, read_stdin(pairs), prelude, language)
 
 
-def _python_prelude(row: Row) -> Script | None:
+def _read_code(tests: str | Sequence[object], row: Row) -> Problem:
+    prelude, setup = _python_prelude(row), scripts.parsed(row.get("test_setup_code") or "", "the set-up")[0]
+    read = scripts.read_file if isinstance(tests, str) else scripts.read_list
+    return Problem(read(tests, row.get("entry_point"), setup.source, prelude), prelude=prelude)
+
+
+def _python_prelude(row: Row) -> Script:
     """The prelude of tests that use the program's functions, which only a program in Python has."""
     if (language := conditions.language_of(row.get(LANGUAGE))) is not Language.PYTHON:
         raise Unusable(f"{language.title} is run only on tests of standard input. Leave the row out.")
     return scripts.read_prelude(row["prelude"]) if row.get("prelude") else scripts.prelude_in_prompt(row.get("prompt"))
-
-
-def _setup(row: Row) -> str:
-    setup = row.get("test_setup_code") or ""
-    return scripts.parsed(setup, "the set-up")[0].source

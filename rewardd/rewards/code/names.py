@@ -12,6 +12,7 @@ import sys
 from collections.abc import Collection, Iterator
 
 from .problem import Names, Script
+from .usage import variable
 
 # What tests use without importing it, because the solution that they were written for had imported it.
 _HELPERS = {
@@ -48,13 +49,13 @@ _WRAPPERS = set(
 )
 
 
-def resolve_names(tests: Script, tree: ast.Module, prelude: Script | None, entry: Collection[str] = ()) -> Names:
+def resolve_names(tests: Script, tree: ast.Module, prelude: Script, entry: Collection[str] = ()) -> Names:
     """`entry` has the names in the problem's entry point, if it has one."""
-    prelude_tree = ast.parse(prelude.source if prelude else "")
+    prelude_tree = ast.parse(prelude.source)
     stubs = {
         node.name for node in prelude_tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef) and _is_stub(node)
     }
-    written = _scan(prelude.source)[0] - stubs if prelude else set()
+    written = _scan(prelude.source)[0] - stubs
     starred = [node.module for node in _imports(prelude_tree) if isinstance(node, ast.ImportFrom) and _is_star(node)]
     from_prelude = written.union(*(_public_names(module) for module in starred if module in _STARRED)) - stubs
     defined, used = _scan(tests.source)
@@ -74,27 +75,16 @@ def resolve_names(tests: Script, tree: ast.Module, prelude: Script | None, entry
         borrowed = _subject(tree, free, written | defined)
     taken_for_granted = sorted(free - borrowed - from_prelude)
     imports = [f"import {name}" if name in modules else _HELPERS.get(name, "") for name in taken_for_granted]
-    needed = _modules(prelude_tree) | _modules(tree)
-    needed |= {statement.split()[1] for statement in imports if statement}
-    return Names(
-        tuple(sorted(borrowed)),
-        "\n".join(filter(None, imports)),
-        tuple(sorted(needed - {"solution", "__main__"})),
-        from_solution,
-    )
+    supplying = "\n".join(filter(None, imports))
+    needed = required_modules(prelude_tree, tree, ast.parse(supplying)) - {"solution", "__main__"}
+    return Names(tuple(sorted(borrowed)), supplying, tuple(sorted(needed)), from_solution)
 
 
-def required_modules(source: str) -> set[str]:
-    return _modules(ast.parse(source))
-
-
-def _modules(tree: ast.Module) -> set[str]:
-    return {
-        name
-        for node in _imports(tree)
-        for name in ([alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module])
-        if name
-    }
+def required_modules(*trees: ast.Module) -> set[str]:
+    modules: set[str] = set()
+    for node in (node for tree in trees for node in _imports(tree)):
+        modules.update([alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module or ""])
+    return modules - {""}
 
 
 def _is_tried(name: str, source: str) -> bool:
@@ -157,12 +147,8 @@ def _from_solution(tree: ast.Module) -> tuple[str, ...] | None:
         elif isinstance(node, ast.Import):
             aliases |= {alias.asname or alias.name for alias in node.names if alias.name == "solution"}
     imported = bool(names or aliases)
-    names |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and _name(node.value) in aliases}
+    names |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and variable(node.value) in aliases}
     return tuple(sorted(names - {"*"})) if imported else None
-
-
-def _name(node: ast.AST) -> str | None:
-    return node.id if isinstance(node, ast.Name) else None
 
 
 def _subject(tree: ast.Module, free: set[str], helpers: set[str]) -> set[str]:
@@ -172,8 +158,8 @@ def _subject(tree: ast.Module, free: set[str], helpers: set[str]) -> set[str]:
     """
     nodes = list(ast.walk(tree))
     calls = [node for node in nodes if isinstance(node, ast.Call)]
-    of_helpers = {node for node in calls if _name(node.func) in helpers}
-    measuring = {call for call in calls if _name(call.func) in _WRAPPERS and of_helpers.intersection(call.args)}
+    of_helpers = {node for node in calls if variable(node.func) in helpers}
+    measuring = {call for call in calls if variable(call.func) in _WRAPPERS and of_helpers.intersection(call.args)}
     for node in nodes:
         if isinstance(node, ast.Compare) and of_helpers.intersection(ast.walk(node.left)):
             measuring.update(call for call in ast.walk(node.comparators[0]) if isinstance(call, ast.Call))

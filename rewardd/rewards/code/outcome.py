@@ -1,12 +1,10 @@
 """What came of testing one program."""
 
-from __future__ import annotations
-
 from enum import Enum
 
-import msgspec
-
 from trainer_client.contract.results import Result
+
+from .options import CodeOptions
 
 SHOWN_CHARACTERS = 1000
 MISSING_PACKAGE = "missing_package"  # The key in `extras`.
@@ -26,44 +24,27 @@ class Verdict(str, Enum):
     NO_CODE = "no_code"
 
 
-class FailedCase(msgspec.Struct):
-    """What a reader needs to see of a failed test. A part that is not known is empty."""
+class FailedTest(Exception):
+    """One test has failed."""
 
-    input: str = ""
-    expected: str = ""
-    got: str = ""
-    stderr: str = ""
+    def __init__(self, verdict: Verdict, detail: str, **parts: str | bytes) -> None:
+        self.verdict, self.detail = verdict, detail
+        self.shown = dict.fromkeys(("input", "expected", "got", "stderr"), "")  # A part that is not known is empty.
+        self.show(**parts)
 
-    @classmethod
-    def cut(
-        cls, given: str | bytes = "", expected: str | bytes = "", got: str | bytes = "", stderr: str = ""
-    ) -> FailedCase:
-        def short(text: str | bytes) -> str:
+    def show(self, **parts: str | bytes) -> None:
+        """Keeps the start of each of these parts of the test, for a reader."""
+        for name, text in parts.items():
             start = text[:SHOWN_CHARACTERS].encode(errors="replace") if isinstance(text, str) else text
-            return start[: 4 * SHOWN_CHARACTERS].decode(errors="replace")[:SHOWN_CHARACTERS]
-
-        return cls(short(given), short(expected), short(got), short(stderr))
+            self.shown[name] = start[: 4 * SHOWN_CHARACTERS].decode(errors="replace")[:SHOWN_CHARACTERS]
 
 
-class Grading(msgspec.Struct, frozen=True):
-    """How one program fared. The verdict, the detail and the case are those of the first test that failed."""
-
-    verdict: Verdict
-    passed: int
-    total: int
-    detail: str = ""
-    case: FailedCase | None = None
-    missing_package: str | None = None
-
-    def result(self, share: bool) -> Result:
-        accepted = self.verdict is Verdict.ACCEPTED
-        extras = {"verdict": self.verdict.value, "passed": self.passed, "total": self.total}
-        extras |= msgspec.structs.asdict(self.case) if self.case else {}
-        extras |= {MISSING_PACKAGE: self.missing_package} if self.missing_package else {}
-        return Result(
-            self.passed / self.total if share else float(accepted),
-            detail=self.detail,
-            extras=extras,
-            reason="" if accepted else self.verdict.value.replace("_", " "),
-            correct=accepted,
-        )
+def result_of(options: CodeOptions, verdict: Verdict, detail: str, passed: int, total: int, **extras: str) -> Result:
+    accepted = verdict is Verdict.ACCEPTED
+    return Result(
+        options.scaled(passed / total if options.credit == "share" else float(accepted)),
+        detail=detail,
+        extras={"verdict": verdict.value, "passed": passed, "total": total, **extras},
+        reason="" if accepted else verdict.value.replace("_", " "),
+        correct=accepted,
+    )

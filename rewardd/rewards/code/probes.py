@@ -12,7 +12,7 @@ from .datasets import read_problem
 from .options import CodeOptions
 from .outcome import MISSING_PACKAGE, Verdict
 from .packages import grant
-from .problem import Asserts, NoTests, Problem, Pytest
+from .problem import NoTests, Problem, TestCode
 from .stored import opened
 from .weak_programs import weak_programs
 
@@ -62,7 +62,7 @@ def _references(sample: Sample[CodeOptions], value: object) -> Iterator[object]:
             if reference.lstrip().startswith(("```", "<")):
                 continue
         # HumanEval's solution is only the body of the function that its prompt begins.
-        continues = problem.prelude and re.match(r"\n*[ \t]+\S", reference)
+        continues = problem.prelude.source and re.match(r"\n*[ \t]+\S", reference)
         opening = str(sample.fields.get("prelude") or sample.prompt) if continues else ""
         yield _completion(sample, problem, opening + reference)
 
@@ -74,7 +74,7 @@ def _cure(sample: Sample[CodeOptions], result: Result) -> str | None:
         return f"The program needs {package}. {grant(package)}"
     verdict = Verdict(result.extras.get("verdict", Verdict.NO_CODE))
     failed_a_test = verdict in (Verdict.WRONG_ANSWER, Verdict.RUNTIME_ERROR)
-    if failed_a_test and sample.options.mode == "apart" and isinstance(_problem(sample).kind, Asserts | Pytest):
+    if failed_a_test and sample.options.mode == "apart" and isinstance(_problem(sample).kind, TestCode):
         return "If the tests need the program in their own process, use code:mode=together."
     return _LIMIT_CURES.get(verdict)
 

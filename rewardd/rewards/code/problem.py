@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
@@ -63,7 +62,10 @@ class Script(msgspec.Struct, frozen=True):
     code: bytes  # It is compiled once for all the programs that are tested, and marshalled.
 
 
-class Stdin(msgspec.Struct, frozen=True, tag=True):
+NO_SCRIPT = Script("", b"")
+
+
+class Stdin(msgspec.Struct, frozen=True):
     """The program reads each case's input, and prints."""
 
     checker: Script | None = None
@@ -71,7 +73,7 @@ class Stdin(msgspec.Struct, frozen=True, tag=True):
     output_file: str | None = None
 
 
-class Calls(msgspec.Struct, frozen=True, tag=True):
+class Calls(msgspec.Struct, frozen=True):
     """A function, or a method of `Solution`, is called with each case's arguments."""
 
     function: str
@@ -89,42 +91,23 @@ class Names(msgspec.Struct, frozen=True):
     methods: tuple[str, ...] = ()  # The methods that the tests call on instances of the program's classes.
 
 
-class Asserts(msgspec.Struct, frozen=True, tag=True):
-    """Each step is one test, which passes if it raises nothing. A `check` function is a single step."""
+class TestCode(msgspec.Struct, frozen=True):
+    """A pytest file, or else a set-up and then a script for each test, which passes if it raises nothing."""
 
     names: Names
-    setup: Script
-    steps: tuple[Script, ...]
-    timed_by_call: bool = False  # The only step holds many tests, so each call of the program gets a test's time.
-
-    @property
-    def scripts(self) -> tuple[Script, ...]:
-        return self.setup, *self.steps
+    scripts: tuple[Script, ...]
+    total: int  # For pytest it counts functions, since only pytest can tell how many tests their parameters make.
+    is_pytest: bool = False
+    collected: int = 0  # The number of pytest's tests, if a dry run has been asked for it.
+    timed_by_call: bool = False  # The only script holds many tests, so each call of the program gets a test's time.
 
 
-class Pytest(msgspec.Struct, frozen=True, tag=True):
-    """A pytest file, for which the program is the module `solution`."""
-
-    names: Names
-    file: Script
-    functions: int  # Only pytest can tell how many tests their parameters make of them.
-    collected: int = 0  # That number, if a dry run has been asked for it.
-
-    @property
-    def scripts(self) -> tuple[Script, ...]:
-        return (self.file,)
-
-
-Kind = Stdin | Calls | Asserts | Pytest
-
-
-@dataclass(frozen=True)
-class Problem:
+class Problem(msgspec.Struct, frozen=True):
     """All that is needed to test a program."""
 
-    kind: Kind
-    cases: Sequence[Case] = field(default_factory=list)
-    prelude: Script | None = None  # It runs before the program, and before test code.
+    kind: Stdin | Calls | TestCode
+    cases: Sequence[Case] = []
+    prelude: Script = NO_SCRIPT  # It runs before the program, and before test code.
     language: Language = Language.PYTHON
     seconds: float | None = None  # The row's own limits for one test.
     megabytes: int | None = None
@@ -133,12 +116,10 @@ class Problem:
     @property
     def wanted(self) -> tuple[str, ...]:
         """The names that the tests take from the program. A call's function may also be a method of `Solution`."""
-        if isinstance(self.kind, Asserts | Pytest):
+        if isinstance(self.kind, TestCode):
             return *self.kind.names.borrowed, *(self.kind.names.from_solution or ())
         return (self.kind.function,) if isinstance(self.kind, Calls) else ()
 
     @property
     def total(self) -> int:
-        if isinstance(self.kind, Asserts):
-            return len(self.kind.steps)
-        return self.kind.functions if isinstance(self.kind, Pytest) else len(self.cases)
+        return self.kind.total if isinstance(self.kind, TestCode) else len(self.cases)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ..definition import Unusable
 from .assertions import DEFINITIONS, asserting_names, can_fail, mentioned_names
 from .names import resolve_names
-from .problem import Asserts, NoTests, Pytest, Script
+from .problem import NO_SCRIPT, NoTests, Script, TestCode
 from .pytests import pytest_functions, require_fixtures
 from .stored import PARSING_ERRORS
 
@@ -42,7 +42,7 @@ def read_prelude(source: object) -> Script:
     return parsed(source, "the prelude", __future__.annotations.compiler_flag)[0]
 
 
-def prelude_in_prompt(prompt: object) -> Script | None:
+def prelude_in_prompt(prompt: object) -> Script:
     """The prompt, or its last message, if it is Python. A few words of prose can parse too, but they define nothing."""
     match prompt:
         case [*_, {"content": content}]:
@@ -50,10 +50,10 @@ def prelude_in_prompt(prompt: object) -> Script | None:
     if isinstance(prompt, str) and re.search(r"^(def|class|import|from) ", prompt, re.MULTILINE):
         with contextlib.suppress(Unusable):
             return read_prelude(prompt)
-    return None
+    return NO_SCRIPT
 
 
-def read_list(tests: Sequence[object], entry_point: object, setup: str, prelude: Script | None) -> Asserts | Pytest:
+def read_list(tests: Sequence[object], entry_point: object, setup: str, prelude: Script) -> TestCode:
     """Each entry is a test. One that only defines its test gets the call that it lacks."""
     entries = [parsed(test, f"test {number}") for number, test in enumerate(tests, 1)]
     mentioned, sources = mentioned_names(tree for _, tree in entries), []
@@ -68,7 +68,7 @@ def read_list(tests: Sequence[object], entry_point: object, setup: str, prelude:
     return _read_asserts(sources, setup, prelude)
 
 
-def read_file(source: object, entry_point: object, setup: str, prelude: Script | None) -> Asserts | Pytest:
+def read_file(source: object, entry_point: object, setup: str, prelude: Script) -> TestCode:
     """Tells a `check` function, a pytest file and a plain script apart by what they define and call."""
     script, tree = parsed(source, "the test code")
     if entry_point and "check" in _defined(tree):
@@ -80,14 +80,14 @@ def read_file(source: object, entry_point: object, setup: str, prelude: Script |
     if setup:
         script, tree = parsed(f"{setup}\n{script.source}", "the tests")
     require_fixtures(tree, script.source)
-    return Pytest(resolve_names(script, tree, prelude), script, len(tests))
+    return TestCode(resolve_names(script, tree, prelude), (script,), len(tests), is_pytest=True)
 
 
-def _read_asserts(sources: Sequence[str], setup: str, prelude: Script | None) -> Asserts:
+def _read_asserts(sources: Sequence[str], setup: str, prelude: Script) -> TestCode:
     """An entry that cannot fail joins the next, or else the last, so that it earns no share."""
     entries = [parsed(source, f"test {number}") for number, source in enumerate(sources, 1)]
     setup_script, setup_tree = parsed(setup, "the set-up")
-    trees = [ast.parse(prelude.source if prelude else ""), setup_tree, *(tree for _, tree in entries)]
+    trees = [ast.parse(prelude.source), setup_tree, *(tree for _, tree in entries)]
     asserting, steps, waiting = asserting_names(trees), list[str](), ""
     for script, tree in entries:
         waiting += script.source + "\n"
@@ -99,12 +99,13 @@ def _read_asserts(sources: Sequence[str], setup: str, prelude: Script | None) ->
         raise NoTests(f"there are no tests: the code runs nothing that asserts.{remedy}")
     steps[-1] += waiting
     names = resolve_names(*parsed("\n".join([setup_script.source, *steps]), "the tests"), prelude)
-    return Asserts(names, setup_script, tuple(parsed(step, f"test {n}")[0] for n, step in enumerate(steps, 1)))
+    tests = [parsed(step, f"test {number}")[0] for number, step in enumerate(steps, 1)]
+    return TestCode(names, (setup_script, *tests), len(tests))
 
 
-def _read_check(script: Script, tree: ast.Module, entry_point: object, setup: str, prelude: Script | None) -> Asserts:
+def _read_check(script: Script, tree: ast.Module, entry_point: object, setup: str, prelude: Script) -> TestCode:
     # These tests may be megabytes of literals, and searching their text is far quicker than walking their tree.
-    if not re.search(r"assert|\braises?\b|\bfail\b", script.source + (prelude.source if prelude else "") + setup):
+    if not re.search(r"assert|\braises?\b|\bfail\b", script.source + prelude.source + setup):
         raise NoTests("there are no tests: `check` asserts nothing.")
     # The entry point is taken first, because the tests may define something of the same name.
     taking, entry_tree = parsed(f"__candidate__ = ({entry_point})", "entry_point")
@@ -114,10 +115,10 @@ def _read_check(script: Script, tree: ast.Module, entry_point: object, setup: st
     whole = parsed(f"{setup}\n{script.source}", "the tests") if setup else (script, tree)
     names = resolve_names(*whole, prelude, entry_names)
     # Without its prelude, a test's helper would be the program's to define, and every honest program would fail.
-    for name in sorted(set(names.borrowed) - entry_names) if not prelude else ():
+    for name in sorted(set(names.borrowed) - entry_names) if prelude is NO_SCRIPT else ():
         if name.islower() and re.search(rf"(?<![\w.]){name}\(", script.source):
             raise Unusable(f"the tests call {name}, which they do not define. Name its column with prelude=COLUMN.")
-    return Asserts(names, setup_script, (step,), timed_by_call=True)
+    return TestCode(names, (setup_script, step), 1, timed_by_call=True)
 
 
 def _defined(tree: ast.Module) -> set[str]:

@@ -6,10 +6,10 @@ import marshal
 
 from msgspec.structs import replace
 
-from .problem import Asserts, Pytest, Script
+from .problem import Script, TestCode
 
 
-def instrumented(kind: Asserts | Pytest) -> Asserts | Pytest:
+def instrumented(kind: TestCode) -> TestCode:
     """Each script keeps its source and its lines' numbers, and gets new code."""
     trees = [ast.parse(script.source) for script in kind.scripts]
     rewriter = _Rewriter(set(vars(builtins)) - _bound(trees) - set(kind.names.borrowed))
@@ -18,9 +18,7 @@ def instrumented(kind: Asserts | Pytest) -> Asserts | Pytest:
         file_name = marshal.loads(script.code).co_filename
         code = compile(ast.fix_missing_locations(rewriter.visit(tree)), file_name, "exec", dont_inherit=True)
         scripts.append(Script(script.source, marshal.dumps(code)))
-    if isinstance(kind, Pytest):
-        return replace(kind, file=scripts[0])
-    return replace(kind, setup=scripts[0], steps=tuple(scripts[1:]))
+    return replace(kind, scripts=tuple(scripts))
 
 
 def _bound(trees: list[ast.Module]) -> set[str]:

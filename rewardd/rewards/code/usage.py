@@ -5,10 +5,10 @@ It ignores order and scope, so a name that ever holds one of the program's thing
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from .problem import Names, Script
+from .problem import Script, TestCode
 
 _LITERALS = (ast.List, ast.Tuple, ast.Set, ast.Dict)
 _TABLE_CHARACTERS = 500  # A longer literal is a table of cases, and walking it could take longer than the tests.
@@ -31,15 +31,15 @@ class ComparedPair(NamedTuple):
 class ProgramUsage:
     """What one problem's test code does with the program."""
 
-    def __init__(self, sources: Sequence[str], prelude: Script | None, names: Names) -> None:
-        self.nodes = list(walk(ast.parse("\n".join(sources))))
+    def __init__(self, tests: TestCode, prelude: Script) -> None:
+        self.nodes = list(walk(ast.parse("\n".join(script.source for script in tests.scripts))))
         self.calls = [node for node in self.nodes if isinstance(node, ast.Call)]
         self.comparisons = [found for node in self.nodes for found in _comparisons(node)]
         self._origins = {name: name for name in ("open", "type", "isinstance", "issubclass", "hasattr", "len")}
         self._origins |= {name: name for name in ("vars", "dir", "hash", "setattr", "monkeypatch", "mocker")}
-        for node in (*ast.parse(f"{prelude.source if prelude else ''}\n{names.imports}").body, *self.nodes):
+        for node in (*ast.parse(f"{prelude.source}\n{tests.names.imports}").body, *self.nodes):
             self._origins.update(_imported(node))
-        self._origins |= {name: f"solution.{name}" for name in names.borrowed}
+        self._origins |= {name: f"solution.{name}" for name in tests.names.borrowed}
         self._derived = {name for name, origin in self._origins.items() if origin.partition(".")[0] == "solution"}
         self._derived.add("candidate")
         self._instances: dict[str, str] = {}

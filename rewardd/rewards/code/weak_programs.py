@@ -4,7 +4,7 @@ import ast
 import contextlib
 from collections.abc import Iterator
 
-from .problem import Asserts, Calls, Language, Problem, Pytest, Stdin
+from .problem import Calls, Language, Problem, Stdin, TestCode
 from .stored import PARSING_ERRORS, leniently
 
 _FUNCTIONS = """\
@@ -59,10 +59,10 @@ def _quoted(text: str) -> str:
 
 def _first_expected(problem: Problem) -> str:
     """An expression for the first test's answer."""
-    if not isinstance(kind := problem.kind, Asserts | Pytest):
+    if not isinstance(kind := problem.kind, TestCode):
         return f"json.loads({_quoted(problem.cases[0].expected)})"
     with leniently():
-        for node in ast.walk(ast.parse((kind.file if isinstance(kind, Pytest) else kind.steps[0]).source)):
+        for node in ast.walk(ast.parse(kind.scripts[0 if kind.is_pytest else 1].source)):
             match node:
                 case (
                     ast.Assert(test=ast.Compare(ops=[ast.Eq() | ast.Is()], left=left, comparators=[right]))

@@ -1,25 +1,22 @@
-"""What the grader does for every kind of test: it starts children, talks to them, and reads how they ended."""
+"""What the grader does for every kind of test: it starts children, watches them, and reads how they ended."""
 
 import contextlib
 import marshal
 import os
-import select
 import signal
-import socket
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...harness import frames, program
+from ...harness import program
 from ...jail.child import Child
 from ...jail.jail import HasDescriptor, Jail
 from ...jail.jails import Jails
 from ...jail.memory_files import MemoryFile
 from ...jail.watch import Budget, FolderFull, OutOfTime, OverLimit, Watch
 from ...kernel.processes import describe_exit
-from ...rewards.code.outcome import SHOWN_CHARACTERS, FailedCase, Verdict
+from ...rewards.code.outcome import SHOWN_CHARACTERS, FailedTest, Verdict
 from .pacing import SlicePacer
-from .scorecard import FailedTest
 
 MIB = 2**20
 OUTPUT_BYTES = 16 * MIB
@@ -87,9 +84,9 @@ class Launched:
         except OverLimit as limit:
             verdicts = {OutOfTime: Verdict.TIME_LIMIT, FolderFull: Verdict.OUTPUT_LIMIT}
             verdict = verdicts.get(type(limit), Verdict.RUNTIME_ERROR)
-            raise FailedTest(verdict, str(limit), FailedCase(stderr=self.stderr())) from None
+            raise FailedTest(verdict, str(limit), stderr=self.stderr()) from None
         except FailedTest as failure:
-            failure.case.stderr = self.stderr()
+            failure.show(stderr=self.stderr())
             raise
 
 
@@ -111,44 +108,3 @@ def launched(
             child = jail.start(entry, files, memory_mb * MIB, output_bytes, given)
         with child:
             yield Launched(child, output, errors, output_bytes, isinstance(entry, MemoryFile))
-
-
-class FrameStream:
-    """The grader's end of a stream of messages. It never blocks, so the watch goes on while it waits."""
-
-    def __init__(self, connection: socket.socket, watch: Watch) -> None:
-        self._connection, self._watch = connection, watch
-        self._buffer = bytearray()
-        connection.setblocking(False)
-
-    def send(self, message: bytes) -> None:
-        """Raises EOFError if the other end has gone."""
-        rest = memoryview(frames.framed(message))
-        while rest:
-            try:
-                rest = rest[self._connection.send(rest) :]
-            except BlockingIOError:
-                self._watch.wait_until_ready(self._connection.fileno(), select.POLLOUT)
-            except ConnectionError:
-                raise EOFError from None
-
-    def receive(self, most_bytes: int) -> bytes:
-        """Raises EOFError likewise, and OverflowError if the message is longer than it may be."""
-        size = int.from_bytes(self._take(frames.HEAD_BYTES), "little")
-        if size > most_bytes:
-            raise OverflowError
-        return self._take(size)
-
-    def _take(self, size: int) -> bytes:
-        while len(self._buffer) < size:
-            self._watch.wait_until_ready(self._connection.fileno(), select.POLLIN)
-            try:
-                piece = self._connection.recv(2**16)
-            except ConnectionError:
-                piece = b""
-            if not piece:
-                raise EOFError
-            self._buffer += piece
-        taken = bytes(self._buffer[:size])
-        del self._buffer[:size]
-        return taken

@@ -2,18 +2,21 @@
 
 A request is a file in memory, sent by descriptor so that sending never blocks. The answer replaces it in that file.
 Each request comes with a socket of its own, for its progress. Closing that socket ends the work.
+Messages are pickled. Both ends are the service's own, and no jailed process holds one of these files or sockets.
 """
 
 import msgspec
 
+from trainer_client.contract.results import Result
+
 from ...rewards.code.options import CodeOptions
-from ...rewards.code.outcome import Grading
 
 GO_ON, PAUSE = b"g", b"p"  # The server's orders. After a pause it sends the first.
+ANSWERED = b"a"  # The grader's last word, once the answer is in the request's file.
 
 
-class Prove(msgspec.Struct, tag=True):
-    """Starts a jail."""
+class Prove(msgspec.Struct):
+    """Starts a jail. The answer has each layer that it does without, and the cause."""
 
 
 class LargeColumn(msgspec.Struct):
@@ -22,15 +25,15 @@ class LargeColumn(msgspec.Struct):
     is_text: bool
 
 
-class ReadProblem(msgspec.Struct, tag=True):
-    """Reads one problem into the first file that comes with it, and finds the program in each of its completions."""
+class ReadProblem(msgspec.Struct):
+    """Reads one problem into the first file that comes with it. The answer has each completion's program or result."""
 
     options: CodeOptions
     columns: dict[str, str | LargeColumn]
     completions: list[tuple[str, str | None]]  # Each with its think block, if that was kept apart.
 
 
-class Grade(msgspec.Struct, tag=True):
+class Grade(msgspec.Struct):
     """Tests a program against the problem in the file that comes with it."""
 
     program: str
@@ -38,61 +41,18 @@ class Grade(msgspec.Struct, tag=True):
     timeout: float
 
 
-class SliceUsed(msgspec.Struct, tag=True):
-    """The request's processes have used another slice of CPU time, and the grader waits for an order."""
+class Progress(msgspec.Struct):
+    """The request's processes have used another slice of CPU time, and the grader waits for an order. Or they sleep."""
 
+    asleep: bool  # They may wake and use the rest of their slice without saying so.
     memory_bytes: int
-    reads_clock: bool  # A pause could change the verdict.
+    reads_clock: bool = False  # A pause could change the verdict.
 
 
-class FellAsleep(msgspec.Struct, tag=True):
-    """Its processes all sleep. They may wake and use the rest of their slice without saying so."""
-
-    memory_bytes: int
-
-
-class Answered(msgspec.Struct, tag=True):
-    """The answer is in the request's file."""
-
-
-class Proved(msgspec.Struct, tag=True):
-    missing: dict[str, str]
-
-
-class Programs(msgspec.Struct, tag=True):
-    found: list[str | Grading]  # A completion without a program is graded already.
-
-
-class Graded(msgspec.Struct, tag=True):
-    grading: Grading
-
-
-class BadTests(msgspec.Struct, tag=True):
-    detail: str
-    missing: bool
-    missing_package: str | None = None
-
-
-class NoJail(msgspec.Struct, tag=True):
-    detail: str
-
-
-class NoToolchain(msgspec.Struct, tag=True):
-    """The row's language needs a compiler that is not there."""
-
-    detail: str
-
-
-class Killed(msgspec.Struct, tag=True):
-    """A process was killed from outside, so the request should be made again."""
-
-    detail: str
-
-
-class Crashed(msgspec.Struct, tag=True):
-    detail: str
+class Crashed(Exception):
+    """The grader has failed by a fault of its own."""
 
 
 Request = Prove | ReadProblem | Grade
-Progress = SliceUsed | FellAsleep | Answered
-Answer = Proved | Programs | Graded | BadTests | NoJail | NoToolchain | Killed | Crashed
+# A result may answer for all of a problem's completions. An exception is Crashed, or one of `jail.errors`.
+Answer = dict[str, str] | list[str | Result] | Result | Exception

@@ -1,11 +1,10 @@
 """The grader's side of taking turns. It tells the server how a request is doing, and pauses it when told to."""
 
 import contextlib
+import pickle
 import re
 import socket
 from collections.abc import Sequence
-
-import msgspec
 
 from ...jail.child import Child
 from . import messages
@@ -28,11 +27,7 @@ class SlicePacer:
         self._left, self._free = SLICE_SECONDS, _COMPILE_SECONDS
         self._seen: dict[Child, tuple[float, int]] = {}  # Each child's CPU time so far, and its size when first seen.
         self._said_asleep = False
-        self._sources: list[str] = []
-
-    def runs(self, *sources: str) -> None:
-        """Names the code that the request runs."""
-        self._sources += sources
+        self.sources: list[str] = []  # The code that the request runs.
 
     def on_tick(self, children: Sequence[Child], asleep: bool) -> None:
         self._left -= self._new_seconds(children)
@@ -50,8 +45,7 @@ class SlicePacer:
 
     def _report(self, children: Sequence[Child], asleep: bool) -> None:
         if self._left <= 0:
-            reads_clock = any(map(_CLOCK.search, self._sources))
-            self._send(messages.SliceUsed(self._memory_bytes(), reads_clock))
+            self._send(asleep=False, reads_clock=any(map(_CLOCK.search, self.sources)))
             if self._order() == messages.PAUSE:
                 for child in children:
                     child.pause()
@@ -60,19 +54,17 @@ class SlicePacer:
                     child.resume()
             self._left, self._said_asleep = SLICE_SECONDS, False
         elif asleep and not self._said_asleep:
-            self._send(messages.FellAsleep(self._memory_bytes()))
+            self._send(asleep=True)
             self._said_asleep = True
         else:
             with contextlib.suppress(BlockingIOError):
                 self._order(socket.MSG_DONTWAIT)
 
-    def _memory_bytes(self) -> int:
-        """What a child had when it was first seen is mostly shared with its fork server."""
-        return sum(max(_size(child) - first, 0) + _LEAST_BYTES for child, (_, first) in self._seen.items())
-
-    def _send(self, progress: messages.Progress) -> None:
+    def _send(self, asleep: bool, reads_clock: bool = False) -> None:
+        # What a child had when it was first seen is mostly shared with its fork server.
+        memory_bytes = sum(max(_size(child) - first, 0) + _LEAST_BYTES for child, (_, first) in self._seen.items())
         with contextlib.suppress(ConnectionError):  # The next wait for an order finds that the server has gone.
-            self._server.send(msgspec.msgpack.encode(progress))
+            self._server.send(pickle.dumps(messages.Progress(asleep, memory_bytes, reads_clock)))
 
     def _order(self, flags: int = 0) -> bytes:
         with contextlib.suppress(ConnectionError):

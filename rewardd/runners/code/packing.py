@@ -1,21 +1,17 @@
 """Keeps a problem in a file in memory. It is read once, and then every grader takes one test at a time from there."""
 
-import dataclasses
 import marshal
 import os
+import pickle
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from ...rewards.code.problem import Case, Problem
 
 _TAIL_BYTES = 8
-
-
-class _Contents(msgspec.Struct):
-    problem: Problem  # It has no cases.
-    ends: list[int]  # Case n lies between ends[n] and ends[n + 1].
 
 
 def pack(problem: Problem, descriptor: int) -> None:
@@ -28,7 +24,7 @@ def pack(problem: Problem, descriptor: int) -> None:
         file.truncate()
         while problem.cases:
             ends.append(ends[-1] + file.write(marshal.dumps(tuple(problem.cases.pop()))))
-        file.write(msgspec.msgpack.encode(_Contents(problem, ends)))
+        file.write(pickle.dumps((problem, ends)))
         file.write(ends[-1].to_bytes(_TAIL_BYTES, "little"))
 
 
@@ -36,17 +32,19 @@ def unpack(descriptor: int) -> Problem:
     """The problem lasts as long as the descriptor is open."""
     end = os.fstat(descriptor).st_size - _TAIL_BYTES
     start = int.from_bytes(os.pread(descriptor, _TAIL_BYTES, end), "little")
-    index = msgspec.msgpack.decode(os.pread(descriptor, end - start, start), type=_Contents)
-    return dataclasses.replace(index.problem, cases=_Cases(descriptor, index.ends))
+    index: tuple[Problem, list[int]] = pickle.loads(os.pread(descriptor, end - start, start))
+    problem, ends = index
+    return replace(problem, cases=_Cases(descriptor, ends))
 
 
+@dataclass(frozen=True)
 class _Cases(Sequence[Case]):
-    def __init__(self, descriptor: int, ends: list[int]) -> None:
-        self._descriptor, self._ends = descriptor, ends
+    descriptor: int
+    ends: list[int]  # Case n lies between ends[n] and ends[n + 1].
 
     def __len__(self) -> int:
-        return len(self._ends) - 1
+        return len(self.ends) - 1
 
     def __getitem__(self, number: Any) -> Any:
-        start, end = self._ends[number], self._ends[number + 1]
-        return Case(*marshal.loads(os.pread(self._descriptor, end - start, start)))
+        start, end = self.ends[number], self.ends[number + 1]
+        return Case(*marshal.loads(os.pread(self.descriptor, end - start, start)))

@@ -6,17 +6,16 @@ import asyncio
 import contextlib
 import logging
 import os
+import pickle
 import signal
 import socket
 import sys
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import BinaryIO
-
-import msgspec
+from collections.abc import Iterator, Sequence
 
 from trainer_client.contract.batches import anonymous_file
 from trainer_client.contract.errors import SpecError
 
+from ...jail.errors import Disturbed
 from ...jail.scratch import remove_abandoned
 from ...kernel.processes import describe_exit
 from . import messages
@@ -35,8 +34,6 @@ import importlib.util
 sys.modules["trainer_client"] = importlib.util.module_from_spec(importlib.util.find_spec("trainer_client"))
 from {__package__}.serving import main
 main(packages)"""
-_decode_progress = msgspec.msgpack.Decoder(messages.Progress).decode
-_decode_answer = msgspec.msgpack.Decoder(messages.Answer).decode
 
 
 class Parking:
@@ -62,7 +59,6 @@ class Graders:
         self.programs, self.problems = Parking(), Parking()
         self._packages = ",".join(packages)
         self._processes: list[_GraderProcess] = []
-        self._ending: set[asyncio.Task[int]] = set()
         self._proved = False
         self._proving = asyncio.Lock()
 
@@ -75,72 +71,59 @@ class Graders:
                 raise SpecError("code needs Linux to confine programs. Run the service there, or in a virtual machine.")
             for _ in range(_PROOF_ATTEMPTS):
                 with self.assigned(messages.Prove(), ()) as task:
-                    if not isinstance(answer := await task.progress(), messages.Killed):
+                    if not isinstance(answer := await task.progress(), Disturbed):
                         break
-            match answer:
-                case messages.Proved(missing):
-                    self._proved = True
-                    for layer, cause in missing.items():
-                        log.info("The jail for code has passed its proof without %s: %s.", layer, cause)
-                case messages.NoJail(detail) | messages.Killed(detail) | messages.Crashed(detail):
-                    await self.close()
-                    raise SpecError(f"code will not run programs unconfined, and {detail}")
+            if not isinstance(answer, dict):
+                await self.close()
+                raise SpecError(f"code will not run programs unconfined, and {answer}")
+            self._proved = True
+            for layer, cause in answer.items():
+                log.info("The jail for code has passed its proof without %s: %s.", layer, cause)
 
     @contextlib.contextmanager
     def assigned(self, request: messages.Request, descriptors: Sequence[int]) -> Iterator[GraderTask]:
         """Gives the request to a process that has only parked ones. Leaving the block ends the work."""
-        process = next((each for each in self._processes if not each.busy), None)
+        self._processes = [each for each in self._processes if not (each.ending and each.ending.done())]
+        process = next((each for each in self._processes if each.is_free), None)
         if process is None:
             self._processes.append(process := _GraderProcess(self._packages))
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with ours, theirs, open(anonymous_file("request"), "r+b") as file:
-            file.write(msgspec.msgpack.encode(request))
+            pickle.dump(request, file)
             file.flush()
             with contextlib.suppress(ConnectionError):  # The task finds that the process has died.
                 socket.send_fds(process.socket, [b"?"], [theirs.fileno(), file.fileno(), *descriptors])
             theirs.close()
-            process.tasks.add(task := GraderTask(ours, file, lambda: self._end(process)))
+            process.tasks.add(task := GraderTask(ours, file.fileno(), process))
             try:
                 yield task
             finally:
                 process.tasks.remove(task)
 
     async def close(self) -> None:
-        for process in list(self._processes):
-            self._end(process)
-        await asyncio.gather(*self._ending)
-
-    def _end(self, process: _GraderProcess) -> asyncio.Task[int]:
-        if process.ending is None:
-            self._processes.remove(process)
-            process.ending = asyncio.create_task(process.end())
-            self._ending.add(process.ending)
-            process.ending.add_done_callback(self._ending.discard)
-        return process.ending
+        await asyncio.gather(*(process.end() for process in self._processes))
 
 
 class GraderTask:
     """One request in a grader's process."""
 
-    def __init__(self, connection: socket.socket, file: BinaryIO, end_process: Callable[[], Awaitable[int]]) -> None:
-        self._connection, self._file, self._end_process = connection, file, end_process
+    def __init__(self, connection: socket.socket, file: int, process: _GraderProcess) -> None:
+        self._connection, self._file, self._process = connection, file, process
         self.has_worker = True
         connection.setblocking(False)
 
-    async def progress(self) -> messages.SliceUsed | messages.FellAsleep | messages.Answer:
+    async def progress(self) -> messages.Progress | messages.Answer:
         message = b""
         with contextlib.suppress(ConnectionError):
             message = await asyncio.get_running_loop().sock_recv(self._connection, 256)
         if not message:
-            code = await asyncio.shield(self._end_process())
-            kind = messages.Crashed if code >= 0 or code in _OWN_DEATHS else messages.Killed
+            code = await asyncio.shield(self._process.end())
+            kind = messages.Crashed if code >= 0 or code in _OWN_DEATHS else Disturbed
             return kind(f"the grader's process {describe_exit(code)}. See the service's log.")
-        progress: messages.Progress = _decode_progress(message)
-        if not isinstance(progress, messages.Answered):
-            return progress
-        self._file.seek(0)
-        answer: messages.Answer = _decode_answer(self._file.read())
-        return answer
+        if message == messages.ANSWERED:
+            message = os.pread(self._file, os.fstat(self._file).st_size, 0)
+        said: messages.Progress | messages.Answer = pickle.loads(message)
+        return said
 
     def order(self, order: bytes) -> None:
         with contextlib.suppress(ConnectionError):  # `progress` reports it.
@@ -168,11 +151,16 @@ class _GraderProcess:
         self.socket.setblocking(False)
 
     @property
-    def busy(self) -> bool:
-        return any(task.has_worker for task in self.tasks)
+    def is_free(self) -> bool:
+        return not (self.ending or any(task.has_worker for task in self.tasks))
 
-    async def end(self) -> int:
-        """Returns the exit code. The leader has not been reaped, so its group's id cannot have been reused."""
+    def end(self) -> asyncio.Task[int]:
+        """The task gives the exit code."""
+        self.ending = self.ending or asyncio.create_task(self._kill())
+        return self.ending
+
+    async def _kill(self) -> int:
+        """The leader has not been reaped, so its group's id cannot have been reused."""
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self._pid, signal.SIGKILL)
         self.socket.close()

@@ -7,10 +7,10 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from trainer_client.contract.batches import NULL, Batch, LargeValue, Value, anonymous_file
-from trainer_client.contract.results import MISSING, OUT_OF_TIME, UNUSABLE, Result, Status
+from trainer_client.contract.results import OUT_OF_TIME, Result, Status
 
+from ...jail.errors import JailUnavailable, NoCompiler
 from ...rewards.code.options import CodeOptions
-from ...rewards.code.outcome import MISSING_PACKAGE, Grading
 from ..call import Broken, Call, all_of
 from ..seam import clip
 from . import messages
@@ -18,6 +18,8 @@ from .processes import Graders
 from .turns import Errand
 
 _LEAST_PROBLEM_BYTES = 2**19  # A parked problem also holds a descriptor.
+# A program that is still running at the call's deadline gets the floor, so a hang cannot earn None.
+_UNFINISHED = Result(None, Status.TIMEOUT, detail=f"{OUT_OF_TIME} before the program had finished", reason=OUT_OF_TIME)
 
 
 @dataclass(frozen=True)
@@ -72,13 +74,11 @@ class CodeRunner:
         errand = Errand(self.graders, call)
         answer = await errand.ask(request, [packed, *large])
         programs = defaultdict(list)
-        for number, place in enumerate(places):
-            if not isinstance(answer, messages.Programs):
-                results[place] = _trouble(answer, errand.seconds)
-            elif isinstance(found := answer.found[number], Grading):
-                results[place] = self._result(found, "", errand.seconds / len(places))
-            else:
+        for place, found in zip(places, answer if isinstance(answer, list) else [answer] * len(places), strict=True):
+            if isinstance(found, str):
                 programs[found].append(place)
+            else:
+                results[place] = _result(found, "", errand.seconds / len(places))
         return programs
 
     async def _grade_all(
@@ -93,55 +93,37 @@ class CodeRunner:
         untried = set(programs)
 
         def tried(program: str) -> None:
-            untried.remove(program)
-            size = max(os.fstat(packed).st_size, _LEAST_PROBLEM_BYTES)
-            if not untried and self.graders.problems.admit(room, size, call.workers.count):
-                room.close()
+            if untried == {program}:
+                size = max(os.fstat(packed).st_size, _LEAST_PROBLEM_BYTES)
+                if self.graders.problems.admit(room, size, call.workers.count):
+                    room.close()
+            untried.discard(program)
 
         async def grade(program: str, places: list[int]) -> None:
-            errand, result = Errand(self.graders, call, lambda: tried(program)), None
+            errand = Errand(self.graders, call, lambda: tried(program))
+            answer: messages.Answer = _UNFINISHED
             try:
                 answer = await errand.ask(messages.Grade(program, self.options, self.timeout), [packed])
-                if isinstance(answer, messages.Graded):
-                    result = self._result(answer.grading, program, errand.seconds)
-                else:
-                    result = _trouble(answer, errand.seconds)
             finally:
-                # A program that is still running at the call's deadline gets the floor, so a hang cannot earn None.
                 for place in places if errand.started else ():
-                    results[place] = result or _unfinished(program, errand.seconds)
+                    results[place] = _result(answer, program, errand.seconds)
 
         try:
             await all_of(grade(*pair) for pair in programs.items())
         finally:
             self.graders.problems.leave(room)
 
-    def _result(self, grading: Grading, program: str, seconds: float) -> Result:
-        result = grading.result(share=self.options.credit == "share")
-        reward = self.options.scaled(result.reward or 0.0)
-        return replace(result, reward=reward, answer=clip(program.strip()), detail=clip(result.detail), seconds=seconds)
-
 
 def _text(text: str) -> str:
-    """MessagePack refuses lone surrogates."""
+    """A lone surrogate can be neither compiled nor written to a file."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def _unfinished(program: str, seconds: float) -> Result:
-    detail = f"{OUT_OF_TIME} before the program had finished"
-    return Result(None, Status.TIMEOUT, clip(program.strip()), detail, seconds, reason=OUT_OF_TIME)
-
-
-def _trouble(answer: messages.Answer, seconds: float) -> Result:
-    match answer:
-        case messages.BadTests(detail, missing, package):
-            extras = {MISSING_PACKAGE: package} if package else {}
-            reason = MISSING if missing else UNUSABLE
-            return Result(None, Status.BAD_INPUT, detail=clip(detail), extras=extras, reason=reason)
-        case messages.Killed(detail) | messages.Crashed(detail):
-            return Result(None, Status.CRASH, detail=clip(detail), seconds=seconds, reason="its grader crashed")
-        case messages.NoJail(detail):
-            raise Broken(f"code can no longer confine programs: {detail}")
-        case messages.NoToolchain(detail):
-            raise Broken(f"code cannot run this row: {detail}")
-    raise AssertionError(answer)
+def _result(answer: messages.Answer, program: str, seconds: float) -> Result:
+    if isinstance(answer, JailUnavailable):
+        raise Broken(f"code can no longer confine programs: {answer}")
+    if isinstance(answer, NoCompiler):
+        raise Broken(f"code cannot run this row: {answer}")
+    if not isinstance(answer, Result):
+        answer = Result(None, Status.CRASH, detail=str(answer), reason="its grader crashed")
+    return replace(answer, answer=clip(program.strip()), detail=clip(answer.detail), seconds=seconds)

@@ -6,6 +6,7 @@ All but one of those threads are usually parked, or watching a program that slee
 import contextlib
 import json
 import os
+import pickle
 import resource
 import socket
 import sys
@@ -14,7 +15,7 @@ import traceback
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-import msgspec
+from trainer_client.contract.results import MISSING, UNUSABLE, Result, Status
 
 from ...jail.errors import Disturbed, JailUnavailable, NoCompiler
 from ...jail.jails import Jails
@@ -22,21 +23,23 @@ from ...kernel.libc import die_with_parent
 from ...rewards.code import streams
 from ...rewards.code.datasets import read_problem
 from ...rewards.code.fences import program_in
-from ...rewards.code.outcome import Grading, Verdict
-from ...rewards.code.packages import LacksPackage
+from ...rewards.code.outcome import MISSING_PACKAGE, Verdict, result_of
+from ...rewards.code.packages import LacksPackage, package_in_failure
+from ...rewards.code.problem import Calls, Problem, Stdin
 from ...rewards.code.stored import leniently
 from ...rewards.definition import Missing, Unusable
 from ...rewards.reading import NoAnswer
 from . import messages, packing, preflight
+from .call_tests import run_call_tests
 from .children import Bench
-from .grader import grade
 from .pacing import Abandoned, SlicePacer
+from .scorecard import ProgramLimits
+from .script_tests import run_script_tests
+from .stdin_tests import run_stdin_tests
 
 _MOST_DESCRIPTORS = 64
 _ADDRESS_BYTES = 12 * 2**30  # Tests that need more than this to be parsed are refused, and do not exhaust the node.
 _STACK_BYTES = 8 * 2**20
-_decode = msgspec.msgpack.Decoder(messages.Request).decode
-_ANSWERED = msgspec.msgpack.encode(messages.Answered())
 
 
 def main(packages: str) -> None:
@@ -58,34 +61,31 @@ def _serve(jails: Jails, descriptors: list[int]) -> None:
         try:
             with open(descriptors[1], "r+b") as file:
                 file.seek(0)
-                answer = _answer(Bench(jails, SlicePacer(server)), _decode(file.read()), descriptors[2:])
+                answer = _answer(Bench(jails, SlicePacer(server)), pickle.load(file), descriptors[2:])
                 file.seek(0)
                 file.truncate()
-                file.write(msgspec.msgpack.encode(answer))
+                pickle.dump(answer, file)
         finally:
             for descriptor in descriptors[2:]:
                 os.close(descriptor)
-        server.send(_ANSWERED)
+        server.send(messages.ANSWERED)
 
 
 def _answer(bench: Bench, request: messages.Request, descriptors: list[int]) -> messages.Answer:
     try:
         match request:
             case messages.Prove():
-                return messages.Proved(bench.jail(["stdin"], "").prove())
+                return bench.jail(["stdin"], "").prove()
             case messages.ReadProblem():
                 return _read(bench, request, descriptors[0], iter(descriptors[1:]))
-            case messages.Grade(program, options, timeout):
-                return messages.Graded(grade(bench, program, packing.unpack(descriptors[0]), options, timeout))
+            case messages.Grade():
+                return _grade(bench, request, packing.unpack(descriptors[0]))
     except Unusable as error:
-        package = error.package if isinstance(error, LacksPackage) else None
-        return messages.BadTests(str(error).encode(errors="replace").decode(), isinstance(error, Missing), package)
-    except JailUnavailable as error:
-        return messages.NoJail(str(error))
-    except NoCompiler as error:
-        return messages.NoToolchain(str(error))
-    except Disturbed as error:
-        return messages.Killed(str(error))
+        extras = {MISSING_PACKAGE: error.package} if isinstance(error, LacksPackage) else {}
+        reason = MISSING if isinstance(error, Missing) else UNUSABLE
+        return Result(None, Status.BAD_INPUT, detail=str(error), extras=extras, reason=reason)
+    except (JailUnavailable, NoCompiler, Disturbed) as error:
+        return error.with_traceback(None)
     except Abandoned:
         raise
     except Exception as error:
@@ -93,41 +93,50 @@ def _answer(bench: Bench, request: messages.Request, descriptors: list[int]) -> 
         return messages.Crashed(f"the grader raised {error!a}")
 
 
-def _read(bench: Bench, request: messages.ReadProblem, packed: int, large: Iterator[int]) -> messages.Programs:
+def _read(bench: Bench, request: messages.ReadProblem, packed: int, large: Iterator[int]) -> list[str | Result]:
     try:
-        row = {
-            name: _small_value(name, value)
-            if isinstance(value, str)
-            else _large_value(name, next(large), value.is_text)
-            for name, value in request.columns.items()
-        }
+        row = {name: _column(name, value, large) for name, value in request.columns.items()}
         problem, prompt = read_problem(row, request.options.language), row.get("prompt")
     except MemoryError:
         raise Unusable("the tests take too much memory to read. Keep fewer, or store them as JSON.") from None
     del row
     problem = preflight.proved(bench, problem, request.options.mode == "together")
-    found: list[str | Grading] = []
+    found: list[str | Result] = []
     for completion, reasoning in request.completions:
         try:
             found.append(program_in(request.options.reply(completion, reasoning, prompt), problem, prompt))
         except NoAnswer as error:
-            found.append(Grading(Verdict.NO_CODE, 0, problem.total, str(error)))
+            found.append(result_of(request.options, Verdict.NO_CODE, str(error), 0, problem.total))
     packing.pack(problem, packed)
-    return messages.Programs(found)
+    return found
 
 
-def _small_value(name: str, text: str | bytes) -> object:
+def _column(name: str, value: str | messages.LargeColumn, large: Iterator[int]) -> object:
+    if isinstance(value, messages.LargeColumn):
+        size, step = os.fstat(descriptor := next(large)).st_size, streams.PIECE_BYTES
+        with contextlib.suppress(streams.Irregular):
+            return streams.parse(os.pread(descriptor, step, at) for at in range(0, size, step))
+        text = os.pread(descriptor, size, 0).decode(errors="replace")
+        return text if value.is_text else _column(name, text, large)
     try:
-        return json.loads(text)
+        return json.loads(value)
     except (ValueError, RecursionError) as error:
         raise Unusable(f"{name} is not JSON ({error}).") from None
 
 
-def _large_value(name: str, descriptor: int, is_text: bool) -> object:
-    size = os.fstat(descriptor).st_size
-    with contextlib.suppress(streams.Irregular):
-        return streams.parse(
-            os.pread(descriptor, streams.PIECE_BYTES, at) for at in range(0, size, streams.PIECE_BYTES)
-        )
-    text = os.pread(descriptor, size, 0).decode(errors="replace")
-    return text if is_text else _small_value(name, text)
+def _grade(bench: Bench, request: messages.Grade, problem: Problem) -> Result:
+    source, options = request.program, request.options
+    limits = ProgramLimits.of(options, request.timeout, problem, source)
+    bench.pacer.sources.append(source)
+    match problem.kind:
+        case Calls() as calls:
+            card = run_call_tests(bench, source, problem, calls, limits)
+        case Stdin() as stdin:
+            card = run_stdin_tests(bench, source, problem, stdin, limits)
+        case code:
+            bench.pacer.sources += (script.source for script in code.scripts)
+            card = run_script_tests(bench, source, problem, code, limits, options.mode == "together")
+    assert card.verdict is not Verdict.ACCEPTED or card.passed == card.total > 0
+    detail = card.detail[:400]
+    lacking = {MISSING_PACKAGE: name} if (name := package_in_failure(detail, bench.jails.importable)) else {}
+    return result_of(options, card.verdict, detail, card.passed, card.total, **card.shown, **lacking)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 from trainer_client.process import clock
 
+from ...jail.errors import Disturbed, JailUnavailable
 from ..call import Call
 from ..workers import WorkerTurn
 from . import messages
@@ -25,7 +26,7 @@ class Errand:
 
     def __init__(self, graders: Graders, call: Call, after_first_turn: Callable[[], None] = lambda: None) -> None:
         self._graders, self._call = graders, call
-        self._after_first_turn: Callable[[], None] | None = after_first_turn
+        self._after_first_turn = after_first_turn  # It is called after later turns too.
         self._dropped = False
         self.started = False
         self.seconds = 0.0  # The time that it ran or slept.
@@ -40,14 +41,11 @@ class Errand:
                         answer = await self._follow(task, turn)
                     finally:
                         self._graders.programs.leave(self)
-            match answer:
-                case messages.Killed() | messages.NoJail():  # A jail that passed its proof met a passing trouble.
-                    pass
-                case messages.Crashed() if not attempt or not task.has_worker:  # A neighbour may have caused it.
-                    pass
-                case _:
-                    break
-        self._end_first_turn()
+            # A jail that has passed its proof can meet a passing trouble, and a crash may be a neighbour's doing.
+            blameless = isinstance(answer, messages.Crashed) and not (attempt and task.has_worker)
+            if not (blameless or isinstance(answer, Disturbed | JailUnavailable)):
+                break
+        self._after_first_turn()
         return answer
 
     async def _follow(self, task: GraderTask, turn: WorkerTurn) -> messages.Answer:
@@ -56,10 +54,10 @@ class Errand:
             began = clock.now()
             progress = await task.progress()
             self.seconds += clock.now() - began
-            if not isinstance(progress, messages.SliceUsed | messages.FellAsleep):
+            if not isinstance(progress, messages.Progress):
                 return progress
-            self._end_first_turn()
-            if isinstance(progress, messages.FellAsleep):
+            self._after_first_turn()
+            if progress.asleep:
                 if self._park(progress.memory_bytes, turn):
                     task.has_worker = False
                     turn.release()
@@ -88,11 +86,6 @@ class Errand:
     def _park(self, memory_bytes: int, turn: WorkerTurn) -> bool:
         return self._graders.programs.admit(self, memory_bytes, turn.workers.count)
 
-    def _drop(self) -> messages.Killed:
+    def _drop(self) -> Disturbed:
         self._dropped = True
-        return messages.Killed("the program made way for others")
-
-    def _end_first_turn(self) -> None:
-        after, self._after_first_turn = self._after_first_turn, None
-        if after:
-            after()
+        return Disturbed("the program made way for others")

@@ -7,17 +7,13 @@ import types
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rewardd.harness.apart import stubs
 from rewardd.harness.apart.crossing import Crossing, Malformed
-from rewardd.harness.apart.link import Link
-from rewardd.harness.apart.stubs import Stubs
 
 
 def crossing():
     """It is the tests' end, which is the one that meets hostile messages."""
-    stubs = object.__new__(Stubs)
-    stubs.tests = types.SimpleNamespace(module_name="tests", namespace={})
-    stubs._sent_classes, stubs._built = {}, {}
-    return Crossing(Link(-1, stubs))
+    return Crossing(stubs.TestsEnd(types.SimpleNamespace(module_name="tests", namespace={})))
 
 
 HASHABLE = st.recursive(
