@@ -69,13 +69,12 @@ def require_apart(usage: ProgramUsage, names: Names) -> None:
 
 
 def needs_dry_run(usage: ProgramUsage) -> bool:
-    origins = (usage.origin(node) for node in usage.nodes if isinstance(node, ast.Name | ast.Attribute))
-    modules = {origin.partition(".")[0] for origin in origins if origin and "." in origin}
+    modules = {origin.partition(".")[0] for origin in usage.mentioned if "." in origin}
     return bool(modules - _PLAIN_MODULES) or any(isinstance(node, ast.ClassDef) and node.bases for node in usage.nodes)
 
 
 def _library_signs(usage: ProgramUsage) -> Iterator[str]:
-    for origin in sorted({origin for node in usage.nodes if (origin := usage.origin(node))}):
+    for origin in usage.mentioned:
         yield from (cause for pattern, cause in _LIBRARY_SIGNS.items() if re.fullmatch(pattern, origin))
     for node in usage.nodes:
         match node:

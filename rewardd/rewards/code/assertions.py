@@ -4,14 +4,14 @@ import ast
 import re
 from collections.abc import Iterable
 
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+Defining = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 _FAILING_CALL = re.compile(r"assert\w*|raises|fail|exit|quit")
 
 
 def asserting_names(trees: Iterable[ast.Module]) -> set[str]:
     """The functions and classes that assert something, themselves or through each other."""
-    definitions = [node for tree in trees for node in tree.body if isinstance(node, DEFINITIONS)]
+    definitions = [node for tree in trees for node in tree.body if isinstance(node, Defining)]
     names: set[str] = set()
     while more := {node.name for node in definitions if node.name not in names and _asserts(node, names)}:
         names |= more
@@ -20,7 +20,7 @@ def asserting_names(trees: Iterable[ast.Module]) -> set[str]:
 
 def can_fail(tree: ast.Module, asserting: set[str]) -> bool:
     """An assert in a function that is only defined never runs."""
-    return any(_asserts(node, asserting) for node in tree.body if not isinstance(node, DEFINITIONS))
+    return any(_asserts(node, asserting) for node in tree.body if not isinstance(node, Defining))
 
 
 def _asserts(holder: ast.AST, asserting: set[str]) -> bool:

@@ -1,15 +1,17 @@
 """Chooses the program in a reply. That is decided from the text alone, and never by running the candidates."""
 
 import ast
+import contextlib
 import re
 import textwrap
-import warnings
 from collections.abc import Iterator
 
 from ..reading import NoAnswer, visible
 from ..reading.literals import blanked, left_open
 from ..reply import Reply
+from .assertions import Defining
 from .problem import Language, Problem
+from .stored import PARSING_ERRORS, leniently
 
 _MOST_WEIGHED = 20  # of a reply's last fences
 _STARTS_CODE = re.compile(r"^(?:from \S+ import |import |def |async def |class |@)", re.MULTILINE)
@@ -19,7 +21,6 @@ _CPP_SIGNS = (
     r"\b(?:cin|\w*scanf|getchar\w*|f?gets|f?read|ifstream|stdin)\b",
     r";|#include",
 )
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 def program_in(reply: Reply, problem: Problem, prompt: object = None) -> str:
@@ -66,7 +67,7 @@ def _continued(prompt: str, text: str) -> Iterator[str]:
         if text.startswith("  ") and not head.endswith("\n") and head.rstrip(" ").endswith(('"""', ":")):
             head += "\n"
         if tree := _parsed(head + text):
-            if any(isinstance(node, _Definition) and _spans(node, head) for node in tree.body):
+            if any(isinstance(node, Defining) and _spans(node, head) for node in tree.body):
                 yield head + text
             return
 
@@ -91,19 +92,16 @@ def _likeness(program: str, problem: Problem) -> tuple[bool, ...]:
         return False, is_meant or "input(" in program or "stdin" in program, False
     nodes = list(ast.walk(tree))
     if problem.wanted:
-        defined = {node.name for node in nodes if isinstance(node, _Definition)}
+        defined = {node.name for node in nodes if isinstance(node, Defining)}
         defined |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         signs = [name in defined for name in problem.wanted]
     else:
         used = (node for node in nodes if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load))
         signs = [any((node.id if isinstance(node, ast.Name) else node.attr) in _READS_INPUT for node in used)]
-    return all(signs), any(signs), any(isinstance(node, ast.Call | ast.ImportFrom | _Definition) for node in nodes)
+    return all(signs), any(signs), any(isinstance(node, ast.Call | ast.ImportFrom | Defining) for node in nodes)
 
 
 def _parsed(program: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(program)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):  # The parser's own stack is small.
-        return None
+    with contextlib.suppress(*PARSING_ERRORS), leniently():
+        return ast.parse(program)
+    return None

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ..definition import Unusable
-from .assertions import DEFINITIONS, asserting_names, can_fail, mentioned_names
+from .assertions import Defining, asserting_names, can_fail, mentioned_names
 from .names import resolve_names
 from .problem import NO_SCRIPT, NoTests, Script, TestCode
 from .pytests import pytest_functions, require_fixtures
@@ -56,16 +56,16 @@ def prelude_in_prompt(prompt: object) -> Script:
 def read_list(tests: Sequence[object], entry_point: object, setup: str, prelude: Script) -> TestCode:
     """Each entry is a test. One that only defines its test gets the call that it lacks."""
     entries = [parsed(test, f"test {number}") for number, test in enumerate(tests, 1)]
-    mentioned, sources = mentioned_names(tree for _, tree in entries), []
-    for script, tree in entries:
+    mentioned, completed = mentioned_names(tree for _, tree in entries), []
+    for number, (script, tree) in enumerate(entries, 1):
         uncalled = [test for test in pytest_functions(tree) if test.name not in mentioned]
         if any(test.args.args or test.decorator_list or isinstance(test, ast.AsyncFunctionDef) for test in uncalled):
             return read_file("\n".join(script.source for script, _ in entries), entry_point, setup, prelude)
         calls = [f"{test.name}()" for test in uncalled]
         if entry_point and "check" in _defined(tree) - mentioned:
             calls.append(f"check({entry_point})")
-        sources.append("\n".join([script.source, *calls]))
-    return _read_asserts(sources, setup, prelude)
+        completed.append(parsed("\n".join([script.source, *calls]), f"test {number}") if calls else (script, tree))
+    return _read_asserts(completed, setup, prelude)
 
 
 def read_file(source: object, entry_point: object, setup: str, prelude: Script) -> TestCode:
@@ -76,16 +76,15 @@ def read_file(source: object, entry_point: object, setup: str, prelude: Script) 
     # A function that takes arguments and is called by the file itself is a helper, whatever its name.
     mentioned = mentioned_names([tree])
     if not (tests := [test for test in pytest_functions(tree) if not (test.name in mentioned and test.args.args)]):
-        return replace(_read_asserts([script.source], setup, prelude), timed_by_call=True)
+        return replace(_read_asserts([(script, tree)], setup, prelude), timed_by_call=True)
     if setup:
         script, tree = parsed(f"{setup}\n{script.source}", "the tests")
     require_fixtures(tree, script.source)
     return TestCode(resolve_names(script, tree, prelude), (script,), len(tests), is_pytest=True)
 
 
-def _read_asserts(sources: Sequence[str], setup: str, prelude: Script) -> TestCode:
+def _read_asserts(entries: Sequence[tuple[Script, ast.Module]], setup: str, prelude: Script) -> TestCode:
     """An entry that cannot fail joins the next, or else the last, so that it earns no share."""
-    entries = [parsed(source, f"test {number}") for number, source in enumerate(sources, 1)]
     setup_script, setup_tree = parsed(setup, "the set-up")
     trees = [ast.parse(prelude.source), setup_tree, *(tree for _, tree in entries)]
     asserting, steps, waiting = asserting_names(trees), list[str](), ""
@@ -122,4 +121,4 @@ def _read_check(script: Script, tree: ast.Module, entry_point: object, setup: st
 
 
 def _defined(tree: ast.Module) -> set[str]:
-    return {node.name for node in tree.body if isinstance(node, DEFINITIONS)}
+    return {node.name for node in tree.body if isinstance(node, Defining)}

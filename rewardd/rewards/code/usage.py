@@ -40,6 +40,7 @@ class ProgramUsage:
         for node in (*ast.parse(f"{prelude.source}\n{tests.names.imports}").body, *self.nodes):
             self._origins.update(_imported(node))
         self._origins |= {name: f"solution.{name}" for name in tests.names.borrowed}
+        self.mentioned = sorted(set(filter(None, map(self.origin, self.nodes))))  # The origin of each name in use.
         self._derived = {name for name, origin in self._origins.items() if origin.partition(".")[0] == "solution"}
         self._derived.add("candidate")
         self._instances: dict[str, str] = {}

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from trainer_client.contract.limits import MIB
+
 from ...harness import program
 from ...jail.child import Child
 from ...jail.jail import HasDescriptor, Jail
@@ -18,7 +20,6 @@ from ...kernel.processes import describe_exit
 from ...rewards.code.outcome import SHOWN_CHARACTERS, FailedTest, Verdict
 from .pacing import SlicePacer
 
-MIB = 2**20
 OUTPUT_BYTES = 16 * MIB
 
 
@@ -39,9 +40,7 @@ class Bench:
         return Watch(cpu, sleep, self.pacer.on_tick)
 
     def wait_for_end(self, child: Child, cpu: Budget, sleep: Budget) -> None:
-        watch = self.watch({child: cpu}, sleep)
-        watch.wait_for_end(child)
-        watch.end_step()
+        self.watch({child: cpu}, sleep).finish(child)
         self.pacer.on_tick([child], False)  # Many tests that each end before their first tick make a long program too.
 
 

@@ -7,6 +7,8 @@ import secrets
 import socket
 from collections.abc import Iterator, Sequence
 
+from trainer_client.contract.limits import MIB
+
 from ...harness import asserts, frames
 from ...harness.apart import host
 from ...harness.apart.stubs import Stubs
@@ -18,7 +20,7 @@ from ...jail.watch import Watch
 from ...rewards.code.outcome import FailedTest, Verdict
 from ...rewards.code.problem import NeedsOneProcess, Problem, TestCode
 from ...rewards.definition import Unusable
-from .children import MIB, Bench, Launched, launched
+from .children import Bench, Launched, launched
 from .scorecard import ProgramLimits, Scorecard
 
 # A ghost may keep tests busy for ever, and what they do first is what a dry run looks for.
@@ -145,7 +147,7 @@ class _Attempt:
             return None if report == [Report.PASSED] else self._failure(report, program, watch)
 
         def require_hidden_failure() -> None:
-            self.in_hidden_test = self._tester is Together
+            self.in_hidden_test = self._tester.has_hidden_tests
             if self.in_hidden_test and not next_test():
                 raise FailedTest(Verdict.WRONG_ANSWER, "the program made a hidden test pass that must fail")
             self.in_hidden_test = False
