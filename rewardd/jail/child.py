@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
-import resource
 import signal
 import socket
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ..kernel.processes import field_of, read_numbers
+from ..kernel.processes import field_of, resident_bytes
 from .errors import Disturbed
 from .scratch import ScratchFolder
 
@@ -53,10 +52,7 @@ class Child:
 
     def resident_bytes(self) -> int:
         """It includes what the child shares with its fork server."""
-        try:
-            return read_numbers(f"/proc/{self.pid}/statm")[1] * resource.getpagesize()
-        except (OSError, IndexError):
-            return 0
+        return resident_bytes(self.pid)
 
     def held_bytes(self) -> int:
         """What ending it would free: its own pages, and its files as they were last counted."""

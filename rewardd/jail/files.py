@@ -6,14 +6,13 @@ import contextlib
 import ctypes
 import functools
 import os
-import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..kernel import landlock
+from ..kernel import landlock, mounts
 from .packages import Packages
 
 # These are Landlock's rights. Starting a native program executes the dynamic linker, and seccomp rules on the start.
@@ -54,12 +53,8 @@ class View:
 
     def inner_mounts(self) -> list[str]:
         """The mounts below shown folders, by their paths in the jail. Each must be made read-only by itself."""
-        lines = Path("/proc/self/mountinfo").read_bytes().splitlines()
-        points = [os.fsdecode(re.sub(rb"\\(\d{3})", lambda m: bytes([int(m[1], 8)]), n.split()[4])) for n in lines]
-        real = {path: os.path.realpath(path) for path in self.shown}
-        return [
-            path + point[len(top) :] for path, top in real.items() for point in points if point.startswith(top + "/")
-        ]
+        real, points = {path: os.path.realpath(path) for path in self.shown}, mounts.mount_points()
+        return [path + at[len(top) :] for path, top in real.items() for at in points if at.startswith(top + "/")]
 
     def fork_server_rules(self, folder: str) -> dict[str, int]:
         """Landlock's rights by path. The one on the folder above is for clearing up, and children lose it."""

@@ -6,8 +6,9 @@ import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
-from trainer_client.sidecar.places import runtime_folder
+from trainer_client.sidecar.places import is_in_place, runtime_folder
 
 from .errors import CompileError
 
@@ -21,20 +22,19 @@ class HeaderCache:
         compiler = os.stat(command[0])
         key = hashlib.sha256(repr((command, compiler.st_size, compiler.st_mtime_ns)).encode()).hexdigest()[:16]
         self._header, self._name = header, f"header-{key}"
-        self._inode: tuple[int, int] | None = None
+        self._marker: IO[bytes] | None = None  # The folder's lock file. A folder that replaces it has another.
         self._given_up = False
 
     def renew(self) -> bool:
         """Makes sure that `folder` exists, and says whether it is another than before."""
-        with contextlib.suppress(OSError):
-            if self._inode and self._inode == _identity(self.folder):
-                return False
+        if self._marker and is_in_place(self._marker, self.folder / "lock"):
+            return False
         try:
             cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rewardd")
             self.folder = self._make(cache.resolve())
         except (OSError, RuntimeError):
             self.folder = self._make(runtime_folder().resolve())
-        self._inode, self._given_up = _identity(self.folder), False
+        self._given_up = False
         return True
 
     def ensure(self, precompile: Callable[[], bytes]) -> None:
@@ -69,11 +69,5 @@ class HeaderCache:
         # The compiler has no capabilities, so root cannot use a cache in another user's closed home.
         if any(above.stat().st_uid != os.getuid() and not above.stat().st_mode & 0o001 for above in parent.parents):
             raise PermissionError(f"{parent} is out of the compiler's reach")
-        os.close(os.open(folder / "lock", os.O_CREAT | os.O_RDWR, 0o600))
+        self._marker = os.fdopen(os.open(folder / "lock", os.O_CREAT | os.O_RDWR, 0o600), "rb")
         return folder
-
-
-def _identity(folder: Path) -> tuple[int, int]:
-    """A new folder may get the inode of a deleted one, but the time of its lock file differs."""
-    found = (folder / "lock").stat()
-    return found.st_ino, found.st_mtime_ns

@@ -4,16 +4,19 @@ import contextlib
 import marshal
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
 from .child import Child
 from .inside import native
 from .memory_files import MemoryFile
-from .process import HasDescriptor, JailProcess, Layout
-
-__all__ = ["HasDescriptor", "Jail"]
+from .process import JailProcess, Layout
 
 _SPARE_PROCESSES = 4
+
+
+class HasDescriptor(Protocol):
+    def fileno(self) -> int: ...
 
 
 class Jail:
@@ -30,8 +33,8 @@ class Jail:
 
     def prove(self) -> dict[str, str]:
         """Returns the reason for each layer that the jail does without."""
-        with self._free_process() as process:
-            return process.missing
+        with self._lock:
+            return self._free_process().missing
 
     def start(
         self,
@@ -54,8 +57,9 @@ class Jail:
                 arguments, executable = (["solution"], [program]) if isinstance(program, MemoryFile) else (program, [])
                 job = stack.enter_context(MemoryFile(marshal.dumps((arguments, os.environ.get("LD_LIBRARY_PATH")))))
                 files, program = [*files[:3], job, *executable], native.become
-            with self._free_process() as process:
-                return process.start(program, files, memory_bytes, output_bytes, given or {})
+            with self._lock:
+                descriptors = [file.fileno() for file in files]
+                return self._free_process().start(program, descriptors, memory_bytes, output_bytes, given or {})
 
     def close(self) -> None:
         """Ends its children too."""
@@ -63,13 +67,11 @@ class Jail:
             while self._processes:
                 self._processes.pop().close()
 
-    @contextlib.contextmanager
-    def _free_process(self) -> Iterator[JailProcess]:
-        with self._lock:
-            idle = [process for process in self._processes if not process.busy]
-            for process in {*filter(JailProcess.is_spoilt, self._processes), *idle[_SPARE_PROCESSES:]}:
-                self._processes.remove(process)
-                process.close()
-            if not (free := [process for process in self._processes if process.shared or not process.busy]):
-                self._processes += (free := [JailProcess(self._layout)])
-            yield free[0]
+    def _free_process(self) -> JailProcess:
+        idle = [process for process in self._processes if not process.children]
+        for process in {*filter(JailProcess.is_spoilt, self._processes), *idle[_SPARE_PROCESSES:]}:
+            self._processes.remove(process)
+            process.close()
+        if not (free := [process for process in self._processes if process.shared or not process.children]):
+            self._processes += (free := [JailProcess(self._layout)])
+        return free[0]

@@ -8,10 +8,9 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from trainer_client.sidecar.places import why_unwritable
 
@@ -22,9 +21,7 @@ from .files import View, ruleset
 from .inside import attempts, native
 from .memory_files import MemoryFile
 from .packages import Packages
-from .scratch import JailFolder, ScratchFolder
-
-WAYS_TO_HIDE_FILES = ("Landlock", "a mount namespace")
+from .scratch import ScratchFolder, make_jail_folder
 
 _CLOSING_SECONDS = 10
 # The kernel lays out the address space at exec, so the interpreter starts again once it has raised the stack's limit.
@@ -42,9 +39,7 @@ main()"""
 _START_VARIABLES = {"PYTHONHASHSEED": "0", "MALLOC_ARENA_MAX": "1"}
 _NEEDED_TO_START = ("LD_LIBRARY_PATH", "PYTHONHOME")
 
-
-class HasDescriptor(Protocol):
-    def fileno(self) -> int: ...
+Entry = Callable[[], int | None]  # What a child runs. Its result is the exit code.
 
 
 @dataclass(frozen=True)
@@ -65,11 +60,13 @@ class JailProcess:
     def __init__(self, layout: Layout) -> None:
         if sys.platform != "linux":
             raise JailUnavailable("the jail needs Linux. Run the service on Linux, or in a Linux virtual machine.")
+        # Whether it can have several children at once. Only Landlock keeps them out of each other's folders.
+        self.shared = False
         self.missing: dict[str, str] = {}  # The reason for each layer that this machine lacks.
-        self._children: dict[int, Child] = {}
+        self.children: dict[int, Child] = {}  # By pid.
         self._lock = threading.RLock()
         with contextlib.ExitStack() as self._cleanup, MemoryFile() as errors:
-            self._folder = self._cleanup.enter_context(contextlib.closing(JailFolder())).path
+            self._folder = make_jail_folder(self._cleanup)
             self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
             self._cleanup.enter_context(self._control)
             with theirs:
@@ -80,22 +77,8 @@ class JailProcess:
             proof.prove(lambda files: self.start(attempts.attempt_all, files, 2**26, 2**20, {}), closed_folder)
             self._cleanup = self._cleanup.pop_all()
 
-    @property
-    def shared(self) -> bool:
-        """Whether it can have several children at once. Only Landlock keeps them out of each other's folders."""
-        return "Landlock" not in self.missing
-
-    @property
-    def busy(self) -> bool:
-        return bool(self._children)
-
     def start(
-        self,
-        function: Callable[[], int | None],
-        files: Sequence[HasDescriptor],
-        memory_bytes: int,
-        output_bytes: int,
-        given: Mapping[str, bytes],
+        self, function: Entry, files: list[int], memory_bytes: int, output_bytes: int, given: Mapping[str, bytes]
     ) -> Child:
         with contextlib.ExitStack() as on_failure:
             scratch = ScratchFolder(self._folder, not self.shared, output_bytes, given)
@@ -109,10 +92,10 @@ class JailProcess:
             with self._lock:
                 # If the fork server has died, the child's constructor says so.
                 with theirs, contextlib.suppress(OSError), layer as rules:
-                    descriptors = [file.fileno() for file in (theirs, *files)] + ([] if rules is None else [rules])
+                    descriptors = [theirs.fileno(), *files] + ([] if rules is None else [rules])
                     socket.send_fds(self._control, [request], descriptors)
                 child = Child(control, scratch, self._release)
-                self._children[child.pid] = child
+                self.children[child.pid] = child
             on_failure.pop_all()
         return child
 
@@ -127,11 +110,11 @@ class JailProcess:
         if child.exit_code is None:  # No news of its end came, so the fork server is gone.
             self.close()
         child.scratch.remove()
-        self._children.pop(child.pid, None)
+        self.children.pop(child.pid, None)
 
-    def _scratch_of(self, pid: int) -> ScratchFolder:
+    def _scratch_of(self, pid: int) -> str:
         with self._lock:  # A child may ask its first question before `start` has noted it.
-            return self._children[pid].scratch
+            return self.children[pid].scratch.path
 
     def _end(self) -> None:
         self._control.shutdown(socket.SHUT_RDWR)
@@ -140,7 +123,7 @@ class JailProcess:
         except subprocess.TimeoutExpired:
             self._process.kill()
         if self._process.wait():  # It was killed, so its children have been too, and the owner may have adopted them.
-            for pid in list(self._children):
+            for pid in list(self.children):
                 with contextlib.suppress(ChildProcessError):
                     os.waitpid(pid, 0)
 
@@ -149,6 +132,7 @@ class JailProcess:
         with contextlib.ExitStack() as stack:
             try:
                 descriptors.append(stack.enter_context(ruleset(view.fork_server_rules(self._folder), self._folder)))
+                self.shared = True
             except Exception as error:  # The package raises errors of its own.
                 self.missing["Landlock"] = str(error).splitlines()[0].partition(": 'Error")[0]
             plan = {
@@ -178,17 +162,14 @@ class JailProcess:
             os.set_inheritable(listener, False)
             arguments = (listener, self._control.dup(), self._scratch_of)
             threading.Thread(target=rulings.rule_until_closed, args=arguments, name="rulings", daemon=True).start()
-        missing, unreadable = marshal.loads(report)
-        self.missing |= missing
-        self._require_layers(unreadable)
-        new_root = None if "a mount namespace" in missing else f"/proc/{self._process.pid}/root"
+        no_namespace, no_seccomp, unreadable = marshal.loads(report)
+        self.missing |= {"a mount namespace": no_namespace} if no_namespace else {}
+        new_root = None if no_namespace else f"/proc/{self._process.pid}/root"
         self._child_rules = view.child_rules(self._folder, new_root)
-
-    def _require_layers(self, unreadable: list[str]) -> None:
-        if "seccomp" in self.missing:
-            raise calls.no_seccomp(self.missing["seccomp"])
-        if all(way in self.missing for way in WAYS_TO_HIDE_FILES):
-            causes = " nor ".join(f"{way} ({self.missing[way]})" for way in WAYS_TO_HIDE_FILES)
+        if no_seccomp:
+            raise calls.no_seccomp(no_seccomp)
+        if no_namespace and not self.shared:
+            causes = " nor ".join(f"{way} ({why})" for way, why in self.missing.items())
             raise JailUnavailable(
                 f"neither {causes} can hide files here. Use Linux 5.13 or later with Landlock enabled (lsm=landlock),"
                 " or allow user namespaces (sysctl user.max_user_namespaces; in Docker, a seccomp profile that allows"

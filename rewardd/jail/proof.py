@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from .child import Child
@@ -15,7 +15,7 @@ from .errors import JailUnavailable
 from .memory_files import MemoryFile
 
 
-def prove(start_attempts: Callable[[Sequence[MemoryFile]], Child], closed_folder: str) -> None:
+def prove(start_attempts: Callable[[list[int]], Child], closed_folder: str) -> None:
     """The file is made in `closed_folder`, which is the nearest one that a child must not be able to reach."""
     with contextlib.ExitStack() as stack:
         waiting = [sys.executable, "-S", "-c", "open(0).read()"]  # It ends when its input is closed.
@@ -30,7 +30,7 @@ def prove(start_attempts: Callable[[Sequence[MemoryFile]], Child], closed_folder
 
         targets = stack.enter_context(MemoryFile(marshal.dumps((files, listener.getsockname(), process.pid))))
         done, errors = stack.enter_context(MemoryFile()), stack.enter_context(MemoryFile())
-        with start_attempts([targets, done, errors]) as child:
+        with start_attempts([file.fileno() for file in (targets, done, errors)]) as child:
             child.collect()
             visible = bool(child.threads())
         if child.exit_code:

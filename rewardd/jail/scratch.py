@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import fcntl
 import os
 import stat
 import tempfile
@@ -12,34 +11,26 @@ from pathlib import Path
 from trainer_client.contract.errors import RewarddError
 from trainer_client.sidecar.places import runtime_folder, why_unwritable
 
+from ..kernel import folders
 from .errors import Disturbed, JailUnavailable
-from .inside import folders
 
 MOST_BYTES, MOST_FILES, _LITTLE_BYTES = 64 * 2**20, 1024, 2**18
 _PREFIX = "jail-"
 
 
-class JailFolder:
-    """A fork server's folder. Its lock tells other processes, and systemd's cleaner, that it is in use."""
-
-    def __init__(self) -> None:
-        remove_abandoned()
-        try:
-            while True:
-                self.path = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX, dir=runtime_folder()))
-                with contextlib.suppress(FileNotFoundError):  # Until it is locked, another may take it for abandoned.
-                    self._lock = os.open(self.path, os.O_RDONLY)
-                    with contextlib.suppress(OSError):  # Some network file systems have no locks.
-                        fcntl.flock(self._lock, fcntl.LOCK_SH)
-                    if os.path.isdir(self.path):
-                        return
-                    os.close(self._lock)
-        except (OSError, RewarddError) as error:
-            raise JailUnavailable(f"programs need a scratch folder. {error}") from None
-
-    def close(self) -> None:
-        _remove(self.path)
-        os.close(self._lock)
+def make_jail_folder(cleanup: contextlib.ExitStack) -> str:
+    """A fork server's folder, which lasts until the cleanup."""
+    remove_abandoned()
+    try:
+        while True:
+            path = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX, dir=runtime_folder()))
+            with contextlib.suppress(FileNotFoundError):  # Until it is held, another may take it for abandoned.
+                cleanup.callback(os.close, folders.hold(path))
+                if os.path.isdir(path):
+                    cleanup.callback(folders.remove, path)
+                    return path
+    except (OSError, RewarddError) as error:
+        raise JailUnavailable(f"programs need a scratch folder. {error}") from None
 
 
 class ScratchFolder:
@@ -91,7 +82,7 @@ class ScratchFolder:
             with contextlib.suppress(OSError):
                 folders.empty(self._jail_folder)
         else:
-            _remove(self.path)
+            folders.remove(self.path)
 
     def _entries(self) -> Iterator[tuple[int, int]]:
         pending = [self._jail_folder if self.alone else self.path]
@@ -120,19 +111,4 @@ class ScratchFolder:
 def remove_abandoned() -> None:
     """Clears up after owners that were killed together with their fork servers."""
     with contextlib.suppress(RewarddError):
-        for folder in runtime_folder().glob(f"{_PREFIX}*"):
-            with contextlib.suppress(OSError):
-                descriptor = os.open(folder, os.O_RDONLY)
-                try:
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    _remove(str(folder))
-                finally:
-                    os.close(descriptor)
-
-
-def _remove(path: str) -> None:
-    with contextlib.suppress(OSError):  # Most are empty.
-        return os.rmdir(path)
-    with contextlib.suppress(OSError):
-        folders.empty(path)
-        os.rmdir(path)
+        folders.remove_unheld(runtime_folder().glob(f"{_PREFIX}*"))

@@ -27,10 +27,6 @@ class OutOfTime(OverLimit):
     """A budget is spent."""
 
 
-class TooManyThreads(OverLimit):
-    """A child has more threads than it may. This happens only where the kernel cannot ask before it makes one."""
-
-
 class FolderFull(OverLimit):
     """A child's scratch folder holds more than it may."""
 
@@ -115,8 +111,9 @@ class Watch:
         now = time.monotonic()
         worked = self._charge()
         self._count_files(in_depth=True)
-        if any(len(child.threads()) > 2 * THREADS for child in self._cpu):  # Those that ask at once may all be let in.
-            raise TooManyThreads(f"over {THREADS} threads")
+        # This happens only where the kernel cannot ask before it makes one. Those that ask at once may all be let in.
+        if any(len(child.threads()) > 2 * THREADS for child in self._cpu):
+            raise OverLimit(f"over {THREADS} threads")
         asleep = not waiting_on_owner and worked < self._interval / 2 and all(child.asleep() for child in self._cpu)
         if asleep:  # A tick that is very late means that the owner was stopped, and the children with it.
             self._sleep.spend(max(min(now - self._last_tick, 1.5 * self._interval) - worked, 0))

@@ -3,9 +3,12 @@
 import contextlib
 import errno
 import os
+import resource
 import signal
 from collections.abc import Callable, Collection
 from pathlib import Path
+
+from .libc import LINUX
 
 KILLED_FROM_OUTSIDE = (-signal.SIGKILL, -signal.SIGTERM)  # These exit codes, if the service sent no signal.
 
@@ -17,6 +20,18 @@ def read_numbers(path: str) -> list[int]:
         return [int(word) for word in os.read(descriptor, 256).split()]
     finally:
         os.close(descriptor)
+
+
+def resident_bytes(pid: int | None) -> int:
+    """It is 0 for a process that has ended."""
+    with contextlib.suppress(OSError, IndexError):
+        if LINUX:  # psutil takes ten times as long, and hundreds of children are looked at each second.
+            return read_numbers(f"/proc/{pid}/statm")[1] * resource.getpagesize()
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            return psutil.Process(pid).memory_info().rss if pid else 0
+    return 0
 
 
 def descends_from(pid: int, ancestor: int) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import errno
 import fcntl
 import os
@@ -17,6 +18,23 @@ if TYPE_CHECKING:
 _QUESTION, _ANSWER = struct.Struct("=QIIiIQ6Q"), struct.Struct("=QqiI")
 _RECEIVE, _SEND = 0xC0502100, 0xC0182101
 _CONTINUE = 1
+AT_FDCWD, _PATH_BYTES = -100, 4096
+
+
+class Target(NamedTuple):
+    """Which of a call's arguments name its file: a descriptor, a path, or a path that starts from a descriptor."""
+
+    descriptor: int | None = None
+    path: int | None = None
+
+
+# Landlock covers neither a file's attributes nor, before Linux 6.2, truncation. The newest calls go by number, since
+# libseccomp may lack their names: fchmodat2, setxattrat, removexattrat and file_setattr.
+_ATTRIBUTE_CALLS: dict[Target, list[str | int]] = {
+    Target(path=0): [*"chmod chown lchown utime utimes truncate setxattr lsetxattr removexattr lremovexattr".split()],
+    Target(descriptor=0): ["fchmod", "fchown", "fsetxattr", "fremovexattr"],
+    Target(descriptor=0, path=1): ["fchmodat", "fchownat", "futimesat", "utimensat", 452, 463, 466, 469],
+}
 
 
 class StoppedCall(NamedTuple):
@@ -25,6 +43,28 @@ class StoppedCall(NamedTuple):
     thread: int
     number: int
     arguments: list[int]
+
+    def integer(self, place: int) -> int:
+        return ctypes.c_int(self.arguments[place]).value
+
+    def pointed_at(self, place: int | None, size: int) -> bytes:
+        """The memory that an argument points at. It is empty for a null pointer."""
+        if place is None or not self.arguments[place]:
+            return b""
+        with open(f"/proc/{self.thread}/mem", "rb", buffering=0) as memory:
+            return os.pread(memory.fileno(), size, self.arguments[place])
+
+    def file(self, target: Target) -> tuple[str, str]:
+        """The link in /proc that the path to its file starts from, and that path, which may be empty."""
+        descriptor = AT_FDCWD if target.descriptor is None else self.integer(target.descriptor)
+        start = f"/proc/{self.thread}/" + ("cwd" if descriptor == AT_FDCWD else f"fd/{descriptor}")
+        return start, os.fsdecode(self.pointed_at(target.path, _PATH_BYTES).partition(b"\0")[0])
+
+
+def attribute_calls() -> dict[int, Target]:
+    """The calls that change a file's attributes, by their numbers here."""
+    numbered = {number_of(call): target for target, calls in _ATTRIBUTE_CALLS.items() for call in calls}
+    return {number: target for number, target in numbered.items() if number >= 0}
 
 
 def number_of(call: str | int) -> int:
@@ -52,11 +92,15 @@ def answer(listener: int, rule: Callable[[StoppedCall], int | None]) -> None:
     """Answers one question, once the listener is readable.
 
     `rule` gives the call's errno, or 0 to let it go ahead, or None if it has done the call's work itself.
+    If it fails, the call is refused.
     """
     with contextlib.suppress(FileNotFoundError, InterruptedError):  # The caller has died, or will ask again.
         fcntl.ioctl(listener, _RECEIVE, question := bytearray(_QUESTION.size))
         key, thread, _, number, _, _, *arguments = _QUESTION.unpack(question)
-        code = rule(StoppedCall(thread, number, arguments))
+        try:
+            code = rule(StoppedCall(thread, number, arguments))
+        except (OSError, OverflowError, ValueError, LookupError) as error:
+            code = errno.ESRCH if isinstance(error, ProcessLookupError) else errno.EPERM
         try:
             fcntl.ioctl(listener, _SEND, _ANSWER.pack(key, 0, -(code or 0), _CONTINUE if code == 0 else 0))
         except OSError:  # Before Linux 5.5 a call cannot be let go ahead, so it is refused.

@@ -8,15 +8,12 @@ import functools
 import os
 import resource
 import select
-import socket
-import struct
 from collections.abc import Callable
 
 from ..kernel import landlock
 from ..kernel.libc import LINUX, die_first_if_memory_runs_out, drop_capabilities
 from ..kernel.processes import KILLED_FROM_OUTSIDE, describe_exit, read_numbers
-from ..kernel.seccomp import number_of
-from .arbiter import Arbiter, Ward
+from .arbiter import Arbiter
 from .files import LandlockRules, make_granted, mount_read_only
 from .filters import call_filter, filter_signals
 from .messages import SandboxRules
@@ -24,7 +21,6 @@ from .messages import SandboxRules
 _FILE_BYTES = 2**30
 _STACKS = 256  # Without the arbiter, the memory cap leaves room for this many threads' stacks.
 _USUAL_STACK_BYTES = 8 * 2**20
-_PID = struct.Struct("i")
 _NO_FOLDER = "/proc/rewardd-probe"
 
 Layer = Callable[[str], object]  # It confines this process, given its scratch folder or "".
@@ -37,7 +33,6 @@ class Confinement:
         self.rules = rules
         self._layers: list[Layer] = []
         self.arbiter: Arbiter | None = None
-        self._listeners, self._to_fork_server = socket.socketpair()
         make_granted(rules)
 
         rlimits = self._add(lambda: self._limit_resources)
@@ -70,15 +65,6 @@ class Confinement:
         for layer in self._layers:
             layer(scratch)
 
-    def fileno(self) -> int:
-        """It is readable when a child has sent its listener."""
-        return self._listeners.fileno()
-
-    def receive_listener(self) -> tuple[int, list[int]]:
-        """A child's pid, and the descriptor on which its filter asks the arbiter."""
-        data, descriptors, _, _ = socket.recv_fds(self._listeners, _PID.size, 1)
-        return _PID.unpack(data)[0], descriptors
-
     def _add(self, prepare: Callable[[], Layer], check: Callable[[], None] = lambda: None) -> str | None:
         """Adds a layer if it works in a fork, and otherwise says why it does not."""
         if not LINUX and self._layers:  # Only the first layer works elsewhere.
@@ -106,32 +92,17 @@ class Confinement:
             finally:
                 os._exit(1)
         os.close(writer)
-        with contextlib.ExitStack() as stack:
-            stream = stack.enter_context(open(reader, "rb"))
-            poller = select.poll()
-            for source in (reader, self.fileno()):
-                poller.register(source, select.POLLIN)
-            while (events := dict(poller.poll())).keys() & {reader, self.fileno()} != {reader}:
-                if self.fileno() in events:
-                    for listener in self.receive_listener()[1]:
-                        stack.callback(os.close, listener)
-                        poller.register(listener, select.POLLIN)
-                elif self.arbiter and events[listener] & select.POLLIN:
-                    self.arbiter.answer(listener, Ward(pid, [_NO_FOLDER]))
+        with open(reader, "rb") as stream:
+            if self.arbiter:
+                while reader not in select.select([reader, self.arbiter.fileno()], [], [])[0]:
+                    self.arbiter.serve({pid: _NO_FOLDER})
+                self.arbiter.forget(pid)
             reason = stream.read().decode(errors="replace")
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), reason
 
     def _asking_filter(self, signals: bool) -> Layer:
-        compiled = call_filter(network=self.rules.grants.network, asks=True, signals=signals)
-        self.arbiter, seccomp_call = Arbiter(), number_of("seccomp")
-
-        def load(scratch: str) -> None:
-            listener = compiled.load_asking(seccomp_call)
-            rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, _PID.pack(listener)
-            self._to_fork_server.sendmsg([_PID.pack(os.getpid())], [rights])
-            os.close(listener)
-
-        return load
+        self.arbiter = Arbiter(self.rules.grants, signals)
+        return self.arbiter.submit
 
     def _refusing_filter(self) -> Layer:
         compiled = call_filter(network=self.rules.grants.network, asks=False, signals=False)

@@ -4,14 +4,11 @@ import contextlib
 import ctypes
 import errno
 import os
-import re
 from pathlib import Path
 
 from ..kernel import landlock, mounts
 from .messages import LoadError, SandboxRules
 
-# A user namespace may not lift a flag that a mount came with.
-_KEPT_FLAGS = {b"nosuid": mounts.NO_SETUID, b"nodev": mounts.NO_DEVICES, b"noexec": mounts.NO_EXEC}
 _LOG_SUFFIXES = (".txt", ".log", ".jsonl", ".csv")
 
 
@@ -65,7 +62,8 @@ def mount_read_only(rules: SandboxRules, scratch: str) -> None:
         mounts.mount(os.devnull, secret, mounts.BIND)
         mounts.make_read_only(secret)  # That closes the device, so reading fails as it does under Landlock.
     open_below = tuple(os.path.join(path, "") for path in writable)
-    for target, flags in _mount_points().items():
+    # In a chroot the root is not listed, and cannot be made read-only.
+    for target, flags in ({"/": 0} | mounts.mount_points()).items():
         try:
             if not os.path.join(target, "").startswith(open_below):
                 mounts.mount(None, target, mounts.REMOUNT | mounts.BIND | mounts.READ_ONLY | flags)
@@ -74,13 +72,3 @@ def mount_read_only(rules: SandboxRules, scratch: str) -> None:
                 raise
     with contextlib.suppress(OSError):
         os.chdir(os.getcwd())  # The working folder may lie under one of the new mounts.
-
-
-def _mount_points() -> dict[str, int]:
-    """Each mount's path and flags. In a chroot the root is not listed, and cannot be made read-only."""
-    points = {"/": 0}
-    for line in Path("/proc/self/mountinfo").read_bytes().splitlines():
-        path, options = line.split(b" ")[4:6]
-        path = re.sub(rb"\\([0-7]{3})", lambda escape: bytes([int(escape[1], 8)]), path)
-        points[os.fsdecode(path)] = sum(_KEPT_FLAGS.get(option, 0) for option in options.split(b","))
-    return points

@@ -5,11 +5,10 @@ import errno
 import mmap
 import os
 import socket
-from dataclasses import dataclass
 
 from ..kernel.libc import Filter, syscall
 from ..kernel.processes import descends_from
-from ..kernel.seccomp import add_rules, compiled, number_of
+from ..kernel.seccomp import add_rules, attribute_calls, compiled, number_of
 
 SIGNAL_CALLS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")  # The target is the first argument.
 _WAYS_OUT = """ptrace process_vm_readv process_vm_writev pidfd_getfd io_uring_setup mount umount2 unshare setns chroot
@@ -17,31 +16,6 @@ _WAYS_OUT = """ptrace process_vm_readv process_vm_writev pidfd_getfd io_uring_se
 _MAP_STACK = getattr(mmap, "MAP_STACK", 0x20000)
 _USER_NOTIF = 0x7FC00000
 _CHECKED = 0x72657761  # In `kill`'s unused third argument, this says that the caller has checked the target.
-
-
-@dataclass(frozen=True)
-class Target:
-    """Which of a call's arguments name its file: a descriptor, a path, or a path that starts from a descriptor."""
-
-    descriptor: int | None = None
-    path: int | None = None
-
-
-# Landlock covers neither a file's attributes nor, before Linux 6.2, truncation. The newest calls go by number, since
-# libseccomp may lack their names: fchmodat2, setxattrat, removexattrat and file_setattr.
-_ATTRIBUTE_CALLS: dict[Target, tuple[str | int, ...]] = {
-    Target(path=0): (
-        *("chmod", "chown", "lchown", "utime", "utimes", "truncate"),
-        *("setxattr", "lsetxattr", "removexattr", "lremovexattr"),
-    ),
-    Target(descriptor=0): ("fchmod", "fchown", "fsetxattr", "fremovexattr"),
-    Target(descriptor=0, path=1): ("fchmodat", "fchownat", "futimesat", "utimensat", 452, 463, 466, 469),
-}
-
-
-def attribute_calls() -> dict[int, Target]:
-    numbered = {number_of(call): target for target, calls in _ATTRIBUTE_CALLS.items() for call in calls}
-    return {number: target for number, target in numbered.items() if number >= 0}
 
 
 def call_filter(*, network: bool, asks: bool, signals: bool) -> Filter:

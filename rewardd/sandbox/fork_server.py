@@ -1,4 +1,4 @@
-"""What a fork server runs: it loads a program, then forks, kills and reaps children as the server asks."""
+"""What a fork server runs: it loads a program, then forks, kills and reaps children for the server."""
 
 import contextlib
 import faulthandler
@@ -9,36 +9,20 @@ import pickle
 import select
 import signal
 import socket
-import struct
 import sys
 import traceback
-from dataclasses import dataclass
 
 import msgspec
 
+from ..kernel import folders
 from ..kernel.libc import adopt_orphans, die_with_parent
 from ..kernel.processes import kill_group, kill_orphans
 from ..throttle import Throttle
 from . import child
-from .arbiter import Ward
 from .confine import Confinement
 from .leftovers import cancel_alarms
-from .messages import (
-    COMMAND,
-    FORK,
-    Assignment,
-    Edited,
-    Exited,
-    Forked,
-    LoadError,
-    NotForked,
-    Ready,
-    Unconfined,
-    framed,
-    receive,
-)
+from .messages import FORK, Assignment, Edited, Exited, Forked, LoadError, Ready, Unconfined, framed, receive
 from .modules import KeptModules
-from .scratch import remove_scratch
 from .watch import TaskWatch
 
 _REHEARSALS = 10  # The interpreter specialises code that has run this often, and every child inherits that.
@@ -100,69 +84,69 @@ def _load(assignment: Assignment, store: int, output: int) -> child.Inheritance:
         cancel_alarms()  # A module may have set one to limit its own import.
         for _ in range(_REHEARSALS):
             child.rehearse(program)
-        if modules and modules.refused:
-            raise Edited(modules.refused)
     except BaseException as error:
-        if modules and modules.refused:
-            raise Edited(modules.refused) from None
         if not isinstance(error, LoadError):
             traceback.print_exc()
         # It travels as plain text, because the server must not import a user's exception class to unpickle it.
         raise LoadError(str(error) if isinstance(error, LoadError) else f"{type(error).__name__}: {error}") from None
+    finally:
+        if modules and modules.refused:
+            raise Edited(modules.refused)
     return child.Inheritance(program, confinement, output, TaskWatch(confinement, modules) if modules else None)
 
 
-def _unpacked(data: bytes) -> tuple[bytes, int, str]:
-    command, number, scratch = COMMAND.unpack(data)
-    return command, number, os.fsdecode(scratch.rstrip(b"\0"))
-
-
-@dataclass
-class _Child:
-    number: int
-    scratch: str
-    listener: int | None = None
+def _scratch_in(request: bytes) -> str:
+    return os.fsdecode(request.rstrip(b"\0"))
 
 
 class _Loop:
-    """Waits for the server's commands, and for the children's output, questions and exits."""
+    """Waits for the server's requests, and for the children's output, questions and exits.
+
+    It keeps a copy of each child's end of its link. The server closes the other end to have that child killed.
+    """
 
     def __init__(self, control: socket.socket, inheritance: child.Inheritance, output: int) -> None:
         self._control, self._inheritance, self._output = control, inheritance, output
+        self._arbiter = inheritance.confinement.arbiter
         # These children have not been reaped, so their pids cannot have been reused.
-        self._children: dict[int, _Child] = {}  # By pid.
-        self._pids: dict[int, int] = {}  # By number.
-        self._wards: dict[int, Ward] = {}  # By listener.
+        self._children: dict[int, str] = {}  # The scratch folder of each, by its pid.
+        self._links: dict[int, int] = {}  # By pid. One that is being killed has none.
         self._poller = select.poll()  # `select.select` would fail on a descriptor above 1023.
         self._log = Throttle(lambda line: print(f"reward output: {line}", file=sys.stderr))
 
-    def tell(self, event: Ready | Forked | NotForked | Exited) -> None:
+    def tell(self, event: Ready | Forked | Exited) -> None:
         self._control.sendall(framed(msgspec.msgpack.encode(event)))
 
     def serve(self) -> None:
+        """Returns when the server has gone."""
         woken, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        control, confinement = self._control.fileno(), self._inheritance.confinement
-        for source in (control, woken, self._output, confinement.fileno()):
+        for source in (
+            self._control.fileno(),
+            woken,
+            self._output,
+            *([self._arbiter.fileno()] if self._arbiter else []),
+        ):
             self._poller.register(source, select.POLLIN)
         while True:
             events = dict(self._poller.poll())
-            for listener in events.keys() & self._wards.keys():
-                if confinement.arbiter and events[listener] & select.POLLIN:
-                    confinement.arbiter.answer(listener, self._wards[listener])
-                elif events[listener] & select.POLLHUP:  # The child has ended, and will be reaped shortly.
-                    self._poller.unregister(listener)
-            if confinement.fileno() in events:
-                self._listen_to(*confinement.receive_listener())
+            if self._arbiter and self._arbiter.fileno() in events:
+                self._arbiter.serve(self._children)
+            for pid in [pid for pid, link in self._links.items() if link in events]:
+                kill_group(pid)
+                self._close_link(pid)
             if self._output in events:
                 self._relay_output()
             if woken in events:
                 os.read(woken, 4096)
                 self._reap()
-            if control in events and not self._obey():
-                return
+            if self._control.fileno() in events:
+                request, descriptors, _, _ = socket.recv_fds(self._control, FORK.size, 2)
+                if not request:
+                    return
+                self._fork(_scratch_in(request), *descriptors)
 
     def end_children(self) -> None:
         for pid in self._children:
@@ -170,80 +154,53 @@ class _Loop:
         for pid in self._children:
             os.waitpid(pid, 0)
         kill_orphans(tuple)
-        for ended in self._children.values():
-            if ended.scratch:
-                remove_scratch(ended.scratch)
-        # The server makes a child's folder before it asks for the child, and may have died with such commands unread.
-        with contextlib.suppress(OSError, struct.error):
-            while True:
-                if scratch := _unpacked(self._control.recv(COMMAND.size, socket.MSG_DONTWAIT))[2]:
-                    remove_scratch(scratch)
+        for scratch in self._children.values():
+            folders.remove(scratch)
+        # The server makes a child's folder before it asks for the child, and may have died with such requests unread.
+        with contextlib.suppress(OSError):
+            while request := self._control.recv(FORK.size, socket.MSG_DONTWAIT):
+                folders.remove(_scratch_in(request))
 
-    def _obey(self) -> bool:
-        """Carries out one command. False means that the server has gone."""
-        data, descriptors, _, _ = socket.recv_fds(self._control, COMMAND.size, 2)
-        if not data:
-            return False
-        command, number, scratch = _unpacked(data)
-        if command == FORK:
-            self._fork(number, scratch, *descriptors)
-        elif number in self._pids:
-            kill_group(self._pids[number])
-        return True
-
-    def _fork(self, number: int, scratch: str, link: int, journal: int) -> None:
+    def _fork(self, scratch: str, link: int, journal: int) -> None:
         try:
             pid = os.fork()
         except OSError as error:
-            self.tell(NotForked(number, f"fork failed ({error.strerror}). Raise the limit on processes or memory"))
+            os.close(link)
+            folders.remove(scratch)
+            self.tell(Forked(None, f"fork failed ({error.strerror}). Raise the limit on processes or memory"))
         else:
             if not pid:
-                for listener in self._wards:
-                    os.close(listener)
+                for siblings_link in self._links.values():
+                    os.close(siblings_link)
                 child.main(self._inheritance, scratch, link, journal)
-            self._children[pid], self._pids[number] = _Child(number, scratch), pid
-            self.tell(Forked(number, pid))
-        os.close(link)
+            self._children[pid], self._links[pid] = scratch, link
+            self._poller.register(link, select.POLLHUP)
+            self.tell(Forked(pid))
         os.close(journal)
 
-    def _listen_to(self, pid: int, listeners: list[int]) -> None:
-        for listener in listeners:
-            if asking := self._children.get(pid):
-                asking.listener = listener
-                folders = (
-                    (asking.scratch, *self._inheritance.confinement.rules.grants.writable) if asking.scratch else ()
-                )
-                self._wards[listener] = Ward(pid, folders)
-                self._poller.register(listener, select.POLLIN)
-            else:
-                os.close(listener)
+    def _close_link(self, pid: int) -> None:
+        if pid in self._links:
+            self._poller.unregister(self._links[pid])
+            os.close(self._links.pop(pid))
 
     def _reap(self) -> None:
-        codes = {}
+        ended = []
         with contextlib.suppress(ChildProcessError):
             while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
                 if (pid := reaped[0]) in self._children:
-                    codes[pid] = os.waitstatus_to_exitcode(reaped[1])
+                    ended.append((Exited(pid, os.waitstatus_to_exitcode(reaped[1])), self._children.pop(pid)))
                     # While a group has members, its id is not given to another process.
                     with contextlib.suppress(ProcessLookupError, PermissionError):
                         os.killpg(pid, signal.SIGKILL)
-        ended = [(self._children.pop(pid), code) for pid, code in codes.items()]
         if ended:
             kill_orphans(self._children.keys)
-        for gone, _ in ended:
-            self._clear_up_after(gone)
-        for gone, code in ended:
-            self.tell(Exited(gone.number, code))
-
-    def _clear_up_after(self, gone: _Child) -> None:
-        del self._pids[gone.number]
-        if gone.listener is not None:
-            with contextlib.suppress(KeyError):
-                self._poller.unregister(gone.listener)
-            del self._wards[gone.listener]
-            os.close(gone.listener)
-        if gone.scratch:
-            remove_scratch(gone.scratch)
+        for event, scratch in ended:
+            self._close_link(event.pid)
+            if self._arbiter:
+                self._arbiter.forget(event.pid)
+            folders.remove(scratch)
+        for event, _ in ended:
+            self.tell(event)
 
     def _relay_output(self) -> None:
         data = os.read(self._output, 2**16)

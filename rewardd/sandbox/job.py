@@ -10,7 +10,7 @@ import msgspec
 
 from trainer_client.contract.results import OUT_OF_TIME, Status
 
-from .handles import ForkServer
+from .handles.supervisor import ForkServer
 from .messages import Entry, T
 
 _SLICE_TASKS = 512
@@ -33,6 +33,7 @@ class Job(Generic[T]):
     on_entry: Callable[[int, Entry[T]], None]  # It gets each task's index and ending.
     most_children: int
     waits: bool = False  # The tasks mostly wait, so each runs beside the others, and there are more children than CPUs.
+    child_per_task: bool = False
     shares_children: bool = False  # The tasks leave nothing behind, so their children may serve other such jobs too.
 
     def __post_init__(self) -> None:
@@ -43,8 +44,9 @@ class Job(Generic[T]):
         self.false_starts = 0  # Since a task last ended.
         self.unfinished = len(self.payloads)
         self.changed = asyncio.Event()  # It is set when tasks are handed back, and when the last one ends.
+        self._one_by_one = self.waits or self.child_per_task
         # An even share at first, and later about as many as fit into a slice's time.
-        self.slice_tasks = 1 if self.waits else max(_FEW, -(-len(self.payloads) // self.most_children))
+        self.slice_tasks = 1 if self._one_by_one else max(_FEW, -(-len(self.payloads) // self.most_children))
 
     def take(self) -> list[int]:
         """The next slice. Slices shrink as the queue does, so that the children finish at about the same time."""
@@ -58,7 +60,7 @@ class Job(Generic[T]):
 
     def hand_back(self, indexes: Sequence[int], done: int | None = None) -> None:
         """Returns tasks to the queue. `done` is how many of their slice were done in its time."""
-        if done is not None and not self.waits:
+        if done is not None and not self._one_by_one:
             self.slice_tasks = max(1, done) if indexes else max(self.slice_tasks, 2 * done)
         if indexes:
             self.pending.extendleft(reversed(indexes))

@@ -16,21 +16,16 @@ from trainer_client.contract.results import Status
 T = TypeVar("T")
 
 LENGTH = struct.Struct("!Q")
-COMMAND = struct.Struct("!cQ128s")  # To a fork server: FORK or KILL, the child's number, and its scratch folder.
-FORK, KILL = b"f", b"k"
+FORK = struct.Struct("128s")  # Asks a fork server for a child, with this scratch folder.
 SCRATCH_LOST = 117  # The exit code of a child whose scratch folder was removed, or can no longer be written to.
 
 
 class Program(Protocol):
     """Code that a fork server has loaded."""
 
-    @property
-    def info(self) -> object:
-        """Plain data about it, for the server."""
-
-    @property
-    def rehearsals(self) -> Sequence[Slice]:
-        """Work for a child that has none yet, so that its first real task does not pay for copying pages."""
+    info: Any  # Plain data about it, for the server.
+    # Work for a child that has none yet, so that its first real task does not pay for copying pages.
+    rehearsals: Sequence[Slice]
 
     def start(self, setup: object) -> Callable[[Any], object]:
         """Returns the function that turns each of a job's payloads into plain data."""
@@ -104,17 +99,14 @@ class Ready(msgspec.Struct, tag=True):
 
 
 class Forked(msgspec.Struct, tag=True):
-    number: int
-    pid: int
+    """The answer to the oldest request for a child."""
 
-
-class NotForked(msgspec.Struct, tag=True):
-    number: int
-    reason: str
+    pid: int | None
+    why_not: str = ""
 
 
 class Exited(msgspec.Struct, tag=True):
-    number: int
+    pid: int
     code: int  # It is negative for a signal.
 
 

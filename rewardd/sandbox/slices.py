@@ -11,7 +11,7 @@ from trainer_client.contract.results import REFUSED, Status
 from trainer_client.process import clock
 
 from ..kernel.processes import KILLED_FROM_OUTSIDE, describe_exit, is_asleep
-from .handles import ChildHandle
+from .handles.child import ChildHandle
 from .job import Job
 from .messages import SCRATCH_LOST, Edited, Entry, Restart, Slice
 
@@ -77,7 +77,7 @@ class SliceRun:
             if (left := job.timeout - self._charged(self._task_began, now)) <= 0:
                 return self._fail(Status.TIMEOUT, self._late(now), now)
             # The rlimit does not count shared mappings, and macOS does not enforce it.
-            if child.resident_bytes() - child.loaded_bytes > job.fork_server.rules.memory_mb * 2**20 * 1.1:
+            if child.grown_bytes() > job.fork_server.rules.memory_mb * 2**20 * 1.1:
                 return self._out_of_memory("it went on growing", now)
             if now - self._began > SLICE_SECONDS and len(self._indexes) > self._done + 1:
                 # The child will start no more, so other workers need not wait for its slow task to end.
@@ -104,7 +104,7 @@ class SliceRun:
         self._looks_asleep = self._looks_asleep + 1 if is_asleep(child.pid) else 0
         if seconds > _SLOW_SECONDS and self._looks_asleep >= _LOOKS_ASLEEP:
             share = job.fork_server.rules.memory_mb * 2**20 / SLEEPERS_PER_WORKER
-            if child.resident_bytes() - child.loaded_bytes < share and self._set_aside():
+            if child.grown_bytes() < share and self._set_aside():
                 self._waits, self._starved_before = True, times.starved
         return False
 

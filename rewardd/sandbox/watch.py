@@ -6,11 +6,15 @@ import contextlib
 import importlib
 import os
 import sys
+import tempfile
 import threading
 from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
+from trainer_client.sidecar.places import why_unwritable
+
+from ..kernel import folders
 from .confine import Confinement
 from .connections import Connections
 from .descriptors import files_being_written, shed_descriptors
@@ -18,7 +22,6 @@ from .leftovers import Threads, cancel_alarms
 from .messages import SCRATCH_LOST, Entry
 from .modules import KeptModules
 from .refusals import Refusals
-from .scratch import Scratch
 
 _FILES_FOR_A_SLICE = 16
 
@@ -35,22 +38,23 @@ class TaskWatch:
 
     def confine(self, scratch: str, keep: set[int], note: Callable[[Entry[Any]], None]) -> None:
         """Confines a new child, which keeps the descriptors in `keep`, and starts to watch it."""
-        self._scratch, self._note, self._threads = Scratch(scratch), note, Threads()
+        self._scratch, self._note, self._threads = scratch, note, Threads()
+        keep = {*keep, folders.hold(scratch), self._modules.store}
+        os.environ["TMPDIR"] = tempfile.tempdir = scratch
         self._confinement.apply(scratch)
         self._refusals.watch(scratch, lambda refusal: note(Entry(monotonic(), refusal=refusal)))
-        keep = {*keep, self._scratch.descriptor, self._modules.store}
         self._stand_ins = shed_descriptors(keep, self._refusals.may_write)
         self._connections = Connections() if self._confinement.rules.grants.network else None
         self._time_imports()
 
     def before_slice(self) -> None:
-        if not self._scratch.has_room(_FILES_FOR_A_SLICE):
+        if why_unwritable(self._scratch, _FILES_FOR_A_SLICE):
             os._exit(SCRATCH_LOST)
         self._modules.begin(lambda message: self._note(Entry(monotonic(), edited=message)))
 
     def after_task(self, entry: Entry[Any]) -> None:
         cancel_alarms()
-        entry.lost_scratch = not self._scratch.has_room(1)
+        entry.lost_scratch = bool(why_unwritable(self._scratch, 1))
         entry.unreached = self._connections.end_task() if self._connections else ""
         for file in self._files:
             with contextlib.suppress(OSError, ValueError):

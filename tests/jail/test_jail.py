@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from rewardd.jail.inside import folders
+from rewardd.jail.header import HeaderCache
 from rewardd.jail.packages import Packages
+from rewardd.kernel import folders
 from tests.harness import column, items, rewardd
 from tests.jail import escapes, places
 from trainer_client import SpecError, UnavailableError
@@ -77,6 +78,28 @@ def test_heavy_packages_are_imported_beforehand_only_for_programs_that_name_them
     assert packages.preloads("print('pandas are bears')") == ()
     assert packages.preloads("from sympy import solve") == ("sympy",)
     assert "pandas" in packages.preloads("import os, pandas as pd")
+
+
+def test_a_folder_is_removed_though_it_is_closed_and_no_link_in_it_is_followed(tmp_path):
+    (kept := tmp_path / "kept").mkdir()
+    (kept / "file").touch()
+    (inner := tmp_path / "scratch" / "closed").mkdir(parents=True)
+    for link in (inner / "link", tmp_path / "link"):
+        link.symlink_to(kept)
+    for closed in (inner, inner.parent):
+        closed.chmod(0)
+    dropping = "from rewardd.kernel import folders, libc; import sys; libc.drop_capabilities()\n"
+    removing = "for path in sys.argv[1:]: folders.remove(path)"
+    subprocess.run([sys.executable, "-c", dropping + removing, "scratch", "link", ""], cwd=tmp_path, check=True)
+    assert sorted(os.listdir(tmp_path)) == ["kept", "link"] and os.listdir(kept) == ["file"]
+
+
+def test_a_cache_that_was_deleted_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    cache = HeaderCache("all.h", [sys.executable])
+    assert [cache.renew(), cache.renew()] == [True, False]
+    folders.remove(str(cache.folder))
+    assert HeaderCache("all.h", [sys.executable]).renew() and cache.renew()
 
 
 def test_a_folder_of_any_depth_is_emptied(tmp_path):

@@ -13,8 +13,9 @@ import os
 import resource
 import sys
 
+from ...kernel import folders
 from ...kernel.libc import die_first_if_memory_runs_out, libc
-from . import confine, folders, imports, preloads
+from . import confine, imports, preloads
 from .forking import Forker, receive, set_aside
 
 _THREAD_STACK_BYTES = 8 * 2**20
@@ -49,21 +50,21 @@ def main() -> None:
     above, name = os.path.split(plan["folder"])
     outside, memory = (set_aside(os.open(path, os.O_RDONLY)) for path in (above, "/proc/self/statm"))
     view = plan["shown"], plan["hidden"], plan["inner_mounts"]
-    missing, folder = confine.hide_files(view, plan["folder"], rulesets[0] if rulesets else None, finder)
+    no_namespace, folder = confine.hide_files(view, plan["folder"], rulesets[0] if rulesets else None, finder)
     try:
         _preload(plan["preloads"], folder)
         loaded_bytes = int(os.pread(memory, 256, 0).split()[0]) * resource.getpagesize()
         forker = Forker(control, folder, bool(rulesets), loaded_bytes, plan["child_filter"])
-        listener = None
+        listener, no_seccomp = None, ""
         try:
             listener = confine.filter_calls(plan["seccomp_call"], plan["asking_filter"], plan["plain_filter"])
         except OSError as error:
-            missing["seccomp"] = str(error)
+            no_seccomp = str(error)
         rights = [] if listener is None else [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, bytes(ctypes.c_int(listener)))]
-        control.sendmsg([marshal.dumps((missing, imports.unreadable(finder)))], rights)
+        control.sendmsg([marshal.dumps((no_namespace, no_seccomp, imports.unreadable(finder)))], rights)
         if listener is not None:
             os.close(listener)
-        if "seccomp" not in missing:
+        if not no_seccomp:
             forker.serve()
     finally:
         with contextlib.suppress(OSError):  # A cleaner may have been quicker.

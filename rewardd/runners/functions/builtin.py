@@ -29,7 +29,7 @@ class Builtins:
     def __init__(self, preload: Callable[[], None] | None) -> None:
         if preload:
             preload()
-        self.rehearsals = [
+        self.rehearsals: Sequence[Slice] = [
             _rehearsal(definition.name, completion, fields)
             for definition in REWARDS.values()
             if definition.preload is preload

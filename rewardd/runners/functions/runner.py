@@ -5,23 +5,22 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import msgspec
 
 from trainer_client.contract.batches import Batch
-from trainer_client.contract.descriptions import Description
 from trainer_client.contract.results import Result, Status
 
-from ...sandbox.handles import ForkServer
+from ...sandbox.handles.supervisor import ForkServer
 from ...sandbox.job import Job
-from ...sandbox.lanes import Lanes
 from ...sandbox.messages import Edited, Entry, LoadError
 from ..call import Broken, Call
 from ..seam import clip
 from ..workers import Workers
+from .binding import Binding
 from .exchange import Packed, Setup
+from .lanes import Lanes
 from .review import Conduct, Review
 from .usage import Usage
 
@@ -33,7 +32,18 @@ _REASONS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass
+class Host:
+    """A fork server, and what all the specs that it serves share."""
+
+    fork_server: ForkServer
+    child_per_task: bool
+    usage: Usage | None = None  # Only a shipped function is ever unloaded.
+    conduct: Conduct = field(default_factory=Conduct)
+    in_flight: dict[int, Workers] = field(default_factory=dict)  # By concurrency. All callers share each.
+
+
+@dataclass(frozen=True)
 class FunctionRunner:
     """A function that computes takes turns at the CPU workers.
 
@@ -41,23 +51,20 @@ class FunctionRunner:
     loop can cost only its own item, and the function runs on a main thread, as it did in the trainer.
     """
 
-    fork_server: ForkServer
-    description: Description
-    options: dict[str, Any]
+    host: Host
+    binding: Binding
     timeout: float
-    child_per_task: bool
-    in_flight: Workers | None = None
-    usage: Usage | None = None
-    conduct: Conduct | None = None  # Only a user's function has this.
+    in_flight: Workers | None
 
     async def run(self, batch: Batch, call: Call, results: list[Result | None]) -> None:
         items = list(zip(batch.completions, batch.reasonings, *batch.columns.values(), strict=True))
         sizes = [len(completion) for completion in batch.completions]
         for column in batch.columns.values():
             sizes = [size + len(value or "") for size, value in zip(sizes, column, strict=True)]
-        name, whole_batch = self.description.name, self.description.takes_whole_batch
-        count, has_network = len(items) if whole_batch else 1, self.fork_server.rules.grants.network
-        review = self.conduct and Review(self.description, self.conduct, has_network, call, results)
+        host, description, options = self.host, self.binding.description, self.binding.options
+        name, whole_batch, rules = description.name, description.takes_whole_batch, host.fork_server.rules
+        count = len(items) if whole_batch else 1
+        review = Review(description, host.conduct, rules.grants.network, call, results) if rules.users_code else None
 
         def on_entry(task: int, entry: Entry[list[Packed]]) -> None:
             seconds = entry.seconds / count
@@ -68,8 +75,8 @@ class FunctionRunner:
                     results[place] = packed.unpacked(seconds)
 
         job = Job(
-            fork_server=self.fork_server,
-            setup=Setup(name, self.options, list(batch.columns), call.shared_json),
+            fork_server=host.fork_server,
+            setup=Setup(name, options, list(batch.columns), call.shared_json),
             payloads=[items] if whole_batch else [(item,) for item in items],
             sizes=[sum(sizes)] if whole_batch else sizes,
             timeout=self.timeout,
@@ -77,13 +84,14 @@ class FunctionRunner:
             on_entry=on_entry,
             most_children=(self.in_flight or call.workers).count,
             waits=bool(self.in_flight),
+            child_per_task=host.child_per_task,
             # A style runs another project's scorer, which is not known to be pure.
-            shares_children=self.description.builtin and not (self.options.get("style") or self.child_per_task),
+            shares_children=description.builtin and not (options.get("style") or host.child_per_task),
         )
         turn = functools.partial(self.in_flight.turn, call.caller) if self.in_flight else call.worker
         try:
-            with self.usage.by(call.caller) if self.usage else contextlib.nullcontext():
-                await Lanes(job, functools.partial(turn, job), child_per_task=self.child_per_task).run()
+            with host.usage.by(call.caller) if host.usage else contextlib.nullcontext():
+                await Lanes(job, turn).run()
         except Edited as error:
             raise Broken(f"{name} cannot go on: {error}.") from None
         except LoadError as error:

@@ -36,16 +36,13 @@ class Usage:
             self.calls -= 1
             self.last_used = clock.now()
 
-    def forget_dead_clients(self) -> None:
-        self.clients = {name: process for name, process in self.clients.items() if not process or _is_alive(process)}
-
 
 def unwanted(usages: Mapping[str, Usage]) -> list[str]:
     """The handles of the functions that no live client is using."""
     handles: list[str] = []
     kept: Counter[str] = Counter()  # By client.
     for place, (handle, usage) in enumerate(sorted(usages.items(), key=lambda entry: -entry[1].last_used)):
-        usage.forget_dead_clients()
+        usage.clients = {name: process for name, process in usage.clients.items() if not process or _is_alive(process)}
         idle = clock.now() - usage.last_used
         clients = list(usage.clients) or [""]
         abandoned = usage.had_clients and not usage.clients and idle > GONE_SECONDS

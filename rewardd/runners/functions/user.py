@@ -24,7 +24,7 @@ from trainer_client.contract.shipment import STATE, Shipment
 from trainer_client.process.scopes import code_of
 
 from ...rewards.definition import Unusable
-from ...sandbox.messages import LoadError
+from ...sandbox.messages import LoadError, Slice
 from ...sandbox.refusals import report_refusal
 from .binding import Convention, Option, Signature, option_of
 from .exchange import Item, Packed, Setup, bad_input, columns_of
@@ -83,7 +83,7 @@ class _Attributes(SimpleNamespace):
 class UserProgram:
     """A function, and the convention that it is called by: TRL's lists, verl's names, or one plain item."""
 
-    rehearsals = ()  # A user's function runs only on real items.
+    rehearsals: Sequence[Slice] = ()  # A user's function runs only on real items.
 
     def __init__(
         self,

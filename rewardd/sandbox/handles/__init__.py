@@ -1,6 +1,1 @@
-"""The server's handles: on a child, on one fork server process, and on the succession of them that runs a program."""
-
-from .child import ChildHandle
-from .supervisor import ForkServer
-
-__all__ = ["ChildHandle", "ForkServer"]
+"""The server's handles: on a child, on all the children of one process, and on the fork server that runs a program."""

@@ -3,15 +3,10 @@
 import asyncio
 import contextlib
 import os
-import resource
 import socket
-from collections.abc import Callable
 from typing import NamedTuple
 
-import psutil
-
-from ...kernel.libc import LINUX
-from ...kernel.processes import read_numbers
+from ...kernel.processes import read_numbers, resident_bytes
 from ..messages import framed
 
 _LOW_PRIORITY = 10
@@ -27,19 +22,16 @@ class CpuTimes(NamedTuple):
 class ChildHandle:
     """Slices go to it over its link, on which it rings after each. Its results are read from its journal."""
 
-    def __init__(
-        self, link: socket.socket, journal: int, scratch: str, loaded_bytes: int, kill: Callable[[], None]
-    ) -> None:
+    def __init__(self, link: socket.socket, journal: int, scratch: str, loaded_bytes: int) -> None:
         self.pid: int | None = None
         self.exit_code: int | None = None
         self.why_not_forked = ""
         self.rang = False
         self.tasks_done = 0
         self.scratch = scratch
-        self.loaded_bytes = loaded_bytes  # Its fork server's resident memory, which does not count against its cap.
-        self._link, self._journal, self._kill = link, journal, kill
+        self._link, self._journal, self._loaded_bytes = link, journal, loaded_bytes
         self._offset = 0
-        self._unsent = memoryview(b"")
+        self._unsent = bytearray()
         self._news = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         link.setblocking(False)
@@ -48,10 +40,8 @@ class ChildHandle:
     def send(self, data: bytes) -> None:
         """A child that is dead or stopped never begins the slice, so that is no error here."""
         self.rang = False
-        self._unsent = memoryview(framed(data))
+        self._unsent += framed(data)
         self._send_more()
-        if self._unsent:
-            self._loop.add_writer(self._link.fileno(), self._send_more)
 
     async def wait(self, seconds: float) -> None:
         """Returns when the child rings or has exited, or after `seconds`."""
@@ -67,8 +57,9 @@ class ChildHandle:
         self._offset += len(data)
         return data
 
-    def resident_bytes(self) -> int:
-        return resident_bytes(self.pid)
+    def grown_bytes(self) -> int:
+        """Its resident memory beyond that of its fork server, which does not count against its cap."""
+        return resident_bytes(self.pid) - self._loaded_bytes
 
     def cpu_times(self) -> CpuTimes:
         """They are 0 where the kernel does not say."""
@@ -88,23 +79,22 @@ class ChildHandle:
         self._news.set()
 
     def discard(self) -> None:
-        if self.exit_code is None:
-            self._kill()
-        if self._unsent:
-            self._loop.remove_writer(self._link.fileno())
+        """Its fork server sees the link close, and kills it."""
+        self._loop.remove_writer(self._link.fileno())
         self._loop.remove_reader(self._link.fileno())
         self._link.close()
         os.close(self._journal)
 
     def _send_more(self) -> None:
         try:
-            self._unsent = self._unsent[self._link.send(self._unsent) :]
+            del self._unsent[: self._link.send(self._unsent)]
         except BlockingIOError:
-            return
+            pass
         except OSError:
-            self._unsent = self._unsent[:0]
-        if not self._unsent:
-            self._unsent = memoryview(b"")  # An empty view would keep the whole slice in memory.
+            self._unsent.clear()
+        if self._unsent:
+            self._loop.add_writer(self._link.fileno(), self._send_more)
+        else:
             self._loop.remove_writer(self._link.fileno())
 
     def _on_doorbell(self) -> None:
@@ -114,12 +104,3 @@ class ChildHandle:
                 self._news.set()
                 return
         self._loop.remove_reader(self._link.fileno())  # The link is closed. The fork server will say how it ended.
-
-
-def resident_bytes(pid: int | None) -> int:
-    try:
-        if pid and LINUX:  # psutil takes ten times as long, and hundreds of children are looked at each second.
-            return read_numbers(f"/proc/{pid}/statm")[1] * resource.getpagesize()
-        return psutil.Process(pid).memory_info().rss if pid else 0
-    except (OSError, psutil.Error):
-        return 0

@@ -1,103 +1,76 @@
-"""Keeps a program loaded: when its fork server process dies, another takes its place."""
+"""Keeps a program loaded: starts its fork server process, and another when that one dies."""
 
 import asyncio
 import contextlib
 import copy
+import functools
+import itertools
 import logging
+import multiprocessing
 import os
-from collections import deque
+import pickle
+import socket
 from collections.abc import Callable
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+import msgspec
+import pebble.concurrent
 
 from trainer_client.process import clock
 
-from ...kernel.processes import KILLED_FROM_OUTSIDE, describe_exit
-from ..messages import Assignment, LoadError, Ready, Restart
+from ...kernel.processes import KILLED_FROM_OUTSIDE, describe_exit, kill_orphans, resident_bytes
+from .. import fork_server
+from ..messages import LENGTH, Assignment, Exited, Forked, LoadError, Ready, Restart, framed
 from ..modules import new_store
-from .child import ChildHandle
-from .process import ForkServerProcess
+from .children import Children
 
 log = logging.getLogger(__name__)
 
+_LOAD_SECONDS = 120.0
 _FAILED_STARTS = 10
 _RELOAD_SECONDS = 30.0  # A program that has loaded before gets at least this long, however often it is killed.
 _RETRY_SECONDS = 0.3
-# Ending a child and forking a spare compete for the CPU, so they wait until a quick call has been answered.
-_ANSWER_SECONDS, _QUICK_CALL_SECONDS = 0.002, 0.1
-# A child's journal and caches only grow, so it is kept for further calls only below these.
-_KEPT_TASKS, _KEPT_BYTES = 20_000, 32 * 2**20
+
+# It is spawned because a process that has started gRPC must not fork. A daemon could not start processes of its own.
+_spawn = functools.partial(pebble.concurrent.process, daemon=False, context=multiprocessing.get_context("spawn"))
+_decode_event = msgspec.msgpack.Decoder(Ready | Forked | Exited).decode
+_numbers = itertools.count()
 
 
 class ForkServer:
-    """Keeps a fork server process running for one program, and spare children forked ahead of need."""
+    """Keeps a fork server process running for one program."""
 
     def __init__(self, assignment: Assignment, spares: int, on_restart: Callable[[Restart], None]) -> None:
         self.rules, self.on_restart = assignment.rules, on_restart
+        self.loaded: Ready | None = None  # It stays through a restart, so that describing the program never waits.
         self.failure: LoadError | None = None  # Why the latest load failed. It stays until one succeeds.
-        self._assignment, self._wanted_spares = assignment, spares
-        self._store = new_store()
-        self._spares: deque[ChildHandle] = deque()
-        self._kept: deque[ChildHandle] = deque()  # These have worked before. Each takes the place of a spare.
-        self._process: ForkServerProcess | None = None
-        self._loaded: Ready | None = None
+        self._assignment, self._spares, self._store = assignment, spares, new_store()
+        self._process: BaseProcess | None = None
+        self._children: Children | None = None  # It is None until the current process has loaded.
         self._changed = asyncio.Event()
         self._closed = False
         self._task = asyncio.create_task(self._supervise())
 
-    async def ready(self) -> Ready:
+    async def ready(self) -> Children:
         """Waits for the program to load. After a failure, the next caller tries again."""
         self.try_again()
         task = self._task
-        while not (self._loaded and self._process and self._process.takes_commands):
+        while not (self._children and self._children.is_open):
             if task.done():
                 raise copy.copy(self.failure) if self.failure else LoadError("it was unloaded")
             self._changed.clear()
             await self._changed.wait()
-        return self._loaded
+        return self._children
 
     def try_again(self) -> None:
         """Starts another load, if the latest has failed."""
         if self._task.done() and not self._closed:
             self._task = asyncio.create_task(self._supervise())
 
-    async def has_room(self) -> bool:
-        """Waits until a child can be had quickly. False means that the program must load again first."""
-        if (process := self._process) and not self._spares:
-            await process.wait_for_room()
-        return bool(process and process.takes_commands)
-
-    def take(self, *, fresh: bool) -> ChildHandle:
-        """A child, for the caller to `keep` or `give_back`. Call it straight after `has_room`."""
-        assert self._process
-        if fresh:
-            asyncio.get_running_loop().call_later(_QUICK_CALL_SECONDS, self._refill)
-        for idle in (self._spares,) if fresh else (self._kept, self._spares):
-            while idle:
-                if (child := idle.popleft()).exit_code is None:
-                    return child
-                child.discard()
-        return self._process.fork()
-
-    def keep(self, child: ChildHandle) -> None:
-        """Keeps an idle child whose journal has been read. Warming up a new one costs as much as a hundred items."""
-        is_worn = child.tasks_done >= _KEPT_TASKS or child.resident_bytes() - child.loaded_bytes >= _KEPT_BYTES
-        if is_worn or child.exit_code is not None or len(self._kept) >= self._wanted_spares:
-            return self.give_back(child)
-        self._kept.append(child)
-        if self._idle > self._wanted_spares:
-            self._spares.pop().discard()
-
-    def give_back(self, child: ChildHandle) -> None:
-        """Ends a child, and has a spare forked in its place. One that may still be at work is killed at once."""
-        loop = asyncio.get_running_loop()
-        if child.rang:
-            loop.call_later(_ANSWER_SECONDS, child.discard)
-        else:
-            child.discard()
-        loop.call_later(_ANSWER_SECONDS, self._refill)
-
     def abandon(self) -> None:
-        """Ends a fork server process that does not answer. Another takes its place."""
-        if self._process and self._process.takes_commands:
+        """Ends a process that has loaded, and does not answer. Another takes its place."""
+        if self._process and self._children:
             self._process.kill()
 
     async def close(self) -> None:
@@ -107,16 +80,12 @@ class ForkServer:
         self._changed.set()
         os.close(self._store)
 
-    @property
-    def _idle(self) -> int:
-        return len(self._spares) + len(self._kept)
-
     async def _supervise(self) -> None:
         try:
             await self._restart_until_it_fails()
         except Exception as error:
             self.failure = error if isinstance(error, LoadError) else LoadError(repr(error))
-            if self._loaded:  # The first load's failure is an answer to whoever asked for it.
+            if self.loaded:  # The first load's failure is an answer to whoever asked for it.
                 log.error("A fork server could not load its code again: %s", self.failure)
         finally:
             self._changed.set()
@@ -124,18 +93,14 @@ class ForkServer:
     async def _restart_until_it_fails(self) -> None:
         failed_starts, patient_until = 0, 0.0
         while True:
-            process = self._process = ForkServerProcess(self._assignment, self._store, self._on_ready)
+            self._children = None
             try:
-                code = await process.run()
+                code = await self._run_process()
                 how = "ended" if code is None else describe_exit(code)
             except OSError as error:  # The node is out of processes or descriptors, which may pass.
                 code, how = None, f"could not be started ({error})"
                 await asyncio.sleep(_RETRY_SECONDS)
-            finally:
-                for idle in (self._spares, self._kept):
-                    while idle:
-                        idle.pop().discard()
-            if process.has_loaded:
+            if self._children:
                 failed_starts, patient_until = 0, clock.now() + _RELOAD_SECONDS
             else:
                 failed_starts += 1
@@ -145,12 +110,55 @@ class ForkServer:
             log.warning("A fork server %s. Starting another.", how)
             self.on_restart(Restart.FORK_SERVER)
 
-    def _on_ready(self, loaded: Ready) -> None:
-        self._loaded, self.failure = loaded, None
-        self._refill()
-        self._changed.set()
+    async def _run_process(self) -> int | None:
+        """Lasts as long as one process, and returns its exit code if that is known. It raises if the load fails."""
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs:
+                socket.send_fds(ours, [b"."], [self._store])
+                start: Any = _spawn(name=(name := f"fork-server-{next(_numbers)}"))(fork_server.main)
+                ended = asyncio.wrap_future(start(theirs))
+            self._process = next((each for each in multiprocessing.active_children() if each.name == name), None)
+            talking, deadline = asyncio.create_task(self._talk(ours)), clock.now() + _LOAD_SECONDS
+            try:
+                while not (ended.done() or talking.done()):
+                    seconds = None if self._children else deadline - clock.now()
+                    if seconds is not None and seconds <= 0:
+                        raise LoadError(f"it took more than {_LOAD_SECONDS:g} s to load")
+                    await asyncio.wait([ended, talking], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+                talking.cancel()
+                await asyncio.wait([ended], timeout=1)  # It is about to say why it ended.
+            finally:
+                talking.cancel()
+                if self._process and not ended.done():
+                    self._process.kill()
+                await asyncio.wait([ended, talking], timeout=5)
+                error = ended.exception() if ended.done() else None
+                self._process = None  # It holds two pipes, which must not wait for the garbage collector.
+                await asyncio.to_thread(_clear_up, self._children)
+        if isinstance(error, LoadError):
+            raise error
+        return getattr(error, "exitcode", None)
 
-    def _refill(self) -> None:
-        with contextlib.suppress(OSError):  # `take` will meet the same error, and report it.
-            while self._process and self._process.takes_commands and self._idle < self._wanted_spares:
-                self._spares.append(self._process.fork())
+    async def _talk(self, control: socket.socket) -> None:
+        reader, writer = await asyncio.open_unix_connection(sock=control.dup())
+        with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError), contextlib.ExitStack() as stack:
+            stack.callback(writer.transport.abort)
+            # As an argument to `spawn`, a large assignment would block for good if the process were killed.
+            writer.write(framed(pickle.dumps(self._assignment)))
+            while True:
+                event = _decode_event(await reader.readexactly(*LENGTH.unpack(await reader.readexactly(LENGTH.size))))
+                if isinstance(event, Ready):
+                    self.loaded, self.failure = event, None
+                    size = resident_bytes(self._process.pid if self._process else None)
+                    self._children = Children(control, self.abandon, size, self._spares, self.rules.users_code)
+                    stack.callback(self._children.close)
+                    self._changed.set()
+                elif self._children:
+                    self._children.note(event)
+
+
+def _clear_up(children: Children | None) -> None:
+    kill_orphans(lambda: [process.pid or 0 for process in multiprocessing.active_children()])
+    if children:
+        children.remove_folders()
