@@ -1,8 +1,10 @@
 """A table of ways to die: which process, and when."""
 
+import asyncio
 import contextlib
 import os
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from rewardd.sandbox.handles.children import Children
 from tests.harness import Server, alive, column, fetch, items, kill, plugin, wait_until
 
 VICTIMS = {
@@ -152,3 +155,17 @@ def test_sigterm_turns_health_off_and_drains_the_calls_in_flight(serve, gates, g
     assert server.process.wait(30) == 0
     wait_until(lambda: not alive(descendants), 3)
     assert "Traceback" not in server.log
+
+
+def test_asking_for_more_spares_than_the_socket_holds_does_not_end_the_fork_server():
+    async def ask():
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            ours.setblocking(False)
+            ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
+            children = Children(ours, lambda: pytest.fail("It was killed."), 0, 1000, with_scratch=False)
+            assert await children.has_room()
+            children.take(fresh=False).discard()
+            children.close()
+
+    asyncio.run(ask())
