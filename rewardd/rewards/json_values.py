@@ -73,7 +73,9 @@ def json_answer(reply: Reply) -> tuple[str, Json]:
     fences = [fence for fence in fences if not fence.language or fence.language.startswith("json")]
     likely = [fence for fence in fences if fence.language or fence.code.lstrip().startswith(("{", "["))] or fences
     if last_run(body, blank):
-        text = final_answer(reply).text
+        text = re.sub(r"(?<!\\)\\([{}])", r"\1", final_answer(reply).text)  # LaTeX's braces are escaped.
+    elif (start := blank.rfind(_FENCE + "json\n")) >= 0:  # The last fence never closes.
+        text = unfenced(body[start:]).strip()
     elif likely:
         text = likely[-1].code.strip()
     elif not text.startswith(("{", "[")):  # Broken JSON must not pass for a statement of its "answer" key.

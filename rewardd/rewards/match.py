@@ -70,7 +70,7 @@ def _exact(text: str) -> str:
     """Without case and wrapping, and with one spelling for look-alike characters and for LaTeX's escapes."""
     if "\\" in text or "~" in text:
         text = _ACCENTED.sub(lambda accent: (accent[2] or accent[3]) + _ACCENTS[accent[1]], text)
-        text = _ESCAPE.sub(lambda escape: escape[1] or " ", _TYPE.sub(r"\1", text))
+        text = _ESCAPE.sub(lambda escape: escape[1] or " ", _TYPE.sub(r"\1", _TYPE.sub(r"\1", text)).replace("--", "-"))
     # A raised digit keeps a mark, or 10² would be 102.
     text = unicodedata.normalize("NFKC", re.sub("(?=[⁰¹²³⁴-⁹])(?<![⁰¹²³⁴-⁹])", "^", text.translate(_TWINS)))
     text = " ".join(text.casefold().split())

@@ -119,3 +119,10 @@ def test_check_lists_every_unknown_id(server, tmp_path):
     done = rewardd("check", tmp_path / "rows.jsonl", "--reward=instructions", f"--address={server.address}")
     assert done.returncode == 1
     assert all(name in done.stdout for name in ("made:up", "also:new"))
+
+
+def test_markup_parts_words_and_is_none_itself():
+    assert not follows("<p>moon</p><p>sun</p>", "keywords:exclude_word_harder", {"keyword": "moon"})
+    assert follows("1. Today we go.\n2. Today we stay.", "first_word:first_word_sent", {"first_word": "today"})
+    assert follows("[Yes], [please].", "detectable_format:square_brackets", {})
+    assert follows("<<I am>> <<at home>>.", "detectable_format:bigram_wrapping", {})

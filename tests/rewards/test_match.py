@@ -141,3 +141,8 @@ def test_the_same_text_always_matches(text, how):
 def test_a_gold_that_nothing_could_match_is_unusable_whatever_the_reply(gold, how):
     with pytest.raises(Unusable):
         match("", gold, how)
+
+
+def test_json_may_be_boxed_as_latex_and_a_fence_that_is_cut_off_hides_an_earlier_one():
+    assert match(r'\boxed{\{"a": 1\}}', '{"a": 1}', "json").reward == 1
+    assert match("```json\n[1]\n```\nNo:\n```json\n[2, ", "[1]", "json").reward == 0

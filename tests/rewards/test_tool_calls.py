@@ -139,6 +139,11 @@ def test_a_call_is_read_in_any_syntax_and_is_a_call_where_none_is_wanted(complet
         "{'name': 'time', 'arguments': {}}",
         '{"name": "time", "parameters": {',
         "[time(zone=here)]",
+        '{"tool": "time", "arguments": {}}',
+        '{"name" : "time", "arguments" : {}}',
+        "Action: time\nAction Input: {}",
+        '```tool_code\nprint(time(zone="x"))\n```',
+        '```json\n{"name": "time", "arguments": {}}\n```',
         blocks({**TIME, "force": True}),
         blocks({**TIME, "args": {"zone": 1}}),
         '<tool_call>{"name": "time", "arguments": {"a": 1, "a": 2}}</tool_call>',
@@ -213,3 +218,10 @@ def test_a_call_inside_a_prefilled_think_block_does_not_count(client):
     contents = [blocks(TIME), "So.</think>" + blocks(TIME)]
     rows = [{"completion": [{"role": "assistant", "content": content}], "solution": [TIME]} for content in contents]
     assert [result.reward for result in column(client, rows, "tool_calls:prefilled=true")] == [0, 1]
+
+
+@pytest.mark.parametrize("before", [" ", "analysisI need it.assistant "])
+@pytest.mark.parametrize("after", ["", 'functions.time to=assistantcommentary{"hour": 9}assistantfinalIt is 9.'])
+def test_gpt_oss_may_name_the_recipient_first_where_tokens_were_skipped(before, after):
+    text = f"{before}to=functions.timecommentary json{{}}{after}"
+    assert [called(text, gold).reward for gold in ([TIME], [])] == [1, 0]

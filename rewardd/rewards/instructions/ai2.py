@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from . import ifeval
 from .arguments import Bound, Count, Position, Text
-from .prose import parts_between, sentences, spoken_sentences, spoken_words, unmarked, whole_word
+from .prose import parts_between, sentences, spoken_sentences, spoken_words, tokens, unmarked, whole_word
 
 
 def copy(text: str, prompt_to_repeat: Text) -> bool:
@@ -134,7 +134,7 @@ def letter_counting(text: str, N: Count, relation: Bound) -> bool:
 
 def bigram_wrapping(text: str) -> bool:
     """A last word that has no partner is free."""
-    found = text.split()
+    found = tokens(unmarked(text))
     pairs = list(zip(found[::2], found[1::2], strict=False))
     return bool(pairs) and all(first.startswith("<<") and second.endswith(">>") for first, second in pairs)
 
@@ -171,7 +171,7 @@ CHECKS: dict[str, Callable[..., bool]] = {
     "letters:letter_counting": letter_counting,
     "punctuation:punctuation_dot": lambda text: "." not in text,
     "punctuation:punctuation_exclamation": lambda text: "!" not in text,
-    "detectable_format:square_brackets": lambda text: all(word[0] == "[" and word[-1] == "]" for word in text.split()),
+    "detectable_format:square_brackets": lambda text: {each[0] + each[-1] for each in tokens(unmarked(text))} == {"[]"},
     "detectable_format:bigram_wrapping": bigram_wrapping,
     "detectable_format:sentence_hyphens": sentence_hyphens,
 }

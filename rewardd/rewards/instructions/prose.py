@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from nltk.tokenize.punkt import PunktSentenceTokenizer
 
 words = re.compile(r"\w+").findall
+tokens = re.compile(r"[\w\[\]<>](?:\S*[\w\[\]<>])?").findall  # what stands between spaces, less its punctuation
 _SPOKEN_WORD = re.compile(r"[^\W_]+(?:(?:[-']|(?<=\d)[.,](?=\d))[^\W_]+)*")
-_MARKUP = re.compile(r"</?(?:[biup]|br|em|strong) ?/?>|[*`]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"</?(?:[biu]|em|strong)>|[*`]|(?<![^\W_])_|_(?![^\W_])")
+_PARTING_MARKUP = re.compile(r"</?(?:p|br|div|li|h[1-6]) ?/?>|(?m:^ {0,8}\d\d?[.)] )")
 _TWINS = str.maketrans("’‘“”‐‑", "''\"\"--")
 
 _LANGUAGE_SAMPLE = 10_000  # characters. langdetect uses no more, but would first clean the whole text.
@@ -30,7 +32,7 @@ def spoken_words(text: str, *, keep_case: bool = False) -> list[str]:
 
 
 def unmarked(text: str) -> str:
-    return _MARKUP.sub("", text.translate(_TWINS))
+    return _MARKUP.sub("", _PARTING_MARKUP.sub(" ", text.translate(_TWINS)))
 
 
 def spoken_sentences(text: str) -> list[list[str]]:

@@ -21,17 +21,18 @@ from .tree import (
 
 _LARGEST_DETERMINANT = 5
 _BASIS = [Variable(f"\\vec{name}") for name in "ijk"]
-_BOLD = r"\\(?:mathbf|boldsymbol|bm|textbf|pmb)"
-_LETTER = r"(?:[a-zA-Z]|\\(?:[ij]math|omega|tau|mu|nabla))(?:_\w)?"
+_BOLD = r"\\(?:mathbf|boldsymbol|bm|textbf|pmb|bf|underline)"
+_LETTER = r"(?:[a-zA-Z]|\\(?:[ij]math|omega|tau|mu|nabla|alpha|beta|theta|phi|rho|sigma|ell))(?:_\w)?"
 _MARKED = re.compile(
     rf"(?P<outer>{_BOLD} ?\{{(?=\\(?:hat|vec)))?(?P<mark>\\(?:vec|overrightarrow|hat|widehat)|{_BOLD})(?![a-z]) ?"
     rf"(?:\{{ ?(?:{_BOLD} ?\{{(?P<inner>{_LETTER})\}}|(?P<braced>{_LETTER})) ?\}}|(?P<bare>{_LETTER}))(?(outer)\}})"
 )
+_CROSSED = re.compile(rf"(?:\\times|×) ?\{{?(?:\\hat|\\vec|{_BOLD})")
 
 
 def with_vectors_alike(gold: str, answer: str) -> tuple[str, str]:
     """Both texts with an arrow on each vector, however it was marked. A side that marks none takes the other's."""
-    if not re.search(r"\\(?:vec|hat|widehat|overright|times|cdot)", gold + answer):
+    if not re.search(r"\\(?:vec|hat|widehat|overright|times|cdot)|[×·]", gold + answer):
         return gold, answer
     found = [[(mark["mark"], _letter(mark)) for mark in _MARKED.finditer(text)] for text in (gold, answer)]
     # A hat may also mean an estimate, and bold may be emphasis. Each is a vector's only where something else shows it.
@@ -39,12 +40,13 @@ def with_vectors_alike(gold: str, answer: str) -> tuple[str, str]:
     letters = {letter for side in found for _, letter in side}
     has_hats, has_arrows = (any(name in mark for mark in marks) for name in ("hat", "vec"))
     are_vectors = (letters <= set("ijk") or len(marks) > 1) if has_hats else len(letters) > 1
-    has_twins = any(len(set(side)) > len({letter for _, letter in side}) for side in found)  # as r and its unit vector
-    if has_twins or not (are_vectors or has_arrows or "\\overrightarrow" in marks):
+    twins = {x for side in map(set, found) for a, x in side for b, y in side if x == y and a != b}  # as r and its hat
+    is_crossed = all(side[1:] for side in found) and _CROSSED.search(gold) and _CROSSED.search(answer)
+    if not is_crossed and (twins or not (are_vectors or has_arrows or "\\overrightarrow" in marks)):
         return gold, answer
     plain = re.compile(rf"\\[a-zA-Z]+|(?<!_)({'|'.join(map(re.escape, letters))})")
     gold, answer = (
-        _MARKED.sub(lambda mark: f"\\vec{{{_letter(mark)}}}", text)
+        _MARKED.sub(lambda m: f"\\vec{{{_letter(m)}}}" + "_u" * ("hat" in m[0] and _letter(m) in twins), text)
         if side
         else plain.sub(lambda letter: f"\\vec{{{letter[1]}}}" if letter[1] else letter[0], text)
         for text, side in zip((gold, answer), found, strict=True)

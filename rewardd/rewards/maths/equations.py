@@ -111,7 +111,8 @@ def values_of_answer(answer: Relation, values: Values) -> list[Node]:
 
 def chain_holds(node: Relation, values: Values) -> bool:
     """Whether the sides of an equation that hold no variable agree. After ≈ must come what is before it, rounded."""
-    known = [index for index, side in enumerate(node.sides) if not variables(side) and not _is_label(node, index)]
+    first = int(is_name(node.sides[0]))  # A limit, or the letter `e` before its value, only says what was asked for.
+    known = [at for at, side in enumerate(node.sides[first:], first) if not (variables(side) or holds(side, Calculus))]
     return not node.is_equation or all(
         _sides_agree(node.sides[start], node.sides[end], Sign.ABOUT in node.signs[start:end], values)
         for start, end in itertools.pairwise(known)
@@ -132,11 +133,6 @@ def value_and_label(node: Node) -> tuple[Node, Label]:
 
 def hundredth(node: Expression) -> Expression:
     return scaled(node, Fraction(1, 100))
-
-
-def _is_label(node: Relation, index: int) -> bool:
-    """Whether a side only says what was asked for, as a limit or the letter `e` does before its value."""
-    return holds(node.sides[index], Calculus) or (not index and is_name(node.sides[0]))
 
 
 def _named_values(node: Relation) -> list[Node]:

@@ -23,14 +23,14 @@ _DANGLING = re.compile(r"(?:(?<![\w)}])[-+*]|\d[-+*]|[/^_=]|\\frac|sqrt|\{\})\Z"
 _CALCULATION = re.compile(r"\d ?(?:[-+*/×x]|\\times|\\cdot) ?\$?\d[\d.,+\-*/×x$ ]*= ?\$?(?:<<|\d)")
 _STEP = re.compile(
     r"\b(?:we|I) (?:add|subtract|multiply|divide|double|get|obtain|find|compute|calculate|see)\b|\blet's\b|\bstep \d"
-    r"|\d.*[.\n] *(?:so|then|therefore|thus|hence)\b[^.$]*\d[^.$]*\.?\Z",
+    r"|\d.*[.\n] *(?:so|then|therefore|thus|hence)\b[^.$]*\d[^.$]*\.?\Z|=.*。所以",
     re.IGNORECASE,
 )
 _LIST, _LIST_OF_TEXTS = re.compile(r"\s*\["), re.compile(r"""\s*\[\s*["']""")
 _NO_COMMA = re.compile(r"""(?<=[^\s,\[]["'])\s+(?=["'])""")  # numpy prints none, and Python would join the two texts
 _LONGEST_LIST = 10_000
 _ARGUES = re.compile(
-    r"\b(?:[Ww]e|[Ll]et|[Ss]tep \d|proof|Suppose|Assume|Consider|Since|Then|So|Hence|Thus|Therefore)\b"
+    r"\b(?:[Ww]e|[Ll]et|[Ss]tep \d|proof|Suppose|Assume|Consider|Since|Then|So|Hence|Thus|Therefore|proves)\b"
 )
 _LONGEST_ANSWER = 3  # sentences
 _FEWEST_WORDS = 10  # of an argument
@@ -135,10 +135,8 @@ def _is_worked_solution(reading: Reading) -> bool:
         is_prose = len(re.findall(r"(?<![\\\w])[^\W\d_]{2,}", text)) >= _FEWEST_WORDS
         is_working = is_prose or reading.text.count("=") > 1  # A large matrix is neither.
         return is_working and ("\n" in reading.text or ". " in reading.text)
-    has_several = bool(sentences.opening(reading.text)[1].strip())
-    return reading.words >= 4 and bool(
-        _CALCULATION.search(reading.text) or (has_several and _STEP.search(reading.text))
-    )
+    has_steps = sentences.opening(reading.text)[1].strip() and _STEP.search(reading.text)
+    return reading.words >= 4 and bool(has_steps or _CALCULATION.search(reading.text))
 
 
 def _is_broken(reading: Reading) -> bool:

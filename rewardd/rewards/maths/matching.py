@@ -21,8 +21,9 @@ _NO_NOUNS = DIRECTIONS.union(
 )
 _LETTER_AND_COLON = re.compile(r"\A(\\text\w*\{)?([A-J]):(?!.*:)(?=[ }\\])")
 _RESTATED = re.compile(
-    r"([^()=]*\d[^()=]*?)(?: |\\[ ,;]|\\q?quad)(?:\$|\\left)*\((?:\$| |=|i\.e\.,?)*(.+?)(?:\\right)?\)[$.]*"
+    r"(?![\s\S]{200})([^()]*\d[^()]*?)(?: |\\[ ,;]|\\q?quad)\((?: |=|i\.e\.,?)*(≈|\\approx)?(.+)\)\.?"
 )
+_AROUND_BRACKETS = re.compile(r"\\[()]|\\(?:left|right)|\\?\$|\\text\{(?= ?\()|(?<=\))\}\Z")
 _TASK = re.compile(r"\\det|mod(?![a-z])|\{vmatrix\}")  # a determinant or a remainder that is still to be worked out
 _COUNTED = re.compile(r"([-\d.,/ ]*\d) \((\$|(?:\d+(?:-|\w\w ))?[A-Za-z]{3}[A-Za-z', -]*)\)")
 
@@ -53,9 +54,10 @@ def mismatch(gold_text: str, answer_text: str, leniency: Leniency) -> Mismatch |
     if not answer.words and (count := _count_of(gold)) and not _mismatch(count, answer, leniency):
         return None
     # An equal number may follow in brackets.
-    if len(answer.text) < 200 and ")" in answer.text and (restated := _RESTATED.fullmatch(answer.text)):
-        value, again = read(restated[1].strip()), read(restated[2])
-        if again.tree and not variables(again.tree) and not _mismatch(again, value, leniency):
+    if ")" in answer.text and (restated := _RESTATED.fullmatch(_AROUND_BRACKETS.sub("", answer.text))):
+        value, again = read(restated[1].strip()), read(restated[3])
+        nearly = leniency._replace(rel_tol=0.02) if restated[2] else leniency
+        if again.tree and not variables(again.tree) and not _mismatch(again, value, nearly):
             return _mismatch(gold, value, leniency)
     return found
 

@@ -9,12 +9,16 @@ from . import units, vocabulary
 from .modifiers import CIRCUMSTANCES, FILLERS, LONGEST_NOUN, is_measure, lowered, widened
 from .prose_words import choices_in, phrase_in
 from .sought import AnswerType, Sought
+from .spelled import is_spelled
 from .stretches import Sentence, Span
 from .vocabulary import ALTERNATIVES, COPULAS, OPERATIONS
 
 _NUMERIC = re.compile(r"(?<![_\d])(?<!_\{)\d|pi|[π∞¼-¾]")
 _NUMERAL = re.compile(r"\d+(?:,\d{3})*(?:\.\d*[1-9])?")
 _EQUALS = re.compile(r"(?<![<>!])=(?![^{]*\})")
+_IN_BRACKETS = re.compile(
+    r"[²³]? ?\((?!\d\))(?:\\times|\\cdot|[^(),%=a-wyzA-Z])*\)"
+)  # It may be the same number again.
 _ASSIGNED = re.compile(r"\b([a-zA-Z])(?:_\S+)? ?=")
 
 _JOINERS = frozenset(("", "and", "as well as", "和", "、", "и", "und"))
@@ -35,6 +39,8 @@ def candidates(text: str, sought: Sought, before: str, *, stated: bool) -> list[
     sentence = Sentence(text)
     if sought.type is AnswerType.WORDS:
         return [phrase] if (phrase := phrase_in(sentence)) else []
+    if sought.type is AnswerType.EXPRESSION and " " not in (phrase := phrase_in(sentence)) and is_spelled(phrase):
+        return [phrase]
     spans = sentence.stretches()
     if sought.type in (AnswerType.NUMBER, AnswerType.ARITHMETIC):  # "12 values of $n$"
         spans = [span for span in spans if _NUMERIC.search(sentence.text, *span)]
@@ -62,7 +68,8 @@ def _ranked(sentence: Sentence, spans: list[Span], before: str, stated: bool) ->
         best = best[-1:]
     best = [span for span in best if _EQUALS.search(sentence.text, *span)] or _repeated(sentence, best, before) or best
     if stated:  # it says outright that it holds the answer, so "in 3 hours" is only a circumstance
-        best = [span for span in best if not _is_circumstance(lowered(sentence.before(span)))] or best
+        leads = {span: lowered(sentence.before(span)) for span in best}
+        best = [span for span, lead in leads.items() if lead[0] not in CIRCUMSTANCES and lead[1] != "to"] or best
     return [span for span in spans if span not in best] + best
 
 
@@ -83,10 +90,6 @@ def _repeated(sentence: Sentence, spans: list[Span], before: str) -> list[Span]:
     return [span for span in spans if digits in _NUMERAL.findall(sentence[span].replace(",", ""))[:1]]
 
 
-def _is_circumstance(words_before: list[str]) -> bool:
-    return words_before[0] in CIRCUMSTANCES or words_before[1] == "to"
-
-
 def _joined(sentence: Sentence, spans: list[Span]) -> list[Span]:
     joined = spans[:1]
     for span in spans[1:]:
@@ -101,7 +104,8 @@ def _belong_together(sentence: Sentence, first: Span, second: Span) -> bool:
     """Whether they are one answer, as in "3 or maybe 4", "3 out of 8", "1 in 6" and "3 hours 20 minutes"."""
     words = sentence.between(first.end, second.start)
     phrase = " ".join(words)
-    if phrase in _JOINERS or (len(words) <= _LONGEST_ALTERNATIVE and not ALTERNATIVES.isdisjoint(words)):
+    is_restated = len(words) <= LONGEST_NOUN and COPULAS.isdisjoint(words) and _IN_BRACKETS.fullmatch(sentence[second])
+    if is_restated or phrase in _JOINERS or (len(words) <= _LONGEST_ALTERNATIVE and not ALTERNATIVES.isdisjoint(words)):
         return True
     if phrase in ("in", "chance in", "chances in"):
         return (sentence[first] + sentence[second]).isdigit() and not sentence.after(second)

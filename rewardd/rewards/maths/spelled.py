@@ -27,10 +27,12 @@ _FORMULA = re.compile(
 )
 _SMILES = re.compile(r"(?:Cl|Br|[CNOSPFIHcnos()]|\[\d*[A-Zn][\w@+-]*\]|(?<=[A-Za-z)\]\d])_?\d|[-=#/\\.](?=[A-Zc\[]))+")
 _NUMBER = r"\d+(?:[.,/]\d+)*[%°]?"
+_ITEM = r"(?:[A-Z]+\d*|[A-Z][a-z]{2,}|[iv]+|\(\d\))"
 _ORDERED = re.compile(
-    rf"{_NUMBER}(?:-{_NUMBER})+|\d{{1,4}}/\d{{1,2}}/\d{{2,4}}"  # a range, a score or a date
-    r"|[A-Z]+(?:[-→][A-Z]+){2,}|[a-z](?:[-→][a-z]){3,}"  # an order
-    r"|[A-Z]{1,2}\^?[-+]|e\^[-+]|(?i:(?:([a-z])\1){2,})"  # a grade, a blood type or a genotype
+    rf"{_NUMBER}(?:-{_NUMBER})+(?:T[\d:]+Z?)?|\d+(?P<suffix>[a-zA-Z])-\d+(?P=suffix)"  # a range, a score or a date
+    r"|\d{1,4}/\d{1,2}/\d{2,4}|\d+-[A-Z][a-z]{2,}-\d+"
+    rf"|{_ITEM}(?:[-→]{_ITEM}){{2,}}|[a-z](?:[-→][a-z]){{3,}}"  # an order
+    r"|[A-Z]{1,2}\^?[-+]|e\^[-+]|(?i:(?:(?P<gene>[a-z])(?P=gene)){2,})"  # a grade, a blood type or a genotype
 )
 _LABELLED = re.compile(rf"(?P<range>{_NUMBER}(?: ?- ?{_NUMBER})+) ?(?P<label>(?P<word>[^\W\d_]+).*)")
 _LONGEST = 300

@@ -13,7 +13,8 @@ _WORD = re.compile(
     rf"(?<![\\a-zA-Z])(?:{WORD_PATTERN})(?:['’][a-z]+)?|[\u3000-\u303f，：；।?\"“”«»—⇒→]|:(?!\d)|\.{{3}}$"
 )
 _ASIDE = re.compile(
-    r"\s\((?![^()]*\b(?:or|maybe|possibl[ey]|also)\b)(?=[^()]*(?:[a-z]{2,} | = ))[^()]*\)|<<[^<>]*>>|</?[a-z_]{3,}>"
+    r"\s\((?![^()]*\b(?:or|maybe|possibl[ey]|also)\b)(?=[^()]*(?:[a-z]{2,} | = |\d [a-z]{3,},))[^()]*\)"
+    r"|<<[^<>]*>>|</?[a-z_]{3,}>"
 )
 _SCRIPT = re.compile(r"<su([pb])>([^<]*)</su[pb]>")
 _BOLD = re.compile(r"(?<![\w)*])\*\*(?=\S)(.+?)\*\*(?![a-zA-Z\d(])", re.DOTALL)

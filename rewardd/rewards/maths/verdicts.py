@@ -10,13 +10,16 @@ _OPENS = re.compile(
     re.IGNORECASE,
 )
 _CLOSES = re.compile(r"\b(?:is|are)(?: indeed| always| therefore)? (true|false)\W*\Z", re.IGNORECASE)
+_BY_CASES = re.compile(r"(?:\A|[,.;\n] ?|and |but )(\w+)[,:]? (?:if|when|for|otherwise)\b")
 _DOUBT = re.compile(r"\A\W*or\b|\b(?:wait|actually|maybe|perhaps|possibly|whether|depends)\b", re.IGNORECASE)
 
 
 def verdict_in(text: str, verdicts: tuple[str, ...]) -> str | None:
-    """Which of the two words the text or its closing sentence gives. None if it gives both, or is just a word."""
+    """Which of the two words the text or its closing sentence gives. All of it if it gives each for some cases."""
     if not verdicts or (text := _TYPE.sub("", text)).isalpha():
         return None
+    if {word.lower() for word in _BY_CASES.findall(text[-300:])}.issuperset(verdicts):
+        return text
     closing = sentences.closing(text).sentence
     said = {_opening_verdict(part, verdicts) for part in (text, closing)}
     claim = stances.without_asides(closing)
@@ -32,5 +35,5 @@ def _opening_verdict(text: str, verdicts: tuple[str, ...]) -> str | None:
         return None
     reason, other = text[opening.end() :], verdicts[word == verdicts[0]]
     # The other word is a verdict too where it stands by itself. In "there is no remainder" it does not.
-    gives_the_other = re.search(rf"(?<!not )\b{other}\b(?! [a-z])", reason, re.IGNORECASE)
+    gives_the_other = re.search(rf"(?<!not )\b{other}\b(?!(?<!yes) [a-z])", reason, re.IGNORECASE)
     return None if gives_the_other or _DOUBT.search(reason) or stances.refuses(reason) else word

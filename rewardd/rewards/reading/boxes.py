@@ -17,8 +17,8 @@ _WRAPPING = re.compile(r"\\(?:text\w*|mathrm|q?quad|displaystyle)|\\[\[\](),;! ]
 _JOINER = re.compile(r"(?:[,;/，、或和(]|and|or)+(?:maybe|perhaps|possibly)?(?:([a-z])(?:_?\w)?=)?", re.IGNORECASE)
 _ALTERNATIVE = re.compile(r"[\s$]*(?:\\\) )?[a-z]*,? ?or(?: else| even| alternatively)?(?:[\s$]|\\\()*")
 _DENIED_BEFORE = re.compile(
-    r"(?:(?:not(?<![a-mo-z]not)|n['’]t|never|不是)(?: be| equal(?: to)?)?|impossible (?:\w+ ){0,4}to (?:be|equal|get))"
-    r"(?:[\s$*]|\\[(\[])*\Z"
+    r"(?:(?:not(?<![a-mo-z]not)|n['’]t|never|不是)(?: be| equal(?: to)?)?|impossible (?:\w+ ){0,4}to (?:be|equal|get)"
+    r"|cancel\{)(?:[\s$*]|\\[(\[])*\Z"
 )
 _DENIED_AFTER = re.compile(
     r"(?:[\s$*]|\\[)\]])*(?:(?<!\n)(?:[a-z]+ ){0,2}[a-z]*[?？]"
@@ -26,22 +26,23 @@ _DENIED_AFTER = re.compile(
 )
 _NAME = re.compile(r"(?<![\w\\^+*/-])(?<![-+*/] )([a-zA-Z](?:_\{?\w+\}?|\(\w\))?) *= *\Z")
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
-_OPERAND = rf"(?:\d+(?:\.\d+)?|\\pi|\\(?:sqrt|boxed){_GROUP}|\([^()]*\)|\b[a-cnx-z]\b)"
-_SIGN = r"(?:(?<![a-zA-Z]{2})(?<!-)(?:[-−–±]|\\pm ?)(?:\\?\$|\\\()?|(?:(?<=[=$])|(?<== ))- )"
+_OPERAND = rf"(?:\d+(?:\.\d+)?|\\pi|\\(?:sqrt|boxed){_GROUP}|\([^()]*\)|\b[A-Ja-cnx-z]\b)"
+_SPACED = r"(?:(?<=[=$(\[])|(?<=[=(\[] )|(?<=\$\$ )|(?<=\\\[\n))- "  # Outside a formula that is a bullet or a dash.
+_SIGN = rf"(?:(?<![a-zA-Z]{{2}})(?<!-)(?:[-−–±∓]|\\(?:pm|mp) ?)(?:\\?\$|\\\(|\\[,;! ] ?)?|{_SPACED})"
 # What touches a box on its left and on its right, where the box is a part of a fraction or has a sign.
 _TOUCHING = [
     (re.compile(rf"{_SIGN}?{before}\Z"), re.compile(after))
     for before, after in (
-        (r"\\[dt]?frac\{ ?", rf" ?\}}{_GROUP}"),
-        (rf"\\[dt]?frac{_GROUP}\{{ ?", r" ?\}"),
+        (r"\\[dt]?frac\{ ?-?", rf" ?\}}{_GROUP}"),
+        (rf"\\[dt]?frac{_GROUP}\{{ ?-?", r" ?\}"),
         (rf"{_OPERAND}\$? ?/ ?\$?", ""),
         ("", rf"\$? ?/ ?\$?{_OPERAND}"),
         (rf"{_SIGN}", ""),
     )
 ]
-_MAY_TOUCH = re.compile(r"[-−–±/{]|pm")
+_MAY_TOUCH = re.compile(r"[-−–±∓/{]|pm|mp")
 _GAP = r"(?:[ $*,]|\\[()\[\],;! ]|\\q?quad)*"
-_OR = rf"{_GAP}(?P<bracket>\()?(?:\\text\{{ ?or ?\}}|\n?\b(?:or|OR|maybe|perhaps)\b\n?|或){_GAP}"
+_OR = rf"{_GAP}(?P<bracket>\()?(?:\\text\{{ ?or ?\}}|\n?\b(?:(?:and/)?or|OR|oder|или|maybe|perhaps)\b\n?|或){_GAP}"
 # A noun may stand between if both values count it. What follows "or" may also be just the same value, rounded.
 _OR_AFTER = re.compile(
     rf"(?:{_GAP}(?P<noun>[a-z]+)(?=,? or .{{1,20}} (?P=noun)\b))?{_OR}"
@@ -49,9 +50,12 @@ _OR_AFTER = re.compile(
 )
 _OR_BEFORE = re.compile(
     rf"(?<![^\s$=(*])(?:(?P<name>[a-z]) ?= ?)?"
-    rf"(?P<other>[-+]?\d(?:[\d.,/]*\d)?|\\[dt]?frac{_GROUP}{_GROUP}|[A-Z][a-z]*(?=[ *$]+or))"
+    rf"(?P<other>[-+]?\d(?:[\d.,/]*\d)?|\\[dt]?frac{_GROUP}{_GROUP}"
+    r"|(?:(?<=\$)[^$=\s][^$=]*(?=\$)|(?<=\\\()[^$=]+?(?=\\\))|[^\s$=*,]+)(?=(?:[ *$]|\\\))+or))"
     rf"{_OR}(?:maybe )?\$?(?:(?P=name) ?= ?)?\Z"
 )
+# "1.5 hours or [90]" is one answer. A rival is of the box's own sort: a choice, a number or a word.
+_SORT = re.compile(r"(\(?[A-J]\)?)|((?:[-+\d.,/%°]|\\[dt]?frac|\^\\circ)+)|([a-zA-Z]{2,})")
 _LONGEST_JOINER = 60
 _LONGEST_OUTER_BOX = 5000
 _MOST_BOXES = 200
@@ -113,7 +117,9 @@ def with_alternatives(text: str, run: list[Box]) -> list[Box]:
     """The run, with what an "or" on either side of it offers as a part of its first or last box."""
     start, end = run[0].start, run[-1].end
     if "or" in text[max(start - 24, 0) : start] and (before := _OR_BEFORE.search(text, max(start - 60, 0), start)):
-        run = [run[0]._replace(content=f"{before['other']} or {run[0].content}"), *run[1:]]
+        sorts = (_SORT.fullmatch(_WRAPPING.sub("", each)) for each in (before["other"], run[0].content))
+        if before["name"] or len({sort and sort.lastindex for sort in sorts}) == 1:
+            run = [run[0]._replace(content=f"{before['other']} or {run[0].content}"), *run[1:]]
     if after := _OR_AFTER.match(text, end, end + 60):
         other = sentences.opening(text[after.end() : after.end() + 200])[0].strip(" .$*\n")
         other = other.removesuffix(")") if after["bracket"] else other

@@ -9,9 +9,10 @@ _MOST_TRIED = 12
 
 # Each entry is the word for "answer", less a first letter that has two cases, and the verb that may follow it.
 _OTHER_LANGUAGES = {
-    **{"espuesta": "es", "esposta": "é", "isposta": "è", "éponse": "est", "ntwort": "ist|lautet", "ntwoord": "is"},
+    **{"espuesta": "es la|es", "esposta": "é", "isposta": "è", "éponse": "est", "ntwort": "ist|lautet"},
     **{"awaban": "adalah", "evap": "", "Jibu": "ni", "jibu": "ni", "áp án": "là", "dpowiedź": "to", "válasz": ""},
     **{"твет": "—", "ідповідь": "—", "πάντηση": "είναι", "תשובה": "היא", "الإجابة": "هي", "الجواب": "هو"},
+    "ntwoord": "is",
     **{"उत्तर": r"है|(?=\(?[A-J\d])", "উত্তর": "হলো?", "సమాధానం": "", "คำตอบ": "คือ", "答え": "は", "正解": "は", "답": "은"},
 }
 _IN_ANOTHER_LANGUAGE = "|".join(
@@ -43,20 +44,22 @@ _SUPPOSED = re.compile(
     r"(?:\b(?:if|whether|suppose|assume|unless|not|cannot|never|doubt|mistake to|wrong to)\b|n['’]t )[^,.:;\n]*\Z", re.I
 )
 
-CORRECTING = "no wait oops sorry actually correction oh hmm edit rather".split()
+_CORRECTING = "no wait oops sorry actually correction oh hmm edit rather".split()
+CORRECTS = rf"{'|'.join(_CORRECTING)}|(?:up)?on (?:reflection|second thoughts?)|scratch that"
 _CONCLUDING = "so thus hence therefore but final correct".split()
 _FILLERS = frozenset(
     """a the my our i we think believe guess mean means which that and then or maybe perhaps yes okay ok well now
     finally overall in conclusion summary again indeed""".split()
-).union(_OWN, CORRECTING, _CONCLUDING)
+).union(_OWN, _CORRECTING, _CONCLUDING)
 _SENTENCE_START = re.compile(r"(?s).*(?:[.!?][*\"”$]*\s|[\n。]|\\\])")
-_CORRECTS = re.compile(
-    rf"\W*(?:{'|'.join(CORRECTING)}|(?:up)?on (?:reflection|second thought))\b|.*\b(?:I|my)\b.* (?:mis|error|wrong)",
-    re.I,
-)
+_CORRECTS = re.compile(rf"\W*(?:{CORRECTS})\b|.*\b(?:I|my)\b.* (?:mis|error|wrong)", re.IGNORECASE)
 _CONDITION = re.compile(
-    r"\b(?:if|when|unless|suppos\w+|assum\w+|otherwise|for \W*(?:\w*\W*[=<>\d]|example|instance))", re.IGNORECASE
+    r"\b(?:if|when|unless|suppos\w+|assum\w+|otherwise|for \W*(?:\w*\W*[=<>\d]|example|instance))"
+    r"|\A\W*(?:(?:si|se|wenn|falls|sonst|если|eğer|jika|nếu)\b|如果|若|假[如设]|もし|만약|यदि|अगर|ถ้า)",
+    re.IGNORECASE,
 )
+# A circumstance, as in "with labelled seats". The text after an option's label may say anything.
+_QUALIFIED = re.compile(r"(?!\W*[A-J][.):]).*? (?:for|with(?:out)?|under|in (?:the|that|this|an?)|according) ")
 _UNREAL = re.compile(
     r"\bif (?!(?:we|you|I) (?!had|were|\w+ed\b)).*\b(?:were|had|would|\w+ed)\b|^\W*(?:had|were) "
     r"|(?<!\bI )(?<!\bwe )\b(?:think|say|believe|claim|guess)s?\b",
@@ -89,15 +92,17 @@ def standing_of(marker: re.Match[str], claim: str) -> tuple[Standing, int]:
     start = stop.end() if (stop := _SENTENCE_START.match(marker.string, window, marker.start())) else window
     lead = marker.string[start : marker.start()]
     words = re.findall(r"\w+", lead.lower())
-    is_alone = _FILLERS.issuperset(words) if marker["english"] else len(words) <= 4 and not re.search(r"\d", lead)
+    is_alone = _FILLERS.issuperset(words) if marker["english"] else len(words) <= 5 and not re.search(r"\d", lead)
     if not is_alone and _UNREAL.search(f"{lead} {marker[0]}"):
         return Standing.UNREAL, start
     if _CONDITION.search(lead) or (not marker["colon"] and _CONDITION.search(claim, 0, 200)):
         return Standing.CONDITIONAL, start
     clause = re.findall(r"\w+", re.split(r"[,;:]", lead)[-1].lower())
-    if _CORRECTS.match(lead) or ("final" in clause and _FILLERS.issuperset(clause)):
+    is_plain = _FILLERS.issuperset(clause)
+    if (_CORRECTS.match(lead) and not _QUALIFIED.match(" ".join(["", *clause]))) or (is_plain and "final" in clause):
         return Standing.EMPHATIC, start
-    is_concluded = _FILLERS.issuperset(clause) and any(word in _CONCLUDING for word in clause)
+    is_concluded = is_plain and "would" not in marker[0] and any(word in _CONCLUDING for word in clause)
+    is_alone = is_alone and bool(marker["colon"] or not _QUALIFIED.match(claim, 0, 200))
     return Standing.ALONE if is_alone or is_concluded else Standing.EMBEDDED, start
 
 

@@ -32,15 +32,17 @@ _LAST_ROLE_LINE = re.compile(r"(?<![^\n>])(?:user|tool)\n\s*\Z")
 _ASSISTANTS_LINE = re.compile(r"(?<![^\n>])assistant\n")
 _MORE_CALLS = re.compile(rf"\s*(?:{'|'.join(map(re.escape, (*CALL_OPENINGS, *CALL_CLOSINGS)))})")
 _HEADER = re.compile(r"(?:<\|start\|>([^<\s]*))?[^\n]{0,200}?<\|message\|>")
+_HAS_NO_TOKENS = re.compile(r"assistantfinal|commentary to=|\wcommentary json")
 _HEADER_WITHOUT_TOKENS = re.compile(
-    r"(?:\A|(functions\.[\w.-]{1,100} to=)?assistant)((?:analysis|final|commentary)(?: to=\S{1,100} (?:json|code))?)"
+    r"(?:\A|(functions\.[\w.-]{1,100} to=)?assistant)(?: ?(to=\S{1,100}?(?=commentary)))?"
+    r"((?:analysis|final|commentary)(?: to=\S{1,100} (?:json|code)|(?(2) json|(?!)))?)"
 )
 
 
 def scanned(text: str, reply: Reply) -> list[Turn]:
     """The turns of a text that starts inside one of the assistant's."""
-    if text.startswith(("analysis", "commentary to=")) and re.search("assistantfinal|commentary to=", text):
-        text = _HEADER_WITHOUT_TOKENS.sub(r"<|end|><|start|>\1assistant<|channel|>\2<|message|>", text)
+    if text.startswith(("analysis", "commentary to=", " to=", "to=")) and _HAS_NO_TOKENS.search(text):
+        text = _HEADER_WITHOUT_TOKENS.sub(r"<|end|><|start|>\1assistant \2<|channel|>\3<|message|>", text)
     if reply[1:5] == _USUAL and (segments := _in_a_usual_layout(text)):
         return [Turn(Speaker.ASSISTANT, segments)]
     return _Scanner(text, reply).turns()
@@ -132,6 +134,8 @@ class _Scanner:
         elif control is Control.FENCE:
             if (fence := self._fences.get(start)) and (fence.language == "output" or self._kind is PROSE):
                 self._insert(RESULT if fence.language == "output" else FENCE, start, fence.end)
+            elif self._text.startswith("```output\n", start) and self._text.find("```", end) < 0:  # It was cut off.
+                self._insert(RESULT, start, len(self._text))
         elif self._kind in THINKING:
             pass
         elif control is Control.THINK:

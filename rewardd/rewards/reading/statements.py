@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from . import sentences, stances
 from .json_answers import last_json_answer
-from .markers import CORRECTING, Standing, markers_backwards, standing_of
+from .markers import CORRECTS, Standing, markers_backwards, standing_of
 from .wrapping import without_emoji
 
 _SHORT_WORDS = 3
 
 _CORRECTION = re.compile(
-    rf"(?:[.!?,]\s|[\n(])\W{{0,9}}(?:(?:{'|'.join(CORRECTING)}|I meant?)\b[\s,.:!*—]{{1,9}}){{1,4}}"
-    r"(?:(?:it|that)(?:['’]s| is| (?:should|must) be) |make (?:it|that) "
+    rf"(?:[.!?,]\s|[\n(])\W{{0,9}}(?:(?:{CORRECTS}|I meant?)\b[\s,.:!*—]{{1,9}}){{1,4}}"
+    r"(?:(?:I think |maybe )?(?:it|that)(?:['’]s| is| (?:should|must) be) |make (?:it|that) "
     r"|(?:(?<=[,:*] )|(?<=ly )|(?<=nt ))(?=(?-i:[^a-z])))",
     re.IGNORECASE,
 )
@@ -25,18 +25,21 @@ _MARKED_UP = re.compile(
 )
 _AFTER_A_MARKER = re.compile(r"(?:(?!(?<=\n)\* )[*:：】}→⇒\s])+")
 _BULLET = re.compile(r"[-–•*] +")
-_BEFORE_AN_ITEM = re.compile(r"\A(?:[-–•*]|\d\.) +")
+_BEFORE_AN_ITEM = re.compile(r"\A(?:[-–•*]|\d\.|and) +")
 # An answer goes on over lines that have the shape of its first: bullets, options, named values, bare values or names.
 _SHAPES = [
-    re.compile(rf"(?:\*\*|\$|\\\()?(?:{shape})[ *,]*")
+    re.compile(rf"(?:and )?(?:\*\*|\$\$? ?|\\[(\[] ?)?(?:{shape})[ *,]*")
     for shape in (
         r"[-–•*] .{1,100}",
         r"\(?[A-Ja-j](?:[.):](?:\*\*)? .*|\)?)",
-        r"[a-zA-Z](?:_\S+)? ?= ?[^=]+",
-        r"\d\. [^.=]+|[-\d$\\(](?:\\[a-z]+\b|[^a-zA-Z=])*(?:(?<=\d) [a-z]+)?",
+        r"[a-zA-Z](?:_\S+|\(\w\))? ?(?:[=<>≤≥]|\\[lg]eq?\b) ?[^=]+",
+        r"\d\. [^.=]+|(?=.*\w)(?:[-+\d$\\(]|[a-z](?=[-+^/]| [-+]))(?:\\[a-z]+\b|[a-z](?![a-z])|[^a-zA-Z=])*"
+        r"(?:(?<=\d)(?: [a-z]{2,}){1,2})?",
+        r"[a-z]+",
         r"[A-Z][\w'’-]*(?: [A-Z][\w'’-]*){0,2}",
     )
 ]
+_DISPLAYED = re.compile(r"(?m)^ *(\\\[|\$\$) *\n(.{1,200})\n *(\\\]|\$\$)")
 _MOST_LINES, _LONGEST_LINE = 12, 200
 _TITLE = re.compile(r"[A-Z]\S+ \S")  # A title may be a question.
 # It may also go on past a mark, to the end of its line.
@@ -127,6 +130,7 @@ def _claim(text: str, *, after_a_colon: bool = False) -> tuple[str, str]:
 
 def _listed(text: str, *, past_blank_lines: bool) -> tuple[str, str] | None:
     """The lines of an answer that has several, joined by commas, and the rest."""
+    text = _DISPLAYED.sub(r"\1\2\3", text[: sentences.WINDOW]) + text[sentences.WINDOW :]
     first, *others = text.split("\n", _MOST_LINES)
     if not (shape := next((shape for shape in _SHAPES if shape.fullmatch(first.strip()[:_LONGEST_LINE])), None)):
         return None

@@ -5,15 +5,15 @@ import re
 from .literals import blanked
 
 _MARKUP = re.compile(
-    r"~~(?<![^\s*{$(:>]~~)(?=[^\s~])[^~\n]{1,300}(?<!\s)~~|<(s|del|strike)>.{0,300}?</\1>"
-    r"|</?(?:(?P<bold>b|strong)|(?P<breaks>p|br|div)|i|em|u|mark|span)(?: [a-z]+=[^<>]{1,100}| ?/)?>"
+    r"~~(?<![^\s*{$(:>]~~)(?=[^\s~])[^~]{1,300}(?<!\s)~~|<(s|del|strike)>.{0,300}?</\1>"
+    r"|</?(?:(?P<bold>b|strong)|(?P<breaks>p|br|div|li|h[1-6])|i|em|u|mark|span)(?: [a-z]+=[^<>]{1,100}| ?/)?>"
     r"|<\|(?!\w+_of_box)\w{1,30}\|>"
 )
 _TAG = re.compile(r"<[/|]?\w+[ |/>]")
 _HYPHENS = "\u2010\u2011\u2012"
 # Crosses, question marks and signs of arithmetic bear on an answer, so they are left out.
 _EMOJI = re.compile(
-    "[\u2600-\u27bf\u2b50\u2b1b\u2b1c∎□■\U0001f300-\U0001faff](?<![❌❎❓❔✖✗✘➕➖➗⛔🚫👎💯🔟])[\ufe0f\u200d]*"
+    "[\u2600-\u27bf\u2b50\u2b1b\u2b1c∎□■▶►\U0001f300-\U0001faff](?<![❌❎❓❔✖✗✘➕➖➗⛔🚫👎💯🔟])[\ufe0f\u200d]*"
 )
 
 

@@ -44,7 +44,7 @@ def path_of(error: jsonschema_rs.ValidationError) -> str:
 def _unwrapped(schema: Json) -> Json:
     """Takes the schema out of a response format or a tool's definition, as OpenAI's and Anthropic's APIs have them."""
     if isinstance(schema, dict) and _KEYWORDS.intersection(schema) <= {"type"}:
-        is_a_wrapper = schema.get("type") in (None, "json_schema", "function")
+        is_a_wrapper = "name" in schema or schema.get("type") in (None, "json_schema", "function")
         for key in _WRAPPED_IN if is_a_wrapper else ():
             if isinstance(schema.get(key), dict):
                 return _unwrapped(schema[key])

@@ -20,31 +20,34 @@ _QWEN_ARGUMENT = re.compile(r"\s*<parameter=([^<>\n]{1,100})>\n?(.*?)\n?</parame
 _GLM_ARGUMENT = re.compile(r"\s*<arg_key>([^<\n]*)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL)
 _DECODER = json.JSONDecoder(object_pairs_hook=unique)
 
-_KEYS = "|".join(ARGUMENT_KEYS)
-_MEMBER = r"""["'](?:id|type)["']: ?["'][^"'\n]{0,100}["'],\s*"""
+_KEYS = "|".join((*ARGUMENT_KEYS, "action_input", "tool_input"))
+_IS = r"""["'] ?:\s{0,9}"""
+_MEMBER = rf"""["'](?:id|type){_IS}["'][^"'\n]{{0,100}}["'],\s*"""
 _KEYWORD_CALL = r"[\w.-]{1,200}\(\s*(?:\w+ ?=(?!=)|\))"
-# What is a call though no token marks it: Llama's JSON, a Python list, and what is left where tokens were skipped.
+# What is a call though no token marks it: JSON, a Python list, ReAct, and what is left where tokens were skipped.
 _UNMARKED = re.compile(
-    rf"""(?:\[\s*)?\{{\s*(?:{_MEMBER}){{0,2}}["'](?:name["']: ?["'][^"'\n]{{1,200}}["'],\s*["'](?:{_KEYS})["']"""
-    rf"""|function["']: ?\{{\s*"(?:name|arguments)"|(?:{_KEYS})": ?\{{(?=(?s:.{{0,2000}}?)\}},\s*"name": ?"))"""
+    rf"""(?:\[\s*)?\{{\s*(?:{_MEMBER}){{0,2}}["']"""
+    rf"""(?:(?:(?:\w{{1,9}}_)?name|tool|function|action){_IS}["'][^"'\n]{{1,200}}["'],\s*["'](?:{_KEYS})["']"""
+    rf"""|function{_IS}\{{\s*"(?:name|arguments)"|(?:{_KEYS}){_IS}\{{(?=(?s:.{{0,2000}}?)\}},\s*"name": ?"))"""
     rf"""|\[\s*{_KEYWORD_CALL}|\A\s*{_KEYWORD_CALL}(?=(?s:.*)(?<=\))\s*\Z)|\A\s*[\w.-]{{1,200}}\{{"|\bcall:[\w.-]{{1,200}}\{{"""
+    r"""|\A\s*\[[\w.-]{2,200}\([^\n]{1,2000}\)\]\s*\Z|\nAction Input:|to=functions\."""
 )
 
 
 def calls_in(segments: list[Segment]) -> list[ToolCall | None]:
     """The calls that a turn's text makes, with None for each stretch that looks like a call and cannot be read."""
-    calls: list[ToolCall | None] = []
+    calls, fenced = list[ToolCall | None](), list[ToolCall | None]()
     for kind, text in segments:
         if kind is SegmentKind.CALL:
             calls += _marked(text)
         elif kind is SegmentKind.PROSE:
             calls += _unmarked(text)
+        for language, code, *_ in blanked(text).fences if kind is SegmentKind.FENCE else ():
+            code = code.strip()
+            if language.startswith("tool_c") or (_UNMARKED.match(code) and (language != "python" or code[0] == "[")):
+                fenced += _marked(code)
     # A fence that holds nothing but a call makes that call, unless it only shows one that is made elsewhere.
-    for kind, text in () if calls else segments:
-        for fence in blanked(text).fences if kind is SegmentKind.FENCE else ():
-            if _UNMARKED.match(code := fence.code.strip()) and (fence.language != "python" or code[0] == "["):
-                calls += _marked(code)
-    return calls
+    return calls + [call for call in fenced if call not in calls]
 
 
 def _marked(text: str) -> list[ToolCall | None]:

@@ -319,3 +319,94 @@ def test_a_worked_solution_with_no_marked_answer_is_no_gold(gold):
 def test_a_matrix_of_many_lines_is_a_gold_however_long():
     gold = "\\begin{pmatrix}\n" + " \\\\\n".join(f"{n} & {n + 1} & 0" for n in range(300)) + "\n\\end{pmatrix}"
     assert accuracy(Reply(f"\\boxed{{{' '.join(gold.split())}}}"), gold).reward == 1
+
+
+def test_a_later_statement_under_a_circumstance_is_an_aside():
+    assert not misjudged_replies(r"""
+    24 ~ \boxed{24}⏎The answer is 120 for labelled seats.
+    24 ~ \boxed{24}⏎With labels we get 5!, so the answer would be 120.
+    24 ~ \boxed{24}⏎Actually, in the labelled variant the answer is 120.
+    24 ~ \boxed{24}⏎If order mattered, the answer would be \boxed{120}.
+    B ~ Answer: B⏎The answer would be D without friction.
+    24 ~ 答案是 24。如果允许重复，答案是 120。
+    24 ~ \boxed{24}⏎Если порядок важен, ответ: 120.
+    120 ~ If order mattered, the answer would be \boxed{120}.
+    120 ~ \boxed{24}⏎Por lo tanto, la respuesta es 120.
+    D ~ Answer: B⏎Wait, the answer is (D) increases with time.
+    13 ~ The answer is 12.⏎Wait, after recounting the answer is 13.
+    13 ~ The answer is 12. On second thought, it is 13.
+    13 ~ The answer is 12. Actually, I think it's 13.
+    """)
+
+
+def test_a_box_keeps_a_spaced_sign_and_a_rival_of_its_own_sort():
+    assert not misjudged_replies(r"""
+    -7 ~ \[ - \boxed{7} \]
+    -7 ~ $-\,\boxed{7}$
+    -0.75 ~ $\frac{-\boxed{3}}{4}$
+    B !~ \boxed{B}/C
+    B !~ (A) or \boxed{B}
+    x+1 !~ $x-1$ or $\boxed{x+1}$
+    blue !~ red or \boxed{blue}
+    24 !~ \boxed{24} and/or 25
+    4 !~ \boxed{4} oder 5
+    20 !~ \cancel{\boxed{20}}
+    C ~ It is 42 or $\boxed{\text{(C)}}$.
+    3 ~ So $2x = 6$ or $\boxed{x = 3}$.
+    300 ~ It is 3 m or \boxed{300} cm.
+    """)
+
+
+def test_formulas_on_several_lines_are_one_answer():
+    assert not misjudged_replies(r"""
+    2, 5 ~ The answers are:⏎\[ x = 2 \]⏎\[ x = 5 \]
+    2, 5 ~ Answer:⏎$$⏎x=2⏎$$⏎$$⏎x=5⏎$$
+    x<2 !~ Answer:⏎x < 2⏎x > 5
+    x+1 !~ Answer:⏎$x+1$⏎$x-1$
+    12 !~ Answer: 12⏎and 13
+    yes !~ Answer:⏎yes⏎no
+    12 ~ Answer: 12⏎---
+    """)
+
+
+def test_an_equal_number_in_brackets_may_follow_a_noun():
+    assert not misjudged_replies(r"""
+    18 ~ Answer: 18 apples (3 × 6)
+    18 ~ So the area is 18 cm² (3 × 6).
+    18 ~ The answer is \(18\) (i.e., \(3 \times 6\)).
+    18 ~ \boxed{18 \text{ (3 × 6)}}
+    18 !~ The answer is 18 apples (3 × 7).
+    1/3 ~ The answer is 1/3 (≈ 0.333).
+    2 !~ Answer: 2 (≈ 3)
+    5 ~ So x = 5 by equation (2).
+    12 ~ The total is 12 (5 red, 7 blue).
+    """)
+
+
+def test_order_counts_in_any_date_sequence_or_cross_product():
+    assert not misjudged_boxed(r"""
+    2021-04-11T10:00 !~ 2021-11-04T10:00
+    16-Jan-2025 !~ 15-Jan-2024
+    1980s-1990s !~ 1990s-2000s
+    S2-S3-S1 !~ S2-S1-S3
+    Gly-Ser-Ala !~ Gly-Ala-Ser
+    \hat{\theta}\times\hat{r} !~ \hat{r}\times\hat{\theta}
+    -\hat{x}\times\hat{z} ~ \hat{z}\times\hat{x}
+    \hat{r}\times\vec{r} !~ \vec{r}\times\hat{r}
+    \mathbf{F}_2\times\mathbf{F}_1 !~ \mathbf{F}_1\times\mathbf{F}_2
+    \mathbf{a}·\mathbf{b} !~ \mathbf{a}×\mathbf{b}
+    """)
+
+
+def test_other_kinds_in_a_whole_reply():
+    assert not misjudged_replies(r"""
+    C2H6O ~ Therefore, the molecular formula is C2H6O.
+    AgCl ~ So the precipitate is AgCl.
+    Yes !~ Yes, if n is even; no otherwise.
+    True !~ True for even n, false for odd n.
+    No !~ No, I mean yes it is prime.
+    No ~ No, if n = 2 it fails.
+    B ~ La respuesta correcta es la B.
+    42 ~ <h3>Answer: 42</h3>
+    42 !~ ```output⏎\boxed{42}
+    """)
