@@ -11,5 +11,6 @@ for _name in "array bisect collections copy functools heapq itertools math opera
     importlib.import_module(_name)
 
 program.prepare_interpreter()
+program.compiled("")  # The first call of `compile` makes the hundred classes of the syntax tree.
 # A class may keep `open` as an attribute, as pathlib does in Python 3.10, and it must not become a method there.
 builtins.open = io.open = staticmethod(stdin.open_file)
