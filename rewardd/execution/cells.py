@@ -18,6 +18,8 @@ import sys
 import traceback
 import types
 
+from ..harness import stdin
+
 JOB, CHANNEL = 3, 4
 INTERRUPT = _signal.SIGVTALRM  # A program could bring this on itself, so dying of it does not look like a disturbance.
 
@@ -32,6 +34,7 @@ def serve() -> None:
     _signal.signal(_signal.SIGXFSZ, _signal.SIG_IGN)  # The write then raises, and the variables stay.
     _signal.signal(INTERRUPT, _interrupt)
     site.setquit()
+    stdin.replace_open()
     sys.argv = [_SCRIPT]
     sys.path.insert(0, "")
     # Every fork would otherwise draw the same random numbers.
@@ -97,10 +100,11 @@ def _run_script(source: str, name: str, namespace: dict[str, object]) -> None:
     except SystemExit as leaving:
         if leaving.code not in (None, 0):
             raise
-    if threading := sys.modules.get("threading"):
-        threading._shutdown()  # noqa: SLF001
-    atexit._run_exitfuncs()  # noqa: SLF001
-    _flush(sys.stdout)
+    finally:
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()  # noqa: SLF001
+        atexit._run_exitfuncs()  # noqa: SLF001
+        _flush(sys.stdout)
     namespace.clear()  # This closes the files that were left open.
     gc.collect()
 

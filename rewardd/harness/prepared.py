@@ -1,8 +1,6 @@
 """A fork server imports this before any package. It does once what every child would otherwise do again."""
 
-import builtins
 import importlib
-import io
 
 from . import program, stdin
 
@@ -12,5 +10,4 @@ for _name in "array bisect collections copy functools heapq itertools math opera
 
 program.prepare_interpreter()
 program.compiled("")  # The first call of `compile` makes the hundred classes of the syntax tree.
-# A class may keep `open` as an attribute, as pathlib does in Python 3.10, and it must not become a method there.
-builtins.open = io.open = staticmethod(stdin.open_file)
+stdin.replace_open()

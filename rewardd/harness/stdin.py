@@ -2,8 +2,10 @@
 
 import _io
 import atexit
+import builtins
 import contextlib
 import gc
+import io
 import marshal
 import os
 import sys
@@ -13,26 +15,26 @@ from typing import Any
 from . import program
 
 _COMPILED = 4  # the descriptor of a file that keeps the bytecode from one test to the next
-_FIRST_ARGUMENT = 5
 
-# The jail has no devices, and a checker's files may be too large for its folder, so these names stand for descriptors.
-_named = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+# The jail has no devices, so these names stand for descriptors.
+_DEVICES = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _opened: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-def open_file(file: Any, *args: Any, **keywords: Any) -> Any:
-    """Stands in for `open`."""
-    descriptor = _named.get(os.fspath(file)) if isinstance(file, (str, os.PathLike)) else None
-    if descriptor is not None:
-        if descriptor >= _FIRST_ARGUMENT:
-            os.lseek(descriptor, 0, os.SEEK_SET)
-        file = os.dup(descriptor)
+def _open_file(file: Any, *args: Any, **keywords: Any) -> Any:
+    if isinstance(file, (str, os.PathLike)) and os.fspath(file) in _DEVICES:
+        file = os.dup(_DEVICES[os.fspath(file)])
     _opened.add(opened := _io.open(file, *args, **keywords))
     return opened
 
 
+def replace_open() -> None:
+    # A class may keep `open` as an attribute, as pathlib does in Python 3.10, and it must not become a method there.
+    builtins.open = io.open = staticmethod(_open_file)
+
+
 def run_main() -> int:
-    """The job has the source, the prelude, and a name for each further descriptor, which become the arguments."""
+    """The job has the source, the prelude, and the arguments."""
     source, prelude, arguments = program.read_job()
     if saved := program.read_file(_COMPILED):
         code = marshal.loads(saved)
@@ -40,9 +42,7 @@ def run_main() -> int:
         code = program.compiled(source)
         os.write(_COMPILED, marshal.dumps(code))
     os.close(_COMPILED)
-    for descriptor, name in enumerate(arguments, _FIRST_ARGUMENT):
-        _named[name] = descriptor
-        sys.argv.append(name)
+    sys.argv += arguments
     try:
         try:
             exec(code, program.new_module("__main__", prelude))

@@ -88,10 +88,12 @@ def encoded(case: Case) -> tuple[bytes, bytes]:
 
 def objection(bench: Bench, checker: Script, texts: tuple[bytes, bytes, bytes], limits: ProgramLimits) -> str | None:
     """Why the checker rejects an output, or None. `texts` are the input, the expected output and that output."""
-    with contextlib.ExitStack() as stack:
-        files = [stack.enter_context(MemoryFile(content)) for content in (checker.code, *texts)]
-        jail, job = bench.jail(["stdin"], checker.source), ("", b"", _CHECKER_FILES)
-        run = stack.enter_context(launched(jail, stdin.run_main, job, files, limits.tests_memory_mb))
+    jail, job = bench.jail(["stdin"], checker.source), ("", b"", _CHECKER_FILES)
+    files = dict(zip(_CHECKER_FILES, texts, strict=True))
+    with (
+        MemoryFile(checker.code) as code,
+        launched(jail, stdin.run_main, job, [code], limits.tests_memory_mb, given=files) as run,
+    ):
         bench.wait_for_end(run.child, limits.tests_cpu, limits.sleep)
         if run.child.exit_code:
             return f"the checker failed on this output: {run.ending().detail}"

@@ -33,6 +33,8 @@ def test_options_name_the_columns(client):
     row = {"mine": ["assert same(f(1), 2)"], "helpers": "def same(a, b): return a == b", "input_output": "{"}
     assert one(client, RIGHT, "code:tests=mine,prelude=helpers", **row).reward == 1
     assert one(client, WRONG, "code:checker=judge", tests=STDIN, judge="print(1)").reward == 1
+    by_size = "import os, sys\nprint(int(all(map(os.path.getsize, sys.argv[1:]))))"
+    assert one(client, WRONG, tests=STDIN, checker=by_size).reward == 1
     with pytest.raises(SpecError, match="cpu_seconds must be above 0"):
         one(client, RIGHT, "code:cpu_seconds=0", tests=STDIN)
 
