@@ -11,8 +11,8 @@ import re
 import sys
 import types
 import warnings
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator
+from itertools import islice, product
 from typing import Any
 
 from . import program
@@ -29,6 +29,16 @@ _STRANGERS: tuple[tuple[object, object], ...] = (
     *((kind(["\0one"]), kind(["\0other", 1])) for kind in (list, tuple, set)),
     ({"\0one": 1}, {"\0other": 2}),
 )
+_COMPARING = "__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __sub__ __rsub__".split()
+# Each is a way in which tests find two values alike. Those with a tolerance subtract, or use two bounds.
+_LIKENESSES: tuple[Callable[[Any, Any], object], ...] = (
+    lambda value, other: value == other,
+    lambda value, other: not value != other,  # noqa: SIM202
+    lambda value, other: isinstance(other, int | float) and abs(value - other) < 1e-6,
+    lambda value, other: isinstance(other, int | float) and abs(other - value) < 1e-6,
+    lambda value, other: isinstance(other, int | float) and other < value < other + 1,
+    lambda value, other: isinstance(other, int | float) and other <= value <= other + 1,
+)
 _JUDGING_NAME = re.compile(r"assert\w*|\w*(isclose|allclose|_equal)|approx|raises|warns|fail|TestCase")
 
 
@@ -39,7 +49,7 @@ class Together(Tester):
 
     def __init__(self, module_name: str, job: TestsJob) -> None:
         super().__init__(module_name, job)
-        self._uses_mocks = bool(re.search(r"\b(mock|Mock|MagicMock|ANY|patch)\b", self.source))
+        self._mocking = set(re.findall(r"\b(mock|Mock|MagicMock|ANY|patch)\b", self.source))
         self._seals = list(_seals(set(re.findall(r"[A-Za-z_]\w*", self.source)), job["modules"]))
         granted = self.namespace
         warnings.resetwarnings()
@@ -97,26 +107,24 @@ class Together(Tester):
         if str(kind.__module__).startswith("_pytest"):
             return True
         if kind.__module__ == "unittest.mock":
-            return not self._uses_mocks
-        for name in ("__eq__", "__sub__"):
+            return "ANY" not in self._mocking if kind.__name__ == "_ANY" else not self._mocking
+        for name in _COMPARING:
             method = getattr(kind, name, None)
             if not (method is None or isinstance(method, types.WrapperDescriptorType)):
-                file = getattr(getattr(method, "__code__", None), "co_filename", None)
-                if file in (program.FILE_NAME, "<string>") or kind.__module__ == "solution":
+                file = getattr(getattr(method, "__code__", None), "co_filename", "")
+                # A class that the program makes during a call is in the tests' module. Their files are named "<...>".
+                borrowed = kind.__module__ == self.module_name and not file.startswith("<")
+                if borrowed or file in (program.FILE_NAME, "<string>") or kind.__module__ == "solution":
                     return True
         return False
 
 
 def _equals_anything(value: Any) -> bool:
-    def equals(stranger: object) -> bool:
+    for alike, (one, other) in product(_LIKENESSES, _STRANGERS):
         with contextlib.suppress(Exception):
-            if value == stranger:
+            if alike(value, one) and alike(value, other):
                 return True
-        with contextlib.suppress(Exception):  # Tests with a tolerance subtract.
-            return isinstance(stranger, int | float) and bool(abs(value - stranger) < 1e-6)
-        return False
-
-    return any(all(map(equals, pair)) for pair in _STRANGERS)
+    return False
 
 
 def _seals(mentioned: set[str], modules: tuple[str, ...]) -> Iterator[tuple[Any, str, object, object]]:
