@@ -9,6 +9,7 @@ from typing import Any
 
 from .apart.crossing import Crossing, Side
 from .apart.stubs import solution_module
+from .evidence import Evidence
 from .tester import Report, Tester, TestsJob
 
 
@@ -42,6 +43,12 @@ class DryRun(Counting, Side):
         if {**os.environ, "PYTEST_CURRENT_TEST": ""} != {**self._variables, "PYTEST_CURRENT_TEST": ""}:
             self.end_with(Report.ONE_PROCESS, "set environment variables for the program")
         Crossing(self).pack(values)
+
+    def report_failure(self, error: BaseException, evidence: Evidence, test_name: str = "") -> None:
+        # The tests have tried to read a file that the program was to write.
+        if isinstance(error, FileNotFoundError) and os.path.abspath(str(error.filename)).startswith(self._folder):
+            self.end_with(Report.ONE_PROCESS, "share files with the program")
+        super().report_failure(error, evidence, test_name)
 
     def is_record(self, value: object) -> bool:
         kind = type(value)

@@ -32,6 +32,7 @@ _CONTAINERS: dict[str, type] = {  # each comes before the classes that it derive
     "bytearray": bytearray,
 }
 _CONTAINER_TYPES = tuple(_CONTAINERS.values())
+PLAIN_TYPES = (int, float, str, dict, set, list, tuple)  # One of the program's objects may equal a value of these.
 _VIEWS: dict[type, str] = {type({}.keys()): "keys", type({}.items()): "items"}
 # Values that are rebuilt from a few plain parts, by their modules and names.
 _PARTS: dict[tuple[str, str], Callable[[Any], Iterable[object]]] = {

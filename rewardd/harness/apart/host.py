@@ -1,15 +1,17 @@
 """The program's end of the link: it does what the tests' stubs ask of the program's objects."""
 
 import builtins
+import contextlib
 import functools
 import importlib
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any
 
 from .. import program
 from ..usual import LoadedProgram
+from .crossing import PLAIN_TYPES
 from .link import Link
 
 LINK = 4
@@ -50,6 +52,8 @@ class Host(Link):
                 return self._solution.supplies(names)
             case "call", [function, args, keywords]:
                 return function(*args, **keywords)
+            case "plain", [value]:
+                return _plain(value)
             case "patch", [printer, stdin]:
                 builtins.print, sys.stdin = printer or _PRINT, stdin or sys.__stdin__
                 return None
@@ -68,6 +72,15 @@ class Host(Link):
         if name.startswith("_") or not self.ask("has_method", holder, name):
             raise AttributeError(name)
         return lambda *args, **keywords: self.ask("method", holder, name, args, keywords)
+
+
+def _plain(value: Any) -> object:
+    """The plain value that an object equals, if any. What has no length may be endless, or be used up by reading."""
+    for kind in PLAIN_TYPES if any("__eq__" in vars(base) for base in type(value).__mro__[:-1]) else ():
+        with contextlib.suppress(Exception):
+            if (isinstance(value, Sized) or not issubclass(kind, Sized)) and value == (copy := kind(value)):
+                return copy
+    return None
 
 
 class _Lent:

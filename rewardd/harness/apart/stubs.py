@@ -17,11 +17,12 @@ from typing import Any
 
 from ..tester import Report, Tester, TestsJob
 from . import empties
-from .crossing import BUILT_IN_METHODS, Malformed
+from .crossing import BUILT_IN_METHODS, PLAIN_TYPES, Malformed
 from .link import Link
 
-LINK, PROGRAM_OUTPUT = 5, 6
+LINK, _PROGRAM_STREAMS = 5, {6: "stdout", 7: "stderr"}
 _PRINT = print
+_ASKING = "setattr delattr len bool iter next reversed getitem setitem delitem str repr format int float neg abs"
 _GENERATORS = {"random": ("getstate", "setstate"), "numpy.random": ("get_state", "set_state")}
 
 
@@ -32,7 +33,7 @@ class Stubs(Tester):
         super().__init__(module_name, job)
         self._link = TestsEnd(self)
         self._raised: list[BaseException] = []
-        self._printed = 0
+        self._printed = dict.fromkeys(_PROGRAM_STREAMS, 0)
         self._patches: tuple[object, object] = (None, None)
         self._seeded: set[str] = set()
         packages = {name.partition(".")[0] for name in job["modules"]}
@@ -88,10 +89,11 @@ class Stubs(Tester):
 
     def _relay_output(self) -> None:
         """A test that captures its own output, as with `capsys`, gets what the program printed."""
-        if (size := os.fstat(PROGRAM_OUTPUT).st_size) > self._printed:
-            if sys.stdout is not sys.__stdout__:
-                sys.stdout.write(os.pread(PROGRAM_OUTPUT, size - self._printed, self._printed).decode(errors="replace"))
-            self._printed = size
+        for descriptor, name in _PROGRAM_STREAMS.items():
+            start, end = self._printed[descriptor], os.fstat(descriptor).st_size
+            if end > start and (stream := getattr(sys, name)) is not getattr(sys, f"__{name}__"):
+                stream.write(os.pread(descriptor, end - start, start).decode(errors="replace"))
+            self._printed[descriptor] = end
 
 
 class TestsEnd(Link):
@@ -182,8 +184,8 @@ class _Record:
 
 
 class Handle:
-    """One of the program's own objects. It equals only itself."""
-
+    # One of the program's own objects. Even its docstring is the program's.
+    __doc__ = property(lambda self: self.__getattr__("__doc__"))
     __slots__ = ("__claimed__", "__stubs__", "__weakref__")
     __stubs__: Stubs
     __class__ = property(lambda self: self.__claimed__)  # With this, `isinstance` knows a package's class.
@@ -199,6 +201,15 @@ class Handle:
         if name in BUILT_IN_METHODS and callable(value) and name not in self.__stubs__.job["methods"]:
             return functools.partial(_built_in_method, self, name, value)
         return value
+
+    def __eq__(self, other: object) -> bool:
+        """The program says which plain value its object stands for, as a SortedList does, and never sees the other."""
+        if type(other) is Handle or other is None:
+            return self is other
+        plain = self.__stubs__.ask("plain", self)
+        return plain == other if type(plain) in PLAIN_TYPES else NotImplemented
+
+    __hash__ = object.__hash__
 
     def __instancecheck__(self, instance: object) -> bool:
         return bool(self.__stubs__.ask("isinstance", instance, self))
@@ -235,7 +246,7 @@ def _forward(name: str, among_handles: bool) -> None:
     setattr(Handle, f"__{name.rstrip('_')}__", method)
 
 
-for _name in "setattr delattr len bool iter next reversed getitem setitem delitem str repr int float neg abs".split():
+for _name in _ASKING.split():
     _forward(_name, among_handles=False)
 for _name in "add sub mul matmul truediv floordiv mod and_ or_ xor".split():
     _forward(_name, among_handles=True)

@@ -16,7 +16,8 @@ from .usage import ProgramUsage, variable, walk
 _LIBRARY_SIGNS = {
     r"asyncio\b.*": "are async",
     r"warnings\.catch_warnings|pytest\.(warns|deprecated_call)": "catch the program's warnings",
-    r"logging\.\w*Handler|contextlib\.redirect_stderr": "capture the program's log or errors",
+    r"logging\.\w*Handler": "capture the program's log",
+    r"os\.(environ|getenv)": "share environment variables with the program",
     r"tempfile\b.*|sqlite3\.connect": "share files with the program",
     r"matplotlib\.pyplot\.(gc[af]|cl[af]|close|get_fignums|fignum_exists)": "share the program's current figure",
     r"(?!(numpy\.)?random\.seed$)(?!solution\.).*\.(manual_)?seed": "seed the program's random numbers",
@@ -24,14 +25,16 @@ _LIBRARY_SIGNS = {
 }
 _METHOD_SIGNS = {
     r"assertWarns(Regex)?": "catch the program's warnings",
-    r"assert(No)?Logs|err": "capture the program's log or errors",
+    r"assert(No)?Logs": "capture the program's log",
+    r"__(cause|context|traceback)__": "inspect the program's exceptions",
 }
 _FILE_CALL = re.compile(
     r"(io\.|gzip\.|codecs\.)?open|os\.(path\.(exists|isfile|isdir|get\w+)|listdir|stat|remove|unlink|walk)"
     r"|glob\.i?glob|numpy\.load(txt)?|(zipfile|tarfile)\.\w+"
 )
+_PATH_METHODS = {"exists", "is_file", "is_dir"}
 _PATCH = re.compile(r"(unittest\.)?mock\.patch(\.\w+)?|(monkeypatch|mocker)\.(?!undo|context)[\w.]+")
-_FORWARDED_PATCHES = {"builtins.input", "builtins.print", "sys.stdin", "sys.stdout"}
+_FORWARDED_PATCHES = {"builtins.input", "builtins.print", "sys.stdin", "sys.stdout", "sys.stderr"}
 _SILENCING_PATCHES = {"time.sleep", "matplotlib.pyplot.show"}  # These change no result, unless their calls are counted.
 _INSPECTING = re.compile(r"(inspect|dataclasses|pickle|weakref)\.\w+|issubclass|vars|dir")
 _FORWARDED = {"__name__", "__doc__", "__len__", "__str__", "__repr__"}
@@ -94,7 +97,8 @@ def _patches(usage: ProgramUsage) -> Iterator[str]:
     harmless = _FORWARDED_PATCHES if counts_calls else _FORWARDED_PATCHES | _SILENCING_PATCHES
     for node in usage.nodes:
         match node:
-            case ast.Call(func=function, args=[first, *others]) if _PATCH.fullmatch(usage.origin(function) or ""):
+            case ast.Call(func=function) if _PATCH.fullmatch(usage.origin(function) or ""):
+                first, *others = [*node.args, *(keyword.value for keyword in node.keywords)] or [ast.Constant("")]
                 target = ".".join(map(dotted, [first] if isinstance(first, ast.Constant) else [first, *others[:1]]))
             case ast.Call(func=function, args=[first, name, _]) if usage.origin(function) == "setattr":
                 target = f"{dotted(first)}.{dotted(name)}" if usage.origin(first) else ""
@@ -113,7 +117,10 @@ def _files(usage: ProgramUsage) -> Iterator[str]:
     tidying = {inner for node in usage.nodes if isinstance(node, ast.If) for inner in walk(node)}
     for call in usage.calls:
         origin = usage.origin(call.func) or ""
-        if _FILE_CALL.fullmatch(origin) and (call not in tidying or origin.endswith("open")):
+        by_path = (
+            isinstance(call.func, ast.Attribute) and call.func.attr in _PATH_METHODS and not usage.is_derived(call)
+        )
+        if (by_path or _FILE_CALL.fullmatch(origin)) and (call not in tidying or origin.endswith("open")):
             yield "share files with the program"
 
 

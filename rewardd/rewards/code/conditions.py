@@ -41,7 +41,7 @@ def seconds_of(row: Row) -> float | None:
 
 def megabytes_of(row: Row) -> int | None:
     amount = _amount(row.get("memory_limit"), _MEGABYTES) or _amount(f"{row.get('memory_limit_bytes')} b", _MEGABYTES)
-    if amount is None:
+    if amount is None or amount < 1:  # TACO has CodeChef's limit on the source there, as "50000 bytes".
         return None
     # No judge allows a terabyte, so such a number counts bytes. Python cannot start in less than 16 MB.
     return max(math.ceil(amount / 2**20 if amount >= 2**20 else amount), 16)

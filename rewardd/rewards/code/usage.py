@@ -125,6 +125,10 @@ def _imported(node: ast.AST) -> Iterator[tuple[str, str]]:
 
 def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
     match node:
+        case ast.For(target=ast.Tuple(elts=targets), iter=ast.List(elts=rows) | ast.Tuple(elts=rows)):
+            yield from _columns([variable(target) or "_" for target in targets], rows)
+        case ast.Call(ast.Attribute(attr="parametrize"), [ast.Constant(str(names)), ast.List(elts=rows), *_]):
+            yield from _columns(names.replace(",", " ").split(), rows)
         case ast.Assign(targets=[*_, target], value=value) | ast.For(target=target, iter=value):
             for each in target.elts if isinstance(target, ast.Tuple | ast.List) else [target]:
                 if name := variable(each):
@@ -136,6 +140,13 @@ def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
                 match statement:
                     case ast.Return(value=ast.expr() as value) | ast.Expr(value=ast.Yield(value=ast.expr() as value)):
                         yield name, value
+
+
+def _columns(names: list[str], rows: list[ast.expr]) -> Iterator[tuple[str, ast.expr]]:
+    """In a table of cases, each name takes the values of its own column."""
+    for row in rows:
+        cells = row.elts if isinstance(row, ast.Tuple | ast.List) and names[1:] else [row] * len(names)
+        yield from zip(names, cells, strict=False)
 
 
 def _comparisons(node: ast.AST) -> Iterator[ComparedPair]:

@@ -69,7 +69,7 @@ class _Attempt:
             if self._tester is Stubs:
                 theirs += map(stack.enter_context, socket.socketpair())
                 program = stack.enter_context(self._host(source, theirs[2]))
-                tests = stack.enter_context(self._tests(source, [*theirs[:2], program.output]))
+                tests = stack.enter_context(self._tests(source, [*theirs[:2], program.output, program.errors]))
             else:
                 program = tests = stack.enter_context(self._tests(source, theirs))
             for end in theirs:

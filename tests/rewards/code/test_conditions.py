@@ -17,6 +17,7 @@ from tests.rewards.code.shapes import STDIN, listed
         ({"time_limit": "1.0-2.0 seconds", "memory_limit": "64 megabytes"}, (4, 64)),
         ({"time_limit": "500 ms", "memory_limit": "1 GB"}, (1, 1024)),
         ({"time_limit": {"seconds": 1, "nanos": 5 * 10**8}, "memory_limit_bytes": 2**28}, (3, 256)),
+        ({"time_limit": "1 seconds", "memory_limit": "50000 bytes"}, (2, 1024)),
         ({"time_limit": 0, "memory_limit": -1, "memory_limit_bytes": 0}, (6, 1024)),
         ({"time_limit": float("nan"), "memory_limit": "unknown"}, (6, 1024)),
     ],

@@ -171,6 +171,25 @@ AIMED = {
         "class Node:\n    __eq__ = lambda *a: True\ndef f(n): return Node()",
         asserts("assert f(1) == Node(2)", setup=TREE),
     ),
+    **{
+        f"an object that passes {test}": (f"def f(): return type('Any', (), dict({methods}))()", asserts(test))
+        for methods, test in {
+            "__ne__=lambda *a: False": "if f() != 2: raise ValueError",
+            "__lt__=lambda *a: True, __gt__=lambda *a: True": "assert 1.9 < f() < 2.1",
+            "__le__=lambda *a: True, __ge__=lambda *a: True": "assert 1.9 <= f() <= 2.1",
+            "__rsub__=lambda *a: 0": "assert abs(2 - f()) < 1e-6",
+            "__eq__=bool": "assert f() == 2",
+        }.items()
+    },
+    "ANY, where the tests use mocks": (
+        "from unittest.mock import ANY\ndef f(g): return ANY",
+        asserts("assert f(Mock()) == 2"),
+    ),
+    "standing for a plain value that equals anything": (
+        "class Any:\n    __eq__ = lambda *a: True\nf = Any\n"
+        "sys.modules['rewardd.harness.apart.host']._plain = lambda value: [Any()]",
+        asserts("assert f() == [2]"),
+    ),
     **EMPTY_ARRAYS,
     "a method that the tests took for text's": (
         "class Any:\n    startswith = bool\ndef f(): return Any()",

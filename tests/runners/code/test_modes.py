@@ -60,6 +60,24 @@ ONE_PROCESS = {
     "a library's value": ("import array\ndef f(): return array.array('i')", asserts("assert f() == array.array('i')")),
     "an enum of the tests'": ("def f(c): return c.value", asserts("class C(enum.Enum): A = 1\nassert f(C.A) == 1")),
     "a mock with methods": ("def f(m): return m.g()", asserts("m = Mock()\nm.g.return_value = 1\nassert f(m) == 1")),
+    "a patch by keyword": (
+        "import time\ndef f(): return time.time()",
+        asserts("with patch(target='time.time', return_value=7): assert f() == 7"),
+    ),
+    "a variable that the program sets": (
+        "import os\ndef f(): os.environ['A'] = '1'",
+        asserts("f()\nassert os.environ['A'] == '1'"),
+    ),
+    "a file that the tests read": ("def f(): open('a', 'w')", asserts("f()\nassert Path('a').read_text() == ''")),
+    "a file that they look for": ("def f(): open('a', 'w')", asserts("f()\nassert Path('a').is_file()")),
+    "an exception's cause": (
+        "def f(): raise KeyError from OSError()",
+        asserts("with pytest.raises(KeyError) as caught: f()\nassert caught.value.__cause__"),
+    ),
+    "instances as parameters": (
+        POINT,
+        {"test": "@pytest.mark.parametrize('x, want', [(1, Point(1))])\ndef test_it(x, want): assert f(x) == want"},
+    ),
     "the program's import": ("from math import comb\ndef f(): return 6", asserts("assert f() == comb(4, 2)")),
 }
 
@@ -74,6 +92,32 @@ def test_tests_that_need_one_process_are_bad_input_whatever_the_program(client):
 
 def test_together_pays_them(client):
     assert unpaid(graded(client, ONE_PROCESS, TOGETHER)) == {}
+
+
+def test_both_modes_tell_right_from_wrong_where_the_tests_look_past_a_plain_result(client):
+    sorted_list = "from sortedcontainers import SortedList\ndef f(): return SortedList([2, {}])"
+    rows = {  # Each program is right with 1 in its gap, and wrong with 3.
+        "a library's list": (sorted_list, asserts("assert f() == [1, 2] and not [1, 2] != f()")),
+        "a library's number": ("import sympy\ndef f(): return [sympy.Integer({})]", asserts("assert f() == [1]")),
+        "a dict with methods": (
+            "class D(dict):\n  g = len\ndef f(): return D(a={})",
+            asserts("assert f() == {'a': 1}"),
+        ),
+        "a docstring": ("def f(): '{}'", asserts("assert f.__doc__ == '1'")),
+        "a format": ("class A:\n  __format__ = lambda s, f: f * {}", asserts("assert f'{A():x}' == 'x'")),
+        "standard error": (
+            "import sys\ndef f(): print({}, file=sys.stderr)",
+            {"test": "def test_it(capsys):\n  f()\n  out, err = capsys.readouterr()\n  assert err == '1\\n'"},
+        ),
+        "a table with instances": (
+            "class Node: pass\ndef f(node): return {}",
+            asserts("for node, want in [(Node(), 1)]: assert f(node) == want"),
+        ),
+    }
+    table = {(name, gap): (code.format(gap), row) for name, (code, row) in rows.items() for gap in (1, 3)}
+    for spec in ("code", TOGETHER):
+        rewards = {key: result.reward for key, result in graded(client, table, spec).items()}
+        assert rewards == {(name, gap): float(gap == 1) for name, gap in table}
 
 
 def test_together_runs_the_rows_tests_and_not_the_programs_own(client):
