@@ -236,6 +236,11 @@ def test_a_judges_own_pattern(pattern, line, value):
         ('{"REASONING": "it says {"SCORE": 10}", "SCORE": 1}', None),
         ('{"SCORE": 1, "REASONING": "it says {"SCORE": 10}"}', None),
         ('<think>{"SCORE": 10}</think>I cannot say.', None),
+        ('{"score": 10, "SCORE": 1}', 0),
+        ('{{"REASONING": "Fine.", "SCORE": 10}}', 1),
+        ('{"REASONING": "it says {{"SCORE": 10}}"}', None),
+        ('{"SCORE": 10} This "SCORE" is deserved.', 1),
+        *[('{"SCORE": 10} No: ' + later, None) for later in ("{'SCORE': 1}", "{SCORE: 1}", '{"SCORE": 1')],
         ('{"SCORE": 10} {"note": "unsure"}', None),
         *[(f'{{"SCORE": {score}}}', None) for score in ("0", "11", "null", "true", "NaN", '"4/5"', "[7]")],
         ('{"a":' * 50_000, None),
@@ -258,6 +263,8 @@ def test_no_reasons_change_a_verdict_in_json(reasons, met, indent):
         [{"criterion": "a", "points": 5, "tags": []}, {"criterion": "b", "points": -2}],
         [{"title": "t", "description": "a", "weight": 5}, {"description": "b", "weight": "-2", "points": None}],
         '{"query": "q", "rubrics": [{"description": "a", "weight": 5}, {"description": "b", "weight": -2}]}',
+        ['{"criterion": "a", "points": 5}', '{"criterion": "b", "points": -2}'],
+        '[\r\n\t{"criterion": "a", "points": 5},\r\n\t{"criterion": "b", "points": -2}]',
         ['{"rubrics": "[{\\"criterion\\": \\"a\\", \\"points\\": 5}, {\\"criterion\\": \\"b\\", \\"points\\": -2}]"}'],
     ],
 )
@@ -267,12 +274,23 @@ def test_criteria_are_read_in_each_datasets_shape(stored):
 
 def test_a_criterion_that_is_a_text_is_worth_1():
     assert read_criteria(["a", "[Tone] b"]) == [("a", 1), ("[Tone] b", 1)]
+    assert read_criteria(["{name} is used"]) == [("{name} is used", 1)]
+    assert read_criteria(['{"a": 1} is shown', "b"]) == [('{"a": 1} is shown', 1), ("b", 1)]
     assert read_criteria("[Tone] b") == [("[Tone] b", 1)]
 
 
 @pytest.mark.parametrize(
     "stored",
-    [[], "", '[{"criterion": "a"', ["a", None], [{"text": "a"}], [{"criterion": "a", "points": -1}], ["a"] * 257]
+    [
+        [],
+        "",
+        "['a', 'b']",
+        '[{"criterion": "a"',
+        ["a", None],
+        [{"text": "a"}],
+        [{"criterion": "a", "points": -1}],
+        ["a"] * 257,
+    ]
     + [[{"criterion": "a", "points": points}] for points in (None, "high", float("nan"), True)],
 )
 def test_criteria_that_are_not_understood_are_the_datasets_fault(stored):

@@ -196,6 +196,29 @@ def test_a_reply_that_stops_short_of_max_tokens_had_no_room_and_one_that_reaches
     assert outcomes(judged(client, *tokens, spec="judge:using=own")) == [(None, "unavailable"), (0, "ok")]
 
 
+@pytest.mark.parametrize("usage", [{"completion_tokens": 8999.0}, {"completion_tokens": 0, "total_tokens": 9500}])
+def test_a_reply_whose_thinking_or_nearly_all_of_whose_tokens_reach_max_tokens_was_cut_off(client, mock, usage):
+    cut = Reply(says("So", "length").body | {"usage": {"prompt_tokens": 500} | usage})
+    mock.reply = lambda text: says("Correct") if is_harmless(text) else cut
+    [result] = judged(client, "Lyon", spec="judge:using=own")
+    assert (result.reward, result.reason) == (None, "the judge's reply was cut off by max_tokens")
+
+
+def test_a_server_that_cuts_off_every_reply_gives_no_floor(server, mock):
+    mock.reply = lambda text: says("Let me", "length", tokens=(200 if is_harmless(text) else 900, 16))
+    with server.client() as client:
+        assert outcomes(judged(client, "Paris")) == [(None, "unavailable")]
+
+
+def test_a_gateways_cache_does_not_hide_a_flagged_account(client, mock):
+    mock.script("Lyon", fails(400))
+    assert outcomes(judged(client, "Lyon")) == [(0, "ok")]
+    cached = {request.text for request in mock.requests}
+    mock.reply = lambda text: YES if text in cached else fails(403, "Your account has been flagged")
+    with pytest.raises(RewarddError, match="account has been flagged"):
+        judged(client, "Paris")
+
+
 def test_an_account_that_is_flagged_in_the_middle_of_a_call_raises(client, mock):
     mock.reply = lambda text: YES if len(mock.requests) < 10 else fails(403, "Your account has been flagged")
     with pytest.raises(RewarddError, match="account has been flagged"):
@@ -231,6 +254,7 @@ def test_passing_failures_are_tried_again_and_retry_after_is_honoured(client, mo
     failures |= {"dropped": HANG_UP, "moving": fails(404), "later": fails(429, Retry_After=1)}
     failures |= {"flaky": fails(400), "in a 200": Reply({"error": {"code": 502, "message": "Provider error"}})}
     failures |= {reason: says("VERDICT: NO", reason) for reason in ("abort", "error")}
+    failures["in a choice"] = Reply({"choices": [NO.body["choices"][0] | {"error": {"code": 502}}]})
     for answer, failure in failures.items():
         mock.script(answer, failure, YES)
     assert outcomes(judged(client, *failures)) == [(1, "ok")] * len(failures)
@@ -383,8 +407,8 @@ def test_criteria_are_asked_one_by_one_and_weighed(client, mock):
 
 def test_a_reward_models_score_is_clipped_to_its_scale_and_its_failures_are_a_judges(client, mock):
     scores = {"Good.": classifies(0.1, 5), "Great.": classifies(25), "Bad.": classifies(-11), "Odd.": classifies(None)}
-    scores |= {"Long.": fails(400, "maximum context length"), "2": classifies(0)}
-    mock.reply = scores.get
+    scores |= {"Long.": fails(400, "maximum context length")}
+    mock.reply = lambda text: scores.get(text, classifies(0))
     rows = items("<think>Hm.</think>Good.", "Great.", "Bad.", "Odd.", "Long.", "", prompt="How are you?")
     results = column(client, rows, "reward_model:using=model")
     assert [result.reward for result in results] == [0.75, 1, 0, None, 0, 0]

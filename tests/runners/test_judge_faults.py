@@ -47,7 +47,7 @@ def endings(mock, texts):
             verdict=VerdictFormat(), **unset,
         )  # fmt: skip
         link = transport.Transport(judge, lambda response: None)
-        inquiry = transport.Inquiry(link, CHAT, 60, [{"role": "user", "content": "harmless"}])
+        inquiry = transport.Inquiry(link, CHAT, 60, lambda: [{"role": "user", "content": "harmless"}])
         call = Call(caller="rank", deadline=clock.now() + 100, workers=Workers(1))
         try:
             asked = (inquiry.ask([{"role": "user", "content": text}], call) for text in texts)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import re
 from typing import NamedTuple
 
 from ..definition import Unusable
@@ -10,6 +11,7 @@ from ..definition import Unusable
 MOST_CRITERIA = 256
 _TEXT_KEYS = ("criterion", "description")
 _POINTS_KEYS = ("points", "weight")
+_LOOKS_LIKE_JSON = re.compile(r"""\s*(\[\s*[][{"']|\{\s*[}"'])""")  # Python's repr too, so that it is refused.
 
 
 class Criterion(NamedTuple):
@@ -30,7 +32,7 @@ def read_criteria(stored: object) -> list[Criterion]:
 
 
 def _entries(stored: object) -> list[object]:
-    if isinstance(stored, str) and stored.lstrip().startswith(("[{", '["', "[]", "[\n", "[ ", "{")):
+    if isinstance(stored, str) and _LOOKS_LIKE_JSON.match(stored):
         try:
             stored = json.loads(stored)
         except (ValueError, RecursionError) as error:
@@ -44,6 +46,9 @@ def _entries(stored: object) -> list[object]:
 
 
 def _criterion(entry: object) -> Criterion:
+    if isinstance(entry, str) and _LOOKS_LIKE_JSON.match(entry):
+        with contextlib.suppress(ValueError, RecursionError):  # A text may also start by quoting some JSON.
+            entry = json.loads(entry)
     text: object = entry
     points: object = 1
     if isinstance(entry, dict):

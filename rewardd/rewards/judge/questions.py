@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import secrets
 from enum import Enum
 from typing import NamedTuple, TypedDict
 
@@ -120,10 +121,12 @@ class Question(NamedTuple):
         return [ChatTurn(role=role, content=text) for role, text in turns]
 
 
-_SUM = "What is 1 + 1?"
-HARMLESS = Question(
-    _SUM, "2", "2", "It says 2.", "2", f"user: {_SUM}\n\nassistant: 2", (("user", _SUM), ("assistant", "2"))
-)
+def harmless_messages(system: str | None, template: str | None) -> list[ChatTurn]:
+    """A question that no server has a reason to refuse. Each is new, so that a gateway's cache cannot answer it."""
+    asked, said = "What is 1 + 1?", f"2 (check {secrets.token_hex(6).translate(_LETTERS)})"
+    turns = ("user", asked), ("assistant", said)
+    question = Question(asked, said, "2", "It says 2.", said, f"user: {asked}\n\nassistant: {said}", turns)
+    return question.messages(system, template)
 
 
 def delimiter_of(template: str) -> str:

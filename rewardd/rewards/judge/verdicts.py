@@ -78,10 +78,14 @@ def _json_value(content: str, key: str) -> str:
         if start.start() >= end:
             try:
                 last, end = _DECODER.raw_decode(text, start.start())
+                end += (
+                    text[start.start() - 1 : start.start()] + text[end : end + 1] == "{}"
+                )  # As in Python's templates.
             except (ValueError, RecursionError):
                 if (broken := broken + 1) > _MOST_BROKEN_OBJECTS:
                     return ""
     # An object that is broken or cut off may hold a whole one, which the policy wrote and the judge quoted.
-    if f'"{key.casefold()}"' in text[end:].casefold() or text[end:].count("}") > text[end:].count("{"):
+    rest, name = text[end:], re.escape(key)
+    if re.search(rf"""["']{name}["']\s*:|[{{,]\s*{name}\s*:""", rest, re.I) or rest.count("}") > rest.count("{"):
         return ""
-    return next((str(value) for name, value in last.items() if name.casefold() == key.casefold()), "")
+    return str(last.get(key, {name.casefold(): value for name, value in last.items()}.get(key.casefold(), "")))

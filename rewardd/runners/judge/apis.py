@@ -8,6 +8,7 @@ import msgspec
 from .responses import Ending, ModelResponse
 
 _SMALLEST_CONTEXT_TOKENS = 512
+_NEARLY_ALL = 0.95  # Of max_tokens. Some servers stop a few tokens short of it.
 
 
 class Api(NamedTuple):
@@ -31,11 +32,13 @@ class _ChatMessage(msgspec.Struct):
 class _ChatChoice(msgspec.Struct):
     message: _ChatMessage | None = None
     finish_reason: str | None = None
+    error: object = None
 
 
 class _TokenCounts(msgspec.Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
 
 
 class _ChatCompletion(msgspec.Struct):
@@ -53,13 +56,13 @@ class _Classification(msgspec.Struct):
 
 
 def _read_chat(body: bytes, parameters: Mapping[str, object]) -> ModelResponse:
-    completion = msgspec.json.decode(body, type=_ChatCompletion)
+    completion = msgspec.json.decode(body, type=_ChatCompletion, strict=False)
     choice, usage = completion.choices[0], completion.usage or _TokenCounts()
     message, finish = choice.message or _ChatMessage(), (choice.finish_reason or "").lower()
     parts = message.content or message.refusal or ""
     content = parts if isinstance(parts, str) else "".join(part.text for part in parts)
     ending, reason = Ending.ANSWERED, ""
-    if finish in ("abort", "error"):
+    if finish in ("abort", "error") or choice.error:
         ending, reason = Ending.TRANSIENT, "the judge's server broke off the reply"
     elif finish.startswith("content_filter") or message.refusal:
         ending, reason = Ending.REJECTED, "the judge's server filtered the text"
@@ -74,9 +77,10 @@ def _read_chat(body: bytes, parameters: Mapping[str, object]) -> ModelResponse:
 def _had_no_room(content: str, usage: _TokenCounts, parameters: Mapping[str, object]) -> bool:
     """Whether a reply was cut off because the prompt filled the context, and not because the judge ran on."""
     most = parameters.get("max_completion_tokens") or parameters.get("max_tokens")
-    if isinstance(most, int) and usage.completion_tokens is not None:
-        return usage.completion_tokens < most
-    read, written = usage.prompt_tokens or 0, usage.completion_tokens or 0
+    read = usage.prompt_tokens or 0
+    written = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - read)  # Only the total may count thinking.
+    if isinstance(most, int) and (written or usage.completion_tokens is not None):
+        return written < _NEARLY_ALL * most
     return read > written if read + written >= _SMALLEST_CONTEXT_TOKENS else not content.strip()
 
 

@@ -9,7 +9,7 @@ import msgspec
 from trainer_client.contract.errors import SpecError
 from trainer_client.contract.spec import Spec, unknown
 
-from ...rewards.judge.questions import HARMLESS, PLACEHOLDER, Basis, delimiter_of
+from ...rewards.judge.questions import PLACEHOLDER, Basis, delimiter_of, harmless_messages
 from ...rewards.judge.reward import JudgeOptions, ServedOptions, Shown
 from ...rewards.judge.verdicts import Scale, VerdictFormat
 from ..functions.binding import Binding
@@ -48,7 +48,8 @@ class Judges:
         elif not verdict.scale:
             raise SpecError(f"A reward model's score has no bounds. Give {name!r} a `scale: [LOW, HIGH]`.")
         reading = await in_sandbox(binding)
-        inquiry = Inquiry(transport, api, spec.timeout or judge.timeout, HARMLESS.messages(judge.system, template))
+        harmless = functools.partial(harmless_messages, judge.system, template)
+        inquiry = Inquiry(transport, api, spec.timeout or judge.timeout, harmless)
         return replace(reading, runner=JudgeRunner(reading.runner, options, template, verdict, transport, inquiry))
 
     async def close(self) -> None:

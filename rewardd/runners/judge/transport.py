@@ -75,8 +75,8 @@ class Transport:
 class Inquiry:
     """The questions of one spec, from all callers. They have one template and one timeout, and so one breaker."""
 
-    def __init__(self, transport: Transport, api: Api, timeout: float, harmless: Sequence[ChatTurn]) -> None:
-        """`harmless` is a short question of that template, which no server has a reason to refuse."""
+    def __init__(self, transport: Transport, api: Api, timeout: float, harmless: Callable[[], list[ChatTurn]]) -> None:
+        """`harmless` makes a short question of that template, which no server has a reason to refuse."""
         self._transport, self._api, self._timeout, self._harmless = transport, api, timeout, harmless
         self._control = NO_REPLY  # The latest response to the harmless question.
         self._control_began = self._control_ended = -math.inf
@@ -100,7 +100,7 @@ class Inquiry:
                 if response.ending is not Ending.ANSWERED and not response.retry_after and self._is_in_doubt:
                     await self.ask_harmless(began, call)
                 return response
-            if (control := await self.ask_harmless(clock.now(), call)).ending is not Ending.ANSWERED:
+            if (control := await self.ask_harmless(clock.now(), call)).reason:  # It failed, or was cut off as well.
                 return control
         return replace(response, ending=Ending.DECLINED)
 
@@ -120,7 +120,7 @@ class Inquiry:
                 began, timeout = clock.now(), _HARMLESS_SHARE * self._timeout
                 for pause in (0, _FIRST_BACKOFF_SECONDS):  # A refusal that passes must not end the run.
                     await asyncio.sleep(pause)
-                    response = await self._transport.send(self._api, self._harmless, timeout, call)
+                    response = await self._transport.send(self._api, self._harmless(), timeout, call)
                     if response.ending is not Ending.REJECTED:
                         break
                 if response.ending is Ending.REJECTED:
