@@ -20,6 +20,7 @@ START = re.compile(rb'\{"record": ?\d+, ?"item"')  # How each line begins.
 
 _HEAD = ("record", "item", "run", "split", "step", "group", "time")  # A service's record has all of these.
 _SCORED_KEYS = ("record", "item", "found", "rewards", "settings")  # `score` adds only these to a row.
+_OLD_LOG_KEYS = ("rewards", "step", "group", "time")  # A line of version 0.2's log has these.
 KEYS = frozenset({*_HEAD, *_SCORED_KEYS, "completion", "stored", "left_out", "failure", "format_version"})
 
 # What rewards call the input that holds the gold. A user's function names it as it likes.
@@ -82,11 +83,10 @@ def _require_known(what: str, version: object, latest: int) -> None:
 
 def own_columns(row: dict[str, Any]) -> dict[str, Any]:
     """A record's item as the rewards first got it. Any other row stays as it is."""
-    if not is_record(row):
-        return row
-    keys = KEYS if is_from_service(row) else _SCORED_KEYS
-    columns = {name: value for name, value in row.items() if name not in keys or name == "completion"}
-    return columns | {key: row[f"input_{key}"] for key in keys if f"input_{key}" in row}
+    keys = KEYS if is_from_service(row) else _SCORED_KEYS if is_record(row) else ()
+    columns = {name: value for name, value in row.items() if name not in keys or name == "completion"} if keys else row
+    renamed = (*keys, *_OLD_LOG_KEYS) if all(key in row for key in _OLD_LOG_KEYS) else keys
+    return columns | {key: row[f"input_{key}"] for key in renamed if f"input_{key}" in row}
 
 
 def framing_of(row: Mapping[str, Any]) -> Framing | None:

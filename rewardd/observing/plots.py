@@ -95,12 +95,13 @@ class Plot:
         for line in self.lines:
             for point in line.points:
                 columns[point.x][line.name] = point
-        filters = [line.filter for line in self.lines]
-        shared = {key: value for key, value in filters[0].items() if all(each.get(key) == value for each in filters)}
         xs = sorted(columns)
         edges = [0, *(self.axis.position((a + b) / 2) for a, b in itertools.pairwise(xs)), 100]
         for x, left, right in zip(xs, edges, edges[1:], strict=False):
             points = columns[x]
+            filters = [line.filter for line in self.lines if line.name in points]
+            filters = [each for each in filters if each.get("run") == filters[0].get("run")]  # A page shows one run.
+            shared = {key: value for key, value in filters[0].items() if all(f.get(key) == value for f in filters)}
             first, last = min(each.first for each in points.values()), max(each.last for each in points.values())
             text = [self.axis.label(first, last), *(f"{name}: {short(each.y)}" for name, each in points.items())]
             yield left, round(right - left, 2), "\n".join(text), shared | {"from": int(first), "to": int(last)}

@@ -229,3 +229,11 @@ Metrics.__init__, Monitor.observe_shares, ScoredCall.drafts = start_and_break, N
         assert column(server.client(), items(*completions), "act")[0].reward == 1
     wait_until(lambda: server.metric("rewardd_log_dropped_total") == 6)
     assert [server.log.count(f"missing from the {duty}") for duty in ("warnings", "metrics", "failure")] == [1, 1, 1]
+
+
+def test_an_old_logs_column_that_is_named_like_a_key_replays_as_the_rows_own(service, log, tmp_path):
+    spec = "accuracy:solution=time"
+    row = {"step": 3, "group": None, "time": "2026-01-01", "completion": "6", "input_time": "6", "rewards": {spec: 1}}
+    (tmp_path / "old.jsonl").write_text(json.dumps(row))
+    [again] = replayed(service, tmp_path / "old.jsonl", tmp_path)
+    assert again["rewards"][spec]["reward"] == 1

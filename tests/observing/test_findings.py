@@ -163,6 +163,17 @@ def test_a_drop_names_its_case_and_step_unless_it_is_general_or_over(findings_of
     }
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_dip_that_is_long_over_is_no_drop(report, seed):
+    chance = random.Random(seed)
+    skills = [0.05 if 20 <= step < 30 else 0.7 for step in range(60) for _ in range(16)]
+    rows = [
+        {"step": n // 16, "group": n // 4, "rewards": {"mine": float(chance.random() < skill)}}
+        for n, skill in enumerate(skills)
+    ]
+    assert report(rows)["findings"] == []
+
+
 def test_a_fall_after_a_rise_is_a_drop(report):
     chance = random.Random(0)
     skills = [step / 70 if step < 60 else 0.4 for step in range(90) for _ in range(32)]

@@ -267,3 +267,15 @@ def test_columns_keep_their_values_in_any_letter_case_and_of_any_type(tmp_path):
     assert (report["best_paid"][1]["prompt"], report["best_paid"][1]["completion"]) == ("a", "x")
     written = pyarrow.parquet.read_table(tmp_path / "p.parquet").to_pylist()
     assert written == [{"Prompt": gold, "gold": gold, "rollouts": 1, "pass_rate": 1} for gold in ("a", str(10**30))]
+
+
+def test_prompts_keep_columns_and_keys_that_differ_only_in_letter_case(tmp_path):
+    rows = [row("p", "a", mine=1) | {"ID": 1, "at": {"x": 1}}, row("q", "a", mine=1) | {"id": 2, "at": {"X": 2}}]
+    report_on(save(tmp_path / "a.jsonl", rows), prompts=tmp_path / "p.json")
+    written = [(each["ID"], each["id_"], each["at"]) for each in json.loads((tmp_path / "p.json").read_text())]
+    assert written == [(1, None, {"x": 1}), (None, 2, {"X": 2})]
+
+
+def test_prompts_keep_a_long_integer_at_any_depth(tmp_path):
+    report_on(save(tmp_path / "a.jsonl", [row("p", "a", mine=1) | {"at": {"x": [3**70]}}]), prompts=tmp_path / "p.json")
+    assert json.loads((tmp_path / "p.json").read_text())[0]["at"] == {"x": [str(3**70)]}

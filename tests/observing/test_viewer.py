@@ -182,3 +182,16 @@ def test_no_other_site_or_host_is_served(viewer):
 def test_another_user_is_not_served(viewer):
     with relayed_by_nobody(viewer.split("/")[2]) as relay:
         assert fetch(f"http://{relay}/")[0] == 403
+
+
+def test_a_search_finds_quotes_in_calls_and_parts_and_a_plots_column_leads_to_a_run_that_has_it(tmp_path):
+    code = 'open("C:\\tests")'
+    calls = [{"function": {"name": "python", "arguments": given}} for given in ({"c": code}, json.dumps({"c": code}))]
+    messages = [*({"tool_calls": [call]} for call in calls), {"content": [{"type": "text", "text": code}]}, {}]
+    said = [{"completion": [{"role": "assistant"} | message], "rewards": {"mine": 1}} for message in messages]
+    for name, step in (("a.jsonl", 0), ("b.jsonl", 9)):
+        save(tmp_path / name, [row | {"step": step} for row in said])
+    with viewing("a.jsonl", "b.jsonl", cwd=tmp_path) as viewer:
+        assert count_in(get(viewer.url, text=code)) == 3
+        columns = set(re.findall(r'href="(\./[^"]*from=9[^"]*)"', get(viewer.url, "")))
+        assert {count_in(get(viewer.url, html.unescape(url))) for url in columns} == {4}

@@ -10,6 +10,7 @@ import numpy
 from .run import Course, Series
 
 _FEWEST_GROUPS = 5  # On each side of a fall.
+_RECOVERY = 3  # The log of the likelihood that a rise after a fall must have, against no change.
 _STARTS = 8  # A reward may rise first, so the time before a fall is tried from several starts.
 _LEAST_FALL, _LEAST_PART = 0.1, 1 / 3  # A fall must be so much of the reward's range, or of what it earned before.
 
@@ -65,10 +66,12 @@ def likeliest_fall(course: Course) -> Fall | None:
         falls.append(Fall(evidence[at] / variance, first + at + 1, before[at], after[at], early[at], count - early[at]))
     if not falls or (fall := max(falls)).before - fall.after < min(_LEAST_FALL, _LEAST_PART * fall.before):
         return None
-    # It has come back if its last quarter is nearer to the old level, and is above the new one by more than chance.
-    last = slice(-max(1, (len(stretches) - fall.start) // 4), None)
-    lately = sums[last].sum() / groups[last].sum()
-    if lately > (fall.before + fall.after) / 2 and chance(lately, fall.after, groups[last].sum()) < 0.1:
+    # It has come back if the likeliest rise since is beyond chance, and ends nearer to the old level.
+    late, late_sums = (series[: fall.start : -1].cumsum() for series in (groups, sums))
+    lately, between = late_sums / late, (sums[fall.start :].sum() - late_sums) / (fall.groups_after - late)
+    rise = late * _divergence(lately, fall.after) + (fall.groups_after - late) * _divergence(between, fall.after)
+    rise *= (lately > between) * (late >= _FEWEST_GROUPS)
+    if rise.max(initial=0) > _RECOVERY and lately[rise.argmax()] > (fall.before + fall.after) / 2:
         return None
     levels = low + span * fall.before, low + span * fall.after
     return Fall(fall.evidence, int(stretches[fall.start]), *levels, int(fall.groups_before), int(fall.groups_after))

@@ -48,7 +48,8 @@ def write_prompts(database: Database, draft: Path, options: str) -> None:
         [(structure,)] = database.query(f"SELECT json_group_structure(json) FROM {objects}")
         if "json" not in options:  # A table's column of mixed types becomes text.
             structure = structure.replace(':"JSON"', ':"VARCHAR"')
-        types = dict(sorted(json.loads(structure).items(), key=lambda pair: pair[0] in _ADDED[1:]))
+        types = json.loads(structure, object_hook=_as_type)
+        types = dict(sorted(types.items(), key=lambda pair: pair[0] in _ADDED[1:]))
         if "csv" in options:
             types = {name: kind if isinstance(kind, str) else "VARCHAR" for name, kind in types.items()}
         rows = f"SELECT unnest(json_transform(json, {_literal(json.dumps(types))})) FROM {objects}"
@@ -69,12 +70,19 @@ def _rows(database: Database) -> Iterator[Row]:
         )
     }
     not_own = KEYS - {"group"}
+    spellings: dict[str, str] = {}
+
+    def apart(name: str, written: str) -> str:
+        """DuckDB takes `Answer` and `answer` for one column, and so a later spelling gets an underscore."""
+        written = f"input_{written}" if written.lower() in _ADDED else written
+        return written if spellings.setdefault(written.lower(), name) == name else apart(name, f"{written}_")
+
     for row, record in database.records(counts, whole=True):
         run, size, pass_rate = counts[row]
         folded = {name.lower() for name in record}
         completion = next((column for column in database.completion_columns if column in folded), "")
         own = {
-            f"input_{name}" if name.lower() in _ADDED else name: _exact(value)
+            apart(name, name): _exact(value)
             for name, value in record.items()
             if name and name not in not_own and name.lower() not in (completion, *STEP_COLUMNS)
         }
@@ -82,8 +90,17 @@ def _rows(database: Database) -> Iterator[Row]:
         yield named | own | {"rollouts": size, "pass_rate": pass_rate}
 
 
+def _as_type(fields: dict[str, object]) -> object:
+    """An object stays JSON if its keys differ only in their case, which a DuckDB struct's cannot."""
+    return fields if len({key.lower() for key in fields}) == len(fields) else "JSON"
+
+
 def _exact(value: object) -> object:
     """DuckDB would round an integer of over 64 bits, which a gold can be."""
+    if isinstance(value, dict):
+        return {key: _exact(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_exact, value))
     return str(value) if isinstance(value, int) and abs(value) >= 2**63 else value
 
 

@@ -53,4 +53,8 @@ CREATE MACRO text_of(completion, turns, with_tools) AS coalesce(array_to_string(
     FOR turn IN turns IF turn.role = 'assistant' OR (with_tools AND turn.role IS NOT NULL)
 ], E'\n'), completion);
 -- Whether a prompt or a completion holds a text, taken literally and in any letter case.
-CREATE MACRO mentions(value, text) AS regexp_matches(text_of(value, turns_of(value), true), text, 'il');
+-- A tool call's arguments and a message's parts are JSON, which escapes the text once or twice.
+CREATE MACRO escaped(text) AS (to_json(text::VARCHAR)::VARCHAR)[2:-2];
+CREATE MACRO mentions(value, text) AS regexp_matches(text_of(value, turns_of(value), true), concat_ws(
+    '|', regexp_escape(text), regexp_escape(escaped(text)), regexp_escape(escaped(escaped(text)))
+), 'i');
