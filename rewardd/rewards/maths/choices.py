@@ -14,7 +14,7 @@ _SEVERAL = re.compile(rf"{_NOUN}[(\[]?(?:(?:\([A-J]\)|[A-J]\)?){_JOINER}*){{2,10
 # The label is found in the text as it was written, so that the option's text keeps its LaTeX.
 _LABEL = re.compile(
     rf"[\s$*]*(?:\\\()?(?P<type>(?:{_TYPE})\s*\{{\s*)?{_NOUN}"
-    r"(?:[(（](?P<enclosed>[A-J])[)）][.:]?|\(?(?P<small>[a-j])\)(?= )|(?P<dotted>[a-h])\.(?= )"
+    r"(?:[(（](?P<enclosed>[A-J])[)）][.:]?|\(?(?P<small>[a-j])\)(?= |\*\* |\\ )|(?P<dotted>[a-h])\.(?= |\*\* )"
     r"|(?P<marked>[A-J])(?:\)|[.．、](?![A-Z]\.)|(?= \d+\$?\Z))"
     r"|(?P<before>[A-J])(?=\}?(?: |\\ |\\,)+(?:\\text\{ ?)?\())"
     rf"(?:[\s*]|{_SPACING})*(?P<closed>\}})?(?:[\s*]|{_SPACING})*"
@@ -27,7 +27,7 @@ _NO_OPTION_TEXT = re.compile(
     r"|(?:\b(?i:or|maybe|perhaps|possibly|option|choice|but|actually|otherwise|else|then|also|answer is)"
     r"|[,;或]| /) ?[A-J]\b"
     r"|\b[A-J] [A-J]\b|\b(?:is|was) (?:wrong|incorrect|not (?:correct|right|the answer))|\((?:wrong|incorrect)\)"
-    r"|[A-J]选?项?(?:错|正确)"
+    r"|[A-J]选?项?(?:错|正确)|^(?:nicht\W*$|değil|नहीं है|では(?:な|ありません)|[가이] 아[니닙])"
 )
 
 

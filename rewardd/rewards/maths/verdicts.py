@@ -9,7 +9,7 @@ _OPENS = re.compile(
     r"\W*(?:(?:so|thus|therefore|hence)\W+)?(\w+)(?:[\"'_ ]*(?:[,.;:!—–(\n]|- |\Z)| (?=because|since|as ))",
     re.IGNORECASE,
 )
-_CLOSES = re.compile(r"\b(?:is|are)(?: indeed| always| therefore)? (true|false)\W*\Z", re.IGNORECASE)
+_CLOSES = re.compile(r"(?:\bis|\bare|['’]s)(?: indeed| always| therefore)? (true|false)\W*\Z", re.IGNORECASE)
 _BY_CASES = re.compile(r"(?:\A|[,.;\n] ?|and |but )(\w+)[,:]? (?:if|when|for|otherwise)\b")
 _DOUBT = re.compile(r"\A\W*or\b|\b(?:wait|actually|maybe|perhaps|possibly|whether|depends)\b", re.IGNORECASE)
 
@@ -35,5 +35,5 @@ def _opening_verdict(text: str, verdicts: tuple[str, ...]) -> str | None:
         return None
     reason, other = text[opening.end() :], verdicts[word == verdicts[0]]
     # The other word is a verdict too where it stands by itself. In "there is no remainder" it does not.
-    gives_the_other = re.search(rf"(?<!not )\b{other}\b(?!(?<!yes) [a-z])", reason, re.IGNORECASE)
+    gives_the_other = re.search(rf"(?<!not )(?<!not be )\b{other}\b(?!(?<!yes) [a-z])", reason, re.IGNORECASE)
     return None if gives_the_other or _DOUBT.search(reason) or stances.refuses(reason) else word

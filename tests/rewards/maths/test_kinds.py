@@ -407,6 +407,12 @@ def test_other_kinds_in_a_whole_reply():
     No !~ No, I mean yes it is prime.
     No ~ No, if n = 2 it fails.
     B ~ La respuesta correcta es la B.
+    C !~ उत्तर (C) नहीं है
+    C !~ 答えは(C)ではありません
+    C !~ 정답은 (C)가 아닙니다
+    B ~ **b)** Paris
+    False ~ That's false.
+    False ~ False. The value is 12, so the statement cannot be true.
     42 ~ <h3>Answer: 42</h3>
     42 !~ ```output⏎\boxed{42}
     """)
