@@ -44,7 +44,7 @@ class Starter:
                 self._configuration = LoadedConfiguration(path.absolute(), copy.read())
         elif path:
             self._configuration = LoadedConfiguration.read(path)
-            # Only a rank that joined after the edit has no copy.
+            # Without /proc, a rank that joined after the edit has no copy.
             if self._configuration and 0 < self.in_use_since < path.stat().st_mtime <= time.time():
                 raise SettingsError(
                     f"{path} was edited during this run, which would change its scores. Start it again."
@@ -58,7 +58,8 @@ class Starter:
         self._ready_at = self._ready_at or time.time()
         facts = {"address": address, "http": url, "pid": os.getpid(), "since": self.in_use_since or self._ready_at}
         if loaded := self._configuration:
-            facts |= {"config": str(loaded.path), "config_digest": loaded.digest}
+            copy = f"/proc/{os.getpid()}/fd/{loaded.descriptor}"  # A rank that joins after an edit reads this.
+            facts |= {"config": str(loaded.path), "config_digest": loaded.digest, "config_copy": copy}
         restore_folder(self.report.parent)
         draft = self.report.with_suffix(".draft")
         draft.write_text(json.dumps(facts))

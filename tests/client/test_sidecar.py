@@ -114,6 +114,19 @@ def test_an_edited_configuration_is_reported_and_a_restart_keeps_what_was_loaded
 
 
 @pytest.mark.slow
+def test_a_rank_that_joins_after_an_edit_restarts_it_with_what_was_loaded(job, tmp_path):
+    (config := tmp_path / "c.yaml").write_text("rewards: {mine: 'format:wrong=-1'}")
+    (first, late), call = (job.rank(REWARDD_CONFIG=str(config)) for _ in range(2)), "reward('mine')(['a'])"
+    assert ask(first, call) == "[-1.0]"
+    config.write_text("rewards: {mine: 'format:wrong=-20'}")
+    assert ask(late, call) == "[-1.0]"
+    reading = f"sandboxed(lambda completions: [len(open({job.reports()[0]['config_copy']!r}).read())])(['a'])"
+    assert ask(late, reading) == "[0.0]"
+    kill(job.sidecars())
+    assert ask(late, call) == "[-1.0]"
+
+
+@pytest.mark.slow
 def test_it_uses_the_jobs_cores_and_not_those_of_the_rank_that_starts_it(job):
     cores = os.sched_getaffinity(0)
     rank = job.rank("taskset", "--cpu-list", str(min(cores)))

@@ -1,6 +1,5 @@
 """Starts `rewardd serve` and waits for it. The embedded sidecar, the commands and Ray's nodes all start it this way."""
 
-import contextlib
 import os
 import re
 import subprocess
@@ -11,7 +10,6 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from ..contract.batches import anonymous_file
 from ..contract.errors import UnavailableError
 from ..process import clock
 from .configuration import COPY_VARIABLE, LoadedConfiguration
@@ -37,9 +35,11 @@ class Launcher:
     def mark_in_use(self, report: Mapping[str, Any]) -> None:
         """From now on, a new service gets the configuration of the one that wrote this, and refuses edited plugins."""
         self._in_use_since = self._in_use_since or report.get("since") or time.time()
-        read = LoadedConfiguration.read(Path(report["config"])) if "config" in report else None
-        if read and read.digest == report["config_digest"]:
-            self.configuration = read
+        for copy in ("", report["config_copy"]) if "config" in report else ():  # The file may have been edited since.
+            read = LoadedConfiguration.read(Path(report["config"]), copy)
+            if read and read.digest == report["config_digest"]:
+                self.configuration = self.configuration or read
+                return
 
     def start(self, flags: Sequence[str], log: IO[bytes] | None, is_up: Callable[[], bool], deadline: float) -> None:
         """Returns once `is_up`. A service that is killed on its way up is started again.
@@ -62,25 +62,21 @@ class Launcher:
         raise NotStarted("The service did not start in time.")
 
     def _spawn(self, flags: Sequence[str], log: IO[bytes] | None) -> subprocess.Popen[bytes]:
-        with contextlib.ExitStack() as stack:
-            environment, descriptors = self._environment, self._descriptors
-            if self.configuration:  # It may hold secrets, so it goes through no file that has a name.
-                copy = stack.enter_context(open(anonymous_file("configuration"), "wb"))
-                copy.write(self.configuration.source)
-                copy.flush()
-                environment = environment | {COPY_VARIABLE: str(copy.fileno())}
-                descriptors = [*descriptors, copy.fileno()]
-            return subprocess.Popen(
-                [sys.executable, "-m", "rewardd", "serve", *flags],
-                env=environment,
-                cwd=self._folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log or sys.__stderr__,
-                stderr=log,
-                pass_fds=descriptors,
-                # It must outlive the process group of the rank that starts it, and Ctrl-C is not meant for it.
-                start_new_session=True,
-            )
+        environment, descriptors = self._environment, self._descriptors
+        if self.configuration:
+            environment = environment | {COPY_VARIABLE: str(self.configuration.descriptor)}
+            descriptors = [*descriptors, self.configuration.descriptor]
+        return subprocess.Popen(
+            [sys.executable, "-m", "rewardd", "serve", *flags],
+            env=environment,
+            cwd=self._folder,
+            stdin=subprocess.DEVNULL,
+            stdout=log or sys.__stderr__,
+            stderr=log,
+            pass_fds=descriptors,
+            # It must outlive the process group of the rank that starts it, and Ctrl-C is not meant for it.
+            start_new_session=True,
+        )
 
 
 def _raise_if_it_refused(process: subprocess.Popen[bytes], log: IO[bytes] | None, offset: int) -> None:
