@@ -8,7 +8,6 @@ import asyncio
 import functools
 import weakref
 from collections.abc import Mapping, MutableMapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,12 +19,11 @@ from .contract.means import Means, lacks_verdict
 from .contract.requests import groups_of, require_columns
 from .contract.results import Result
 from .contract.routing import DEFAULT, case_for
-from .process.gathering import Gatherer
+from .process.gathering import Gatherer, in_thread
 
 Specs = str | Sequence[str]
 
 _GATHER_SECONDS = 0.005
-_threads = ThreadPoolExecutor(32, thread_name_prefix="rewardd")
 
 
 @dataclass(frozen=True)
@@ -105,8 +103,7 @@ class VerlSample:
 
 
 async def _score_in_thread(destination: _Destination, rows: list[Row]) -> list[_ScoredSample]:
-    # The loop's own executor is where verl decodes tokens, and a slow batch would hold that up.
-    return await asyncio.wrap_future(_threads.submit(_score, destination, rows))
+    return await in_thread(functools.partial(_score, destination, rows), "score")
 
 
 def _score(destination: _Destination, rows: list[Row]) -> list[_ScoredSample]:

@@ -4,6 +4,8 @@ import asyncio
 import importlib.util
 import itertools
 import pickle
+import subprocess
+import sys
 
 import cloudpickle
 import numpy as np
@@ -28,6 +30,21 @@ def test_concurrent_calls_are_one_batch_and_each_gets_its_own_score(server):
     results = gather(server, [("math", rf"\boxed{{{n}}}", str(n - n % 2)) for n in range(300)])
     assert [(r["score"], r["acc"], r["pred"]) for r in results] == [(1 - n % 2, 1 - n % 2, str(n)) for n in range(300)]
     assert server.metric("rewardd_call_duration_seconds_count") == calls + 1
+
+
+def test_a_fork_scores_after_its_parent_has(server):
+    script = f"""
+import asyncio, os, signal
+from trainer_client.verl import compute_score
+def score():
+    return asyncio.run(compute_score("math", "4", "4", address={server.address!r}))["score"]
+score()
+if not os.fork():
+    signal.alarm(20)
+    os._exit(int(score()))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"1\n"
 
 
 def test_a_mapping_gives_weighted_sums_the_same_keys_and_never_none(server):

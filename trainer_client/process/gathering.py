@@ -1,7 +1,10 @@
 """Makes one call of the items that arrive one by one, as they do from verl, OpenRLHF and slime."""
 
 import asyncio
+import functools
+import os
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -11,7 +14,18 @@ Key = TypeVar("Key", bound=Hashable)
 Answer = TypeVar("Answer")
 
 _LINGER_SECONDS = 0.04
-_MOST_ROWS = 4096
+_MOST_ROWS, _THREADS = 4096, 256
+
+
+async def in_thread(work: Callable[[], Answer], pool: str) -> Answer:
+    """The loop's own executor is where verl decodes tokens, and a slow call would hold that up."""
+    return await asyncio.wrap_future(_threads(os.getpid(), pool).submit(work))
+
+
+@functools.cache
+def _threads(pid: int, name: str) -> ThreadPoolExecutor:
+    """A fork has none of its parent's threads, so each process has its own pools."""
+    return ThreadPoolExecutor(_THREADS, thread_name_prefix=f"rewardd-{name}")
 
 
 @dataclass

@@ -3,18 +3,16 @@
 import asyncio
 import contextlib
 import functools
-import os
 import re
 import textwrap
 import threading
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 
 from ..client import Client
 from ..contract.errors import RewarddError, SpecError, UnavailableError
 from ..contract.execution import Execution, ExecutionStatus, joined_ends
+from ..process.gathering import in_thread
 
-_CALLS_AT_ONCE = 256
 _SHOWN_CHARS = 4000  # Of each stream. TRL ends a rollout whose tool result does not fit in the completion.
 _FENCED = re.compile(r"^[ \t]*```[\w+]*[ \t]*\r?\n(.*?)(?:```\s*\Z|^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
 _RESTARTED = "[The session was restarted, so the variables and files of earlier calls are gone.]"
@@ -50,7 +48,7 @@ async def run_cell(client: Client, code: str, session: str | None, timeout: floa
         code = "\n".join(map(textwrap.dedent, _FENCED.findall(code))) or code.strip().strip("`")
     run = functools.partial(client.run, code, session=session, timeout=timeout, lone_cell=True)
     try:
-        execution = await asyncio.wrap_future(_threads(os.getpid()).submit(run))
+        execution = await in_thread(run, "tool")
     except SpecError as error:  # The policy's argument is too long, or is not text.
         return f"[The code was not run: {error}]", False
     except RewarddError as error:  # The trainer shows this to the policy. The client has told the run the cause.
@@ -74,9 +72,3 @@ def _shortened(text: str) -> str:
     if len(text) <= _SHOWN_CHARS:
         return text
     return joined_ends(text[:half], text[-half:], len(text) - _SHOWN_CHARS, "characters")
-
-
-@functools.cache
-def _threads(pid: int) -> ThreadPoolExecutor:
-    """A fork has none of its parent's threads, so each process has its own pool."""
-    return ThreadPoolExecutor(_CALLS_AT_ONCE, thread_name_prefix="rewardd-tool")
