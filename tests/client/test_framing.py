@@ -52,6 +52,15 @@ def test_a_stop_string_is_found_out_too(client, caplog):
     assert "as with stop=answer" in caplog.text
 
 
+@pytest.mark.parametrize(
+    "mention", ["<think>Use <answer> tags, and", "<think>Use <answer> tags.</think> 4", "Use <answer> tags.</think> 4"]
+)
+def test_thinking_that_names_the_answer_tag_shows_no_stop_string(client, caplog, mention):
+    rewards(client, "format", *[mention] * 8, *["Use <answer> tags, and"] * (8 if mention[0] == "U" else 0))
+    assert rewards(client, "format", STOPPED, STOPPED.removeprefix("<think>")) == [0, 0]
+    assert "stop=answer" not in caplog.text
+
+
 def test_other_tags_are_found_out_for_the_rewards_that_read_them(client):
     assert rewards(client, "format:think_tags=plan", *[OPENED.replace("think", "plan")] * 8) == [1] * 8
     assert rewards(client, "format", WHOLE) == [1]

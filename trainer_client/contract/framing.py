@@ -41,6 +41,7 @@ class Suspicion:
     omission: Omission
     opening: str
     closing: str
+    think_tags: tuple[str, ...]
 
 
 AskTrainer = Callable[[Suspicion], bool | None]  # It answers None if the completions must tell.
@@ -73,7 +74,7 @@ class FramingFinder:
 
     def _weigh(self, suspicion: Suspicion, description: Description, rows: Sequence[Row]) -> bool | None:
         counts = self._evidence.setdefault((suspicion, description.spec.text), Counter())
-        shown = (_lacks_the_tag(suspicion, row, description.completion_column) for row in rows)
+        shown = (_lacks_the_tag(suspicion, row, description.completion_column, self.framing) for row in rows)
         counts.update(lacks for lacks in shown if lacks is not None)
         if counts.total() >= _FEWEST_WITNESSES and counts[True] >= 9 * counts[False]:
             return True
@@ -95,15 +96,17 @@ def _suspicions(description: Description) -> Iterator[Suspicion]:
     for reward in (description, *description.descendants()):
         for omission, tags in (Omission.THINK_OPEN, reward.tags[:2]), (Omission.ANSWER_CLOSE, reward.tags[2:]):
             if tags and omission.value not in reward.spec.options:
-                yield Suspicion(omission, *tags)
+                yield Suspicion(omission, tags[0], tags[1], reward.tags[:2])
 
 
-def _lacks_the_tag(suspicion: Suspicion, row: Row, completion_column: str) -> bool | None:
+def _lacks_the_tag(suspicion: Suspicion, row: Row, completion_column: str, framing: Framing) -> bool | None:
     """None for a completion that shows nothing, because it does not have the block's other tag."""
     text, reasoning = split_completion(lookup(row, completion_column)) or ("", None)
-    if suspicion.omission is Omission.ANSWER_CLOSE:
-        _, opened, answer = text.rpartition(suspicion.opening)
-        return suspicion.closing not in answer if opened else None
+    if suspicion.omission is Omission.ANSWER_CLOSE:  # Thinking may speak of the tag, which opens no block.
+        _, ended, reply = text.rpartition(suspicion.think_tags[1])
+        still_thinks = suspicion.think_tags[0] in reply or (framing.prefilled and not ended and reasoning is None)
+        _, opened, answer = reply.rpartition(suspicion.opening)
+        return suspicion.closing not in answer if opened and not still_thinks else None
     if isinstance(prompt := row.get("prompt"), str) and prompt.rstrip().endswith(suspicion.opening):
         return None  # The service sees that for itself, row by row.
     thought, closed, _ = text.partition(suspicion.closing)
