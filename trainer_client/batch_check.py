@@ -5,6 +5,7 @@ the numbers of one that compares its completions, or that keeps a count from one
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -21,7 +22,7 @@ _SECONDS, _NETWORK_SECONDS = 5.0, 60.0  # The usual deadlines. A batch gets more
 _MARGIN = 4
 _SAMPLE_SECONDS = 0.5
 _REPEATS = 3
-_FEW_VALUES = 4
+_FEW_VALUES = 8
 
 
 class BatchChecks:
@@ -32,9 +33,10 @@ class BatchChecks:
         self._checks: dict[str, _Check] = {}
 
     def is_due(self, description: Description, rows: Sequence[Row]) -> bool:
-        """Whether this call brings a function's first check."""
+        """Whether this call brings a function's first check or, where a log is kept, may bring a later one."""
         check = self._checks.get(description.spec.text)
-        return _is_checked(description) and len(rows) > 1 and not (check and (check.calls or check.is_whole))
+        is_due = not check or (not check.is_whole and (not check.calls or (description.logged and check.is_harmless)))
+        return is_due and _is_checked(description) and len(rows) > 1
 
     def is_whole(self, description: Description) -> bool:
         """Whether `settle` scores the call itself, so that nothing is to be sent before it."""
@@ -81,9 +83,13 @@ class _Check:
     warn: Callable[[str], None]
     is_whole: bool = False
     calls: int = 0
-    _values: frozenset[float | None] = frozenset()
+    _values: frozenset[tuple[float | None, bool]] = frozenset()  # Each with whether several items of a call had it.
     _seconds_each: float = 0.0
     _state: str = ""  # What it does with a variable that it changes.
+
+    @property
+    def is_harmless(self) -> bool:
+        return bool(self.shipment and not (self.shipment.writable or self.shipment.network))
 
     def why_whole(self, rows: Sequence[Row], alone: Sequence[Result], send: Send) -> str:
         """It is empty if single items give the function's own numbers, as far as this call shows."""
@@ -130,13 +136,14 @@ class _Check:
         if len(graded) + len(raised) < 2:
             return []
         self.calls += 1
-        values = frozenset(list(self._values.union(alone[index].reward for index in graded))[:_FEW_VALUES])
+        # A bonus for the shortest right answer, for one, shows only once two answers are right.
+        given = Counter(alone[index].reward for index in graded)
+        values = frozenset(list(self._values.union((value, n > 1) for value, n in given.items()))[:_FEW_VALUES])
         has_new_value, self._values = len(values) > len(self._values), values
-        harmless = self.shipment and not (self.shipment.writable or self.shipment.network)
-        if self.calls > 1 and not (harmless and (has_new_value or self.calls.bit_count() == 1)):
+        if self.calls > 1 and not (self.is_harmless and (has_new_value or self.calls.bit_count() == 1)):
             return []
         # Neighbours share a prompt, the extremes give the most to compare, and a repeat shows a penalty for repeats.
-        count = max(2, int(_SAMPLE_SECONDS / max(self._seconds_each, 1e-3))) if harmless else 3
+        count = max(2, int(_SAMPLE_SECONDS / max(self._seconds_each, 1e-3))) if self.is_harmless else 3
         ranked = sorted(graded, key=lambda index: alone[index].reward or 0)
         extremes = {*ranked[:1], *ranked[-1:]}
         sound = sorted(extremes if self._seconds_each > 1 else {*extremes, *graded[:count]})

@@ -23,7 +23,7 @@ from .contract.errors import ColumnError, RewarddError, SpecError, UnavailableEr
 from .contract.execution import TIMEOUT_SECONDS, Execution, checked_seconds, sendable
 from .contract.framing import AskTrainer, Framing, FramingFinder
 from .contract.requests import Request, groups_of, plan, require_columns
-from .contract.results import OUT_OF_TIME, Result, Status
+from .contract.results import FAULTS, OUT_OF_TIME, Result, Status
 from .contract.shipment import Shipment
 from .contract.spec import parse_spec
 from .outages import REMEDY, SERVICE, TOOL, CallExpired, Outage, Outages
@@ -70,6 +70,7 @@ class Client:
         self._reached: set[str] = set()
         self._outages = Outages(max_outages)
         self._described: dict[str, Description] = {}
+        self._worst: dict[str, float] = {}  # By the spec of a user's function.
         self._batch_checks = BatchChecks(_warn)
         self._noticed: set[str] = set()
         self._monitor = Monitor(_warn)
@@ -153,7 +154,7 @@ class Client:
                 with self._lock:
                     framing = self._finder.observe(() if trial else rows, descriptions, ask)
             checks = self._batch_checks
-            # A function's first values count only once its check lets them stand, which the same server must be told.
+            # A function's values count only once its check lets them stand, which the same server must be told.
             held = not trial and len(specs) == 1 and checks.is_due(descriptions[0], rows) and not connection.is_pool
             by_item = [each for each in descriptions if trial or not checks.is_whole(each)]
             requests = send(by_item, rows, trial or held, columns)
@@ -179,6 +180,7 @@ class Client:
                 parsed[spec].ungraded, Status.UNAVAILABLE, detail=detail[: limits.TEXT_CHARS], reason=reason
             )
             results += [missed] * (len(rows) - len(results))
+            self._settle_faults(description, results)
             scored.append(Scored(description, results))
             _warn_if_out_of_time(scored[-1], seconds, at_the_deadline)
             if rows and not trial:
@@ -246,6 +248,16 @@ class Client:
     def __reduce__(self) -> tuple[Any, ...]:
         options: dict[str, Any] = {"token": self._token, "patience": self._patience, "max_outages": self._outages.most}
         return functools.partial(Client, self._address, call_seconds=self._call_seconds, **options), ()
+
+    def _settle_faults(self, description: Description, results: list[Result]) -> None:
+        """A service knows only the values that it has given so far itself: not a pool's, nor a later request's."""
+        spec = description.spec
+        if description.builtin or description.parts or spec.on_failure is not None or spec.null_on_failure:
+            return
+        worse = max if spec.weight < 0 else min
+        values = [r.reward or 0.0 for r in results if r.status is Status.OK and r.reward != spec.ungraded]
+        worst = self._worst[spec.text] = worse([self._worst.get(spec.text, 0.0), *values])
+        results[:] = [replace(r, reward=worse(r.reward or 0.0, worst)) if r.status in FAULTS else r for r in results]
 
     def _seconds_per_call(self) -> float:
         given = os.environ.get("REWARDD_CALL_SECONDS") if self._call_seconds is None else self._call_seconds

@@ -224,3 +224,24 @@ def test_a_tool_call_that_is_nested_500_deep_gets_the_floor_alone(client):
     scored = client.score(items(deep, "42", solution="42"), ["accuracy:wrong=-1", "tool_calls", "act"])
     assert [(result.reward, result.status) for result in scored[0].values()] == [(-1, "error"), *[(0, "error")] * 2]
     assert scored[1]["accuracy:wrong=-1"].reward == 1
+
+
+def test_a_tool_call_with_an_endless_integer_is_graded(client):
+    call = {"function": {"name": "f", "arguments": {"a": 10**5000}}}
+    rows = items([{"role": "assistant", "tool_calls": [call]}], solution=[{"name": "f", "arguments": {"a": 1}}])
+    assert [(result.reward, result.status) for result in column(client, rows, "tool_calls")] == [(0, "ok")]
+
+
+def test_a_messages_parts_may_be_an_array_as_pandas_reads_them(client):
+    parts = np.array([{"type": "text", "text": "The answer is "}, {"type": "text", "text": "42"}])
+    assert column(client, items([{"role": "assistant", "content": parts}], solution="42"), "accuracy")[0].reward == 1
+
+
+def test_a_fault_gets_the_lowest_value_that_any_server_has_given(serve):
+    server = serve(plugin("act"))
+    with server.client() as client:
+        assert column(client, items("-3"), "act")[0].reward == -3
+        server.kill()
+        server.start()
+        scored = [column(client, items("abort", "1"), spec)[0].reward for spec in ("act", "act:on_failure=2")]
+        assert scored == [-3, 2]

@@ -13,6 +13,10 @@ def signed(completion, table=0):
     return int(completion)
 
 
+def picky(completion):
+    return 1 / 0 if "Mute" in completion else 1 if "Paris" in completion else -1
+
+
 def held(completion, path):
     """It ends once the file is there."""
     while not Path(path).exists():

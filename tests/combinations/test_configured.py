@@ -25,6 +25,7 @@ judges:
 plugins:
   toxic: {OWN}:toxic
   signed: {OWN}:signed
+  picky: {OWN}:picky
   held: {OWN}:held
   opens: {OWN}:opens,writable=FOLDER
   batch_size: {OWN}:batch_size
@@ -58,6 +59,7 @@ rewards:
   judged_later: {{use: "judge:using=grader", require: held}}
   gated_judge: {{use: "judge:using=grader", require: format}}
   judged_sum: ["judge:using=grader", "format:weight=0.5"]
+  gated_pair: {{use: [picky, "judge:using=grader"], require: format}}
   mixed: {{route: data_source, cases: {{math: accuracy, ifeval: instructions}}}}
 """
 LAID_OUT = "<think>hm</think><answer>7</answer>"
@@ -267,6 +269,12 @@ def test_only_the_missing_term_of_a_sum_gets_a_mean(configured, reward):
     assert [result["score"] for result in results] == [1, 0, 1]
 
 
+def test_a_fault_beside_a_missing_verdict_gets_the_lowest_recent_score(configured):
+    texts = [LAID_OUT.replace("7", answer) for answer in ("Paris", "Rome", "Mute")]
+    results = verl(configured, "gated_pair", *(("", text, "Paris", 5) for text in texts))
+    assert [(r["score"], r["status"]) for r in results] == [(2, "ok"), (-1, "ok"), (-1, "unavailable")]
+
+
 def test_openrlhf_gets_503_for_an_outage_and_not_for_one_item(configured):
     def post(text, prompt="Q ", judge="grader"):
         body = {"query": [prompt + text], "prompts": [prompt], "labels": ["Paris"]}
@@ -319,6 +327,11 @@ NO_COMMA = {"instruction_id_list": ["punctuation:no_comma"], "kwargs": [{}]}
 def test_a_label_that_is_an_object_supplies_slimes_columns(configured, label, as_text):
     bodies = [{"prompt": "?", "response": text, "label": json.dumps(label) if as_text else label} for text in "7,"]
     assert [fetch(f"{configured.http}/slime?reward=mixed", body) for body in bodies] == [(200, "1.0"), (200, "0.0")]
+
+
+def test_a_labels_json_may_begin_with_white_space(configured):
+    body = {"response": "7", "label": '\n {"data_source": "math", "solution": "7"}'}
+    assert fetch(f"{configured.http}/slime?reward=mixed", body) == (200, "1.0")
 
 
 def test_the_manuals_function_for_slime_sends_a_samples_metadata(configured):

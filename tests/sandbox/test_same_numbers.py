@@ -81,6 +81,21 @@ def test_a_completion_that_breaks_the_batch_costs_only_its_own_score(box):
     assert box(relative_length(), batch=True)(["a", "bb"] * 2500) == [0.5, 1] * 2500
 
 
+def test_the_completion_that_breaks_the_batch_gets_the_lowest_value_of_the_whole_batches(box):
+    function = box(lambda completions: [int(each) - max(map(int, completions)) for each in completions])
+    assert [function(call) for call in (["1", "x", "5"], ["x", "1", "2"])] == [[-4, -4, 0], [-4, -1, 0]]
+
+
+def shortest_right(completions):
+    shortest = min((len(each) for each in completions if "4" in each), default=0)
+    return [("4" in each) * (1 + (len(each) == shortest)) for each in completions]
+
+
+def test_a_bonus_among_the_right_answers_is_found_when_two_are_first_right(box):
+    function, calls = box(shortest_right), [["4", "a"], ["a", "b"], ["4", "44"]]
+    assert [function(call) for call in calls] == [[2, 0], [0, 0], [2, 1]]
+
+
 def test_caches_and_random_numbers_leave_items_apart(box, caplog):
     cache, lock = {}, None
 
@@ -175,7 +190,9 @@ def test_a_checked_call_is_logged_once_with_the_values_that_the_trainer_got(tmp_
     with Server(f"--listen=unix:{tmp_path}/socket", f"--log={tmp_path}/log") as server, server.client() as client:
         given = [sandboxed(function, client=client)(["a", "bb"]) for function in (relative_length(), length)]
         assert (given, server.metric("rewardd_scores_total")) == ([[0.5, 1], [1, 2]], 4)
+        found_later = sandboxed(shortest_right, client=client)
+        assert [found_later(call) for call in (["a", "b"], ["4", "44"])] == [[0, 0], [2, 1]]
         server.process.terminate()
         server.process.wait()
     rows = [json.loads(line) for file in tmp_path.glob("log/*.jsonl") for line in file.read_text().splitlines()]
-    assert [result["reward"] for row in rows for result in row["rewards"].values()] == [0.5, 1, 1, 2]
+    assert [result["reward"] for row in rows for result in row["rewards"].values()] == [0.5, 1, 1, 2, 0, 0, 2, 1]

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import math
 import sys
 import threading
 from collections.abc import Mapping
@@ -22,6 +23,7 @@ LEFT_OUT = "$left_out"  # Among those, the names of the attributes that are not 
 GROUP = "$group"  # What identifies an item's prompt, for a trainer that does not pass the prompt itself.
 # Where every reward looks for a gold, unless its spec names a column. The first that a row has is used.
 GOLD_COLUMNS = ("solution", "ground_truth", "reward_model.ground_truth")
+_TOO_MANY_DIGITS = 10**4300
 
 
 @dataclasses.dataclass(frozen=True)
@@ -118,8 +120,10 @@ def plain_prompt(prompt: Any) -> Any:
 
 def _copied(value: Any, levels: int) -> Any:
     """A copy in which all that is not plain data is None."""
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, str | float):
         return value
+    if isinstance(value, int):  # JSON's reader refuses over 4,300 digits, and as bad input it would escape the floor.
+        return value if abs(value) < _TOO_MANY_DIGITS else math.inf if value > 0 else -math.inf
     if not levels:
         raise RecursionError(f"it is nested over {NESTING} levels deep")
     if isinstance(value, list | tuple):
@@ -137,9 +141,9 @@ def split_completion(completion: Any) -> tuple[str, str | None] | None:
     if not isinstance(messages, list | tuple) or not all(isinstance(message, Mapping) for message in messages):
         return None
     last: Mapping[str, Any] = next(filter(_is_assistants, reversed(messages)), {})
-    content, thoughts = last.get("content") or "", [last.get("reasoning_content"), last.get("thinking")]
-    if isinstance(content, list):
-        parts = [part for part in content if isinstance(part, Mapping)]
+    content, thoughts = last.get("content"), [last.get("reasoning_content"), last.get("thinking")]
+    if content is None or isinstance(content, list):
+        parts = [part for part in content or () if isinstance(part, Mapping)]
         content = "".join(text for part in parts if isinstance(text := part.get("text"), str))
         thoughts += [part.get("thinking") for part in parts]
     # An empty think block is kept apart from none, since it shows that the thinking has ended.
@@ -162,7 +166,7 @@ def _is_assistants(message: Mapping[str, Any]) -> bool:
 def label_columns(label: Any) -> dict[str, Any]:
     """The columns that a trainer's one label stands for. A countdown task's label holds its numbers and target."""
     task = label
-    if isinstance(label, str) and label.startswith("{"):
+    if isinstance(label, str) and label.lstrip().startswith("{"):
         with contextlib.suppress(ValueError, RecursionError):
             task = json.loads(label)
     columns = dict(task) if isinstance(task, Mapping) else {}

@@ -100,16 +100,19 @@ class Means:
         known = self._groups.get((path, group)) or self._older.get((path, group))
         return known[:2] if known and group and time.monotonic() - known[2] < _GROUP_SECONDS else (0.0, 0)
 
-    def filled(self, description: Description, result: Result, group: str, within: _Path = ()) -> Result:
-        """The result, with a mean as its reward if it lacks a verdict."""
+    def filled(
+        self, description: Description, result: Result, group: str, within: _Path = (), outer_weight: float = 1
+    ) -> Result:
+        """The result, with a mean as its reward if it lacks a verdict, or the worst value if a part also failed."""
         if not lacks_verdict(result):
             return result
-        path = (*within, description.spec.text)
+        path, weight = (*within, description.spec.text), outer_weight * description.spec.weight
         if description.form in _ADDED and result.parts:  # The terms that are known still count.
-            terms = [(part, self.filled(part, inner, group, path)) for part, inner in parts_of(description, result)]
+            terms = [(pair[0], self.filled(*pair, group, path, weight)) for pair in parts_of(description, result)]
             parts = dict(zip(result.parts, (inner for _, inner in terms), strict=True))
             return replace(result, reward=weighted_sum(terms), parts=parts)
         if not self._recent[path] or any(inner.status in FAULTS for _, inner in description.walk(result)):
-            return replace(result, reward=description.top if description.spec.weight < 0 else description.floor)
+            values = [description.floor, description.top, *self._recent[path]]
+            return replace(result, reward=max(values) if weight < 0 else min(values))
         summed, count = self._of_group(path, group)
         return replace(result, reward=summed / count if count else fmean(list(self._recent[path])))
