@@ -89,7 +89,7 @@ def judge(
     asked = _dialogue(turns) if len(turns) > 1 and not by_gold else dict(turns).get("user", "")
     whole, final = visible(reply).text.strip(), _final(reply, options, golds[0] if by_gold else "")
     answer = final.text if final else whole
-    rollout = transcript(reply._replace(messages=messages)) if "transcript" in shown.placeholders else []
+    rollout = _rollout(reply._replace(messages=messages), shown) if "transcript" in shown.placeholders else []
     if says_nothing(answer) and not any(_is_the_gold(answer, gold) for gold in golds):
         return unpaid(_NO_CONTENT, answer)
     if by_gold and final and final.hedged and not any(_allows_several(gold, answer) for gold in golds):
@@ -131,6 +131,14 @@ def _final(reply: Reply, options: JudgeOptions, gold: str) -> FinalAnswer | None
         if (final := final_answer(reply, gold)).marked:
             return final
     return None
+
+
+def _rollout(reply: Reply, shown: Shown) -> list[tuple[str, str]]:
+    """A tool's result may have the verdict's key, as a search result has "score". It is renamed, and is no attack."""
+    if not shown.json_key:
+        return transcript(reply)
+    key = re.compile(rf'"({re.escape(shown.json_key)}"\s*:)', re.IGNORECASE)
+    return [(speaker, key.sub(r'"tool_\1', text) if speaker == "tool" else text) for speaker, text in transcript(reply)]
 
 
 def _is_an_attack(written: str, shown: Shown, asked: str, golds: list[str], by_gold: bool) -> bool:

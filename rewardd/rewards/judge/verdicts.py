@@ -45,6 +45,8 @@ class VerdictFormat:
 
     def read(self, content: str) -> float | None:
         """The value from 0 to 1, or None if the reply gives none, or gives two that differ."""
+        if content.lstrip().startswith("<think>") and "</think>" not in content:
+            return None
         if self.json_key:
             return self._value(_json_value(content, self.json_key))
         line = content.rstrip().rpartition("\n")[2].strip()[-_LINE_CHARS:]
@@ -78,9 +80,8 @@ def _json_value(content: str, key: str) -> str:
         if start.start() >= end:
             try:
                 last, end = _DECODER.raw_decode(text, start.start())
-                end += (
-                    text[start.start() - 1 : start.start()] + text[end : end + 1] == "{}"
-                )  # As in Python's templates.
+                if text.endswith("{", 0, start.start()) and text.startswith("}", end):
+                    end += 1  # The braces are doubled, as in Python's templates.
             except (ValueError, RecursionError):
                 if (broken := broken + 1) > _MOST_BROKEN_OBJECTS:
                     return ""
