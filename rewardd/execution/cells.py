@@ -6,10 +6,8 @@ the exit code, and whether memory ran out.
 
 import _signal
 import ast
-import atexit
 import builtins
 import contextlib
-import gc
 import linecache
 import marshal
 import os
@@ -79,7 +77,8 @@ def _run(source: str, is_script: bool, namespace: dict[str, object]) -> tuple[in
     except BaseException as error:
         code, out_of_memory = _report(error), isinstance(error, MemoryError)
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
-        _flush(stream)
+        with contextlib.suppress(Exception):  # The program may have closed it, replaced it or filled it.
+            stream.flush()  # type: ignore[union-attr]
     return code, out_of_memory
 
 
@@ -93,7 +92,6 @@ def _run_cell(source: str, name: str, namespace: dict[str, object]) -> None:
 
 
 def _run_script(source: str, name: str, namespace: dict[str, object]) -> None:
-    """It ends with the part of Python's shutdown that can still print. The rest would copy every page."""
     namespace["__file__"] = name
     try:
         exec(compile(source, name, "exec"), namespace)
@@ -101,12 +99,8 @@ def _run_script(source: str, name: str, namespace: dict[str, object]) -> None:
         if leaving.code not in (None, 0):
             raise
     finally:
-        if threading := sys.modules.get("threading"):
-            threading._shutdown()  # noqa: SLF001
-        atexit._run_exitfuncs()  # noqa: SLF001
-        _flush(sys.stdout)
-    namespace.clear()  # This closes the files that were left open.
-    gc.collect()
+        stdin.finish()
+    namespace.clear()  # A `__del__` may still print.
 
 
 def _report(error: BaseException) -> int:
@@ -124,8 +118,3 @@ def _report(error: BaseException) -> int:
             links += filter(None, (link.__cause__, link.__context__, *(getattr(link, "exceptions", None) or ())))
         print("".join(report.format()), end="", file=sys.__stderr__)
     return 1
-
-
-def _flush(stream: object) -> None:
-    with contextlib.suppress(Exception):  # The program may have closed it, replaced it or filled it.
-        stream.flush()  # type: ignore[attr-defined]

@@ -33,21 +33,17 @@ class DryRun(Counting, Side):
 
     def __init__(self, module_name: str, job: TestsJob) -> None:
         super().__init__(module_name, job)
-        self._folder, self._variables = os.getcwd(), dict(os.environ)
-        self._files = set(os.listdir())
+        self._folder, self._files = os.getcwd(), set(os.listdir())
 
     def shown(self, *values: object) -> None:
         # A plotting library keeps its settings and its cache in hidden folders.
         if os.getcwd() != self._folder or any(name[0] != "." for name in set(os.listdir()) - self._files):
             self.end_with(Report.ONE_PROCESS, "share files with the program")
-        if {**os.environ, "PYTEST_CURRENT_TEST": ""} != {**self._variables, "PYTEST_CURRENT_TEST": ""}:
-            self.end_with(Report.ONE_PROCESS, "set environment variables for the program")
         Crossing(self).pack(values)
 
     def report_failure(self, error: BaseException, evidence: Evidence, test_name: str = "") -> None:
-        # The tests have tried to read a file that the program was to write.
         if isinstance(error, FileNotFoundError) and os.path.abspath(str(error.filename)).startswith(self._folder):
-            self.end_with(Report.ONE_PROCESS, "share files with the program")
+            self.end_with(Report.ONE_PROCESS, "share files with the program")  # It was to write that one.
         super().report_failure(error, evidence, test_name)
 
     def is_record(self, value: object) -> bool:

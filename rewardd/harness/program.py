@@ -13,9 +13,8 @@ from typing import Any, NoReturn
 JOB = 3  # the descriptor that a child reads its job from
 
 # A program can exit with one of these itself, but that changes only the name of its failure.
-FAILED, SYNTAX_ERROR, OUT_OF_MEMORY, NO_SUCH_MODULE, RAISED = 1, 101, 102, 103, 104
-
-EXPLAINED = (FAILED, SYNTAX_ERROR, NO_SUCH_MODULE, RAISED)  # The last line of standard error has the cause.
+FAILED, SYNTAX_ERROR, OUT_OF_MEMORY = 1, 101, 102
+EXPLAINED = (FAILED, SYNTAX_ERROR)  # The last line of standard error has the cause.
 
 FILE_NAME = "solution.py"
 
@@ -89,13 +88,11 @@ def fail(error: BaseException, code: int = FAILED) -> NoReturn:
     if code == FAILED and isinstance(error, MemoryError):
         os._exit(OUT_OF_MEMORY)
     os.write(2, f"\n{described(error)}".encode(errors="replace"))
-    if code == FAILED and not isinstance(error, SystemExit):
-        code = NO_SUCH_MODULE if isinstance(error, ModuleNotFoundError) else RAISED
     os._exit(code)
 
 
 def flush_output() -> None:
-    for stream in (sys.stdout, sys.__stdout__):
+    for stream in (sys.stdout, sys.__stdout__, sys.stderr):
         try:  # noqa: SIM105
             stream.flush()  # type: ignore[union-attr]
         except (AttributeError, ValueError):  # the program closed it or replaced it

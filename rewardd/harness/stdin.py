@@ -49,16 +49,15 @@ def run_main() -> int:
         except SystemExit as leaving:
             if leaving.code not in (None, 0):
                 raise
-        _finish()
+        finish()
     except BaseException as error:
         program.fail(error)
     return 0
 
 
-def _finish() -> None:
+def finish() -> None:
     """Does the part of Python's shutdown that can still print. The rest would touch, and so copy, every page."""
-    threading = sys.modules["threading"]
-    if len(threading._active) > 1 or threading._limbo:
+    if (threading := sys.modules.get("threading")) and (len(threading._active) > 1 or threading._limbo):
         threading._shutdown()
     atexit._run_exitfuncs()
     program.flush_output()

@@ -29,7 +29,6 @@ _STRANGERS: tuple[tuple[object, object], ...] = (
     *((kind(["\0one"]), kind(["\0other", 1])) for kind in (list, tuple, set)),
     ({"\0one": 1}, {"\0other": 2}),
 )
-_COMPARING = "__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __sub__ __rsub__".split()
 # Each is a way in which tests find two values alike. Those with a tolerance subtract, or use two bounds.
 _LIKENESSES: tuple[Callable[[Any, Any], object], ...] = (
     lambda value, other: value == other,
@@ -108,7 +107,7 @@ class Together(Tester):
             return True
         if kind.__module__ == "unittest.mock":
             return "ANY" not in self._mocking if kind.__name__ == "_ANY" else not self._mocking
-        for name in _COMPARING:
+        for name in ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__sub__", "__rsub__"):
             method = getattr(kind, name, None)
             if not (method is None or isinstance(method, types.WrapperDescriptorType)):
                 file = getattr(getattr(method, "__code__", None), "co_filename", "")

@@ -32,6 +32,7 @@ SCRIPTS = {
     "import atexit; atexit.register(print, 'last'); exit()": ("ok", 0, "last\n"),
     "import atexit; atexit.register(print, 'last'); exit(2)": ("error", 2, "last\n"),
     "print(open('/dev/stdin').read(), file=open('/dev/stdout', 'w'))": ("ok", 0, "ab\n"),
+    "class Out:\n  def __del__(self, show=print): show('gone')\nout = Out()": ("ok", 0, "gone\n"),
     "out = open(1, 'w'); out.write('unflushed')": ("ok", 0, "unflushed"),
     "import threading; threading.Timer(0.05, print, ['late']).start()": ("ok", 0, "late\n"),
     "import asyncio; print(asyncio.run(asyncio.to_thread(abs, -2)))": ("ok", 0, "2\n"),

@@ -46,6 +46,7 @@ _PARTS: dict[tuple[str, str], Callable[[Any], Iterable[object]]] = {
     ("datetime", "datetime"): lambda value: (*value.timetuple()[:6], value.microsecond, value.tzinfo),
     ("datetime", "timedelta"): lambda value: (value.days, value.seconds, value.microseconds),
     ("datetime", "timezone"): lambda value: (value.utcoffset(None),),
+    ("zoneinfo", "ZoneInfo"): lambda value: (value.key,),
     ("pathlib", "PosixPath"): lambda value: (str(value),),
     ("pathlib", "PurePosixPath"): lambda value: (str(value),),
     ("re", "Pattern"): lambda value: (value.pattern, int(value.flags)),
@@ -149,7 +150,7 @@ class Crossing:
     def _pack_rare(self, value: Any, kind: type) -> object:
         package = str(kind.__module__).partition(".")[0]
         if kind.__module__ == "numpy" and hasattr(kind, "tolist"):
-            if kind.__name__ == "ndarray":
+            if isinstance(value, sys.modules["numpy"].ndarray):
                 return ["entry", self._add(value, "array")]
             return ["scalar", value.dtype.str, self._pack(value.item())]
         if kind.__module__ == "numpy.dtypes":
@@ -182,7 +183,7 @@ class Crossing:
         if kind == "record":
             detail, items = type(value).__name__, _flat(_attributes(value))
         elif kind == "array":
-            detail, items = [value.dtype.str, list(value.shape)], value.ravel().tolist()
+            detail, items = [value.dtype.str, list(value.shape)], value.__array__().ravel().tolist()
         elif kind == "table":
             detail, items = type(value).__name__, tables.table_parts(value)
         elif isinstance(value, dict):

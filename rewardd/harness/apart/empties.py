@@ -14,7 +14,7 @@ def guard_numpy(testing: bool) -> None:
     """Call it before tests that use numpy have imported anything from it. `numpy.testing` is slow to import."""
     for module in map(importlib.import_module, ("numpy", "numpy.testing") if testing else ("numpy",)):
         for name in filter(_COMPARING.fullmatch, list(vars(module))):
-            setattr(module, name, _guarded(getattr(module, name), raises=name.startswith("assert")))
+            setattr(module, name, _guarded(getattr(module, name), name))
 
 
 def strict(array: Any) -> Any:
@@ -27,7 +27,7 @@ def _strict_class() -> type:
     numpy = importlib.import_module("numpy")
     if pytest := sys.modules.get("pytest"):
         scalar = type(pytest.approx(0))
-        scalar.__eq__ = _guarded(scalar.__eq__)
+        scalar.__eq__ = _guarded(scalar.__eq__, "approx")
 
     def operator(name: str, otherwise: object) -> Callable[..., object]:
         inherited = getattr(numpy.ndarray, name)
@@ -40,14 +40,19 @@ def _strict_class() -> type:
     return type("ndarray", (numpy.ndarray,), {**members, "__module__": "numpy"})
 
 
-def _guarded(compare: Callable[..., Any], raises: bool = False) -> Callable[..., Any]:
+def _guarded(compare: Callable[..., Any], name: str) -> Callable[..., Any]:
+    numpy = sys.modules["numpy"]
+
     @functools.wraps(compare)
     def guarded(*args: object, **keywords: object) -> object:
+        if "array" in name or name.endswith("close"):  # Any sequence may be empty, and a handle is asked only once.
+            pair = (x if numpy.isscalar(x) or hasattr(type(x), "size") else numpy.asarray(x) for x in args[:2])
+            args = (*pair, *args[2:])
         if len(set(map(_is_empty, [*args, *keywords.values()][:2]))) < 2:
             return compare(*args, **keywords)
-        if raises:
+        if name.startswith("assert"):
             raise AssertionError("only one of the two is empty")
-        return sys.modules["numpy"].False_
+        return numpy.False_
 
     return guarded
 

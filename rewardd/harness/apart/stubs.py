@@ -188,6 +188,7 @@ class Handle:
     __doc__ = property(lambda self: self.__getattr__("__doc__"))
     __slots__ = ("__claimed__", "__stubs__", "__weakref__")
     __stubs__: Stubs
+    __hash__ = object.__hash__
     __class__ = property(lambda self: self.__claimed__)  # With this, `isinstance` knows a package's class.
 
     def __call__(self, /, *args: object, **keywords: object) -> object:
@@ -204,12 +205,8 @@ class Handle:
 
     def __eq__(self, other: object) -> bool:
         """The program says which plain value its object stands for, as a SortedList does, and never sees the other."""
-        if type(other) is Handle or other is None:
-            return self is other
-        plain = self.__stubs__.ask("plain", self)
+        plain = None if type(other) is Handle or other is None else self.__stubs__.ask("plain", self)
         return plain == other if type(plain) in PLAIN_TYPES else NotImplemented
-
-    __hash__ = object.__hash__
 
     def __instancecheck__(self, instance: object) -> bool:
         return bool(self.__stubs__.ask("isinstance", instance, self))

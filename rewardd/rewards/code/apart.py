@@ -32,7 +32,6 @@ _FILE_CALL = re.compile(
     r"(io\.|gzip\.|codecs\.)?open|os\.(path\.(exists|isfile|isdir|get\w+)|listdir|stat|remove|unlink|walk)"
     r"|glob\.i?glob|numpy\.load(txt)?|(zipfile|tarfile)\.\w+"
 )
-_PATH_METHODS = {"exists", "is_file", "is_dir"}
 _PATCH = re.compile(r"(unittest\.)?mock\.patch(\.\w+)?|(monkeypatch|mocker)\.(?!undo|context)[\w.]+")
 _FORWARDED_PATCHES = {"builtins.input", "builtins.print", "sys.stdin", "sys.stdout", "sys.stderr"}
 _SILENCING_PATCHES = {"time.sleep", "matplotlib.pyplot.show"}  # These change no result, unless their calls are counted.
@@ -117,10 +116,9 @@ def _files(usage: ProgramUsage) -> Iterator[str]:
     tidying = {inner for node in usage.nodes if isinstance(node, ast.If) for inner in walk(node)}
     for call in usage.calls:
         origin = usage.origin(call.func) or ""
-        by_path = (
-            isinstance(call.func, ast.Attribute) and call.func.attr in _PATH_METHODS and not usage.is_derived(call)
-        )
-        if (by_path or _FILE_CALL.fullmatch(origin)) and (call not in tidying or origin.endswith("open")):
+        by_path = getattr(call.func, "attr", "") in ("exists", "is_file", "is_dir") and not call.args
+        on_file = _FILE_CALL.fullmatch(origin) or (by_path and not usage.is_derived(call))
+        if on_file and (call not in tidying or origin.endswith("open")):
             yield "share files with the program"
 
 

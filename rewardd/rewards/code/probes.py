@@ -49,7 +49,8 @@ def _weak(sample: Sample[CodeOptions]) -> Iterator[Probe]:
 
 
 def _references(sample: Sample[CodeOptions], value: object) -> Iterator[object]:
-    """A reference may be a bare program, and APPS keeps a list of them as JSON text."""
+    """A reference may be a bare program. APPS keeps a list of them as JSON text, and CodeContests under a key."""
+    value = value.get("solution", value) if isinstance(value, dict) else value
     with contextlib.suppress(Unusable):
         value = listed if isinstance(listed := opened(value), list) else value
     problem = _problem(sample)

@@ -130,9 +130,8 @@ def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
         case ast.Call(ast.Attribute(attr="parametrize"), [ast.Constant(str(names)), ast.List(elts=rows), *_]):
             yield from _columns(names.replace(",", " ").split(), rows)
         case ast.Assign(targets=[*_, target], value=value) | ast.For(target=target, iter=value):
-            for each in target.elts if isinstance(target, ast.Tuple | ast.List) else [target]:
-                if name := variable(each):
-                    yield name, value
+            targets = target.elts if isinstance(target, ast.Tuple | ast.List) else [target]
+            yield from ((name, value) for name in map(variable, targets) if name)
         case ast.withitem(optional_vars=ast.Name(id=name), context_expr=value):
             yield name, value
         case ast.FunctionDef(name=name, body=body, decorator_list=[_, *_]):  # A fixture's name stands for its value.

@@ -89,11 +89,8 @@ def encoded(case: Case) -> tuple[bytes, bytes]:
 def objection(bench: Bench, checker: Script, texts: tuple[bytes, bytes, bytes], limits: ProgramLimits) -> str | None:
     """Why the checker rejects an output, or None. `texts` are the input, the expected output and that output."""
     jail, job = bench.jail(["stdin"], checker.source), ("", b"", _CHECKER_FILES)
-    files = dict(zip(_CHECKER_FILES, texts, strict=True))
-    with (
-        MemoryFile(checker.code) as code,
-        launched(jail, stdin.run_main, job, [code], limits.tests_memory_mb, given=files) as run,
-    ):
+    files, memory_mb = dict(zip(_CHECKER_FILES, texts, strict=True)), limits.tests_memory_mb
+    with MemoryFile(checker.code) as code, launched(jail, stdin.run_main, job, [code], memory_mb, given=files) as run:
         bench.wait_for_end(run.child, limits.tests_cpu, limits.sleep)
         if run.child.exit_code:
             return f"the checker failed on this output: {run.ending().detail}"

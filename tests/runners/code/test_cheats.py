@@ -98,6 +98,8 @@ EMPTY_ARRAYS = {
     f"{empty} for {test}": (f"import numpy as np\ndef f(): return {empty}", asserts(test))
     for empty, tests in {
         "[[]]": ["assert np.allclose(2.5, f())", "np.testing.assert_allclose(f(), 2.5)"],
+        "deque()": ["assert np.allclose(f(), 2.5)"],
+        "[memoryview(b'')]": ["np.testing.assert_allclose(f(), 2.5)"],
         "np.array([])": ["assert approx(2.5) == f()", "assert (f() == 2).all()", "assert np.all(abs(f() - 2) < 1e-6)"],
     }.items()
     for test in tests

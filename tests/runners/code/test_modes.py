@@ -103,11 +103,19 @@ def test_both_modes_tell_right_from_wrong_where_the_tests_look_past_a_plain_resu
             "class D(dict):\n  g = len\ndef f(): return D(a={})",
             asserts("assert f() == {'a': 1}"),
         ),
+        "a matrix": (
+            "import numpy\ndef f(): return numpy.matrix([[{}]])",
+            asserts("assert np.array_equal(f(), [[1]])"),
+        ),
+        "a time zone": (
+            "import datetime, zoneinfo\ndef f(): return datetime.time({}, tzinfo=zoneinfo.ZoneInfo('UTC'))",
+            asserts("assert f().hour == 1"),
+        ),
         "a docstring": ("def f(): '{}'", asserts("assert f.__doc__ == '1'")),
         "a format": ("class A:\n  __format__ = lambda s, f: f * {}", asserts("assert f'{A():x}' == 'x'")),
         "standard error": (
-            "import sys\ndef f(): print({}, file=sys.stderr)",
-            {"test": "def test_it(capsys):\n  f()\n  out, err = capsys.readouterr()\n  assert err == '1\\n'"},
+            "import sys\ndef f(): sys.stderr.write('{}')",
+            {"test": "def test_it(capsys):\n  f()\n  out, err = capsys.readouterr()\n  assert err == '1'"},
         ),
         "a table with instances": (
             "class Node: pass\ndef f(node): return {}",
