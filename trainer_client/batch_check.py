@@ -40,8 +40,7 @@ class BatchChecks:
 
     def is_whole(self, description: Description) -> bool:
         """Whether `settle` scores the call itself, so that nothing is to be sent before it."""
-        check = self._checks.get(description.spec.text)
-        return bool(check and check.is_whole)
+        return bool((check := self._checks.get(description.spec.text)) and check.is_whole)
 
     def settle(
         self,
@@ -103,6 +102,8 @@ class _Check:
         for sample in self._samples(alone):
             chosen, first = [rows[index] for index in sample], [alone[index] for index in sample]
             try:
+                # A dict that grows passes for a cache. If it is a memory, the sample's repeat shows that.
+                first = send(self.description, chosen, True) if self.is_harmless else first
                 together = send(self._as_batch(len(chosen)), chosen, True)
                 if any(result.status is not Status.OK for result in together) or _agree(first, together):
                     continue
@@ -149,7 +150,7 @@ class _Check:
         sound = sorted(extremes if self._seconds_each > 1 else {*extremes, *graded[:count]})
         # It may raise on one item because it needs several, or whole groups.
         with_errors = sorted({*sound, *raised[:count]}) if graded else raised
-        return ([with_errors] if raised else []) + ([[*sound, sound[0]]] if sound else [])
+        return ([with_errors] if raised else []) + ([[sound[0], *sound]] if sound else [])
 
     def _note_seconds(self, results: Sequence[Result]) -> None:
         if seconds := [result.seconds for result in results if result.status is Status.OK]:

@@ -58,6 +58,17 @@ class Novelty:
         return [step + self.noise.random() / self.seen[each] for each in completions]
 
 
+def remembering():
+    seen = {}
+
+    def score(completions):
+        novel = [float(each not in seen) for each in completions]
+        seen.update(dict.fromkeys(completions))
+        return novel
+
+    return score
+
+
 def counting_in_a_default():
     def score(completions, *, steps={"count": 0}):  # noqa: B006
         steps["count"] += 1
@@ -67,12 +78,17 @@ def counting_in_a_default():
 
 
 @pytest.mark.parametrize(
-    "make", [relative_length, penalty_for_repeats, pairs, warming_up, Novelty, counting_in_a_default]
+    "make", [relative_length, penalty_for_repeats, pairs, warming_up, Novelty, remembering, counting_in_a_default]
 )
 def test_one_that_needs_its_batch_gets_it_from_the_call_that_shows_so(box, caplog, make):
     outside, inside = make(), box(make())
     assert [inside(call) for call in CALLS] == [outside(call) for call in CALLS]
     assert caplog.text.count("completions together") == 1
+
+
+def test_a_memory_is_found_in_a_call_that_several_processes_share(box):
+    function, completions = box(remembering()), list(map(str, range(64)))
+    assert [function(completions) for _ in range(2)] == [[1] * 64, [0] * 64]
 
 
 def test_a_completion_that_breaks_the_batch_costs_only_its_own_score(box):

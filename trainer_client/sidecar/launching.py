@@ -39,7 +39,6 @@ class Launcher:
             read = LoadedConfiguration.read(Path(report["config"]), copy)
             if read and read.digest == report["config_digest"]:
                 self.configuration = self.configuration or read
-                return
 
     def start(self, flags: Sequence[str], log: IO[bytes] | None, is_up: Callable[[], bool], deadline: float) -> None:
         """Returns once `is_up`. A service that is killed on its way up is started again.
