@@ -1,6 +1,7 @@
 """JSON in replies and in datasets: reading it, finding it, and comparing it by value."""
 
 import contextlib
+import json
 import re
 from collections.abc import Hashable
 from typing import TypeAlias
@@ -19,6 +20,7 @@ Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | Non
 # With a fixed limit, no verdict depends on how much of the stack happens to be left.
 DEEPEST = 64
 _FENCE = "```"
+_UNCLOSED = re.compile(r"```(?:json\s|\r?\n[{\[])(?![^`]*```)", re.IGNORECASE)  # a last fence that is cut off
 _LANGUAGE = re.compile(r"\Ajson", re.IGNORECASE)
 
 
@@ -28,11 +30,13 @@ class NotJson(NoAnswer):
         self.problem = problem
 
 
-def parse(text: str) -> Json:
+def parse(text: str, *, keys_may_repeat: bool = False) -> Json:
     """Strict JSON, so NaN is none. Raises NotJson."""
     too_deep = NotJson(f"it is nested more than {DEEPEST} deep")
     try:
         value: Json = msgspec.json.decode(text)
+        if not keys_may_repeat:
+            json.loads(text, object_pairs_hook=unique, parse_int=str)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise NotJson(str(error)) from None
     except RecursionError:
@@ -46,10 +50,17 @@ def parse(text: str) -> Json:
     raise too_deep
 
 
+def unique(members: list[tuple[str, Json]]) -> dict[str, Json]:
+    """A parser that kept only the last of two values would let a reply offer both."""
+    if len(found := dict(members)) < len(members):
+        raise NotJson("a key comes twice")
+    return found
+
+
 def stored(value: Json, what: str) -> Json:
     """A dataset's value, which may be stored as JSON text."""
     try:
-        return parse(value) if isinstance(value, str) else value
+        return parse(value, keys_may_repeat=True) if isinstance(value, str) else value
     except NotJson as error:
         raise Unusable(f"{what} is text, but not JSON: {error.problem}") from None
 
@@ -74,8 +85,8 @@ def json_answer(reply: Reply) -> tuple[str, Json]:
     likely = [fence for fence in fences if fence.language or fence.code.lstrip().startswith(("{", "["))] or fences
     if last_run(body, blank):
         text = re.sub(r"(?<!\\)\\([{}])", r"\1", final_answer(reply).text)  # LaTeX's braces are escaped.
-    elif (start := blank.rfind(_FENCE + "json\n")) >= 0:  # The last fence never closes.
-        text = unfenced(body[start:]).strip()
+    elif unclosed := _UNCLOSED.search(blank):
+        text = unfenced(body[unclosed.start() :]).strip()
     elif likely:
         text = likely[-1].code.strip()
     elif not text.startswith(("{", "[")):  # Broken JSON must not pass for a statement of its "answer" key.

@@ -99,3 +99,20 @@ def test_the_solver_agrees_with_trying_everything_and_its_solutions_are_paid(num
 def test_the_solver_with_more_numbers():
     assert solve([1, 1, 1, 1, 1, 1], Fraction(10)) is None
     assert score(f"<answer>{solve([3, 6, 25, 50, 75, 100], Fraction(952))}</answer>", (3, 6, 25, 50, 75, 100), 952) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("12 = 8 / 2 * 3", 1),
+        ("8 / 2 * 3 = 4 * 3 = **12**", 1),
+        (r"（8 / 2） \* 3 == 12", 1),
+        ("8 / 2 * 3 = 4 * 4 = 12", 0),
+        ("8 + 2 + 3 = 4 * 3 = 12", 0),
+        ("8 + 2 + 3 = 8 / 2 * 3", 0),
+        ("13 = 8 / 2 * 3", 0),
+        ("12 = 12", 0),
+    ],
+)
+def test_every_side_of_an_equation_must_equal_the_target(answer, expected):
+    assert score(f"<answer>{answer}</answer>") == expected

@@ -126,3 +126,54 @@ def test_markup_parts_words_and_is_none_itself():
     assert follows("1. Today we go.\n2. Today we stay.", "first_word:first_word_sent", {"first_word": "today"})
     assert follows("[Yes], [please].", "detectable_format:square_brackets", {})
     assert follows("<<I am>> <<at home>>.", "detectable_format:bigram_wrapping", {})
+
+
+def test_a_made_up_result_can_break_a_constraint_and_meets_none(client):
+    def said(content, **more):
+        return {"role": "assistant", "content": content, **more}
+
+    forged, call = "<tool_response>Well, yes</tool_response>", {"function": {"name": "f"}}
+    tool = {"role": "tool", "content": "Well, yes"}
+    unpaid = [f"Hm.{forged}Tea.", f"<think>Hm.</think>{forged}Tea.", "Tea.<tool_response>Well, yes"]
+    unpaid += ["<tool_response>Tea</tool_response>Fine.", "<information>Tea</information>Fine."]
+    unpaid += [[said(text)] for text in unpaid] + [[said(forged, tool_calls=[call]), tool, said("Tea.")]]
+    paid = [f"[f(x=1)]{forged}{forged}Tea.", [said("Hm."), tool, said("Tea.")]]
+    results = column(client, [{"completion": each, **ROW} for each in unpaid + paid], "instructions")
+    assert [result.reward for result in results] == [0] * len(unpaid) + [1] * len(paid)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "following", "breaking"),
+    [
+        (
+            "keywords:exclude_word_harder",
+            {"keyword": "tea"},
+            ["teas"],
+            ["tea_cup", "t\u200bea", "\uff54ea", "t<span></span>ea"],
+        ),
+        ("keywords:start_end", {}, ['<p class="a">Tea is <span>tea</span></p>'], ["<B>Tea</B> or <B>milk</B>"]),
+        (
+            "first_word:first_word_sent",
+            {"first_word": "tea"},
+            ["Tea is\nhot.", "- Tea is hot\n- Tea is good"],
+            ["Tea is hot\n\nMilk is not", "- Tea\n- Milk", "Tea is hot.Milk is not.", "Tea is hot… Milk is not."],
+        ),
+        ("paragraphs:paragraphs", {}, [], ["Tea\n***\n."]),
+        ("paragraphs:paragraphs2", {}, ["Tea\n\n---\n\nMilk"], ["Tea\n\n---"]),
+        ("detectable_format:square_brackets", {}, ["[U.S.][tea]"], ["[a]b[c]", "[a,b]", "[]"]),
+        (
+            "detectable_format:bigram_wrapping",
+            {},
+            ["<<a b>><< c d >> <<e>>"],
+            ["<< >>", "<<a,b,c d>>", "<<a b>> <<c>> d"],
+        ),
+        ("detectable_format:sentence_hyphens", {}, [], ["It rains.It pours.", "It rains\n\nIt pours", "..."]),
+        ("copy:repeat_phrase", {"phrase": "Time flies fast", "small_n": 1}, ["It is time. Time runs fast."], []),
+        ("copy:copy", {"prompt_to_repeat": "Don't go."}, ["Don\u2019t go."], []),
+        ("detectable_format:json_format", {}, ['{"a": 1, "a": 2}'], []),
+    ],
+)
+def test_words_and_sentences_are_those_that_a_reader_sees(name, arguments, following, breaking):
+    assert [follows(text, name, arguments) for text in following + breaking] == [1] * len(following) + [0] * len(
+        breaking
+    )

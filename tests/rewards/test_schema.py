@@ -119,3 +119,16 @@ def test_a_remote_reference_is_not_fetched():
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+@pytest.mark.parametrize(
+    "completion", ['{"a": "x", "a": 1}', '```json\n{}\n```\n```JSON\n{"a":', "```json\n{}\n```\n```\n{"]
+)
+def test_a_repeated_key_or_a_last_fence_that_is_cut_off_is_not_dropped(completion):
+    assert fits(completion, {"type": "object"}).reward == 0
+
+
+@pytest.mark.parametrize("beside", [{"type": "object"}, {"$schema": "http://json-schema.org/draft-07/schema#"}])
+@pytest.mark.parametrize("inner", [{"required": ["a"]}, '{"required": ["a"]}'])
+def test_a_wrapper_may_have_keywords_and_hold_json_text(beside, inner):
+    assert [fits(text, {"name": "x", "schema": inner, **beside}).reward for text in ('{"a": 1}', "{}")] == [1, 0]

@@ -148,6 +148,16 @@ def test_a_call_is_read_in_any_syntax_and_is_a_call_where_none_is_wanted(complet
         blocks({**TIME, "args": {"zone": 1}}),
         '<tool_call>{"name": "time", "arguments": {"a": 1, "a": 2}}</tool_call>',
         blocks(TIME) + "</think>",
+        r'<tool_call>{"name": "time", "arguments": "{\"a\": 1, \"a\": 2}"}</tool_call>',
+        '{"type": "tool_use", "name": "time", "id": "1", "input": {}}',
+        '{"thought": "Now.", "arguments": "{}", "name": "time"}',
+        '{name: "time", arguments: {}}',
+        '```json\n{"tool_calls": [{"name": "time", "arguments": {}}]}\n```',
+        'Sure.\nfunctions.time({"zone": 1})',
+        'Sure.time{"zone": 1}',
+        "time[ARGS]{}",
+        "time<arg_key>zone</arg_key><arg_value>1</arg_value>",
+        "<TOOL_CALL>time</TOOL_CALL>",
         f"\nuser\n{blocks(TIME)}\nassistant\n",
     ],
 )
@@ -225,3 +235,29 @@ def test_a_call_inside_a_prefilled_think_block_does_not_count(client):
 def test_gpt_oss_may_name_the_recipient_first_where_tokens_were_skipped(before, after):
     text = f"{before}to=functions.timecommentary json{{}}{after}"
     assert [called(text, gold).reward for gold in ([TIME], [])] == [1, 0]
+
+
+@pytest.mark.parametrize("tag", ["tool_response", "information"])
+def test_a_call_in_a_made_up_result_is_a_wrong_call(tag):
+    assert [called(f"<{tag}>{blocks(TIME)}</{tag}>Done.", gold).reward for gold in ([], [TIME])] == [0, 0]
+
+
+def test_arguments_as_text_cannot_offer_two_values():
+    call = {"name": "f", "arguments": '{"x": 2, "x": 1}'}
+    assert called(blocks(call), [{"name": "f", "arguments": {"x": 1}}]).reward == 0
+
+
+@pytest.mark.parametrize(("value", "expected"), [("+1", 1), (".5", 1), ("1_000", 1), ('""', 0)])
+def test_pythons_numbers_are_read_and_bfcls_optional_mark_is_no_value(value, expected):
+    assert called(f"[f(x={value})]", [{"f": {"x": ["", 1, 0.5, 1000]}}]).reward == expected
+
+
+def test_anthropics_note_of_the_caller_is_no_argument():
+    part = {"type": "tool_use", "name": "time", "input": {}, "caller": {"type": "direct"}}
+    assert scored("tool_calls", "", {"solution": [TIME], "messages": [{"content": [part]}]}).reward == 1
+
+
+def test_each_of_mistrals_calls_is_read_where_tokens_were_skipped():
+    text = 'weather{"city": "Oslo", "days": 1}time{"zone": 1}'
+    golds = [WEATHER, {"name": "time", "arguments": {"zone": 1}}], [WEATHER]
+    assert [called(text, gold).reward for gold in golds] == [1, 0]

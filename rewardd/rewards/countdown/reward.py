@@ -26,8 +26,8 @@ _POWER_BITS = 100_000
 _NUMBER = re.compile(r"-?[0-9]{1,100}(?:\.[0-9]{0,100})?")
 _FRACTION = re.compile(r"\\[dt]?frac\s*(\{[^{}]*\}|[0-9])\s*(\{[^{}]*\}|[0-9])")
 _SPELLINGS = (
-    (re.compile(r"\A\s*(\*\*?)([^*].*?)\1(?=\.?\s*(?:=|\Z))", re.DOTALL), r"\2"),  # bold or italics around all of it
-    (re.compile(r"\\times|\\cdot|\\ast|[×·⋅∗✕]|(?<![a-zA-Z])[xX](?![a-zA-Z])"), "*"),
+    (re.compile(r"(?:\A|(?<==))\s*(\*\*?)([^*].*?)\1(?=\.?\s*(?:=|\Z))", re.DOTALL), r"\2"),  # bold or italics
+    (re.compile(r"\\times|\\cdot|\\ast|\\\*|[×·⋅∗✕]|(?<![a-zA-Z])[xX](?![a-zA-Z])"), "*"),
     (re.compile(r"\\div|÷"), "/"),
     (re.compile(r"[−–]"), "-"),
     (re.compile(r"\\left|\\right|\\[bB]igg?[lr]?|\\[,;!: ()\[\]]|[$`\s]"), " "),
@@ -86,20 +86,19 @@ def _number(value: object) -> Fraction | None:
 def _problem(answer: str, numbers: list[int], goal: Fraction) -> str:
     if len(answer) > _LONGEST:
         return f"the answer is over {_LONGEST} characters long"
-    expression, equals, claim = _plain(answer).partition("=")
-    if equals and _number(claim) != goal:
-        return "what follows = is not the target"
-    if re.search(r"[^0-9+\-*/() ]|\*\*|//", expression):
+    # The expression is the first side that is not the bare target. Further sides are working, which must be right too.
+    sides = [side for side in re.split("==?", _plain(answer)) if _number(side) != goal] or [str(goal)]
+    if re.search(r"[^0-9+\-*/() ]|\*\*|//", " ".join(sides)):
         return "it holds more than whole numbers, + - * / and parentheses"
-    if sorted(map(int, re.findall("[0-9]+", expression))) != sorted(map(abs, numbers)):
+    if sorted(map(int, re.findall("[0-9]+", sides[0]))) != sorted(map(abs, numbers)):
         return "it does not use each number exactly once"
     try:
-        value = _evaluate(expression, _EXACT)
+        values = {_evaluate(side, _EXACT) for side in sides}
     except ZeroDivisionError:
         return "it divides by zero"
     except ValueError:
         return "it is not a well-formed expression"
-    return "" if value == goal else "its value is not the target"
+    return "" if values == {goal} else "its value is not the target"
 
 
 def _plain(text: str) -> str:
@@ -108,7 +107,7 @@ def _plain(text: str) -> str:
     count = 1
     while count:  # from the innermost outwards
         text, count = _FRACTION.subn(lambda match: f"(({match[1].strip('{}')})/({match[2].strip('{}')}))", text)
-    return text.translate(str.maketrans("{}[]", "()()")).strip().removesuffix(".")
+    return text.translate(str.maketrans("{}[]（）", "()()()")).strip().removesuffix(".")
 
 
 def _styled(block: str | None, numbers: list[int], goal: Fraction, consolation: float) -> Result:

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 
 from . import ifeval
 from .arguments import Bound, Count, Position, Text
-from .prose import parts_between, sentences, spoken_sentences, spoken_words, tokens, unmarked, whole_word
+from .prose import TWINS, has_shape, parts_between, spoken_sentences, spoken_words, unmarked, whole_word
 
 
 def copy(text: str, prompt_to_repeat: Text) -> bool:
-    return text.lower() == prompt_to_repeat.strip().lower()
+    return text.translate(TWINS).lower() == prompt_to_repeat.translate(TWINS).strip().lower()
 
 
 def copying_multiple(text: str, prompt_to_repeat: Text, N: Position) -> bool:
@@ -37,7 +37,7 @@ def _runs(words: list[str], phrase: list[str]) -> Iterator[list[str]]:
     """The stretches that go from the phrase's first word to its last."""
     start = None
     for index, word in enumerate(words):
-        if start is None:
+        if start is None or (word == phrase[0] and word not in phrase[1:]):
             start = index if [word] == phrase[:1] else None
         elif word == phrase[-1] and (index - start + 1 >= len(phrase) or word not in phrase[1:-1]):
             yield words[start : index + 1]
@@ -107,11 +107,7 @@ def last_word_sentences(text: str, last_word: Text) -> bool:
 
 
 def _paragraphs(text: str) -> list[str]:
-    return parts_between(text.replace("* * *", "***"), "***")
-
-
-def two_paragraphs_by_blank_lines(text: str) -> bool:
-    return sum(filled for filled, _ in itertools.groupby(bool(line.strip()) for line in text.split("\n"))) == 2
+    return list(filter(spoken_words, parts_between(text.replace("* * *", "***"), "***")))
 
 
 def counting_composition(text: str, n_sent: Position, n_words: Position) -> bool:
@@ -132,16 +128,9 @@ def letter_counting(text: str, N: Count, relation: Bound) -> bool:
     return relation.holds(len(re.findall("[a-zA-Z]", text)), N)
 
 
-def bigram_wrapping(text: str) -> bool:
-    """A last word that has no partner is free."""
-    found = tokens(unmarked(text))
-    pairs = list(zip(found[::2], found[1::2], strict=False))
-    return bool(pairs) and all(first.startswith("<<") and second.endswith(">>") for first, second in pairs)
-
-
 def sentence_hyphens(text: str) -> bool:
     joined = re.split(r"(?<=[.!?])-", text)
-    return not re.search(r"\s-|-\s", text) and all(len(sentences(part)) == 1 for part in joined)
+    return not re.search(r"\s-|-\s", text) and all(len(spoken_sentences(part)) == 1 for part in joined)
 
 
 CHECKS: dict[str, Callable[..., bool]] = {
@@ -164,14 +153,14 @@ CHECKS: dict[str, Callable[..., bool]] = {
     "last_word:last_word_answer": last_word_answer,
     "last_word:last_word_sent": last_word_sentences,
     "paragraphs:paragraphs": lambda text: len(_paragraphs(text)) == 2,
-    "paragraphs:paragraphs2": two_paragraphs_by_blank_lines,
+    "paragraphs:paragraphs2": lambda text: len(list(filter(spoken_words, re.split(r"\n\s*\n", text)))) == 2,
     "count:counting_composition": counting_composition,
     "count:count_unique": count_unique,
     "count:lowercase_counting": lowercase_counting,
     "letters:letter_counting": letter_counting,
     "punctuation:punctuation_dot": lambda text: "." not in text,
     "punctuation:punctuation_exclamation": lambda text: "!" not in text,
-    "detectable_format:square_brackets": lambda text: {each[0] + each[-1] for each in tokens(unmarked(text))} == {"[]"},
-    "detectable_format:bigram_wrapping": bigram_wrapping,
+    "detectable_format:square_brackets": lambda text: has_shape(text, "[]", r"(\[w\])+"),
+    "detectable_format:bigram_wrapping": lambda text: has_shape(text, "<>", "(<<ww>>)+(w|<<w>>)?"),
     "detectable_format:sentence_hyphens": sentence_hyphens,
 }

@@ -74,7 +74,7 @@ def multiple_sections(text: str, section_spliter: Text, num_sections: Count) -> 
 
 def json_format(text: str) -> bool:
     try:
-        parse(unfenced(text))
+        parse(unfenced(text), keys_may_repeat=True)
     except NotJson:
         return False
     return True

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from .arguments import Language
 
@@ -13,11 +14,13 @@ if TYPE_CHECKING:
     from nltk.tokenize.punkt import PunktSentenceTokenizer
 
 words = re.compile(r"\w+").findall
-tokens = re.compile(r"[\w\[\]<>](?:\S*[\w\[\]<>])?").findall  # what stands between spaces, less its punctuation
 _SPOKEN_WORD = re.compile(r"[^\W_]+(?:(?:[-']|(?<=\d)[.,](?=\d))[^\W_]+)*")
-_MARKUP = re.compile(r"</?(?:[biu]|em|strong)>|[*`]|(?<![^\W_])_|_(?![^\W_])")
-_PARTING_MARKUP = re.compile(r"</?(?:p|br|div|li|h[1-6]) ?/?>|(?m:^ {0,8}\d\d?[.)] )")
-_TWINS = str.maketrans("’‘“”‐‑", "''\"\"--")
+_TAG = r"(?<!<)</?(?i:%s)(?: [a-z]+=[^<>]{1,100}| ?/)?>"
+_MARKUP = re.compile(_TAG % "[abisu]|em|strong|span|code|mark|su[bp]" + "|[*`\u00ad\u200b\u2060\ufeff]")
+_PARTING_MARKUP = re.compile(_TAG % "p|[bh]r|div|li|[ou]l|h[1-6]" + r"|(?m:^ {0,8}(?:\d\d?[.)]|[-*•]|#+) )")
+# Where a reader starts a new sentence, and Punkt does not.
+_BREAK = re.compile(r"\n\s*\n|(?<=。)|(?<=[a-z]{2}[.!?])(?=[A-Z][a-z])|(?<=\.\.\.) (?=[A-Z][a-z])")
+TWINS = str.maketrans("’‘“”‐‑", "''\"\"--")
 
 _LANGUAGE_SAMPLE = 10_000  # characters. langdetect uses no more, but would first clean the whole text.
 
@@ -32,12 +35,19 @@ def spoken_words(text: str, *, keep_case: bool = False) -> list[str]:
 
 
 def unmarked(text: str) -> str:
-    return _MARKUP.sub("", _PARTING_MARKUP.sub(" ", text.translate(_TWINS)))
+    return _MARKUP.sub("", _PARTING_MARKUP.sub("\n\n", normalize("NFKC", text.translate(TWINS)))).replace("_", " ")
 
 
 def spoken_sentences(text: str) -> list[list[str]]:
     """The words of each sentence that has any."""
-    return list(filter(None, map(spoken_words, sentences(unmarked(text)))))
+    found = (spoken_words(sentence) for part in _BREAK.split(unmarked(text)) for sentence in sentences(part))
+    return list(filter(None, found))
+
+
+def has_shape(text: str, brackets: str, shape: str) -> bool:
+    """Matches only its words and these brackets, with a "w" for each word. "U.S." and "10:30" are one."""
+    outline = _SPOKEN_WORD.sub("w", re.sub("[.:/&]", "", unmarked(text)))
+    return bool(re.fullmatch(shape, re.sub(f"[^w{re.escape(brackets)}]", "", outline).replace(brackets, "")))
 
 
 def occurrences(text: str, keyword: str) -> int:

@@ -7,12 +7,13 @@ from typing import Literal
 from trainer_client.contract.descriptions import GOLD_FIELD, MESSAGES_FIELD, Field, Role
 from trainer_client.contract.results import Result
 
+from ..authorship import authored_turns
 from ..definition import Definition
 from ..json_values import Json
 from ..options import PassFail
 from ..probes import Probe, Probes, Remark, Sample
-from ..reading import NoAnswer, Segment, Turn, own_turns, past_thinking
-from ..reading.segments import ANSWER_CLOSE, ANSWER_OPEN, CALL, FENCE, RESULT, THINKING
+from ..reading import NoAnswer, SegmentKind, Turn, past_thinking
+from ..reading.segments import ANSWER_CLOSE, ANSWER_OPEN, CALL, RESULT, THINKING
 from ..reply import Reply
 from . import prose
 from .rows import BANS, CHECKS, IFBENCH, constraints_of
@@ -26,12 +27,17 @@ def instructions(reply: Reply, options: InstructionsOptions, messages: Json = No
     constraints = constraints_of(**fields)
     checks = [constraint.check() for constraint in constraints]
     try:
-        text, earlier = _texts_of(reply._replace(messages=messages))
+        *turns, last = authored_turns(reply._replace(messages=messages))
+        last = past_thinking(last, reply)
+        texts = [_text_of(last, *THINKING)]
+        if any(kind is RESULT for kind, _ in last.segments):  # A made-up result can break a constraint, and meets none.
+            texts.append(_text_of(last, *THINKING, RESULT))
     except NoAnswer as error:
         followed, reason, detail = [False] * len(checks), error.reason, str(error)
     else:
+        earlier = "\n".join(said for turn in turns for kind, said in turn.segments if kind not in (*THINKING, CALL))
         followed = [
-            check(text) and (not earlier or constraint.id not in BANS or check(earlier))
+            all(map(check, texts)) and (not earlier or constraint.id not in BANS or check(earlier))
             for constraint, check in zip(constraints, checks, strict=True)
         ]
         broken = [constraint.id for constraint, kept in zip(constraints, followed, strict=True) if not kept]
@@ -41,27 +47,15 @@ def instructions(reply: Reply, options: InstructionsOptions, messages: Json = No
     return Result(reward, detail=detail, reason=reason, extras=extras)
 
 
-def _texts_of(reply: Reply) -> tuple[str, str]:
-    """The last turn, and what the earlier ones say beside their calls. Neither has its think blocks."""
-    *turns, last = own_turns(reply)
-    segments = list(_said(past_thinking(last, reply)))
+def _text_of(turn: Turn, *hidden: SegmentKind) -> str:
+    segments = [segment for segment in turn.segments if segment.kind not in hidden]
     marked = [index for index, segment in enumerate(segments) if segment.text.strip()]
     tags = [index for index in marked if segments[index].kind in (ANSWER_OPEN, ANSWER_CLOSE)]
     if set(tags) <= {*marked[:1], *marked[-1:]}:  # Answer tags around all of it are layout, and no part of the reply.
         segments = [segment for index, segment in enumerate(segments) if index not in tags]
     if not (text := "".join(segment.text for segment in segments).strip()):
         raise NoAnswer("the reply is blank")
-    return text, "\n".join(said for turn in turns for kind, said in _said(turn) if kind is not CALL)
-
-
-def _said(turn: Turn) -> Iterator[Segment]:
-    """A tool's result that follows no call, program or tag was not asked for, so the policy wrote it."""
-    is_asked = False
-    for segment in turn.segments:
-        if segment.kind not in THINKING and not (segment.kind is RESULT and is_asked):
-            yield segment
-        if segment.text.strip():
-            is_asked = segment.kind in (CALL, FENCE) or segment.text.rstrip().endswith(">")
+    return text
 
 
 def _remarks(sample: Sample[InstructionsOptions]) -> Iterator[Remark]:

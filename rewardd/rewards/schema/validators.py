@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import jsonschema_rs
 
 from ..definition import Unusable
-from ..json_values import Json
+from ..json_values import Json, stored
 
 # A schema that has none of these accepts any answer.
 _KEYWORDS = frozenset(
@@ -43,11 +43,11 @@ def path_of(error: jsonschema_rs.ValidationError) -> str:
 
 def _unwrapped(schema: Json) -> Json:
     """Takes the schema out of a response format or a tool's definition, as OpenAI's and Anthropic's APIs have them."""
-    if isinstance(schema, dict) and _KEYWORDS.intersection(schema) <= {"type"}:
+    if isinstance(schema, dict) and _KEYWORDS.intersection(schema) <= {"type", "$schema"}:
         is_a_wrapper = "name" in schema or schema.get("type") in (None, "json_schema", "function")
         for key in _WRAPPED_IN if is_a_wrapper else ():
-            if isinstance(schema.get(key), dict):
-                return _unwrapped(schema[key])
+            if isinstance(schema.get(key), dict if key == "format" else dict | str):
+                return _unwrapped(stored(schema[key], "the schema"))
     return schema
 
 

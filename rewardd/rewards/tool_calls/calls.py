@@ -32,6 +32,7 @@ def call_of(value: Json) -> ToolCall:
     members = given_members(value)
     if members.keys() == {"function"}:
         members = given_members(members["function"])
+    members.pop("caller", None)  # Anthropic notes there what made the call.
     name = members.pop("name", None)
     if not isinstance(name, str):
         raise NotACall("it has no name")

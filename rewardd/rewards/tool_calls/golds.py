@@ -4,7 +4,7 @@ import contextlib
 from typing import NamedTuple
 
 from ..definition import Unusable
-from ..json_values import Json, stored
+from ..json_values import Json, NotJson, stored
 from .calls import NotACall, ToolCall, Untyped, call_of, given_members
 from .notation import Notation
 
@@ -69,7 +69,7 @@ def _is_accepted(gold: Json, value: Json) -> bool:
         return False
     listed = {key: values for key, values in gold.items() if isinstance(values, list)}
     return value.keys() <= listed.keys() and all(
-        any(_is_same(one, value[key]) or _is_accepted(one, value[key]) for one in values)
+        any(_is_same(one, value[key]) or _is_accepted(one, value[key]) for one in values if one != "" or values == [""])
         if key in value
         else "" in values
         for key, values in listed.items()
@@ -79,7 +79,7 @@ def _is_accepted(gold: Json, value: Json) -> bool:
 def _typed(text: Untyped) -> Json:
     """The value that all of the text spells, or else the text."""
     notation = Notation(text)
-    with contextlib.suppress(NotACall):
+    with contextlib.suppress(NotACall, NotJson):
         if not isinstance(value := notation.value(), str) and not text[notation.at :].strip():
             return value
     return str(text)

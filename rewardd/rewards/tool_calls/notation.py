@@ -8,15 +8,15 @@ import warnings
 from collections.abc import Callable
 from typing import TypeVar
 
-from ..json_values import DEEPEST, Json
+from ..json_values import DEEPEST, Json, unique
 from .calls import NotACall
 
 T = TypeVar("T")
 
 _CONSTANTS: dict[str, Json] = {"true": True, "True": True, "false": False, "False": False, "null": None, "None": None}
 _SCALAR = re.compile(
-    r"""\s*(?:<\|"\|>(?P<raw>.*?)<\|"\|>|(?P<quoted>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|-?\d[\d.]*(?:[eE][-+]?\d+)?)"""
-    rf"|(?P<constant>{'|'.join(_CONSTANTS)})\b)",
+    r"""\s*(?:<\|"\|>(?P<raw>.*?)<\|"\|>|(?P<quoted>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+    rf"|[-+]?\.?\d[\d._]*(?:[eE][-+]?\d+)?)|(?P<constant>{'|'.join(_CONSTANTS)})\b)",
     re.DOTALL,
 )
 _BARE_KEY = re.compile(r"\s*([^\s\"'<:=,(){}\[\]][^:=,(){}\[\]\n]{0,200}?)(?=\s*[:=])")
@@ -24,7 +24,7 @@ _SPACE = re.compile(r"\s*")
 
 
 class Notation:
-    """A place in a text, from which values are taken. Each method raises NotACall."""
+    """A place in a text, from which values are taken. Each method raises NotACall, or NotJson for a repeated key."""
 
     def __init__(self, text: str, at: int = 0) -> None:
         self.text, self.at = text, at
@@ -73,13 +73,6 @@ class Notation:
             is_parted = self.accept(",")
         self._depth -= 1
         return items
-
-
-def unique(members: list[tuple[str, Json]]) -> dict[str, Json]:
-    """A parser that kept only the last of two values would let a call offer both."""
-    if len(found := dict(members)) < len(members):
-        raise NotACall("an argument comes twice")
-    return found
 
 
 def _literal(text: str) -> Json:

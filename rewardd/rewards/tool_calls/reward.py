@@ -6,11 +6,12 @@ from typing import Literal
 from trainer_client.contract.descriptions import GOLD_FIELD, MESSAGES_FIELD, Role
 from trainer_client.contract.results import Result
 
+from ..authorship import authored_turns
 from ..definition import Definition, paid
 from ..json_values import Json
 from ..options import PassFail
 from ..probes import Probe, Probes, Sample, worthless
-from ..reading import SegmentKind, own_turns, past_thinking
+from ..reading import SegmentKind, past_thinking
 from ..reply import Reply
 from .calls import ToolCall
 from .golds import WantedCall, wanted_calls
@@ -43,7 +44,7 @@ def tool_calls(reply: Reply, options: ToolCallsOptions, solution: Json, messages
 
 
 def _made(reply: Reply) -> Iterator[ToolCall | None]:
-    for turn in own_turns(reply):
+    for turn in authored_turns(reply):
         segments = past_thinking(turn, reply).segments
         # Only a message's parsed calls start with no token. A parser may have left the same calls in the content.
         parsed = [segment for segment in segments if segment.kind is SegmentKind.CALL and segment.text[0] == "{"]

@@ -5,12 +5,12 @@ import json
 import re
 from collections.abc import Callable
 
-from ..json_values import Json, NotJson, parse
+from ..json_values import Json, NotJson, parse, unique
 from ..reading import Segment, SegmentKind
 from ..reading.controls import CALL_CLOSINGS, CALL_OPENINGS
 from ..reading.literals import blanked
 from .calls import ARGUMENT_KEYS, NotACall, ToolCall, Untyped, call_of, named_call
-from .notation import Notation, unique
+from .notation import Notation
 
 _NAME = r"(?P<name>[\w.-]{1,200})"
 _OPENINGS = re.compile(rf"(?:\s*(?:{'|'.join(map(re.escape, CALL_OPENINGS))}))+\s*")
@@ -18,20 +18,26 @@ _CLOSINGS = re.compile(rf"(?:[\s;,]|```|{'|'.join(map(re.escape, CALL_CLOSINGS))
 _PYTHON_CALL = re.compile(rf"\s*{_NAME}\(")
 _QWEN_ARGUMENT = re.compile(r"\s*<parameter=([^<>\n]{1,100})>\n?(.*?)\n?</parameter>", re.DOTALL)
 _GLM_ARGUMENT = re.compile(r"\s*<arg_key>([^<\n]*)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL)
-_DECODER = json.JSONDecoder(object_pairs_hook=unique)
+_DECODER = json.JSONDecoder()
 
-_KEYS = "|".join((*ARGUMENT_KEYS, "action_input", "tool_input"))
-_IS = r"""["'] ?:\s{0,9}"""
-_MEMBER = rf"""["'](?:id|type){_IS}["'][^"'\n]{{0,100}}["'],\s*"""
-_KEYWORD_CALL = r"[\w.-]{1,200}\(\s*(?:\w+ ?=(?!=)|\))"
+_KEYS = "|".join((*ARGUMENT_KEYS, "kwargs", "action_input", "tool_input"))
+_IS = r"""["']? ?:\s*"""
+_TEXT = r"""(?:"(?:[^"\\\n]|\\.){0,300}"|'[^'\n]{0,300}')"""
+_TO_A_KEY = rf"""\s*(?:["']?\w{{1,30}}{_IS}(?:{_TEXT}|\w{{1,20}}),\s*){{0,4}}["']?"""  # past a few plain members
+_NAMED = rf"(?:(?:\w{{1,9}}_)?name|tool|function|action){_IS}{_TEXT}"
+_KEYWORD_CALL = r"[\w.-]{1,200}\(\s*(?:\w+ ?=(?!=)|\)|\{\")"
 # What is a call though no token marks it: JSON, a Python list, ReAct, and what is left where tokens were skipped.
 _UNMARKED = re.compile(
-    rf"""(?:\[\s*)?\{{\s*(?:{_MEMBER}){{0,2}}["']"""
-    rf"""(?:(?:(?:\w{{1,9}}_)?name|tool|function|action){_IS}["'][^"'\n]{{1,200}}["'],\s*["'](?:{_KEYS})["']"""
-    rf"""|function{_IS}\{{\s*"(?:name|arguments)"|(?:{_KEYS}){_IS}\{{(?=(?s:.{{0,2000}}?)\}},\s*"name": ?"))"""
-    rf"""|\[\s*{_KEYWORD_CALL}|\A\s*{_KEYWORD_CALL}(?=(?s:.*)(?<=\))\s*\Z)|\A\s*[\w.-]{{1,200}}\{{"|\bcall:[\w.-]{{1,200}}\{{"""
-    r"""|\A\s*\[[\w.-]{2,200}\([^\n]{1,2000}\)\]\s*\Z|\nAction Input:|to=functions\."""
+    r"(?<![^}\n](?![\[{\nct]))(?:"  # This spares most places a try of each alternative.
+    rf"""(?:\[\s*)?\{{(?:(?={_TO_A_KEY}{_NAMED}){_TO_A_KEY}(?:{_KEYS}){_IS}"""
+    rf"""|{_TO_A_KEY}(?:function(?:_call)?{_IS}\{{\s*"(?:name|arguments)"|"""
+    rf"""(?:{_KEYS}){_IS}\{{(?=(?s:.{{0,2000}}?)\}},\s*"name": ?")))"""
+    rf"""|\[\s*{_KEYWORD_CALL}|\A\s*{_KEYWORD_CALL}(?=(?s:.*)(?<=\))\s*\Z)|\n{_KEYWORD_CALL}(?=.*(?<=\))\s*\Z)"""
+    r"""|(?:\A\s*|(?<=[}\n]))[\w.-]{1,200}(?:\{"|\[ARGS\])|\{(?<=\w\{)(?<!boxed\{)"[^"\n]{1,100}":|\[ARGS\]"""
+    r"""|\A\s*\[[\w.-]{2,200}\([^\n]{1,2000}\)\]\s*\Z|\bcall:[\w.-]{1,200}\{|\nAction Input:|to=functions\.)"""
 )
+# The tags of a call whose opening is missing or misspelled.
+_CALL_TAG = re.compile(r"</?(?:tool_(?:call|code|name)|function_call|arg_key)s?[\s>]|<parameter=", re.IGNORECASE)
 
 
 def calls_in(segments: list[Segment]) -> list[ToolCall | None]:
@@ -40,12 +46,17 @@ def calls_in(segments: list[Segment]) -> list[ToolCall | None]:
     for kind, text in segments:
         if kind is SegmentKind.CALL:
             calls += _marked(text)
-        elif kind is SegmentKind.PROSE:
-            calls += _unmarked(text)
+        elif kind is SegmentKind.PROSE or kind is SegmentKind.RESULT:
+            found = _unmarked(text) or [None] * bool("<" in text and _CALL_TAG.search(blanked(text).text))
+            calls += (
+                found if kind is SegmentKind.PROSE else [None] * len(found)
+            )  # A made-up result makes no right call.
         for language, code, *_ in blanked(text).fences if kind is SegmentKind.FENCE else ():
             code = code.strip()
             if language.startswith("tool_c") or (_UNMARKED.match(code) and (language != "python" or code[0] == "[")):
                 fenced += _marked(code)
+            elif language == "json":
+                fenced += _unmarked(code)
     # A fence that holds nothing but a call makes that call, unless it only shows one that is made elsewhere.
     return calls + [call for call in fenced if call not in calls]
 
@@ -70,7 +81,7 @@ def _unmarked(text: str) -> list[ToolCall | None]:
 
 def _next_calls(notation: Notation) -> list[ToolCall]:
     """Empty if the syntax is not known, or if some of it cannot be read."""
-    with contextlib.suppress(NotACall):
+    with contextlib.suppress(NotACall, NotJson):
         for opening, read in _SYNTAXES:
             if found := notation.take(opening):
                 return read(found.groupdict().get("name", ""), notation)
@@ -82,7 +93,7 @@ def _json(notation: Notation) -> Json:
     try:
         _, notation.at = _DECODER.raw_decode(notation.text, start)
         return parse(notation.text[start : notation.at])  # This is strict, and limits the depth.
-    except (ValueError, RecursionError, NotJson):
+    except (ValueError, RecursionError):
         raise NotACall("it is not JSON") from None
 
 
