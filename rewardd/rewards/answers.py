@@ -13,7 +13,7 @@ from .maths.sought import AnswerType, Sought, sought_by
 from .maths.tree import Expression, Number, Quantity, minus, variables
 from .maths.units import Label
 from .maths.values import Values
-from .maths.vocabulary import DIMENSIONS
+from .maths.vocabulary import DIMENSIONS, NUMBER_WORDS
 from .reading import NoAnswer, Visible, sentences, stances, visible
 from .reading.literals import BLANK
 from .reading.markers import Standing
@@ -27,8 +27,9 @@ _ROUNDED = re.compile(r"approx|about|roughly|≈")
 _TYPESET = re.compile(r"\\(?:text(?:bf|it|rm)?|mathrm|mathbf|boxed)\s*\{([^{}]*)\}|\*\*([^*]+)\*\*")
 _HEDGE = re.compile(r"\S\s+(?:or|and/or)\s+\S|\\text\{\s*or\s*\}|\b(?:maybe|perhaps|possibly)\b|或", re.IGNORECASE)
 _BOUND = re.compile(
-    r"(?:\d\S{0,9}(?: \w{1,20}){0,2}|\b(?:than|equal to|at|on)) or "
-    r"(?:equal|more|less|[a-z]+er|above|below|under|up|before|after)\b"
+    rf"((?:\d\S{{0,9}}|\b(?i:{'|'.join(NUMBER_WORDS)}|half|dozen|hundred|thousand|million)\b)(?: \w{{1,20}}){{0,2}}?"
+    r"|\b(?:than|equal to|at|on)) or (?:equal|more|less|above|below|up|before|after|(?:und|ov|few|great|less|high|low"
+    r"|old|young|new|lat|earli|soon|long|short|tall|larg|bigg|small|heavi|light|fast|slow|bett|warm|hott|cold)er)\b"
 )
 
 
@@ -88,7 +89,7 @@ def boxed_answer(part: Visible, sought: Sought, *, otherwise: str) -> Answer:
 
 def is_hedge(text: str) -> bool:
     """Whether a text offers alternatives, as "Paris or Rome" does. A bound such as "5 or more" is one answer."""
-    return _HEDGE.search(text) is not None and _HEDGE.search(_BOUND.sub("", text)) is not None
+    return _HEDGE.search(text) is not None and _HEDGE.search(_BOUND.sub(r"\1", text)) is not None
 
 
 def _standing(marks: Marks, sought: Sought) -> Statement | None:

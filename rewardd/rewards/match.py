@@ -26,8 +26,8 @@ _ARTICLE = re.compile(r"\b(?:an?|the)\b")
 _TWINS = str.maketrans(dict.fromkeys("‐‑‒–—−", "-") | dict.fromkeys("‘’ʼ′", "'") | dict.fromkeys("“”„″«»「」", '"'))
 _TYPE = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:rm|bf|it)|mbox|emph)\s*\{((?:[^{}\\]|\\.)*)\}")
 _ESCAPE = re.compile(r"\\([&%$#_{}])|\\[ ,;:]|\\q?quad\b|(?<=[\w.}])~(?=[\w\\])")
-_ACCENTS = dict(zip("`'^~\"c", "\u0300\u0301\u0302\u0303\u0308\u0327", strict=True))
-_ACCENTED = re.compile(r"""\\([`'^~"]|c(?=\{))(?:\{([a-zA-Z])\}|([a-zA-Z]))""")
+_ACCENTS = dict(zip("`'^~\"=cHvr", "\u0300\u0301\u0302\u0303\u0308\u0304\u0327\u030b\u030c\u030a", strict=True))
+_ACCENTED = re.compile(r"""\\([`'^~"=]|[cHvr](?=\{))(?:\{([a-zA-Z])\}|([a-zA-Z]))""")
 # A closing ! or ? is a full stop only after a word, since `5!` is not 5. A ? also needs a title that is a question.
 _WRAPPED = re.compile(
     r"""(["'`$]|\*{1,3})(?P<inside>.+)\1|\\\((?P<formula>.+)\\\)|(?P<stopped>.+)(?:(?<!\.)[.。]|(?<=[^\W\d]{2})!)"""

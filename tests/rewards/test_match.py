@@ -57,6 +57,8 @@ def match(completion, gold, how="exact"):
         ("The answer is ~~Paris~~ Rome.", "Paris", 0),
         ("Cafe\u0301 ＡＢ", "Café AB", 1),
         (r"\boxed{Caf\'{e}\ 50\%}", "Café 50%", 1),
+        (r"\boxed{Erd\H{o}s, Dvo\v{r}\'ak}", "Erdős, Dvořák", 1),
+        ("The answer is Paris. It could also be Rome.", "Paris", 0),
         (r"\boxed{Paris} or Rome", "Paris", 0),
         ("The answer is Paris. Or maybe Rome.", "Paris", 0),
         ("The answer is Paris. Actually, it is Rome.", "Rome", 1),

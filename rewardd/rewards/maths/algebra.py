@@ -22,12 +22,13 @@ from .tree import (
 _LARGEST_DETERMINANT = 5
 _BASIS = [Variable(f"\\vec{name}") for name in "ijk"]
 _BOLD = r"\\(?:mathbf|boldsymbol|bm|textbf|pmb|bf|underline)"
-_LETTER = r"(?:[a-zA-Z]|\\(?:[ij]math|omega|tau|mu|nabla|alpha|beta|theta|phi|rho|sigma|ell))(?:_\w)?"
+_GREEK = "[oO]mega|tau|[mn]u|alpha|gamma|[a-z]*eta|phi|psi|xi|rho|sigma"
+_LETTER = rf"(?:(?<=\{{)[A-Z]{{2}}(?=\}})|[a-zA-Z]|\\(?:[ij]math|nabla|ell|{_GREEK}))(?:_\w)?"
 _MARKED = re.compile(
     rf"(?P<outer>{_BOLD} ?\{{(?=\\(?:hat|vec)))?(?P<mark>\\(?:vec|overrightarrow|hat|widehat)|{_BOLD})(?![a-z]) ?"
     rf"(?:\{{ ?(?:{_BOLD} ?\{{(?P<inner>{_LETTER})\}}|(?P<braced>{_LETTER})) ?\}}|(?P<bare>{_LETTER}))(?(outer)\}})"
 )
-_CROSSED = re.compile(rf"(?:\\times|×) ?\{{?(?:\\hat|\\vec|{_BOLD})")
+_CROSSED = re.compile(rf"(?:\\times|×) ?\{{?(?:\\dot\{{)?(?:\\hat|\\vec|{_BOLD})")
 
 
 def with_vectors_alike(gold: str, answer: str) -> tuple[str, str]:
@@ -55,7 +56,7 @@ def with_vectors_alike(gold: str, answer: str) -> tuple[str, str]:
 
 
 def is_vector(node: Expression) -> bool:
-    return any(name.startswith("\\vec") for name in variables(node))
+    return any("\\vec" in name for name in variables(node))
 
 
 def dot(left: Expression, right: Expression) -> Expression:
@@ -90,11 +91,11 @@ def _letter(mark: re.Match[str]) -> str:
 
 def _components(node: Expression) -> list[Expression]:
     """A vector's expression is linear in its vectors, so putting in their components gives its own."""
-    vectors = [Variable(name) for name in variables(node) if name.startswith("\\vec")]
+    vectors = {Variable(name): name.replace("\\vec", "") for name in variables(node) if "\\vec" in name}
     return [
         substituted(
             node,
-            {v: (ONE if v == axis else ZERO) if v in _BASIS else Variable(f"{v.name[4:]}#{index}") for v in vectors},
+            {v: (ONE if v == axis else ZERO) if v in _BASIS else Variable(f"{vectors[v]}#{index}") for v in vectors},
         )
         for index, axis in enumerate(_BASIS)
     ]

@@ -30,8 +30,11 @@ _LIST, _LIST_OF_TEXTS = re.compile(r"\s*\["), re.compile(r"""\s*\[\s*["']""")
 _NO_COMMA = re.compile(r"""(?<=[^\s,\[]["'])\s+(?=["'])""")  # numpy prints none, and Python would join the two texts
 _LONGEST_LIST = 10_000
 _ARGUES = re.compile(
-    r"\b(?:[Ww]e|[Ll]et|[Ss]tep \d|proof|Suppose|Assume|Consider|Since|Then|So|Hence|Thus|Therefore|proves)\b"
+    r"\b(?:[Ww]e|[Ll]et|[Ss]tep \d|[Pp]roof|Suppose|Assume|Consider|Since|Then|So|[Hh]ence|[Tt]hus|[Tt]herefore|proves"
+    r"|Next|(?:Note|Observe|follows) that|[A-Z][a-z]+ing\b[^.]* (?:gives|yields)|QED)\b"
 )
+_DEDUCES = re.compile(r"\. (?:Then|Entonces|Dann|Donc|Alors|Então|Тогда)\b.*=|[。，](?:所以|因此|解得|故).*[=。]")
+_WORD = re.compile(r"[\u4e00-\u9fff]{1,2}|(?<![\\\w])[^\W\d_]{2,}")
 _LONGEST_ANSWER = 3  # sentences
 _FEWEST_WORDS = 10  # of an argument
 ListMeaning = Literal["any", "whole"] | None
@@ -126,14 +129,15 @@ def _marked_part(text: str) -> str:
 def _is_worked_solution(reading: Reading) -> bool:
     """Prose that calculates, argues or goes on at length, as opposed to an answer in a sentence or two."""
     text = sentences.masked(reading.text[: sentences.WINDOW])
-    words, count = len(re.findall(r"(?<![\\\w])[a-zA-Z]{2,}", text)), len(re.findall(r"[.!?]\s+[A-Z]", text)) + 1
-    if words >= _FEWEST_WORDS and (count > _LONGEST_ANSWER or (count > 1 and _ARGUES.search(text))):
+    words, count = len(_WORD.findall(text)), len(re.findall(r"[.!?]\s+[A-ZА-Я]|。\s*\S", text)) + 1
+    is_long = words >= _FEWEST_WORDS
+    argues = count > 1 and ((is_long and _ARGUES.search(text)) or _DEDUCES.search(reading.text, 0, sentences.WINDOW))
+    if argues or (is_long and count > _LONGEST_ANSWER):
         return True
     if reading.tree:
         return False
     if len(reading.text) > sentences.WINDOW:
-        is_prose = len(re.findall(r"(?<![\\\w])[^\W\d_]{2,}", text)) >= _FEWEST_WORDS
-        is_working = is_prose or reading.text.count("=") > 1  # A large matrix is neither.
+        is_working = is_long or reading.text.count("=") > 1  # A large matrix is neither.
         return is_working and ("\n" in reading.text or ". " in reading.text)
     has_steps = sentences.opening(reading.text)[1].strip() and _STEP.search(reading.text)
     return reading.words >= 4 and bool(has_steps or _CALCULATION.search(reading.text))

@@ -50,7 +50,8 @@ def mismatch(gold_text: str, answer_text: str, leniency: Leniency) -> Mismatch |
     # By itself `C: 42` may be a named value. It is a choice with its text only where the gold shows that one is sought.
     answer = read(_LETTER_AND_COLON.sub(r"\1\2.", answer_text) if gold.choice else answer_text)
     if not (found := _mismatch(gold, answer, leniency)):
-        return None
+        is_a_letter = answer.choice and not answer.choice.text
+        return None if is_a_letter or spelled.keeps_spelled_parts(gold_text, answer_text) else Mismatch.SPELLING
     if not answer.words and (count := _count_of(gold)) and not _mismatch(count, answer, leniency):
         return None
     # An equal number may follow in brackets.

@@ -19,6 +19,12 @@ _EQUALS = re.compile(r"(?<![<>!])=(?![^{]*\})")
 _IN_BRACKETS = re.compile(
     r"[²³]? ?\((?!\d\))(?:\\times|\\cdot|[^(),%=a-wyzA-Z])*\)"
 )  # It may be the same number again.
+# A phrase that qualifies the value before it, and runs to the sentence's end with no result of its own.
+_QUALIFIER = re.compile(
+    r"(?: \w+){0,3}?(?:(?P<part>,? (?:\S+ )?(?:of|among) wh(?:ich|om)|, including)"
+    r"|,? (?:with|where|when|for|at|(?:up|down) from|compared|which is \S+ \w+ than))"
+    r" (?!.*(?:[,;:] |[\d)] ?=|\b(?:so|and|then|total\w*|mak\w+|giv\w+)\b))"
+)
 _ASSIGNED = re.compile(r"\b([a-zA-Z])(?:_\S+)? ?=")
 
 _JOINERS = frozenset(("", "and", "as well as", "和", "、", "и", "und"))
@@ -64,6 +70,12 @@ def leading(text: str, sought: Sought) -> str | None:
 def _ranked(sentence: Sentence, spans: list[Span], before: str, stated: bool) -> list[Span]:
     """The bold quantity comes last, else the predicate, else the one computed last after an =, else the last."""
     best = [span for span in spans if sentence.is_bold(span)] or spans
+    if len(best) > 1 and (qualifier := _QUALIFIER.match(sentence.text, best[-2].end)):
+        lead = lowered(sentence.before(best[-2]))
+        if lead[0] in COPULAS and lead[1] not in _RELATIVES:
+            best = [best[-2]]
+        elif qualifier["part"] and not _repeated(sentence, best, before):
+            return []  # Either the whole or its part may be what was asked for.
     if len(best) > 1 and _is_predicate(sentence, best[-1], best[-2]):
         best = best[-1:]
     best = [span for span in best if _EQUALS.search(sentence.text, *span)] or _repeated(sentence, best, before) or best

@@ -13,7 +13,8 @@ _TYPESETTING = re.compile(
     r"\\(?:ce|text(?:bf|it|rm)?|math(?:rm|bf|it|sf)|rm|boxed|left|right|q?quad)(?![a-z])|\\[,;:! ()]|\*\*|[{}$`~\"]"
 )
 _TWINS = str.maketrans(dict.fromkeys("‐‑‒–—−", "-") | {"⟶": "→", "⋅": "·", "•": "·"})
-_SIGNS = {"\\longrightarrow": "→", "\\rightarrow": "→", "\\to": "→", "->": "→", "--": "-", "\\cdot": "·", "\\%": "%"}
+_SIGNS = {"^\\circ": "°", "^{\\circ}": "°"}
+_SIGNS |= {"\\longrightarrow": "→", "\\rightarrow": "→", "\\to": "→", "->": "→", "--": "-", "\\cdot": "·", "\\%": "%"}
 _RAISED = re.compile("(?<![⁰¹²³⁴-⁹])(?=[⁰¹²³⁴-⁹])")
 
 _ELEMENTS = frozenset(
@@ -35,17 +36,28 @@ _ORDERED = re.compile(
     r"|[A-Z]{1,2}\^?[-+]|e\^[-+]|(?i:(?:(?P<gene>[a-z])(?P=gene)){2,})"  # a grade, a blood type or a genotype
 )
 _LABELLED = re.compile(rf"(?P<range>{_NUMBER}(?: ?- ?{_NUMBER})+) ?(?P<label>(?P<word>[^\W\d_]+).*)")
+_LABEL = re.compile(r"\(?[A-J][.)] ")
 _LONGEST = 300
 
 
 @functools.lru_cache(maxsize=1024)
 def is_spelled(gold: str) -> bool:
-    if len(gold) > _LONGEST or gold.removeprefix("-").replace(".", "", 1).isdigit():
+    if len(gold) > _LONGEST or gold.removeprefix("-").replace(".", "", 1).isdigit() or _LABEL.match(gold):
         return False
     spelling, _ = split(gold)
-    if re.fullmatch(r"[A-J](?:,[A-J]){2,}", spelling):  # Choices are listed in the alphabet's order.
-        return spelling.split(",") != sorted(spelling.split(","))
+    if re.fullmatch(r"[A-J](?:[,;][A-J]){2,}", spelling):  # Choices are listed in the alphabet's order.
+        return list(spelling[::2]) != sorted(spelling[::2])
     return "\\ce{" in gold or _ORDERED.fullmatch(spelling) is not None or _is_chemical(spelling)
+
+
+def keeps_spelled_parts(gold: str, answer: str) -> bool:
+    """Whether the answer spells each range and each carbon compound that is an item, a term or a side of the gold."""
+    spelling = split(_LABEL.sub("", gold))[0] if re.search(r"C|[-–] ?\d", gold) else ""
+    items = [item.strip("()\\") for item in re.split(r"[,;=]|and", spelling)]
+    terms = [term.lstrip("0123456789") for item in items for term in item.split("+")]
+    parts = [term for term in terms if "C" in term and len(re.findall("[A-Z]", term)) > 2 and _is_chemical(term)]
+    parts += [item for item in items if item[:1].isdigit() and _ORDERED.fullmatch(item)]
+    return all(part.replace("_", "") in split(answer)[0].replace("_", "") for part in parts)
 
 
 def split(text: str) -> tuple[str, str]:

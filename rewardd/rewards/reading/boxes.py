@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from . import sentences
-from .stances import SECOND_THOUGHT
+from .stances import RESTATES, SECOND_THOUGHT
 
 GLM_OPEN, _GLM_CLOSE = "<|begin_of_box|>", "<|end_of_box|>"
 _OPENING = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*|<\|begin_of_box\|>")
@@ -26,36 +26,37 @@ _DENIED_AFTER = re.compile(
 )
 _NAME = re.compile(r"(?<![\w\\^+*/-])(?<![-+*/] )([a-zA-Z](?:_\{?\w+\}?|\(\w\))?) *= *\Z")
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
-_OPERAND = rf"(?:\d+(?:\.\d+)?|\\pi|\\(?:sqrt|boxed){_GROUP}|\([^()]*\)|\b[A-Ja-cnx-z]\b)"
+_ARGUMENT = rf"(?:{_GROUP}|\d)"
+_OPERAND = rf"(?:\d+(?:\.\d+)?|\\pi|\\(?:sqrt|boxed){_ARGUMENT}|\{{\d+\}}|\([^()]*\)|\b[A-Ja-cnx-z]\b)"
 _SPACED = r"(?:(?<=[=$(\[])|(?<=[=(\[] )|(?<=\$\$ )|(?<=\\\[\n))- "  # Outside a formula that is a bullet or a dash.
-_SIGN = rf"(?:(?<![a-zA-Z]{{2}})(?<!-)(?:[-−–±∓]|\\(?:pm|mp) ?)(?:\\?\$|\\\(|\\[,;! ] ?)?|{_SPACED})"
+_SIGN = rf"(?:(?<![a-zA-Z]{{2}})(?<!-)(?:[-−–－±∓]|\\(?:pm|mp) ?)(?:\\?\$|\\?\(|\{{|\*\*|\\[,;! ] ?)?|{_SPACED})"
 # What touches a box on its left and on its right, where the box is a part of a fraction or has a sign.
 _TOUCHING = [
     (re.compile(rf"{_SIGN}?{before}\Z"), re.compile(after))
     for before, after in (
-        (r"\\[dt]?frac\{ ?-?", rf" ?\}}{_GROUP}"),
-        (rf"\\[dt]?frac{_GROUP}\{{ ?-?", r" ?\}"),
+        (r"\\[cdt]?frac\{ ?-?", rf" ?\}}{_ARGUMENT}"),
+        (rf"\\[cdt]?frac{_ARGUMENT}\{{ ?-?", r" ?\}"),
         (rf"{_OPERAND}\$? ?/ ?\$?", ""),
-        ("", rf"\$? ?/ ?\$?{_OPERAND}"),
+        ("", rf"(?:\$| ?\\\))? ?/ ?\$?-?{_OPERAND}"),
         (rf"{_SIGN}", ""),
     )
 ]
-_MAY_TOUCH = re.compile(r"[-−–±∓/{]|pm|mp")
-_GAP = r"(?:[ $*,]|\\[()\[\],;! ]|\\q?quad)*"
-_OR = rf"{_GAP}(?P<bracket>\()?(?:\\text\{{ ?or ?\}}|\n?\b(?:(?:and/)?or|OR|oder|или|maybe|perhaps)\b\n?|或){_GAP}"
+_AROUND = re.compile(r"\\boxed\{([^{}]*)\}|\\?\$|\\[()]|(?<=[-−–])(?:[({]|\*\*)\Z")
+_MAY_TOUCH = re.compile(r"[-−–－±∓/{]|pm|mp")
+_GAP = r"(?:[ $*,]|\\[()\[\],;! ]|\\q?quad|\n(?=\\\]))*"
+_OFFERS = "(?:and/)?or|OR|oder|ou|o(?= )|или|maybe|perhaps|possibly"
+_OR = rf"{_GAP}(?P<bracket>\()?(?:\\text\{{ ?or ?\}}|\n?\b(?:{_OFFERS})\b\n?|或){_GAP}"
 # A noun may stand between if both values count it. What follows "or" may also be just the same value, rounded.
-_OR_AFTER = re.compile(
-    rf"(?:{_GAP}(?P<noun>[a-z]+)(?=,? or .{{1,20}} (?P=noun)\b))?{_OR}"
-    r"(?![\s$*,]|approx|about|roughly|equivalent|simply|in |as |if |\\approx|≈)"
-)
+_OR_AFTER = re.compile(rf"(?:{_GAP}(?P<noun>[a-z]+)(?=,? or .{{1,20}} (?P=noun)\b))?{_OR}(?![\s$*,]|{RESTATES})")
 _OR_BEFORE = re.compile(
     rf"(?<![^\s$=(*])(?:(?P<name>[a-z]) ?= ?)?"
     rf"(?P<other>[-+]?\d(?:[\d.,/]*\d)?|\\[dt]?frac{_GROUP}{_GROUP}"
     r"|(?:(?<=\$)[^$=\s][^$=]*(?=\$)|(?<=\\\()[^$=]+?(?=\\\))|[^\s$=*,]+)(?=(?:[ *$]|\\\))+or))"
-    rf"{_OR}(?:maybe )?\$?(?:(?P=name) ?= ?)?\Z"
+    rf"{_OR}(?:(?:{_OFFERS}) )?\$?(?:(?P=name) ?= ?)?\Z"
 )
 # "1.5 hours or [90]" is one answer. A rival is of the box's own sort: a choice, a number or a word.
 _SORT = re.compile(r"(\(?[A-J]\)?)|((?:[-+\d.,/%°]|\\[dt]?frac|\^\\circ)+)|([a-zA-Z]{2,})")
+_CLOSERS = re.compile(r"\A(?:[$* ]|\n?(?:\\[)\]]|\$\$))*")
 _LONGEST_JOINER = 60
 _LONGEST_OUTER_BOX = 5000
 _MOST_BOXES = 200
@@ -145,18 +146,18 @@ def separate_parts(text: str, searched: str, count: int) -> list[str]:
 
 
 def _second_thought(text: str, end: int) -> re.Match[str] | None:
-    rest = text[end : end + 100].lstrip("$* ").removeprefix("\\)")
-    return SECOND_THOUGHT.match(rest) if rest.startswith((".", "\n")) else None
+    rest = _CLOSERS.sub("", text[end : end + 100])
+    return SECOND_THOUGHT.match(rest) if rest.startswith((".", "\n", ",", "(")) else None
 
 
 def _widened(text: str, box: Box) -> Box:
-    may_touch = _MAY_TOUCH.search(text, max(box.start - 4, 0), box.start) or "/" in text[box.end : box.end + 3]
+    may_touch = _MAY_TOUCH.search(text, max(box.start - 4, 0), box.start) or "/" in text[box.end : box.end + 5]
     if not (box.content and may_touch):
         return box
     for left, right in _TOUCHING:
         if (after := right.match(text, box.end)) and (before := left.search(text, max(box.start - 60, 0), box.start)):
             inner = f"({box.content})" if re.search(r"[-+/ ]", box.content) else box.content
-            around = [re.sub(r"\\boxed\{([^{}]*)\}|\\?\$|\\\(", r"\1", side[0]) for side in (before, after)]
+            around = [_AROUND.sub(r"\1", side[0]) for side in (before, after)]
             return Box(inner.join(around), before.start(), after.end())
     return box
 

@@ -54,15 +54,16 @@ _FILLERS = frozenset(
 _SENTENCE_START = re.compile(r"(?s).*(?:[.!?][*\"”$]*\s|[\n。]|\\\])")
 _CORRECTS = re.compile(rf"\W*(?:{CORRECTS})\b|.*\b(?:I|my)\b.* (?:mis|error|wrong)", re.IGNORECASE)
 _CONDITION = re.compile(
-    r"\b(?:if|when|unless|suppos\w+|assum\w+|otherwise|for \W*(?:\w*\W*[=<>\d]|example|instance))"
+    r"\b(?:if|when|unless|suppos\w+|assum\w+|provided|otherwise|for \W*(?:\w*\W*[=<>\d]|example|instance))"
     r"|\A\W*(?:(?:si|se|wenn|falls|sonst|если|eğer|jika|nếu)\b|如果|若|假[如设]|もし|만약|यदि|अगर|ถ้า)",
     re.IGNORECASE,
 )
 # A circumstance, as in "with labelled seats". The text after an option's label may say anything.
 _QUALIFIED = re.compile(r"(?!\W*[A-J][.):]).*? (?:for|with(?:out)?|under|in (?:the|that|this|an?)|according) ")
+_GOVERNS = re.compile(r"\A\W*(?:suppose|assume)\b|[:,：，][* ]*\Z", re.IGNORECASE)
 _UNREAL = re.compile(
     r"\bif (?!(?:we|you|I) (?!had|were|\w+ed\b)).*\b(?:were|had|would|\w+ed)\b|^\W*(?:had|were) "
-    r"|(?<!\bI )(?<!\bwe )\b(?:think|say|believe|claim|guess)s?\b",
+    r"|(?<!\bI )(?<!\bwe )(?<!\bme )\b(?:think|say|believe|claim|guess)s?\b",
     re.IGNORECASE,
 )
 
@@ -95,15 +96,26 @@ def standing_of(marker: re.Match[str], claim: str) -> tuple[Standing, int]:
     is_alone = _FILLERS.issuperset(words) if marker["english"] else len(words) <= 5 and not re.search(r"\d", lead)
     if not is_alone and _UNREAL.search(f"{lead} {marker[0]}"):
         return Standing.UNREAL, start
-    if _CONDITION.search(lead) or (not marker["colon"] and _CONDITION.search(claim, 0, 200)):
+    if _CONDITION.search(lead) or ((not marker["colon"] or " if " in claim[:9]) and _CONDITION.search(claim, 0, 200)):
         return Standing.CONDITIONAL, start
     clause = re.findall(r"\w+", re.split(r"[,;:]", lead)[-1].lower())
     is_plain = _FILLERS.issuperset(clause)
     if (_CORRECTS.match(lead) and not _QUALIFIED.match(" ".join(["", *clause]))) or (is_plain and "final" in clause):
         return Standing.EMPHATIC, start
+    if start > window and _is_under_a_condition(marker.string[window:start].rstrip(), lead):
+        return Standing.CONDITIONAL, start
     is_concluded = is_plain and "would" not in marker[0] and any(word in _CONCLUDING for word in clause)
     is_alone = is_alone and bool(marker["colon"] or not _QUALIFIED.match(claim, 0, 200))
     return Standing.ALONE if is_alone or is_concluded else Standing.EMBEDDED, start
+
+
+def _is_under_a_condition(before: str, lead: str) -> bool:
+    """Whether the line or the sentence before runs on into this one, and sets a condition."""
+    previous = before[stop.end() :] if (stop := _SENTENCE_START.match(before)) else before
+    if not (_GOVERNS.search(previous) or lead.startswith("the")) or _CORRECTS.match(previous):
+        return False
+    is_a_step = re.search(r"\b(?:we|I)\b", previous)  # "If we add the second, we get:"
+    return bool(_UNREAL.search(previous) or (_CONDITION.search(previous) and not is_a_step))
 
 
 def _words_backwards(text: str, after: int) -> Iterator[int]:

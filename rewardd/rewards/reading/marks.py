@@ -12,7 +12,11 @@ from .wrapping import plain, without_emoji
 
 # A fence in any other language holds a program, and what that prints is not said by the reply.
 _NO_PROGRAMS = frozenset(("", *"text txt plain plaintext latex tex math markdown md json answer".split()))
-_HYPOTHETICAL = re.compile(r"\b(?:if(?! (?:we|you|I) (?!had|were|\w+ed\b))|had|otherwise)\b[^.\n]*\Z", re.IGNORECASE)
+_HYPOTHETICAL = re.compile(
+    r"\b(?:if(?! (?:we|you|I) (?!had|were|\w+ed\b))|had|otherwise)\b(?:[^.\n]|(?<=[:,])\n)*would be.{0,8}\Z"
+    r"|\b(?:some|many|one|others)(?: \w+)? think (?:that )?the answer is.{0,8}\Z",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 class Marks(NamedTuple):
@@ -45,7 +49,8 @@ def marks_in(text: str) -> Marks:
 def _boxes(text: str, prose: str, searched: str) -> Marks:
     if not (run := last_run(text, searched)):
         return Marks(text, prose, searched, [], 0, None)
-    if "would be" in (lead := text[max(run[0].start - 200, 0) : run[0].start])[-16:] and _HYPOTHETICAL.search(lead):
+    lead = text[max(run[0].start - 200, 0) : run[0].start]
+    if ("would be" in lead[-16:] or "think" in lead[-36:]) and _HYPOTHETICAL.search(lead):
         run = last_run(text[: run[0].start], searched[: run[0].start]) or run
     end = run[-1].end
     if not run[-1].content:

@@ -69,7 +69,7 @@ _FAULTY = _any_of(
 _REJECTIONS = _any_of(
     """impossible unlikely doubt eliminate[ds]? exclude[ds]? reject(?:ed)? discard(?:ed)? rule[ds]?_out fails(?!_\\d)
     contradict(?:s|ion) anything_but other_than except no,?_wait mistake_to
-    (?:wrong|incorrect)_(?:option|choice|one|answer)_is
+    (?:wrong|incorrect)_(?:option|choice|one|answer)_is (?:some|many|others)_(?:\\w+_)?(?:think|say|believe|claim)
     не нет nicht kein\\w* n['’]\\w+_pas ne_\\w+_pas não không नहीं ليس no_(?:es|son|puedo|sé)
     non_(?:è|sono|posso) niet nie değil bukan tidak δεν לא نیست
     невер\\w* incorrect[aoe] falsch faux fausse"""
@@ -83,9 +83,18 @@ _ASIDE_CLAUSE = re.compile(
     r"(?<=\S)(?:,? (?:because|since|instead of|rather than|unlike)|, (?:as(?! well)|(?:and |but )?not))"
     r" [^,]*(?:,(?=\d)[^,]*)*| \(not [^()]*\)|^(?:Instead of|Rather than|Unlike) [^,]*,"
 )
+RESTATES = r"approx|about|roughly|equivalent|simply|in |as |if |\\approx|≈"  # after "or"
+_VALUE, _ENDED = r"(?=\S{0,12}(?-i:[\dA-Z]))\S{1,40}?", r"(?=\)?(?:\.?[ *]*(?:\n|\Z)|\. ))"
+RIVAL = re.compile(
+    r"(?:[,(] ?)?\b(?:(?:but|(?:al)?though|however),? )?(?:alternatively,?|another (?:\w+ )?answer is"
+    rf"|(?:(?:it|that|this|the answer) |(?<=\())(?:could|might|may) (?:also |even |well )?be) (?={_VALUE}{_ENDED})",
+    re.IGNORECASE,
+)
 # The sentence after an answer may offer another, or take it back.
 SECOND_THOUGHT = re.compile(
-    r"[\s.]*(?:(?P<offers>(?:or|maybe|perhaps|possibly)\b[^.\n]{0,20}?(?:\d+|\b(?-i:[A-J])\b)"
+    rf"[\s.]*(?:(?P<rival>{RIVAL.pattern})?(?P<offers>(?(rival){_VALUE}{_ENDED}"
+    rf"|{_VALUE}(?= is also (?:possible|correct|right)\b))"
+    rf"|(?:or(?!,? (?:{RESTATES}))|maybe|perhaps|possibly)\b[^.\n]{{0,20}}?(?:\d+|\b(?-i:[A-J])\b)"
     r"|(?:or|maybe|perhaps|possibly)(?: maybe)? (?-i:[A-Z])\w+|(?-i:[A-J])[.)]?(?=\n|\Z))"
     r"|no[,.!]* wait|wait[,.!]* no\b|"
     r"(?:\w+, )?(?:that|this)(?:['’]s| is| was) (?:wrong|incorrect|not (?:right|correct)))",

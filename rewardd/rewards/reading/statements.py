@@ -105,6 +105,8 @@ def _in_a_sentence(text: str, marker: re.Match[str]) -> Statement | None:
     is_final = "final" in text[max(marker.start() - 8, 0) : marker.start()].lower()
     if may_be_a_heading and not is_final and _opens_working(sentence, rest, marker.start()):
         return None
+    if rival := stances.RIVAL.search(sentence, 1, _LONGEST_LINE):
+        sentence = f"{sentence[: rival.start()]} or {sentence[rival.end() :]}"
     if second_thought := stances.SECOND_THOUGHT.match(rest, 0, 100):
         if not (second_thought["offers"] or _CORRECTION.search(text, marker.end(), marker.end() + sentences.WINDOW)):
             return None  # It is taken back, and the reply goes on.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rewardd.rewards.answers import final_answer
+from rewardd.rewards.answers import final_answer, is_hedge
 from rewardd.rewards.definition import Unusable
 from rewardd.rewards.reply import Reply
 from tests.rewards.calling import accuracy
@@ -308,6 +308,11 @@ def test_a_tools_result_and_a_programs_text_are_no_answer():
         "Draw the diagonal. It cuts the square in half. Each half is a right triangle. The claim follows.",
         "We add 3 and 4 to get 7. Then we double it.",
         "Half of it is 7. So all is 14.",
+        "Let $x$ be the width. Then $2x = 10$.",
+        "Observe that f is increasing. It follows that the root is unique.",
+        "Applying AM-GM to the three terms yields the bound. Equality holds when all are equal.",
+        "Sea x el número de manzanas. Entonces 2x = 8, por lo tanto x = 4.",
+        "设宽为x，则长为2x。由题意得2x+x=12，解得x=4。",
         pytest.param("x + 1 = 2 x\n" * 300, id="many lines of working"),
     ],
 )
@@ -416,3 +421,90 @@ def test_other_kinds_in_a_whole_reply():
     42 ~ <h3>Answer: 42</h3>
     42 !~ ```output⏎\boxed{42}
     """)
+
+
+def test_a_phrase_that_qualifies_a_value_is_not_the_answer():
+    assert not misjudged_replies(r"""
+    12 ~ The total is 12, of which 5 are red.
+    12 ~ The total is 12 for 3 people.
+    12 ~ The maximum is 12, where x = 3.
+    12 ~ The total is 12, which is 3 more than before.
+    5 !~ There are 12 marbles, 5 of which are red.
+    12 !~ There are 12 marbles, 5 of which are red.
+    5 !~ So she has 12 apples, including 5 green ones.
+    5 ~ There are 12 marbles, of which **5** are red.
+    5 ~ There are 12 marbles, of which 12 - 7 = 5 remain.
+    18 ~ The price is 6 for a pen, so 3 pens cost 18.
+    18 ~ The cost of 3 pens, including tax, is $18.
+    12 !~ Some think the total is 12.
+    True !~ Some think that the statement is true.
+    """)
+
+
+@pytest.mark.parametrize("answer", [r"\boxed{24}", "The answer is 24", r"\[⏎\boxed{24}⏎\]"])
+def test_a_rival_that_is_offered_after_an_answer_is_a_hedge(answer):
+    rivals = [". It could also be 25.", ", but it might be 25.", " (could also be 25)", "⏎Alternatively, 25."]
+    rivals += ["⏎25 is also possible.", "⏎Another possible answer is 25.", "⏎or 25"]
+    remarks = ["⏎It could also be written as 4!.", "⏎Alternatively, 4 × 6 = 24.", "⏎It could be 25 if zero counted."]
+    lines = [f"{gold} !~ {answer}{rival}" for rival in rivals for gold in (24, 25)]
+    assert not misjudged_replies("\n".join(lines + [f"24 ~ {answer}{remark}" for remark in remarks]))
+
+
+def test_a_condition_may_stand_on_the_line_before_its_statement():
+    assert not misjudged_replies(r"""
+    12 ~ \boxed{12}⏎If repeats were allowed:⏎The answer would be 16.
+    12 ~ \boxed{12}⏎If repeats were allowed:⏎The answer would be \boxed{16}.
+    12 ~ \boxed{12}⏎**For n = 3:**⏎⏎Answer: 16
+    12 ~ \boxed{12}⏎If order matters⏎the answer is 16.
+    12 ~ \boxed{12}⏎Suppose repeats are allowed. Then the answer is 16.
+    12 ~ \boxed{12}⏎Answer: 16 if order matters
+    12 ~ \boxed{12}⏎One might think the answer is \boxed{16}.
+    16 ~ For n = 3:⏎The answer is 16.
+    16 ~ \boxed{12}⏎Wait, if I recount:⏎The answer is 16.
+    16 ~ Answer: 12⏎If we add the second box, we get:⏎Answer: 16
+    """)
+
+
+def test_a_sign_or_a_bar_reaches_a_box_through_wrapping():
+    assert not misjudged_replies(r"""
+    -5 ~ x = -(\boxed{5})
+    -5 ~ x = -**\boxed{5}**
+    5 ~ - **\boxed{5}**
+    0.75 ~ $\frac{\boxed{3}}4$
+    0.75 ~ \( \boxed{3} \)/4
+    -0.75 ~ \boxed{3}/-4
+    5 ~ \(\boxed{5}\)/day
+    5 !~ \boxed{5} ou 6
+    6 !~ 5 or possibly \boxed{6}
+    3 ~ \boxed{3} o'clock
+    \frac13 ~ $$\boxed{\frac13}$$⏎or about 33%.
+    """)
+
+
+def test_a_part_of_a_gold_keeps_its_spelling_and_its_order():
+    assert not misjudged_boxed(r"""
+    2 CH3CN !~ 2 CH3NC
+    CH_3CN, H_2O !~ CH_3NC, H_2O
+    CH_3CN, H_2O ~ H_2O, CH_3CN
+    CH_3COOC_2H_5 + H_2O !~ C_2H_5COOCH_3 + H_2O
+    X = CH_3CN !~ CH_3NC
+    X = CH_3CN ~ CH_3CN
+    B) CH_3CN ~ B
+    B) CH_3CN !~ CH_3NC
+    B) 18-24 !~ 19-25
+    18^\circ-24^\circ !~ 19^\circ-25^\circ
+    1914-1918 \text{ and } 1939-1945 !~ 1915-1919 \text{ and } 1940-1946
+    B; A; D; C !~ A; B; C; D
+    y = C_1e^x + C_2e^{-x} ~ y = C_2e^{-x} + C_1e^x
+    x = 1-2i ~ x = -2i+1
+    \mathbf{AB}\times\mathbf{AC} !~ \mathbf{AC}\times\mathbf{AB}
+    \mathbf{AB}\times\mathbf{AC} !~ \mathbf{AB}\cdot\mathbf{AC}
+    \mathbf{AB}\times\mathbf{AC} ~ -\overrightarrow{AC}\times\overrightarrow{AB}
+    \boldsymbol{\Omega}\times\mathbf{r} !~ \mathbf{r}\times\boldsymbol{\Omega}
+    \mathbf{r}\times\dot{\mathbf{r}} !~ \dot{\mathbf{r}}\times\mathbf{r}
+    """)
+
+
+def test_a_bound_hides_no_hedge_and_may_be_in_words():
+    assert not any(map(is_hedge, ["three or fewer", "two or more people", "a dozen or more", "5 kg or heavier"]))
+    assert all(map(is_hedge, ["5 or more or 3", "3 or 5 or more", "2 lions or tiger", "higher or lower"]))
