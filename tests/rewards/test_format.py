@@ -62,6 +62,19 @@ def test_a_failure_says_what_to_try(text, options, detail):
     assert detail in verdict.detail
 
 
+@pytest.mark.parametrize(
+    ("text", "layout", "reward"),
+    [
+        ("<think>a</think><answer>b</answer><tool_response>more", "tags", 0),
+        ("<think>a</think><interpreter>\\boxed{4}</interpreter>", "boxed", 0),
+        ("<think>a</think><interpreter>4</interpreter>\\boxed{4}", "boxed", 1),
+        ("<think>a<interpreter></answer></interpreter></think><answer>b</answer>", "tags", 1),
+    ],
+)
+def test_a_tools_result_is_text_but_holds_no_tag_or_box(text, layout, reward):
+    assert format_(Reply(text), layout=layout).reward == reward
+
+
 def test_a_wrong_prefilled_is_named():
     assert "prefilled=false" in format_(Reply(GOOD, prefilled=True)).detail
 

@@ -26,6 +26,14 @@ def test_characters_and_words_need_no_ids_and_count_a_think_block_that_is_kept_a
     assert [r.reward for r in column(client, rows, "repetition:unit=words,ngram_size=1")] == [-0.5, -0.25]
 
 
+@pytest.mark.parametrize("keys", [["reasoning"], ["thinking"], ["reasoning", "reasoning_content"]])
+def test_a_think_block_counts_once_under_any_parsers_key(client, keys):
+    message = {"role": "assistant", "content": "<answer>4</answer>"} | dict.fromkeys(keys, "Go on")
+    rows = items([message], [{"role": "tool", "content": "4"}, message])
+    assert [r.reward for r in column(client, rows, "overlong:max_len=24,cache=2,length=chars")] == [-0.5, -0.5]
+    assert [r.reward for r in column(client, rows, "format")] == [1, 1]
+
+
 @pytest.mark.parametrize("spec", ["overlong:max_len=9,cache=1", "repetition"])
 def test_what_is_no_list_of_ids_is_bad_input(client, spec):
     assert column(client, items("", completion_ids="1 2 3"), spec)[0].status == "bad_input"

@@ -23,6 +23,7 @@ LEFT_OUT = "$left_out"  # Among those, the names of the attributes that are not 
 GROUP = "$group"  # What identifies an item's prompt, for a trainer that does not pass the prompt itself.
 # Where every reward looks for a gold, unless its spec names a column. The first that a row has is used.
 GOLD_COLUMNS = ("solution", "ground_truth", "reward_model.ground_truth")
+THOUGHT_KEYS = ("reasoning_content", "reasoning", "thinking")  # Where parsers put a message's think block.
 _TOO_MANY_DIGITS = 10**4300
 
 
@@ -141,7 +142,7 @@ def split_completion(completion: Any) -> tuple[str, str | None] | None:
     if not isinstance(messages, list | tuple) or not all(isinstance(message, Mapping) for message in messages):
         return None
     last: Mapping[str, Any] = next(filter(_is_assistants, reversed(messages)), {})
-    content, thoughts = last.get("content"), [last.get("reasoning_content"), last.get("thinking")]
+    content, thoughts = last.get("content"), [last.get(key) for key in THOUGHT_KEYS]
     if content is None or isinstance(content, list):
         parts = [part for part in content or () if isinstance(part, Mapping)]
         content = "".join(text for part in parts if isinstance(text := part.get("text"), str))
@@ -156,7 +157,7 @@ def is_one_plain_reply(messages: Any) -> bool:
     if not (isinstance(messages, list) and len(messages) == 1 and _is_assistants(messages[0])):
         return False
     said = {key for key, value in messages[0].items() if value}
-    return said <= {"role", "content", "reasoning_content", "thinking"} and isinstance(messages[0].get("content"), str)
+    return said <= {"role", "content", *THOUGHT_KEYS} and isinstance(messages[0].get("content"), str)
 
 
 def _is_assistants(message: Mapping[str, Any]) -> bool:

@@ -4,8 +4,20 @@ from typing import NamedTuple
 
 from ..reply import Reply
 from .literals import blanked
-from .segments import ANSWER_CLOSE, ANSWER_OPEN, FENCE, PROSE, REASONING, RESULT, THINK, THINKING, Segment, Turn
-from .turns import own_turns
+from .segments import (
+    ANSWER_CLOSE,
+    ANSWER_OPEN,
+    FENCE,
+    PROSE,
+    REASONING,
+    RESULT,
+    THINK,
+    THINKING,
+    Segment,
+    Speaker,
+    Turn,
+)
+from .turns import assistants, own_turns, turns_of
 
 
 class NoAnswer(Exception):
@@ -63,9 +75,15 @@ def past_thinking(turn: Turn, reply: Reply) -> Turn:
 
 
 def layout_of(reply: Reply) -> str:
-    """The last turn with its literal text blanked, and with its think block in tags wherever the template put it."""
-    turns, tags = own_turns(reply), reply.tags
-    texts = [text for kind, text in turns[-1].segments if kind is not REASONING]
+    """The last turn with its literal text blanked, and with its think block in tags wherever the template put it.
+
+    A tool's result, in that turn or after it, is a placeholder: it is text, but holds no tag or box of the policy's.
+    """
+    everyones, tags = turns_of(reply), reply.tags
+    turns = assistants(everyones)
+    texts = ["..." if kind is RESULT else text for kind, text in turns[-1].segments if kind is not REASONING]
+    if everyones and everyones[-1].speaker is Speaker.TOOL:
+        texts.append("...")
     thoughts = [text for kind, text in turns[-1].segments if kind is REASONING]
     if thoughts:
         texts[:0] = tags.think_open, *thoughts, "" if turns[-1].thinking else tags.think_close

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterator, Mapping
 
+from trainer_client.contract.columns import THOUGHT_KEYS
+
 from ..reply import Reply
 from .scanner import scanned
 from .segments import CALL, PROSE, REASONING, RESULT, THINKING, Segment, Speaker, Turn
 
-_CALL_PARTS = ("tool_use", "server_tool_use", "function_call", "tool_call")
-_RESULT_PARTS = ("tool_result", "function_call_output")
+_CALL_PARTS = ("tool_use", "server_tool_use", "mcp_tool_use", "function_call", "tool_call", "custom_tool_call")
+_RESULT_PARTS = ("tool_result", "mcp_tool_result", "function_call_output", "custom_tool_call_output")
 
 
 def turns_of(reply: Reply) -> list[Turn]:
@@ -19,8 +21,12 @@ def turns_of(reply: Reply) -> list[Turn]:
 
 
 def own_turns(reply: Reply) -> list[Turn]:
+    return assistants(turns_of(reply))
+
+
+def assistants(turns: list[Turn]) -> list[Turn]:
     """The assistant's turns. There is at least one, though it may be empty."""
-    return [turn for turn in turns_of(reply) if turn.speaker is Speaker.ASSISTANT] or [Turn(Speaker.ASSISTANT, [])]
+    return [turn for turn in turns if turn.speaker is Speaker.ASSISTANT] or [Turn(Speaker.ASSISTANT, [])]
 
 
 def written(reply: Reply) -> list[str]:
@@ -52,8 +58,8 @@ def _in_message(message: Mapping[str, object], reply: Reply) -> Iterator[Turn]:
     calls: list[object] = [part for part in parts if part.get("type") in _CALL_PARTS]
     for given in filter(None, map(message.get, ("tool_calls", "function_call"))):
         calls += given if isinstance(given, list) else [given]
-    thoughts = [message.get("reasoning_content"), *(holder.get("thinking") for holder in (message, *parts))]
-    texts = [thought for thought in thoughts if isinstance(thought, str)]
+    thoughts = [*map(message.get, THOUGHT_KEYS), *(part.get("thinking") for part in parts)]
+    texts = dict.fromkeys(thought for thought in thoughts if isinstance(thought, str))  # vLLM gives one under two keys.
     # A parser that found calls has got past the think block.
     alone = reply._replace(reasoning="".join(texts) if texts else None, prefilled=None if calls else reply.prefilled)
     turns = scanned(text, alone)
