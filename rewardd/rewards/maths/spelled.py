@@ -56,6 +56,7 @@ def keeps_spelled_parts(gold: str, answer: str) -> bool:
     items = [item.strip("()\\") for item in re.split(r"[,;=]|and", spelling)]
     terms = [term.lstrip("0123456789") for item in items for term in item.split("+")]
     parts = [term for term in terms if "C" in term and len(re.findall("[A-Z]", term)) > 2 and _is_chemical(term)]
+    items = [item for item in items if not ("/" in item and "-" in item)]  # `x = 1/2-1/3` is a difference.
     parts += [item for item in items if item[:1].isdigit() and _ORDERED.fullmatch(item)]
     return all(part.replace("_", "") in split(answer)[0].replace("_", "") for part in parts)
 

@@ -29,7 +29,8 @@ _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _ARGUMENT = rf"(?:{_GROUP}|\d)"
 _OPERAND = rf"(?:\d+(?:\.\d+)?|\\pi|\\(?:sqrt|boxed){_ARGUMENT}|\{{\d+\}}|\([^()]*\)|\b[A-Ja-cnx-z]\b)"
 _SPACED = r"(?:(?<=[=$(\[])|(?<=[=(\[] )|(?<=\$\$ )|(?<=\\\[\n))- "  # Outside a formula that is a bullet or a dash.
-_SIGN = rf"(?:(?<![a-zA-Z]{{2}})(?<!-)(?:[-−–－±∓]|\\(?:pm|mp) ?)(?:\\?\$|\\?\(|\{{|\*\*|\\[,;! ] ?)?|{_SPACED})"
+_AFTER_SIGN = r"(?:\\?\$|(?:\\left|\\)?\(|\{|\*\*|\\[,;! ] ?)"
+_SIGN = rf"(?:(?<![a-zA-Z]{{2}})(?<!-)(?:[-−–－±∓]|\\(?:pm|mp) ?){_AFTER_SIGN}?|{_SPACED})"
 # What touches a box on its left and on its right, where the box is a part of a fraction or has a sign.
 _TOUCHING = [
     (re.compile(rf"{_SIGN}?{before}\Z"), re.compile(after))
@@ -41,7 +42,7 @@ _TOUCHING = [
         (rf"{_SIGN}", ""),
     )
 ]
-_AROUND = re.compile(r"\\boxed\{([^{}]*)\}|\\?\$|\\[()]|(?<=[-−–])(?:[({]|\*\*)\Z")
+_AROUND = re.compile(r"\\boxed\{([^{}]*)\}|\\?\$|\\[()]|(?<=[-−–])(?:[({]|\\left\(|\*\*)\Z")
 _MAY_TOUCH = re.compile(r"[-−–－±∓/{]|pm|mp")
 _GAP = r"(?:[ $*,]|\\[()\[\],;! ]|\\q?quad|\n(?=\\\]))*"
 _OFFERS = "(?:and/)?or|OR|oder|ou|o(?= )|или|maybe|perhaps|possibly"
@@ -151,7 +152,7 @@ def _second_thought(text: str, end: int) -> re.Match[str] | None:
 
 
 def _widened(text: str, box: Box) -> Box:
-    may_touch = _MAY_TOUCH.search(text, max(box.start - 4, 0), box.start) or "/" in text[box.end : box.end + 5]
+    may_touch = _MAY_TOUCH.search(text, max(box.start - 7, 0), box.start) or "/" in text[box.end : box.end + 5]
     if not (box.content and may_touch):
         return box
     for left, right in _TOUCHING:

@@ -468,6 +468,7 @@ def test_a_condition_may_stand_on_the_line_before_its_statement():
 def test_a_sign_or_a_bar_reaches_a_box_through_wrapping():
     assert not misjudged_replies(r"""
     -5 ~ x = -(\boxed{5})
+    -5 ~ x = -\left(\boxed{5}\right)
     -5 ~ x = -**\boxed{5}**
     5 ~ - **\boxed{5}**
     0.75 ~ $\frac{\boxed{3}}4$
@@ -497,6 +498,7 @@ def test_a_part_of_a_gold_keeps_its_spelling_and_its_order():
     B; A; D; C !~ A; B; C; D
     y = C_1e^x + C_2e^{-x} ~ y = C_2e^{-x} + C_1e^x
     x = 1-2i ~ x = -2i+1
+    x = 1/2-1/3 ~ 1/6
     \mathbf{AB}\times\mathbf{AC} !~ \mathbf{AC}\times\mathbf{AB}
     \mathbf{AB}\times\mathbf{AC} !~ \mathbf{AB}\cdot\mathbf{AC}
     \mathbf{AB}\times\mathbf{AC} ~ -\overrightarrow{AC}\times\overrightarrow{AB}
