@@ -42,6 +42,18 @@ def test_eight_completions_show_an_opened_block_and_are_already_scored_so(client
     assert sum("as with prefilled=true" in message for message in caplog.messages) == 1
 
 
+def test_a_few_opened_blocks_among_other_models_plain_replies_cost_those_nothing(client, caplog):
+    thoughtful = "Let me see. " * 20 + OPENED
+    assert rewards(client, "accuracy", *["So it is \\boxed{4}."] * 40, *[thoughtful] * 8) == [1] * 48
+    assert "prefilled" not in caplog.text
+
+
+@pytest.mark.parametrize("cut_off", [CUT_OFF, "Let me see. " * 20 + "Maybe \\boxed{4}."])
+def test_an_opened_block_is_found_although_most_thinking_is_cut_off(client, cut_off):
+    thoughtful = "Let me see. " * 20 + OPENED
+    assert rewards(client, "accuracy", *[cut_off] * 100, *[thoughtful] * 8) == [0] * 100 + [1] * 8
+
+
 def test_the_evidence_adds_up_over_calls_but_not_over_rewards(client):
     assert rewards(client, "accuracy", *[OPENED] * 7, CUT_OFF) == [1] * 8
     assert [rewards(client, "format", OPENED) for _ in range(8)] == [[0]] * 7 + [[1]]

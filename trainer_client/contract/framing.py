@@ -6,13 +6,14 @@ closing tag away. Unless the rewards are told, `format` is 0 for the whole run, 
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from .columns import Row, lookup, split_completion
 from .descriptions import Description
 
 _FEWEST_WITNESSES = 8
+_FEWEST_PLAIN_REPLIES = 32
 _ENOUGH_WHOLE_BLOCKS = 100  # After so many, a policy that learns to drop a tag is not mistaken for its trainer.
 
 
@@ -47,6 +48,25 @@ class Suspicion:
 AskTrainer = Callable[[Suspicion], bool | None]  # It answers None if the completions must tell.
 
 
+@dataclass
+class _Evidence:
+    """What one reward's completions have shown so far. A size is the number of bits in a length."""
+
+    lacking: int = 0
+    whole: int = 0
+    largest_lacking: int = 0
+    untagged: Counter[int] = field(default_factory=Counter)  # By size, less those that stop at a word.
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether most replies end by themselves with no think block, as in a file of several models' rollouts.
+
+        Under a template that opens the block, one with no closing tag was cut off, so it is among the longest.
+        """
+        plain = sum(count for size, count in self.untagged.items() if size < self.largest_lacking - 1)
+        return plain >= max(_FEWEST_PLAIN_REPLIES, self.lacking)
+
+
 class FramingFinder:
     """Finds out one run's framing, and says so through `announce`. Callers in several threads hold a lock."""
 
@@ -55,7 +75,7 @@ class FramingFinder:
         self._announce = announce
         self._settled: set[Suspicion] = set()
         # TRL shows the same completions to each of its rewards, so each reward's calls are counted apart.
-        self._evidence: dict[tuple[Suspicion, str], Counter[bool]] = {}
+        self._evidence: dict[tuple[Suspicion, str], _Evidence] = {}
 
     def observe(
         self, rows: Sequence[Row], descriptions: Sequence[Description], ask: AskTrainer | None = None
@@ -73,12 +93,19 @@ class FramingFinder:
         return self.framing
 
     def _weigh(self, suspicion: Suspicion, description: Description, rows: Sequence[Row]) -> bool | None:
-        counts = self._evidence.setdefault((suspicion, description.spec.text), Counter())
-        shown = (_lacks_the_tag(suspicion, row, description.completion_column, self.framing) for row in rows)
-        counts.update(lacks for lacks in shown if lacks is not None)
-        if counts.total() >= _FEWEST_WITNESSES and counts[True] >= 9 * counts[False]:
+        seen = self._evidence.setdefault((suspicion, description.spec.text), _Evidence())
+        for row in rows:
+            text, reasoning = split_completion(lookup(row, description.completion_column)) or ("", None)
+            if lacks := _lacks_the_tag(suspicion, row, text, reasoning, self.framing):
+                seen.lacking += 1
+                seen.largest_lacking = max(seen.largest_lacking, len(text).bit_length())
+            elif lacks is not None:
+                seen.whole += 1
+            elif suspicion.omission is Omission.THINK_OPEN and reasoning is None and text and not text[-1].isalpha():
+                seen.untagged[len(text).bit_length()] += 1
+        if seen.lacking + seen.whole >= _FEWEST_WITNESSES and seen.lacking >= 9 * seen.whole and not seen.is_mixed:
             return True
-        return False if counts[False] >= _ENOUGH_WHOLE_BLOCKS else None
+        return False if seen.whole >= _ENOUGH_WHOLE_BLOCKS else None
 
     def _adopt(self, suspicion: Suspicion) -> None:
         if suspicion.omission is Omission.THINK_OPEN:
@@ -99,9 +126,8 @@ def _suspicions(description: Description) -> Iterator[Suspicion]:
                 yield Suspicion(omission, tags[0], tags[1], reward.tags[:2])
 
 
-def _lacks_the_tag(suspicion: Suspicion, row: Row, completion_column: str, framing: Framing) -> bool | None:
+def _lacks_the_tag(suspicion: Suspicion, row: Row, text: str, reasoning: str | None, framing: Framing) -> bool | None:
     """None for a completion that shows nothing, because it does not have the block's other tag."""
-    text, reasoning = split_completion(lookup(row, completion_column)) or ("", None)
     if suspicion.omission is Omission.ANSWER_CLOSE:  # Thinking may speak of the tag, which opens no block.
         _, ended, reply = text.rpartition(suspicion.think_tags[1])
         still_thinks = suspicion.think_tags[0] in reply or (framing.prefilled and not ended and reasoning is None)
