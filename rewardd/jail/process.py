@@ -72,9 +72,14 @@ class JailProcess:
             with theirs:
                 self._process = _spawn(theirs, errors)
             self._cleanup.callback(self._end)
-            self._confine(layout, errors)
-            closed_folder = self._folder if self.shared else os.path.dirname(self._folder)
-            proof.prove(lambda files: self.start(attempts.attempt_all, files, 2**26, 2**20, {}), closed_folder)
+            try:
+                self._confine(layout, errors)
+                closed_folder = self._folder if self.shared else os.path.dirname(self._folder)
+                proof.prove(lambda files: self.start(attempts.attempt_all, files, 2**26, 2**20, {}), closed_folder)
+            except (OSError, JailUnavailable) as error:
+                if isinstance(error, FileNotFoundError) or not os.path.isdir(self._folder):
+                    raise Disturbed(f"the jail lost its folder or its process as it started ({error})") from None
+                raise
             self._cleanup = self._cleanup.pop_all()
 
     def start(

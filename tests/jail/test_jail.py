@@ -49,6 +49,27 @@ jail.Jail(process.Layout(packages.Packages.of(), folders=(pathlib.Path(jail.__fi
     assert "JailUnavailable: the jail failed its proof: a program could read" in ran.stderr
 
 
+def test_a_cleaner_during_the_proof_is_no_verdict_on_the_machine():
+    cleaned = """
+import os
+from rewardd.jail import jail, packages, process, proof
+prove, once = proof.prove, [os.rmdir]
+def after_a_cleaner(start, folder):
+    while once:
+        once.pop()(folder)
+    prove(start, folder)
+proof.prove = after_a_cleaner
+made = jail.Jail(process.Layout(packages.Packages.of()))
+try:
+    made.prove()
+except Exception as error:
+    print(type(error).__name__)
+made.prove()
+made.close()"""
+    ran = subprocess.run([sys.executable, "-c", cleaned], capture_output=True, text=True)
+    assert (ran.stdout, ran.returncode) == ("Disturbed\n", 0), ran.stderr
+
+
 def test_a_fork_server_has_no_capabilities_and_gains_none(server, client):
     assert column(client, ROW, "code")[0].reward == 1
     jails = [process for process in server.descendants() if "rewardd.jail" in " ".join(process.cmdline())]
