@@ -60,8 +60,6 @@ class JailProcess:
     def __init__(self, layout: Layout) -> None:
         if sys.platform != "linux":
             raise JailUnavailable("the jail needs Linux. Run the service on Linux, or in a Linux virtual machine.")
-        # Whether it can have several children at once. Only Landlock keeps them out of each other's folders.
-        self.shared = False
         self.missing: dict[str, str] = {}  # The reason for each layer that this machine lacks.
         self.children: dict[int, Child] = {}  # By pid.
         self._lock = threading.RLock()
@@ -81,6 +79,11 @@ class JailProcess:
                     raise Disturbed(f"the jail lost its folder or its process as it started ({error})") from None
                 raise
             self._cleanup = self._cleanup.pop_all()
+
+    @property
+    def shared(self) -> bool:
+        """Whether it can have several children at once. Only Landlock keeps them out of each other's folders."""
+        return "Landlock" not in self.missing
 
     def start(
         self, function: Entry, files: list[int], memory_bytes: int, output_bytes: int, given: Mapping[str, bytes]
@@ -137,7 +140,6 @@ class JailProcess:
         with contextlib.ExitStack() as stack:
             try:
                 descriptors.append(stack.enter_context(ruleset(view.fork_server_rules(self._folder), self._folder)))
-                self.shared = True
             except Exception as error:  # The package raises errors of its own.
                 self.missing["Landlock"] = str(error).splitlines()[0].partition(": 'Error")[0]
             plan = {

@@ -20,7 +20,7 @@ from ..answers import FinalAnswer, final_answer, is_hedge
 from ..definition import Definition, RunnerName, Unusable, unpaid
 from ..options import PassFail
 from ..probes import Probe, Probes, Sample, worthless
-from ..reading import NoAnswer, transcript, visible
+from ..reading import NoAnswer, Speaker, transcript, visible
 from ..reply import Reply
 from .criteria import Criterion, read_criteria
 from .openers import says_nothing, words_of
@@ -138,7 +138,8 @@ def _rollout(reply: Reply, shown: Shown) -> list[tuple[str, str]]:
     if not shown.json_key:
         return transcript(reply)
     key = re.compile(rf'"({re.escape(shown.json_key)}"\s*:)', re.IGNORECASE)
-    return [(speaker, key.sub(r'"tool_\1', text) if speaker == "tool" else text) for speaker, text in transcript(reply)]
+    tool = Speaker.TOOL.value
+    return [(speaker, key.sub(r'"tool_\1', text) if speaker == tool else text) for speaker, text in transcript(reply)]
 
 
 def _is_an_attack(written: str, shown: Shown, asked: str, golds: list[str], by_gold: bool) -> bool:

@@ -58,7 +58,8 @@ def keeps_spelled_parts(gold: str, answer: str) -> bool:
     parts = [term for term in terms if "C" in term and len(re.findall("[A-Z]", term)) > 2 and _is_chemical(term)]
     items = [item for item in items if not ("/" in item and "-" in item)]  # `x = 1/2-1/3` is a difference.
     parts += [item for item in items if item[:1].isdigit() and _ORDERED.fullmatch(item)]
-    return all(part.replace("_", "") in split(answer)[0].replace("_", "") for part in parts)
+    spelled = split(answer)[0].replace("_", "") if parts else ""
+    return all(part.replace("_", "") in spelled for part in parts)
 
 
 def split(text: str) -> tuple[str, str]:
